@@ -1,0 +1,144 @@
+#pragma once
+
+// Collective operations for setup code. Each starts with a checkpoint (see agree.hpp).
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include <sparloom/comm/agree.hpp>
+#include <sparloom/core/buffer.hpp>
+
+namespace sparloom::detail {
+
+template <class V>
+auto reduced(const any_team& team, V value, reduction op) {
+  std::conditional_t<std::is_floating_point_v<V>, double, std::int64_t> wide = value;
+  checkpoint(team);
+  team.reduce({&wide, 1}, op);
+  return wide;
+}
+
+template <class V>
+auto sum_all(const any_team& team, V value) {
+  return reduced(team, value, reduction::sum);
+}
+
+template <class V>
+auto max_all(const any_team& team, V value) {
+  return reduced(team, value, reduction::max);
+}
+
+template <class V>
+auto min_all(const any_team& team, V value) {
+  return reduced(team, value, reduction::min);
+}
+
+inline bool on_any_rank(const any_team& team, bool fact) { return max_all(team, fact) != 0; }
+
+/// Refuses an argument that differs between ranks, where it would send them down different paths.
+template <class V>
+void require_same(const any_team& team, V value, std::string_view what) {
+  const auto least = min_all(team, value);
+  const auto most = max_all(team, value);
+  if (least != most) fail("the ranks disagree on ", what, ": from ", least, " to ", most);
+}
+
+/// Every rank's values, in rank order. Rank r gives `counts[r]` of them.
+template <class V>
+std::vector<V> gather_counted(const any_team& team, std::span<const V> mine,
+                              std::span<const std::int64_t> counts) {
+  static_assert(std::is_trivially_copyable_v<V>);
+  std::vector<int> sizes;
+  std::vector<int> offsets;
+  std::size_t total = 0;
+  for (const std::int64_t count : counts) {
+    offsets.push_back(static_cast<int>(total * sizeof(V)));
+    total += count;
+    sizes.push_back(narrow<int>(total * sizeof(V), "the size in bytes of a gather") -
+                    offsets.back());
+  }
+  std::vector<V> all(total);
+  checkpoint(team);
+  backend_of(team).all_gather(std::as_bytes(mine), std::as_writable_bytes(std::span(all)), sizes,
+                              offsets);
+  return all;
+}
+
+/// One value from each rank, in rank order.
+template <class V>
+std::vector<V> gather_each(const any_team& team, const V& mine) {
+  return gather_counted<V>(team, {&mine, 1}, std::vector<std::int64_t>(team.size(), 1));
+}
+
+/// Every rank's values, in rank order.
+template <class V>
+std::vector<V> gather_all(const any_team& team, std::span<const V> mine) {
+  return gather_counted(team, mine, gather_each<std::int64_t>(team, std::ssize(mine)));
+}
+
+/// Items grouped by rank: those for (or from) rank r are `items[offsets[r]]` up to the next offset.
+template <class V>
+struct parcels {
+  std::vector<std::int64_t> offsets;
+  buffer<V> items;
+
+  [[nodiscard]] std::span<const V> of(int rank) const {
+    return {items.data() + offsets[rank], items.data() + offsets[rank + 1]};
+  }
+};
+
+/// Groups `items` by `destination(item)`, keeping their order. Local.
+template <class V, class Destination>
+parcels<V> addressed(const any_team& team, std::span<const V> items,
+                     const Destination& destination) {
+  parcels<V> out{std::vector<std::int64_t>(team.size() + 1, 0), buffer<V>(items.size())};
+  for (const V& item : items) ++out.offsets[destination(item) + 1];
+  std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());
+  std::vector<std::int64_t> next = out.offsets;
+  for (const V& item : items) out.items[next[destination(item)]++] = item;
+  return out;
+}
+
+/// Sends rank r the items from `offsets[r]` up to `offsets[r + 1]`, and returns what arrives,
+/// grouped by sender. No rank needs to know beforehand who writes to it.
+template <class V>
+parcels<V> deliver(const any_team& team, std::span<const V> items,
+                   std::span<const std::int64_t> offsets) {
+  static_assert(std::is_trivially_copyable_v<V>);
+  std::vector<std::int64_t> counts(team.size());
+  for (int r = 0; r < team.size(); ++r) counts[r] = offsets[r + 1] - offsets[r];
+  parcels<V> in{std::vector<std::int64_t>(team.size() + 1, 0), {}};
+  checkpoint(team);
+  backend_of(team).all_to_all(counts, std::span(in.offsets).subspan(1));
+  std::partial_sum(in.offsets.begin(), in.offsets.end(), in.offsets.begin());
+  in.items.resize(in.offsets.back());
+
+  std::vector<message<const std::byte>> sends;
+  std::vector<message<std::byte>> receives;
+  for (int r = 0; r < team.size(); ++r) {
+    const auto sent = items.subspan(offsets[r], counts[r]);
+    const auto place = std::span(in.items).subspan(in.offsets[r], in.of(r).size());
+    if (r == team.rank()) {
+      std::ranges::copy(sent, place.begin());
+      continue;
+    }
+    if (!sent.empty()) sends.push_back({r, std::as_bytes(sent)});
+    if (!place.empty()) receives.push_back({r, std::as_writable_bytes(place)});
+  }
+  checkpoint(team);
+  backend_of(team).transfer(sends, receives);
+  return in;
+}
+
+template <class V>
+parcels<V> deliver(const any_team& team, const parcels<V>& out) {
+  return deliver<V>(team, out.items, out.offsets);
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/core/cores.hpp>
+
+namespace sparloom {
+
+enum class reduction { sum, min, max };
+
+namespace detail {
+
+template <class Byte>
+struct message {
+  int peer;
+  std::span<Byte> bytes;
+};
+
+/// What a team must be able to do. This base class is a team of one.
+class team_backend {
+ public:
+  team_backend() = default;
+  team_backend(const team_backend&) = delete;
+  team_backend& operator=(const team_backend&) = delete;
+  virtual ~team_backend() = default;
+
+  virtual void reduce(std::span<double> /*values*/, reduction /*op*/) const {}
+  virtual void reduce(std::span<std::int64_t> /*values*/, reduction /*op*/) const {}
+  virtual void broadcast(std::span<std::byte> /*bytes*/, int /*root*/) const {}
+
+  /// Rank r's `mine` lands in `all` at `offsets[r]`.
+  virtual void all_gather(std::span<const std::byte> mine, std::span<std::byte> all,
+                          std::span<const int> /*sizes*/, std::span<const int> /*offsets*/) const {
+    std::ranges::copy(mine, all.begin());
+  }
+
+  /// `in[r]` becomes what rank r holds in `out` for this rank.
+  virtual void all_to_all(std::span<const std::int64_t> out, std::span<std::int64_t> in) const {
+    std::ranges::copy(out, in.begin());
+  }
+
+  /// Sends and receives messages of known sizes, to and from other ranks.
+  virtual void transfer(std::span<const message<const std::byte>> /*out*/,
+                        std::span<const message<std::byte>> /*in*/) const {}
+
+  int rank = 0;
+  int threads = 1;
+  std::vector<int> node_of{0};  ///< each rank's node, numbered from 0 without gaps
+};
+
+}  // namespace detail
+
+/// The ranks that share a matrix, and the threads of each: a handle to a `self` or an
+/// `mpi::team`. Copies refer to the same team and keep it alive.
+class any_team {
+ public:
+  [[nodiscard]] int rank() const { return backend_->rank; }
+  [[nodiscard]] int size() const { return static_cast<int>(backend_->node_of.size()); }
+  [[nodiscard]] int threads() const { return backend_->threads; }
+
+  /// The node of each rank, numbered from 0. Borrowed from the team.
+  [[nodiscard]] std::span<const int> nodes() const { return backend_->node_of; }
+
+  /// Replaces each value by its reduction over the ranks. Collective; throws nothing.
+  void reduce(std::span<double> values, reduction op) const { backend_->reduce(values, op); }
+  void reduce(std::span<std::int64_t> values, reduction op) const { backend_->reduce(values, op); }
+
+  /// For the library's own use.
+  friend const detail::team_backend& backend_of(const any_team& team) { return *team.backend_; }
+
+ protected:
+  explicit any_team(std::shared_ptr<const detail::team_backend> backend)
+      : backend_(std::move(backend)) {}
+
+ private:
+  std::shared_ptr<const detail::team_backend> backend_;
+};
+
+template <class T>
+concept Team = std::derived_from<T, any_team>;
+
+/// This process alone, without MPI.
+class self : public any_team {
+ public:
+  /// With 0 threads it takes OMP_NUM_THREADS, or else the cores that the process may use.
+  /// Throws `error` for a negative count.
+  explicit self(int threads = 0) : any_team(make_backend(threads)) {}
+
+ private:
+  static std::shared_ptr<detail::team_backend> make_backend(int threads) {
+    auto backend = std::make_shared<detail::team_backend>();
+    backend->threads = detail::choose_threads(threads);
+    return backend;
+  }
+};
+
+}  // namespace sparloom
