@@ -1,0 +1,40 @@
+#include <mpi.h>
+
+#include <boost/mpi/environment.hpp>
+
+#include <iostream>
+#include <string>
+
+#include "support/runner.hpp"
+#include "support/team.hpp"
+
+const sparloom::mpi::team& test::world() {
+  static const sparloom::mpi::team everyone = [] {
+    const boost::mpi::communicator ranks;
+    return sparloom::mpi::team(ranks, {.threads = ranks.size() <= 2 ? 2 : 1});
+  }();
+  return everyone;
+}
+
+namespace {
+
+/// The other ranks may be waiting for this one, and unwinding could enter a collective destructor,
+/// so the first failure ends the whole job on the spot.
+void abort_job(const std::string& failure) {
+  std::cout.flush();
+  std::cerr << "rank " + std::to_string(test::world().rank()) + ": " + failure;
+  MPI_Abort(MPI_COMM_WORLD, test::failed);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const boost::mpi::environment mpi(argc, argv, boost::mpi::threading::funneled);
+  const auto& team = test::world();  // made now, while all ranks are in step
+  test::run_options options{.quiet = team.rank() != 0};
+  if (team.size() > 1) options.on_failure = abort_job;
+
+  const test::status status = test::run(argc, argv, options);
+  if (status == test::failed && team.size() > 1) abort_job("the test run failed\n");
+  return status;
+}

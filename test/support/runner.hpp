@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace test {
+
+/// Exit statuses, as Meson reads them.
+enum status : int { passed = 0, failed = 1, skipped = 77 };
+
+struct run_options {
+  bool quiet = false;  ///< drops Catch2's own report
+  /// Called with the description of a failed assertion, before any unwinding.
+  std::function<void(const std::string&)> on_failure{};
+};
+
+/// Runs the test cases that the command line selects, in the order of their declaration.
+status run(int argc, char** argv, const run_options& options = {});
+
+}  // namespace test
