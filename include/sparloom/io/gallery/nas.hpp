@@ -88,7 +88,7 @@ inline csr_rows<double> nas_rows(const any_team& team, const nas_class& problem)
   const global_index first = rows.begin(team.rank());
   const global_index end = rows.end(team.rank());
 
-  // Row r is the sum of (g_i v_i[r]) v_i; `factors` holds those multipliers, by row r and column i.
+  // Row r is the sum over i of factors(r, i) v_i, where factors(r, i) = g_i v_i[r].
   std::vector<std::vector<nas_entry>> vectors(problem.na);
   std::vector<triplet<double>> multipliers;
   nas_random random;
