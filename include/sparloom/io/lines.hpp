@@ -1,0 +1,128 @@
+#pragma once
+
+// Lines of text in memory. A line ends in LF, CR LF or CR. A *record* is a line that is neither
+// empty nor a comment.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include <sparloom/core/error.hpp>
+#include <sparloom/io/messages.hpp>
+
+namespace sparloom::detail {
+
+inline constexpr std::ptrdiff_t longest_line = std::ptrdiff_t{16} << 20U;
+
+constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+constexpr bool is_comment_mark(char c) { return c == '%' || c == '#'; }
+constexpr bool is_digit(char c) { return '0' <= c && c <= '9'; }
+
+/// The first place at or after `from` > 0 that follows a line end, or `npos`. A CR at the very end
+/// of `bytes` does not count, since its LF may be yet to come.
+inline std::size_t line_start(std::string_view bytes, std::size_t from) {
+  for (std::size_t k = from; k <= bytes.size(); ++k) {
+    if (bytes[k - 1] == '\n') return k;
+    if (bytes[k - 1] == '\r' && k < bytes.size() && bytes[k] != '\n') return k;
+  }
+  return std::string_view::npos;
+}
+
+/// Removes the first line from `rest`, and returns it without its line end.
+inline std::string_view take_line(std::string_view& rest) {
+  const std::string_view line(rest.begin(), std::ranges::find_if(rest, is_line_end));
+  rest.remove_prefix(line.size());
+  rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
+  return line;
+}
+
+/// A spreadsheet saves an empty row as separators alone, and DOS tools end a file with Ctrl-Z.
+inline bool is_record(std::string_view line) {
+  for (const char c : line) {
+    const bool filler = c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"' || c == '\x1a';
+    if (!filler) return !is_comment_mark(c);
+  }
+  return false;
+}
+
+inline void require_short(std::string_view line) {
+  if (std::ssize(line) > longest_line) fail("the line is over ", longest_line, " bytes long");
+}
+
+struct line_count {
+  std::int64_t lines = 0;
+  std::int64_t records = 0;
+
+  line_count& operator+=(const line_count& more) {
+    lines += more.lines;
+    records += more.records;
+    return *this;
+  }
+};
+
+/// Counts whole lines. Where each begins as a number does, that takes one vectorised pass.
+inline line_count count_lines(std::string_view bytes) {
+  if (bytes.empty()) return {};
+  constexpr std::size_t stride = 240;  // few enough for 8-bit counters
+  std::int64_t lines = 1;
+  bool all_records = is_digit(bytes[0]) || bytes[0] == '-';
+  for (std::size_t k = 1; k < bytes.size() && all_records; k += stride) {
+    const std::size_t stop = std::min(k + stride, bytes.size());
+    std::uint8_t starts = 0;
+    std::uint8_t numbers = 0;
+#pragma omp simd reduction(+ : starts, numbers)
+    for (std::size_t i = k; i < stop; ++i) {
+      const auto flag = [](bool fact) { return static_cast<std::uint8_t>(fact); };
+      const char before = bytes[i - 1];
+      const char c = bytes[i];
+      const std::uint8_t start = flag(before == '\n') | (flag(before == '\r') & flag(c != '\n'));
+      starts += start;
+      numbers += start & (flag(is_digit(c)) | flag(c == '-'));
+    }
+    lines += starts;
+    all_records = starts == numbers;
+  }
+  if (all_records) return {lines, lines};
+  line_count count;
+  while (!bytes.empty()) count += {1, is_record(take_line(bytes)) ? 1 : 0};
+  return count;
+}
+
+/// Whole lines from somewhere in a file. The last one, too, has a line end.
+struct passage {
+  std::string_view bytes;
+  line_count count;
+  line_count before;  ///< what the file holds ahead of them
+};
+
+/// Calls `accept(line_number)` for each record, once it has been read: by `quick(first, last)`,
+/// which returns where the record's last field ends or null for anything unusual, or else by
+/// `careful(line)`. An `error` from any of the three gains the file's name and the line.
+template <class Quick, class Careful, class Accept>
+void for_each_record(const std::filesystem::path& path, const passage& lines, const Quick& quick,
+                     const Careful& careful, const Accept& accept) {
+  std::string_view rest = lines.bytes;
+  std::int64_t number = lines.before.lines;
+  try {
+    while (!rest.empty()) {
+      ++number;
+      const char* end = quick(rest.data(), rest.data() + rest.size());
+      if (end != nullptr && is_line_end(*end) && end - rest.data() <= longest_line) {
+        rest.remove_prefix(end - rest.data());
+        rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
+      } else {
+        const std::string_view line = take_line(rest);
+        require_short(line);
+        if (!is_record(line)) continue;
+        careful(line);
+      }
+      accept(number);
+    }
+  } catch (const error& cause) {
+    fail_at(path, number, cause.what());
+  }
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,7 @@
+#pragma once
+
+// Matrix Market input and output. docs/files.md says what is accepted.
+
+#include <sparloom/io/matrix_market_header.hpp>
+#include <sparloom/io/matrix_market_read.hpp>
+#include <sparloom/io/matrix_market_write.hpp>
