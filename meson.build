@@ -26,7 +26,7 @@ have_mpi = mpi_dep.found() and boost_mpi_dep.found()
 sparloom_mpi_dep = disabler()  # without MPI, every target and test that uses it drops out
 if have_mpi
   sparloom_mpi_dep = declare_dependency(
-    compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],  # MPI's obsolete C++ bindings
+    compile_args: ['-DOMPI_SKIP_MPICXX=', '-DMPICH_SKIP_MPICXX'],  # no MPI C++ bindings
     dependencies: [sparloom_dep, mpi_dep, boost_mpi_dep],
   )
   meson.override_dependency('sparloom-mpi', sparloom_mpi_dep)

@@ -1,0 +1,22 @@
+"""summary.py TESTLOG STATUS [OTHER_STATUS]...
+
+Prints "N passed, N failed[, N skipped]" for Meson's testlog.json, and fails if anything did. STATUS
+is the exit status of the build and test command; each further status counts as one more test.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+log = Path(sys.argv[1])
+status, *others = map(int, sys.argv[2:])
+lines = log.read_text().splitlines() if log.exists() else []
+results = [json.loads(line)["result"] for line in lines]
+if not results or (status != 0 and set(results) <= {"OK", "SKIP"}):
+    results.append("FAIL")  # the build broke, or the run was cut short
+results += ["OK" if other == 0 else "FAIL" for other in others]
+
+passed, skipped = results.count("OK"), results.count("SKIP")
+failed = len(results) - passed - skipped
+print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
+sys.exit(1 if failed else 0)
