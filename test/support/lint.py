@@ -88,14 +88,14 @@ def tidy_batch(sources):
             includes[f'#include "{beside}"' if beside.is_file() else line[0]] = None
     lines, starts = list(includes), []
     for number, text in enumerate(texts):
-        lines.append(f"namespace program_{number} {{ struct keeps_namespaces_apart;")
+        lines.append(f"namespace program_{number} {{")
         starts.append(len(lines))
         lines += [*INCLUDE.sub("", text).split("\n"), "}"]
     unit = SCRATCH / ("_".join(sources[0].relative_to(ROOT).parts))
     unit.write_text("\n".join(lines) + "\n", "utf-8")
 
     # Inside a namespace `main` is an ordinary function, which would have to return a value.
-    found = tidy(unit, WIDEST, "--checks=-clang-diagnostic-return-type,-modernize-avoid-c-arrays")
+    found = tidy(unit, WIDEST, "--checks=-clang-diagnostic-return-type")
     if "[clang-diagnostic-error]" in found:  # perhaps only because they share a file
         return "".join(tidy(source, COMMANDS[source]) for source in sources)
 
