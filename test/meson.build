@@ -2,6 +2,7 @@
 # MPI. docs/development.md explains the tags that ask for further runs.
 suites = [
   'io/gallery_mpi',
+  'io/matrix_market_mpi',
   'support/world_mpi',
 ]
 
