@@ -27,8 +27,8 @@ inline const char* skip_blanks(const char* at) {
 /// Reads a plainly written finite number and the blanks after it, in text that ends in a line end.
 /// Returns where the next field or the line end is, or null for anything else.
 template <class Number>
-[[gnu::always_inline]] inline const char* quick_field(const char* at, const char* last,
-                                                      Number& value) {
+const char* quick_field(const char* at, const char* last, Number& value) {
+  if (*at == '+' && is_digit(at[1])) ++at;
   const auto [end, problem] = std::from_chars(at, last, value);
   if (problem != std::errc{}) return nullptr;
   if constexpr (std::floating_point<Number>) {
@@ -38,38 +38,35 @@ template <class Number>
   return next != end || is_line_end(*end) ? next : nullptr;
 }
 
-/// The runs of characters between `separators`.
-inline std::vector<std::string_view> split(std::string_view line, std::string_view separators) {
+/// The runs of characters between those that `separate`.
+template <class Separate>
+std::vector<std::string_view> split(std::string_view line, const Separate& separate) {
   std::vector<std::string_view> runs;
-  for (auto begin = line.find_first_not_of(separators); begin != std::string_view::npos;) {
-    const std::size_t end = line.find_first_of(separators, begin);
-    runs.push_back(line.substr(begin, end - begin));
-    begin = line.find_first_not_of(separators, end);
+  runs.reserve(4);
+  for (std::size_t begin = 0, end = 0; begin < line.size(); begin = ++end) {
+    while (end < line.size() && !separate(line[end])) ++end;
+    if (end > begin) runs.push_back(line.substr(begin, end - begin));
   }
   return runs;
 }
 
-/// The fields of a record, up to any comment, where `expected` are due. Blanks, semicolons and
-/// quotes separate them. A comma does so only where it cannot be a decimal comma: after a field,
-/// or in a line that has no other separator and needs one.
+/// The fields of a record, up to any comment, where `expected` are due. A comma separates them only
+/// where it cannot be a decimal comma: after a field, or in a line that has no other separator and
+/// needs one.
 inline std::vector<std::string_view> fields_of(std::string_view line, std::size_t expected) {
   line = {line.begin(), std::ranges::find_if(line, is_comment_mark)};
-  std::vector<std::string_view> fields = split(line, " \t;\"\x1a");
+  std::vector<std::string_view> fields = split(line, is_separator);
   for (std::string_view& field : fields) field = field.substr(0, field.find_last_not_of(',') + 1);
   std::erase(fields, std::string_view{});
-  return fields.size() == 1 && expected > 1 ? split(fields[0], ",") : fields;
+  if (fields.size() != 1 || expected == 1) return fields;
+  return split(fields[0], [](char c) { return c == ','; });
 }
 
-/// A number as `std::from_chars` wants it: no plus sign, no Fortran D, no typographic minus.
+/// A number as `std::from_chars` wants it: no plus sign and no Fortran D.
 inline std::string respelled(std::string_view field) {
-  constexpr std::string_view minus = "\xe2\x88\x92";
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   std::string number(field);
-  for (auto k = number.find(minus); k != std::string::npos; k = number.find(minus, k)) {
-    number.replace(k, minus.size(), 1, '-');
-  }
-  std::ranges::replace_if(
-      number, [](char c) { return c == 'd' || c == 'D' || c == 'E'; }, 'e');
+  for (char& c : number) c = c == 'd' || c == 'D' || c == 'E' ? 'e' : c;
   return number;
 }
 

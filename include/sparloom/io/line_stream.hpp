@@ -29,11 +29,9 @@ class line_stream {
     gzbuffer(file_.get(), block / 2);
     read_block();
     refuse_other_formats();
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    if (unread().starts_with(byte_order_mark)) take(byte_order_mark.size());
   }
 
-  /// The next line without its line end, or nothing at the end of the file.
+  /// The next line, made `plain` and without its line end, or nothing at the end of the file.
   std::optional<std::string_view> line() {
     std::string_view bytes = lines(1);
     if (bytes.empty()) {
@@ -41,7 +39,13 @@ class line_stream {
       return std::nullopt;
     }
     ++line_number_;
-    return take_line(bytes);
+    const std::string_view line = take_line(bytes);
+    try {
+      require_short(line);
+    } catch (const error& cause) {
+      fail_at(path_, line_number_, cause.what(), "; it begins ", excerpt(line));
+    }
+    return plain(line, scratch_);
   }
 
   /// The fewest whole lines that make `size` bytes, or else all that are left. A line far over the
@@ -120,6 +124,7 @@ class line_stream {
   std::filesystem::path path_;
   gz_stream file_;
   std::string held_;
+  std::string scratch_;
   std::size_t used_ = 0;
   bool ended_ = false;
   std::string damage_;

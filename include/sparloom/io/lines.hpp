@@ -4,10 +4,13 @@
 // empty nor a comment.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include <sparloom/core/error.hpp>
 #include <sparloom/io/messages.hpp>
@@ -19,6 +22,11 @@ inline constexpr std::ptrdiff_t longest_line = std::ptrdiff_t{16} << 20U;
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 constexpr bool is_comment_mark(char c) { return c == '%' || c == '#'; }
 constexpr bool is_digit(char c) { return '0' <= c && c <= '9'; }
+
+/// DOS tools end a file with Ctrl-Z. For commas, see `fields_of`.
+constexpr bool is_separator(char c) {
+  return c == ' ' || c == '\t' || c == ';' || c == '"' || c == '\x1a';
+}
 
 /// The first place at or after `from` > 0 that follows a line end, or `npos`. A CR at the very end
 /// of `bytes` does not count, since its LF may be yet to come.
@@ -38,11 +46,28 @@ inline std::string_view take_line(std::string_view& rest) {
   return line;
 }
 
-/// A spreadsheet saves an empty row as separators alone, and DOS tools end a file with Ctrl-Z.
+/// `line` without the no-break spaces, minus signs and byte-order marks that pasted text brings.
+/// The result borrows from `line` or from `scratch`.
+inline std::string_view plain(std::string_view line, std::string& scratch) {
+  if (std::ranges::all_of(line, [](unsigned char c) { return c < 0x80; })) return line;
+  constexpr std::array<std::pair<std::string_view, char>, 3> typeset{
+      {{"\xc2\xa0", ' '}, {"\xe2\x88\x92", '-'}, {"\xef\xbb\xbf", ' '}}};
+  scratch.clear();
+  for (const char c : line) {
+    scratch += c;
+    for (const auto& [fancy, simple] : typeset) {
+      if (!scratch.ends_with(fancy)) continue;
+      scratch.resize(scratch.size() - fancy.size());
+      scratch += simple;
+    }
+  }
+  return scratch;
+}
+
+/// For a `plain` line. A spreadsheet saves an empty row as separators alone.
 inline bool is_record(std::string_view line) {
   for (const char c : line) {
-    const bool filler = c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"' || c == '\x1a';
-    if (!filler) return !is_comment_mark(c);
+    if (!is_separator(c) && c != ',') return !is_comment_mark(c);
   }
   return false;
 }
@@ -86,7 +111,8 @@ inline line_count count_lines(std::string_view bytes) {
   }
   if (all_records) return {lines, lines};
   line_count count;
-  while (!bytes.empty()) count += {1, is_record(take_line(bytes)) ? 1 : 0};
+  std::string scratch;
+  while (!bytes.empty()) count += {1, is_record(plain(take_line(bytes), scratch)) ? 1 : 0};
   return count;
 }
 
@@ -105,6 +131,7 @@ void for_each_record(const std::filesystem::path& path, const passage& lines, co
                      const Careful& careful, const Accept& accept) {
   std::string_view rest = lines.bytes;
   std::int64_t number = lines.before.lines;
+  std::string scratch;
   try {
     while (!rest.empty()) {
       ++number;
@@ -113,8 +140,9 @@ void for_each_record(const std::filesystem::path& path, const passage& lines, co
         rest.remove_prefix(end - rest.data());
         rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
       } else {
-        const std::string_view line = take_line(rest);
+        std::string_view line = take_line(rest);
         require_short(line);
+        line = plain(line, scratch);
         if (!is_record(line)) continue;
         careful(line);
       }

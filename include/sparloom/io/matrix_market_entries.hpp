@@ -61,8 +61,7 @@ struct record {
   std::array<std::uint64_t, 2> index{};
   std::array<Real, 2> part{1, 0};  // a pattern's entries are 1
 
-  [[gnu::always_inline]] const char* read_quickly(const header& head, const char* at,
-                                                  const char* last) {
+  [[gnu::flatten]] const char* read_quickly(const header& head, const char* at, const char* last) {
     at = skip_blanks(at);
     if (!head.array) {
       at = quick_field(at, last, index[0]);

@@ -23,6 +23,12 @@
 
 namespace sparloom::detail::market {
 
+template <class Item>
+void append(buffer<Item>& to, std::span<const Item> more) {
+  to.resize(to.size() + more.size());
+  std::ranges::copy(more, to.end() - std::ssize(more));
+}
+
 /// A Matrix Market file that a team has opened, inside `agree`. All but `head` and `refuse` is
 /// collective.
 class file {
@@ -154,18 +160,12 @@ class file {
         for (const buffer<Item>& items : parsed) keep(items);
       } else {
         buffer<Item>& all = parsed.front();
-        for (const buffer<Item>& more : std::span(parsed).subspan(1)) append(all, more);
+        for (const buffer<Item>& more : std::span(parsed).subspan(1)) append<Item>(all, more);
         const auto owner = [&](const Item& item) { return rows.owner(item.row); };
         keep(deliver(team, addressed<Item>(team, all, owner)).items);
       }
       if (progress) progress(reader_.fraction());
     }
-  }
-
-  template <class Item>
-  static void append(buffer<Item>& to, const buffer<Item>& more) {
-    to.resize(to.size() + more.size());
-    std::ranges::copy(more, to.end() - std::ssize(more));
   }
 
   text_reader reader_;

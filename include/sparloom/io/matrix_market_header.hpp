@@ -47,7 +47,8 @@ struct header : matrix_market_header {
 inline std::optional<std::vector<std::string>> banner_words(std::string_view line) {
   std::string lower(line);
   for (char& c : lower) c = 'A' <= c && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  const std::vector<std::string_view> words = split(lower, " \t,;\"%");
+  const std::vector<std::string_view> words =
+      split(lower, [](char c) { return is_separator(c) || c == ',' || c == '%'; });
   if (words.empty() || words[0] != "matrixmarket") return std::nullopt;
   return std::vector<std::string>(words.begin() + 1, words.end());
 }
@@ -148,7 +149,6 @@ inline header parse_header(line_stream& in) {
   const std::vector<std::string> words = find_banner(in);
   on_this_line([&] { head = parse_banner(words); });
   while (const std::optional<std::string_view> line = in.line()) {
-    on_this_line([&] { require_short(*line); });
     if (!is_record(*line)) continue;
     on_this_line([&] { parse_sizes(*line, head); });
     head.size_line = in.line_number();

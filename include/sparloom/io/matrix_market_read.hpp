@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/comm/collectives.hpp>
@@ -35,9 +36,10 @@ namespace detail::market {
 inline ownership share_rows(const any_team& team, const file& source, std::size_t entry_bytes) {
   const header& head = source.head();
   constexpr double row_bytes = 3 * sizeof(entry_index);
-  const double entries = head.array ? 0 : static_cast<double>(head.entries);
-  source.require_memory(static_cast<double>(head.rows) * row_bytes +
-                        entries * static_cast<double>(entry_bytes));
+  const auto rows = static_cast<double>(head.rows);
+  auto entries = static_cast<double>(head.entries);
+  if (head.mirror != symmetry::general) entries += std::max(entries - rows, 0.0);
+  source.require_memory(rows * row_bytes + entries * static_cast<double>(entry_bytes));
   constexpr global_index most = std::numeric_limits<local_index>::max();
   if (head.rows > most * team.size()) {
     source.refuse(head.rows, " rows are too many: a rank holds at most ", most);
@@ -74,9 +76,8 @@ dense_rows<T> read_values(const any_team& team, const std::filesystem::path& pat
 }  // namespace detail::market
 
 /// This rank's rows of the matrix in a Matrix Market file, plain or gzip, shared as
-/// `ownership::even` shares them. Symmetry is expanded, each row is sorted, and repeats are summed
-/// in the order of the file. Zeros that a coordinate file lists are kept; those of an array are
-/// not.
+/// `ownership::even` shares them. Symmetry is expanded, each row is sorted, repeats are summed in
+/// the order of the file, and listed zeros are kept.
 ///
 /// Collective. Throws `error`, naming the file, the line and the cause. Borrows nothing.
 template <Scalar T = double>
@@ -89,17 +90,10 @@ csr_rows<T> read_matrix_market(const any_team& team, const std::filesystem::path
     const ownership rows =
         market::share_rows(team, source, sizeof(triplet<T>) + sizeof(global_index) + sizeof(T));
     detail::buffer<triplet<T>> entries;
-    if (!head.array) {
-      const entry_index images = head.mirror == market::symmetry::general ? 1 : 2;
-      const entry_index share = images * head.entries / team.size();
-      entries.reserve(std::min(images * head.entries, share + share / 4));
-    }
-    source.read<T>(rows, false, options.progress, [&](std::span<const triplet<T>> batch) {
-      entries.resize(entries.size() + batch.size());
-      const auto kept = [&](const triplet<T>& entry) { return !head.array || entry.value != T{}; };
-      entries.erase(std::ranges::copy_if(batch, entries.end() - std::ssize(batch), kept).out,
-                    entries.end());
-    });
+    const entry_index most = head.entries * (head.mirror == market::symmetry::general ? 1 : 2);
+    entries.reserve(std::min(most, most / team.size() * 5 / 4));
+    source.read<T>(rows, false, options.progress,
+                   [&](std::span<const triplet<T>> batch) { market::append(entries, batch); });
     csr_rows<T> a = detail::owned_rows<T>(team, rows, head.cols, entries);
     if (detail::on_any_rank(team, a.values.size() < entries.size())) {
       entries = detail::buffer<triplet<T>>();
