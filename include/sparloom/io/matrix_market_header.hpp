@@ -170,7 +170,8 @@ inline matrix_market_header read_matrix_market_header(const any_team& team,
       detail::fail(detail::name_of(path), ": this is a pipe or a device, which cannot be read ",
                    "twice; save its contents to a file");
     }
-    return reader.read_head(detail::market::parse_header);
+    const detail::market::header head = reader.read_head(detail::market::parse_header);
+    return {head.rows, head.cols, head.complex};
   });
 }
 
