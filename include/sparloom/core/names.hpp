@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <numeric>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sparloom/core/error.hpp>
+
+namespace sparloom::detail {
+
+/// How many letters must be added, removed or changed to turn `a` into `b`.
+inline std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t changed = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({changed, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+/// The position of `name` among `names`, or an error that suggests the nearest and lists them all.
+inline std::size_t position_of(std::string_view name, const std::vector<std::string_view>& names,
+                               std::string_view what) {
+  const auto distance = [&](std::string_view known) { return edit_distance(name, known); };
+  const auto nearest = std::ranges::min_element(names, {}, distance);
+  if (*nearest == name) return nearest - names.begin();
+  std::string all;
+  for (const std::string_view known : names) all.append(all.empty() ? "" : ", ").append(known);
+  fail("unknown ", what, " '", name, "'; did you mean '", *nearest, "'? The choices are: ", all);
+}
+
+/// The value that `table` lists under `name`.
+template <class V>
+V named(std::string_view name, const std::vector<std::pair<std::string_view, V>>& table,
+        std::string_view what) {
+  std::vector<std::string_view> names;
+  names.reserve(table.size());
+  for (const auto& entry : table) names.push_back(entry.first);
+  return table[position_of(name, names, what)].second;
+}
+
+}  // namespace sparloom::detail

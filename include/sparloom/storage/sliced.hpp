@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include <sparloom/core/error.hpp>
+#include <sparloom/storage/diagonal_slices.hpp>
+#include <sparloom/storage/lane_slices.hpp>
+
+namespace sparloom {
+namespace detail {
+
+/// Picks the panels from how far a typical row reaches: ones that fit the first-level cache if
+/// rows are dense enough to give pieces of several entries there, else the widest. Rows that reach
+/// across many wide panels get tall tiles, so that a panel of x is used often once it is loaded.
+template <Scalar T>
+tiling choose_tiling(const row_view<T>& a) {
+  double entries = 0;
+  double reach = 0;
+  double rows = 0;
+  for (entry_index i = 0; i < a.rows(); i += 1 + a.rows() / 1024) {
+    if (a.end[i] == a.begin[i]) continue;
+    entries += static_cast<double>(a.end[i] - a.begin[i]);
+    reach += a.column(a.end[i] - 1) - a.column(a.begin[i]) + 1;
+    ++rows;
+  }
+  constexpr unsigned narrow = 32768 / sizeof(T);
+  constexpr int wide_bits = 16;
+  if (reach > 2.0 * narrow * rows && entries * narrow > 6 * reach) {
+    return {2048, std::countr_zero(narrow)};
+  }
+  return {reach > (2 << wide_bits) * rows ? 65504 : 512, wide_bits};
+}
+
+template <Scalar T>
+class sliced_rows {
+ public:
+  sliced_rows(const row_view<T>& a, instruction_set kernel)
+      : kernel_(kernel),
+        rows_(a.rows()),
+        diagonals_(a),
+        lanes_(a, choose_tiling(a), [&](local_index i) { return !diagonals_.holds(i); }),
+        sums_(lanes_.tile_rows() + 1, T{}) {}
+
+  void multiply(const T* x, T* y, const epilogue<T>& then) {
+    run_vectorised<T>(
+        kernel_, [&](auto bytes) __attribute__((always_inline)) {
+          multiply_tiles<decltype(bytes)::value>(x, y, then);
+        });
+  }
+
+  template <class F>
+  void visit(const F& f) const {
+    diagonals_.visit(f);
+    lanes_.visit(f);
+  }
+
+ private:
+  static constexpr local_index height = diagonal_slices<T>::height;
+
+  /// The lanes of a tile add into `sums_`, which is zero between tiles. Then each 32 rows take
+  /// their sums from there, add their diagonals and finish.
+  template <int Bytes>
+  [[gnu::always_inline]] void multiply_tiles(const T* x, T* y, const epilogue<T> then) {
+    using pack = simd<T, Bytes>;
+    for (local_index tile = 0, row = 0; row < rows_; ++tile) {
+      const bool has_lanes = !lanes_.empty(tile);
+      lanes_.template accumulate<Bytes>(tile, x, sums_.data());
+      T* carried = sums_.data();
+      const local_index end = row + std::min(lanes_.tile_rows(), rows_ - row);
+      for (; end - row >= height; row += height, carried += height) {
+        std::array<typename pack::vector, height / pack::lanes> sums;
+#pragma GCC unroll 16
+        for (std::size_t v = 0; v < sums.size(); ++v) {
+          sums[v] = typename pack::vector{};
+          if (!has_lanes) continue;
+          load(sums[v], carried + v * pack::lanes);
+          store(carried + v * pack::lanes, typename pack::vector{});
+        }
+        diagonals_.accumulate(row, x, sums);
+#pragma GCC unroll 16
+        for (std::size_t v = 0; v < sums.size(); ++v) {
+          then.finish(sums[v], y, row + v * pack::lanes);
+        }
+      }
+      for (; row < end; ++row, ++carried) {
+        T sum = std::exchange(*carried, T{});
+        then.finish(sum, y, row);
+      }
+    }
+  }
+
+  instruction_set kernel_;
+  local_index rows_;
+  diagonal_slices<T> diagonals_;
+  lane_slices<T> lanes_;
+  buffer<T> sums_;
+};
+
+}  // namespace detail
+
+/// The vectorised storage: diagonals where rows are regular, sliced ELLPACK with 16-bit indices
+/// elsewhere. It is lossless. `store` throws `error` if the processor lacks `kernel`.
+struct sliced {
+  instruction_set kernel = best_instruction_set();
+
+  template <Scalar T>
+  [[nodiscard]] detail::sliced_rows<T> store(const row_view<T>& a) const {
+    if (kernel > best_instruction_set()) {
+      detail::fail("this processor lacks the instruction set asked of the sliced storage");
+    }
+    return {a, kernel};
+  }
+};
+
+}  // namespace sparloom

@@ -1,0 +1,160 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include <sparloom/core/index.hpp>
+#include <sparloom/core/scalar.hpp>
+#include <sparloom/storage/simd.hpp>
+
+namespace sparloom {
+
+/// Consecutive rows within a window of columns, borrowed for the duration of one call.
+template <Scalar T>
+struct row_view {
+  std::span<const entry_index> begin;  ///< row i has the entries from `begin[i]` up to `end[i]`
+  std::span<const entry_index> end;
+  const local_index* indices;
+  const T* values;
+  local_index first_column;  ///< what `indices` holds for the window's column 0
+  local_index cols;
+
+  [[nodiscard]] local_index rows() const { return static_cast<local_index>(begin.size()); }
+
+  /// The column of entry `k` within the window. Columns rise along a row.
+  [[nodiscard]] local_index column(entry_index k) const { return indices[k] - first_column; }
+
+  /// The entries in rows `from` up to `to`.
+  [[nodiscard]] entry_index count(local_index from, local_index to) const {
+    entry_index total = 0;
+    for (local_index i = from; i < to; ++i) total += end[i] - begin[i];
+    return total;
+  }
+};
+
+/// What becomes of a product before it is stored:
+///
+///     y = omega · d ∘ (A x − b) + beta · u + gamma · v
+///
+/// A null vector drops out. Residuals, corrections and smoother steps all have this form, so each
+/// is one pass over memory. `y` may be any of the vectors here, but not x.
+template <Scalar T>
+struct epilogue {
+  real_t<T> omega = 1;
+  const T* d = nullptr;
+  const T* b = nullptr;
+  real_t<T> beta = 1;
+  const T* u = nullptr;
+  real_t<T> gamma = 1;
+  const T* v = nullptr;
+
+  /// Stores the rows from `i` on, given `sum` = A x there: one scalar, or a vector of them.
+  template <class V>
+  requires(sizeof(V) % sizeof(T) == 0)
+      [[gnu::always_inline]] void finish(V& sum, T* y, entry_index i) const {
+    V term;
+    if (b != nullptr) {
+      detail::load(term, b + i);
+      sum -= term;
+    }
+    if (d != nullptr) {
+      detail::load(term, d + i);
+      sum *= term;
+    }
+    sum *= omega;
+    if (u != nullptr) {
+      detail::load(term, u + i);
+      sum += beta * term;
+    }
+    if (v != nullptr) {
+      detail::load(term, v + i);
+      sum += gamma * term;
+    }
+    detail::store(y + i, sum);
+  }
+
+  /// The same for the rows from `row` on.
+  [[nodiscard]] epilogue from(local_index row) const {
+    const auto shifted = [row](const T* p) { return p != nullptr ? p + row : nullptr; };
+    return {omega, shifted(d), shifted(b), beta, shifted(u), gamma, shifted(v)};
+  }
+
+  /// The one that adds a further share of A x to a `y` that this one has stored.
+  [[nodiscard]] epilogue continued(const T* y) const { return {.omega = omega, .d = d, .u = y}; }
+};
+
+/// One thread's block of rows. `multiply` stores `then` of A x in y. `visit` calls
+/// `f(row, column, value)` for every entry, with rising columns within any one row.
+template <class P, class T>
+concept StoredRows = std::move_constructible<P> &&
+    requires(P& part, const T* x, T* y, const epilogue<T>& then,
+             void (*f)(local_index, local_index, T)) {
+  part.multiply(x, y, then);
+  part.visit(f);
+};
+
+/// Decides how a rank holds its entries. `store` is local, copies what it needs, and runs on the
+/// thread that will multiply, so a storage has no threads of its own.
+template <class S, class T>
+concept Storage = Scalar<T> && requires(const S& s, const row_view<T>& rows) {
+  { s.store(rows) } -> StoredRows<T>;
+};
+
+namespace detail {
+
+/// Any `StoredRows`, at one virtual call per block.
+template <Scalar T>
+class any_stored_rows {
+ public:
+  using visitor = std::function<void(local_index, local_index, T)>;
+
+  /// Row i's next entry is written at `next[i]`.
+  struct sink {
+    entry_index* next;
+    local_index* columns;
+    T* values;
+    local_index first_column;
+  };
+
+  template <class Part>
+  requires(!std::same_as<Part, any_stored_rows> &&
+           StoredRows<Part, T>) explicit any_stored_rows(Part part)
+      : held_(std::make_unique<model<Part>>(std::move(part))) {}
+
+  void multiply(const T* x, T* y, const epilogue<T>& then) { held_->multiply(x, y, then); }
+  void visit(const visitor& f) const { held_->visit(f); }
+
+  /// `visit` into arrays, without a call per entry.
+  void copy_to(const sink& out) const { held_->copy_to(out); }
+
+ private:
+  struct interface {
+    virtual ~interface() = default;
+    virtual void multiply(const T* x, T* y, const epilogue<T>& then) = 0;
+    virtual void visit(const visitor& f) = 0;
+    virtual void copy_to(sink out) = 0;
+  };
+
+  template <class Part>
+  struct model final : interface {
+    explicit model(Part stored) : part(std::move(stored)) {}
+    void multiply(const T* x, T* y, const epilogue<T>& then) override { part.multiply(x, y, then); }
+    void visit(const visitor& f) override { part.visit(f); }
+    void copy_to(sink out) override {
+      part.visit([out](local_index row, local_index column, T value) {
+        const entry_index k = out.next[row]++;
+        out.columns[k] = out.first_column + column;
+        out.values[k] = value;
+      });
+    }
+    Part part;
+  };
+
+  std::unique_ptr<interface> held_;
+};
+
+}  // namespace detail
+}  // namespace sparloom

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <functional>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include <sparloom/core/threads.hpp>
+#include <sparloom/schedule/schedule.hpp>
+#include <sparloom/storage/csr.hpp>
+
+namespace sparloom::detail {
+
+/// A storage and a schedule, without their types.
+template <Scalar T>
+struct local_format {
+  template <Storage<T> St, Schedule Sc>
+  local_format(St storage, Sc schedule)
+      : store([storage](const row_view<T>& a) { return any_stored_rows<T>(storage.store(a)); }),
+        assign([schedule](std::span<const entry_index> work_prefix, int threads) {
+          return schedule.assign(work_prefix, threads);
+        }) {}
+
+  std::function<any_stored_rows<T>(const row_view<T>&)> store;
+  std::function<thread_blocks(std::span<const entry_index>, int)> assign;
+};
+
+/// Whether a product stores every row of y, or only adds to those that have entries.
+enum class coverage { all_rows, rows_with_entries };
+
+/// Rows shared out by a schedule, with each thread's blocks in a storage of their own.
+template <Scalar T>
+class threaded_rows {
+ public:
+  threaded_rows() = default;
+
+  threaded_rows(const row_view<T>& a, const local_format<T>& format, int threads, coverage covers)
+      : first_column_(a.first_column) {
+    buffer<entry_index> work(a.rows() + entry_index{1});
+    work[0] = 0;
+    for (local_index i = 0; i < a.rows(); ++i) work[i + 1] = work[i] + (a.end[i] - a.begin[i]);
+    threads = threads_for(work.back() + (covers == coverage::all_rows ? a.rows() : 0), threads);
+    const thread_blocks blocks = format.assign(work, threads);
+    shares_.resize(blocks.size());
+    on_threads(static_cast<int>(shares_.size()), [&](int t) {
+      for (const row_range block : blocks[t]) {
+        for (const auto [begin, end] : covered(block, work, covers)) {
+          row_view<T> rows = a;
+          rows.begin = a.begin.subspan(begin, end - begin);
+          rows.end = a.end.subspan(begin, end - begin);
+          shares_[t].push_back({begin, format.store(rows)});
+        }
+      }
+    });
+  }
+
+  void multiply(const T* x, T* y, const epilogue<T>& then) {
+    for_each_part([&](part& p) { p.rows.multiply(x, y + p.first, then.from(p.first)); });
+  }
+
+  /// Writes row i's entries into `out` from position `next[i]` on, which it advances.
+  void copy_to(local_csr<T>& out, entry_index* next) {
+    for_each_part([&](part& p) {
+      p.rows.copy_to({next + p.first, out.columns.data(), out.values.data(), first_column_});
+    });
+  }
+
+ private:
+  struct part {
+    local_index first;
+    any_stored_rows<T> rows;
+  };
+
+  /// `block` itself, or what is left of it without its long runs of empty rows.
+  static std::vector<row_range> covered(row_range block, std::span<const entry_index> work,
+                                        coverage covers) {
+    constexpr local_index worth_skipping = 1024;
+    if (covers == coverage::all_rows && block.end > block.begin) return {block};
+    std::vector<row_range> runs;
+    for (local_index i = block.begin; i < block.end; ++i) {
+      if (work[i + 1] == work[i]) continue;
+      if (runs.empty() || i - runs.back().end >= worth_skipping) runs.push_back({i, i});
+      runs.back().end = i + 1;
+    }
+    return runs;
+  }
+
+  template <class F>
+  void for_each_part(const F& f) {
+    if (shares_.empty()) return;
+    on_threads(static_cast<int>(shares_.size()), [&](int t) {
+      for (part& p : shares_[t]) f(p);
+    });
+  }
+
+  local_index first_column_ = 0;
+  std::vector<std::vector<part>> shares_;  // by thread
+};
+
+}  // namespace sparloom::detail
