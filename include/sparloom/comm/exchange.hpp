@@ -1,0 +1,160 @@
+#pragma once
+
+// Running a route: the only place where values are packed, unpacked and combined.
+
+#include <algorithm>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/comm/route.hpp>
+#include <sparloom/comm/transport.hpp>
+#include <sparloom/core/scalar.hpp>
+
+namespace sparloom::detail {
+
+template <class V>
+constexpr element_type element_type_of() {
+  if constexpr (Scalar<V>) {
+    return {sizeof(V), sizeof(real_t<V>)};
+  } else {
+    return {sizeof(V), 0};
+  }
+}
+
+enum class direction {
+  expand,  ///< from the owners to the ranks that want the entries
+  fold     ///< the other way, adding
+};
+
+/// A route with open channels, and a pool for the slots that are not owned. Each slot holds
+/// `width` values. Opening is collective; `start` and `finish` are too, and never allocate.
+template <class V>
+class exchange {
+ public:
+  exchange(const network& net, const route& way, direction towards, std::size_t width = 1)
+      : owned_(way.owned),
+        width_(width),
+        wanted_(way.wanted * width),
+        towards_(towards),
+        pool_((way.slots - way.owned) * width) {
+    element_type element = element_type_of<V>();
+    element.size *= width;
+    for (std::size_t k = 0; k < way.stages.size(); ++k) {
+      const bool forwards = towards == direction::expand;
+      const stage& s = way.stages[forwards ? k : way.stages.size() - 1 - k];
+      plan moves = forwards ? s.moves : reversed(s.moves);
+      checkpoint(net.team);
+      any_channel channel = net.open(moves, element);
+      steps_.push_back({std::move(moves.send.slots), std::move(moves.recv.slots),
+                        std::move(channel), s.transposes});
+    }
+  }
+
+  /// Whether any rank sends anything.
+  [[nodiscard]] bool active() const { return !steps_.empty(); }
+
+  /// The wanted entries: what an expand delivers, and what a fold takes away.
+  [[nodiscard]] V* wanted() { return pool_.data(); }
+
+  /// An expand reads `owned` until it has finished; a fold does not read it.
+  void start(const V* owned = nullptr) {
+    source_ = owned;
+    if (towards_ == direction::fold) std::fill(pool_.begin() + wanted_, pool_.end(), V{});
+    if (active()) send(steps_.front());
+  }
+
+  /// Whether the first stage is BBA's transpose.
+  [[nodiscard]] bool starts_with_transpose() const { return active() && steps_.front().transposes; }
+
+  /// Completes an expand. `after_stage(transposes)` is for timing.
+  template <class AfterStage>
+  void finish_expand(const AfterStage& after_stage) {
+    complete([&](std::size_t at, V value) { pool_[at - owned_ * width_] = value; }, after_stage);
+  }
+
+  /// Completes a fold, calling `add(index, value)` for each contribution to an owned entry.
+  template <class Add, class AfterStage>
+  void finish_fold(const Add& add, const AfterStage& after_stage) {
+    const std::size_t owned = owned_ * width_;
+    const auto combine = [&](std::size_t at, V value) {
+      if (at < owned) return add(at, value);
+      pool_[at - owned] += value;
+    };
+    complete(combine, after_stage);
+  }
+
+ private:
+  struct step {
+    std::vector<local_index> from;
+    std::vector<local_index> to;
+    any_channel channel;
+    bool transposes;
+  };
+
+  /// Calls `f(position in the buffer, index of the value)` for each value of `slots`.
+  template <class F>
+  void for_values(const std::vector<local_index>& slots, const F& f) const {
+    if (width_ == 1) {
+      for (std::size_t k = 0; k < slots.size(); ++k) f(k, static_cast<std::size_t>(slots[k]));
+      return;
+    }
+    for (std::size_t k = 0; k < slots.size(); ++k) {
+      for (std::size_t w = 0; w < width_; ++w) f(k * width_ + w, slots[k] * width_ + w);
+    }
+  }
+
+  void send(step& s) {
+    V* out = reinterpret_cast<V*>(s.channel.send_buffer().data());
+    const std::size_t owned = owned_ * width_;
+    for_values(s.from, [&](std::size_t k, std::size_t at) {
+      out[k] = at < owned ? source_[at] : pool_[at - owned];
+    });
+    s.channel.start();
+  }
+
+  template <class Take, class AfterStage>
+  void complete(const Take& take, const AfterStage& after_stage) {
+    for (step& s : steps_) {
+      if (&s != &steps_.front()) send(s);
+      s.channel.finish();
+      const V* in = reinterpret_cast<const V*>(s.channel.receive_buffer().data());
+      for_values(s.to, [&](std::size_t k, std::size_t at) { take(at, in[k]); });
+      after_stage(s.transposes);
+    }
+  }
+
+  std::size_t owned_;
+  std::size_t width_;
+  std::size_t wanted_;
+  direction towards_;
+  buffer<V> pool_;
+  std::vector<step> steps_;
+  const V* source_ = nullptr;
+};
+
+/// Collective, for setup code. `values` holds `width` values for each owned entry and then for each
+/// wanted one; this fills in the wanted ones.
+template <class V>
+void fetch_ghosts(const any_team& team, const route& way, std::span<V> values,
+                  std::size_t width = 1) {
+  exchange<V> expand(network(team), way, direction::expand, width);
+  checkpoint(team);
+  expand.start(values.data());
+  expand.finish_expand([](bool /*transposes*/) {});
+  std::copy_n(expand.wanted(), way.wanted * width, values.begin() + way.owned * width);
+}
+
+/// The reverse of `fetch_ghosts`: adds the values of the wanted entries to those at their owners.
+template <class V>
+void add_to_owners(const any_team& team, const route& way, std::span<V> values,
+                   std::size_t width = 1) {
+  exchange<V> fold(network(team), way, direction::fold, width);
+  std::copy_n(values.begin() + way.owned * width, way.wanted * width, fold.wanted());
+  checkpoint(team);
+  fold.start();
+  fold.finish_fold([&](std::size_t at, V value) { values[at] += value; },
+                   [](bool /*transposes*/) {});
+}
+
+}  // namespace sparloom::detail

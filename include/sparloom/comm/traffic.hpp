@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include <sparloom/comm/route.hpp>
+
+namespace sparloom {
+
+/// The messages of one product. A word is one scalar. A native collective counts as the direct
+/// messages that it stands for.
+struct traffic {
+  std::int64_t messages_max = 0;  ///< sent by the rank that sends most
+  std::int64_t words_max = 0;
+  std::int64_t messages = 0;  ///< sent by all ranks
+  std::int64_t words = 0;
+  std::int64_t internode_messages = 0;  ///< sent by all ranks to other nodes
+  std::int64_t internode_words = 0;
+
+  bool operator==(const traffic&) const = default;
+};
+
+/// Seconds that a rank has spent in each phase of its products.
+struct phase_times {
+  double local = 0;      ///< multiplying
+  double transpose = 0;  ///< in BBA's transpose
+  double expand = 0;     ///< fetching entries of x
+  double fold = 0;       ///< adding up partial sums
+};
+
+namespace detail {
+
+/// What `rank` sends when it runs `expand` forwards and `fold` in reverse.
+inline traffic traffic_of_rank(std::span<const int> node_of, int rank, const route& expand,
+                               const route& fold) {
+  traffic t;
+  const auto add = [&](const side& sent) {
+    for (std::size_t p = 0; p < sent.peers.size(); ++p) {
+      t.messages_max = ++t.messages;
+      t.words_max = t.words += sent.count(p);
+      if (node_of[sent.peers[p]] == node_of[rank]) continue;
+      ++t.internode_messages;
+      t.internode_words += sent.count(p);
+    }
+  };
+  for (const stage& s : expand.stages) add(s.moves.send);
+  for (const stage& s : fold.stages) add(s.moves.recv);
+  return t;
+}
+
+inline traffic combined(std::span<const traffic> ranks) {
+  traffic all;
+  for (const traffic& t : ranks) {
+    all.messages_max = std::max(all.messages_max, t.messages_max);
+    all.words_max = std::max(all.words_max, t.words_max);
+    all.messages += t.messages;
+    all.words += t.words;
+    all.internode_messages += t.internode_messages;
+    all.internode_words += t.internode_words;
+  }
+  return all;
+}
+
+}  // namespace detail
+}  // namespace sparloom

@@ -1,0 +1,173 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/comm/plan.hpp>
+#include <sparloom/core/buffer.hpp>
+#include <sparloom/core/team.hpp>
+
+namespace sparloom {
+
+/// What travels through a channel.
+struct element_type {
+  std::size_t size = 1;       ///< in bytes
+  std::size_t real_size = 0;  ///< of the floats or doubles that it is made of; 0 if it is not
+};
+
+/// Carries out one plan, again and again. The library fills the send buffer, calls `start`, works,
+/// calls `finish` and reads the receive buffer. All ranks start their channels in the same order.
+template <class C>
+concept Channel = std::move_constructible<C> && requires(C& c) {
+  { c.send_buffer() } -> std::same_as<std::span<std::byte>>;
+  { c.receive_buffer() } -> std::same_as<std::span<std::byte>>;
+  c.start();
+  c.finish();
+};
+
+/// The way that values take between ranks.
+enum class routing {
+  as_partitioned,  ///< as the partitioner's algorithm says
+  by_collectives,  ///< dense exchanges in one stage, shaped for a native collective
+  via_nodes        ///< gathered on each node, so that they cross between nodes once
+};
+
+/// Decides how packed values move. `open` is collective and borrows nothing; a channel's
+/// destructor must not communicate. A transport may also have a member `routes` of type `routing`.
+template <class X>
+concept Transport = Team<typename X::team_type> &&
+    requires(const X& x, const typename X::team_type& team, const plan& p, element_type element) {
+  { x.open(team, p, element) } -> Channel;
+};
+
+namespace detail {
+
+/// The buffers of a channel that needs no special memory.
+class channel_buffers {
+ public:
+  channel_buffers(std::size_t send_bytes, std::size_t receive_bytes)
+      : send_(send_bytes), receive_(receive_bytes) {}
+
+  std::span<std::byte> send_buffer() { return send_; }
+  std::span<std::byte> receive_buffer() { return receive_; }
+
+ private:
+  buffer<std::byte> send_;
+  buffer<std::byte> receive_;
+};
+
+/// One message for each peer of `s`, whose segment p is from `offset(p)` up to `offset(p + 1)`.
+template <class Byte, class Offset>
+std::vector<message<Byte>> messages_of(const side& s, std::span<Byte> bytes, const Offset& offset) {
+  std::vector<message<Byte>> list;
+  for (std::size_t p = 0; p < s.peers.size(); ++p) {
+    list.push_back({s.peers[p], bytes.subspan(offset(p), offset(p + 1) - offset(p))});
+  }
+  return list;
+}
+
+template <class Byte>
+std::vector<message<Byte>> messages_of(const side& s, std::span<Byte> bytes, element_type element) {
+  return messages_of(s, bytes, [&](std::size_t p) { return s.offsets[p] * element.size; });
+}
+
+/// A blocking channel that is cheap to open, for exchanges that happen once.
+class one_shot_channel : public channel_buffers {
+ public:
+  one_shot_channel(any_team team, const plan& p, element_type element)
+      : channel_buffers(p.send.size() * element.size, p.recv.size() * element.size),
+        team_(std::move(team)),
+        out_(messages_of<const std::byte>(p.send, send_buffer(), element)),
+        in_(messages_of<std::byte>(p.recv, receive_buffer(), element)) {}
+
+  void start() {}
+  void finish() { backend_of(team_).transfer(out_, in_); }
+
+ private:
+  any_team team_;
+  std::vector<message<const std::byte>> out_;
+  std::vector<message<std::byte>> in_;
+};
+
+/// Any `Channel`.
+class any_channel {
+ public:
+  template <class C>
+  requires(!std::same_as<C, any_channel> && Channel<C>) explicit any_channel(C channel)
+      : held_(std::make_unique<model<C>>(std::move(channel))) {}
+
+  std::span<std::byte> send_buffer() { return held_->send_buffer(); }
+  std::span<std::byte> receive_buffer() { return held_->receive_buffer(); }
+  void start() { held_->start(); }
+  void finish() { held_->finish(); }
+
+ private:
+  struct interface {
+    virtual ~interface() = default;
+    virtual std::span<std::byte> send_buffer() = 0;
+    virtual std::span<std::byte> receive_buffer() = 0;
+    virtual void start() = 0;
+    virtual void finish() = 0;
+  };
+
+  template <class C>
+  struct model final : interface {
+    explicit model(C opened) : channel(std::move(opened)) {}
+    std::span<std::byte> send_buffer() override { return channel.send_buffer(); }
+    std::span<std::byte> receive_buffer() override { return channel.receive_buffer(); }
+    void start() override { channel.start(); }
+    void finish() override { channel.finish(); }
+    C channel;
+  };
+
+  std::unique_ptr<interface> held_;
+};
+
+template <Transport X>
+routing routes_of([[maybe_unused]] const X& transport) {
+  if constexpr (requires { transport.routes; }) {
+    return transport.routes;
+  } else {
+    return routing::as_partitioned;
+  }
+}
+
+/// A team and a transport, without their types.
+struct network {
+  template <Transport X>
+  network(const typename X::team_type& typed, X transport)
+      : team(typed),
+        routes(routes_of(transport)),
+        open([typed, transport](const plan& p, element_type element) {
+          return any_channel(transport.open(typed, p, element));
+        }) {}
+
+  /// The team's own two-sided messages.
+  explicit network(const any_team& any)
+      : team(any), open([any](const plan& p, element_type element) {
+          return any_channel(one_shot_channel(any, p, element));
+        }) {}
+
+  any_team team;
+  routing routes = routing::as_partitioned;
+  std::function<any_channel(const plan&, element_type)> open;
+};
+
+}  // namespace detail
+
+/// The transport of a process that has no peers.
+struct local {
+  using team_type = self;
+
+  [[nodiscard]] static detail::one_shot_channel open(const self& team, const plan& p,
+                                                     element_type element) {
+    return {team, p, element};
+  }
+};
+
+}  // namespace sparloom

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <sparloom/core/index_set.hpp>
+#include <sparloom/matrix/rows.hpp>
+#include <sparloom/partition/ownership.hpp>
+#include <sparloom/storage/transpose.hpp>
+
+namespace sparloom::detail {
+
+/// A rank's numbering of one dimension: the indices that it owns, then the others that it touches.
+struct axis {
+  ownership owners;
+  int rank;
+  std::vector<global_index> others{};  ///< rising
+
+  [[nodiscard]] global_index first() const { return owners.begin(rank); }
+  [[nodiscard]] local_index owned() const { return owners.count(rank); }
+  [[nodiscard]] bool owns(global_index i) const { return i >= first() && i < owners.end(rank); }
+
+  [[nodiscard]] local_index size() const {
+    return narrow<local_index>(owned() + std::ssize(others),
+                               "the number of rows or columns that one rank touches");
+  }
+
+  [[nodiscard]] global_index global(local_index i) const {
+    return i < owned() ? first() + i : others[i - owned()];
+  }
+
+  /// Makes the members of `touched` the others, and numbers them there.
+  void adopt(index_set& touched) {
+    others = touched.members();
+    std::ranges::sort(others);
+    touched.number_from(size() - static_cast<local_index>(others.size()));
+  }
+
+  /// The local number of `i`, after `adopt(touched)`.
+  [[nodiscard]] local_index local(global_index i, const index_set& touched) const {
+    return owns(i) ? static_cast<local_index>(i - first()) : touched.number(i);
+  }
+};
+
+/// The entries that one rank holds, in local numbers. The other columns are ghosts of x, and the
+/// other rows are partial sums of y. A block without other rows on any rank has "whole rows".
+template <Scalar T>
+struct block {
+  axis rows;
+  axis cols;
+  local_csr<T> entries;  ///< with rising columns in each row, unless a function says otherwise
+};
+
+/// Local. The same entries as a block of the transposed matrix.
+template <Scalar T>
+block<T> transposed(const block<T>& a, int threads) {
+  return {a.cols, a.rows, transposed(a.entries, threads)};
+}
+
+/// Local. The same for the conjugate transpose.
+template <Scalar T>
+block<T> adjoint(const block<T>& a, int threads) {
+  block<T> at = transposed(a, threads);
+  if constexpr (is_complex<T>) {
+    for (T& value : at.entries.values) value = std::conj(value);
+  }
+  return at;
+}
+
+/// Local. Forgets the ghosts that no entry uses, which would cost traffic.
+template <Scalar T>
+void drop_unused_ghosts(block<T>& a) {
+  if (a.cols.others.empty()) return;
+  const local_index owned = a.cols.owned();
+  std::vector<local_index> renumbered(a.cols.others.size(), 0);
+  for (const local_index j : a.entries.columns) {
+    if (j >= owned) renumbered[j - owned] = 1;
+  }
+  local_index kept = 0;
+  for (std::size_t g = 0; g < renumbered.size(); ++g) {
+    if (std::exchange(renumbered[g], owned + kept) != 0) a.cols.others[kept++] = a.cols.others[g];
+  }
+  if (kept == std::ssize(renumbered)) return;
+  a.cols.others.resize(kept);
+  a.entries.cols = a.cols.size();
+  for (local_index& j : a.entries.columns) {
+    if (j >= owned) j = renumbered[j - owned];
+  }
+}
+
+}  // namespace sparloom::detail

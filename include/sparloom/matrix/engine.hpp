@@ -1,0 +1,161 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <sparloom/comm/exchange.hpp>
+#include <sparloom/comm/traffic.hpp>
+#include <sparloom/core/stopwatch.hpp>
+#include <sparloom/matrix/block.hpp>
+#include <sparloom/partition/halo.hpp>
+#include <sparloom/storage/threaded_rows.hpp>
+
+namespace sparloom::detail {
+
+/// The one product that every composition runs: y = fold(A_local · expand(x)).
+///
+/// The rank's block is kept as four quarters, by whether a row and a column are owned, so that the
+/// quarters which need no messages are multiplied while the messages travel.
+template <Scalar T>
+class engine {
+ public:
+  /// Collective.
+  engine(network net, local_format<T> format, const block<T>& a, placement where = {})
+      : net_(std::move(net)),
+        format_(std::move(format)),
+        where_(std::move(where)),
+        rows_(a.rows),
+        cols_(a.cols),
+        offsets_(a.entries.offsets),
+        nnz_(sum_all(net_.team, offsets_.back())),
+        expand_route_(halo_route(net_, cols_.owners, cols_.others, where_.expand)),
+        fold_route_(halo_route(net_, rows_.owners, rows_.others, where_.fold)),
+        expand_(net_, expand_route_, direction::expand),
+        fold_(net_, fold_route_, direction::fold) {
+    store_quarters(a.entries);
+  }
+
+  /// Collective, and free of allocation. Stores `then` of A x in y.
+  void multiply(const T* x, T* y, const epilogue<T>& then = {}) {
+    T* sums = fold_.wanted();
+    const epilogue<T> more = then.continued(y);
+    if (timing_) clock_.lap();
+
+    expand_.start(x);
+    charge(expand_.starts_with_transpose() ? times_.transpose : times_.expand);
+    other_by_owned_.multiply(x, sums, {});
+    if (expand_.active()) owned_by_owned_.multiply(x, y, then);
+    charge(times_.local);
+    expand_.finish_expand([&](bool across) { charge(across ? times_.transpose : times_.expand); });
+    other_by_ghost_.multiply(expand_.wanted(), sums, {.u = sums});
+    charge(times_.local);
+
+    fold_.start();
+    charge(times_.fold);
+    if (!expand_.active()) owned_by_owned_.multiply(x, y, then);
+    owned_by_ghost_.multiply(expand_.wanted(), y, more);
+    charge(times_.local);
+    fold_.finish_fold(
+        [&](std::size_t i, T sum) { more.finish(sum, y, static_cast<entry_index>(i)); },
+        [&](bool across) { charge(across ? times_.transpose : times_.fold); });
+  }
+
+  /// Local. The block that this was made from.
+  [[nodiscard]] block<T> to_block() {
+    local_csr<T> out{cols_.size(), offsets_, buffer<local_index>(offsets_.back()),
+                     buffer<T>(offsets_.back())};
+    buffer<entry_index> next = offsets_;
+    owned_by_owned_.copy_to(out, next.data());
+    owned_by_ghost_.copy_to(out, next.data());
+    other_by_owned_.copy_to(out, next.data() + rows_.owned());
+    other_by_ghost_.copy_to(out, next.data() + rows_.owned());
+    return {rows_, cols_, std::move(out)};
+  }
+
+  /// Collective. The transposed matrix, with its entries on the same ranks.
+  [[nodiscard]] engine make_transpose() {
+    const placement mirrored{{}, where_.grid, where_.fold, where_.expand};
+    return {net_, format_, transposed(to_block(), team().threads()), mirrored};
+  }
+
+  /// Collective.
+  [[nodiscard]] traffic count_traffic() const {
+    const traffic mine = traffic_of_rank(team().nodes(), team().rank(), expand_route_, fold_route_);
+    return combined(gather_each(team(), mine));
+  }
+
+  void set_timing(bool on) {
+    if (on) times_ = {};
+    timing_ = on;
+  }
+
+  [[nodiscard]] const phase_times& times() const { return times_; }
+  [[nodiscard]] const network& net() const { return net_; }
+  [[nodiscard]] const any_team& team() const { return net_.team; }
+  [[nodiscard]] const axis& rows() const { return rows_; }
+  [[nodiscard]] const axis& cols() const { return cols_; }
+  [[nodiscard]] process_grid grid() const { return where_.grid; }
+  [[nodiscard]] entry_index nnz() const { return nnz_; }
+  [[nodiscard]] entry_index local_nnz() const { return offsets_.back(); }
+
+ private:
+  void store_quarters(const local_csr<T>& a) {
+    const int threads = team().threads();
+    const local_index owned = cols_.owned();
+    const std::span<const entry_index> begins = std::span(a.offsets).first(a.rows());
+    const std::span<const entry_index> ends = std::span(a.offsets).subspan(1);
+    buffer<entry_index> first_ghost(cols_.others.empty() ? 0 : a.rows());
+    parallel_for(std::ssize(first_ghost), threads, [&](entry_index i) {
+      entry_index k = ends[i];
+      while (k > begins[i] && a.columns[k - 1] >= owned) --k;
+      first_ghost[i] = k;
+    });
+    const std::span<const entry_index> middles = cols_.others.empty() ? ends : first_ghost;
+
+    const auto store = [&](local_index first, local_index count, threaded_rows<T>& by_owned,
+                           threaded_rows<T>& by_ghost) {
+      if (count == 0) return;
+      const auto middle = middles.subspan(first, count);
+      const local_index* columns = a.columns.data();
+      by_owned = {{begins.subspan(first, count), middle, columns, a.values.data(), 0, owned},
+                  format_,
+                  threads,
+                  coverage::all_rows};
+      if (cols_.others.empty()) return;
+      by_ghost = {
+          {middle, ends.subspan(first, count), columns, a.values.data(), owned, a.cols - owned},
+          format_,
+          threads,
+          coverage::rows_with_entries};
+    };
+    store(0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
+    store(rows_.owned(), a.rows() - rows_.owned(), other_by_owned_, other_by_ghost_);
+  }
+
+  void charge(double& phase) {
+    if (timing_) phase += clock_.lap();
+  }
+
+  network net_;
+  local_format<T> format_;
+  placement where_;
+  axis rows_;
+  axis cols_;
+  buffer<entry_index> offsets_;
+  entry_index nnz_;
+  route expand_route_;
+  route fold_route_;
+  exchange<T> expand_;
+  exchange<T> fold_;
+  threaded_rows<T> owned_by_owned_;
+  threaded_rows<T> owned_by_ghost_;
+  threaded_rows<T> other_by_owned_;
+  threaded_rows<T> other_by_ghost_;
+  bool timing_ = false;
+  stopwatch clock_;
+  phase_times times_;
+};
+
+}  // namespace sparloom::detail
