@@ -1,0 +1,11 @@
+#pragma once
+
+// Everything that runs on threads alone. It needs neither MPI nor Boost.
+
+#include <sparloom/io/gallery.hpp>
+#include <sparloom/io/matrix_market.hpp>
+#include <sparloom/matrix/assemble.hpp>
+#include <sparloom/matrix/matrix.hpp>
+#include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/polynomial.hpp>
+#include <sparloom/storage/csc.hpp>
