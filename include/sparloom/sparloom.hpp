@@ -6,6 +6,8 @@
 #include <sparloom/io/matrix_market.hpp>
 #include <sparloom/matrix/assemble.hpp>
 #include <sparloom/matrix/matrix.hpp>
+#include <sparloom/matrix/redistribute.hpp>
+#include <sparloom/matrix/reordering.hpp>
 #include <sparloom/solve/cg.hpp>
 #include <sparloom/solve/polynomial.hpp>
 #include <sparloom/storage/csc.hpp>

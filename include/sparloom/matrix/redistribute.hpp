@@ -1,0 +1,126 @@
+#pragma once
+
+// Changing who owns the rows of a matrix and the entries of a vector, in the same numbering.
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <sparloom/matrix/localise.hpp>
+#include <sparloom/schedule/contiguous.hpp>
+
+namespace sparloom {
+
+/// A contiguous range of values that can travel as bytes.
+template <class R>
+concept Entries = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
+    std::is_trivially_copyable_v<std::ranges::range_value_t<R>>;
+
+namespace detail {
+
+/// Collective. Refuses a `width` that is not one positive number.
+inline void check_width(const any_team& team, int width) {
+  require_same(team, width, "the width");
+  if (width < 1) fail("the width is ", width, ", below 1");
+}
+
+/// Collective. Where the share of each new owner begins among the items that this rank has now.
+inline std::vector<std::int64_t> cuts_for(const any_team& team, const ownership& from,
+                                          const ownership& to, std::string_view items) {
+  require_shared(team, to, items);
+  if (to.size() != from.size()) {
+    fail("the new ownership is for ", to.size(), ", but ", items, " number ", from.size());
+  }
+  const global_index first = from.begin(team.rank());
+  std::vector<std::int64_t> cuts{0};
+  for (int r = 0; r < team.size(); ++r) {
+    cuts.push_back(std::clamp(to.end(r), first, from.end(team.rank())) - first);
+  }
+  return cuts;
+}
+
+/// Collective. What arrives when each rank r is sent the `items` from `cuts[r]` up to the next.
+template <class V>
+std::vector<V> shifted(const any_team& team, std::span<const V> items,
+                       std::span<const std::int64_t> cuts) {
+  const parcels<V> in = deliver(team, items, cuts);
+  return {in.items.begin(), in.items.end()};
+}
+
+}  // namespace detail
+
+/// The ownership of the rows under which the ranks have most nearly equal numbers of entries.
+///
+/// Collective. Throws `error` for arrays that are inconsistent. Borrows nothing.
+template <Scalar T>
+ownership balanced_by_nonzeros(const any_team& team, const csr_rows<T>& rows) {
+  return detail::agree(team, [&] {
+    const ownership now = detail::owners_of(team, rows.view()).first;
+    const std::vector<entry_index> counts = detail::gather_each(team, rows.offsets.back());
+    const entry_index before = std::reduce(counts.begin(), counts.begin() + team.rank());
+    const entry_index total = std::reduce(counts.begin(), counts.end());
+    if (total == 0) return ownership::even(now.size(), team.size());
+
+    std::vector<global_index> starts(team.size() + 1, 0);
+    for (int r = 1; r < team.size(); ++r) {
+      const entry_index cut = detail::split_point(total, team.size(), r) - before;
+      if (cut < 0 || cut >= rows.offsets.back()) continue;  // another rank finds this one
+      starts[r] = now.begin(team.rank()) + detail::row_nearest(rows.offsets, cut);
+    }
+    starts.back() = now.size();
+    detail::checkpoint(team);
+    team.reduce(starts, reduction::max);
+    return ownership(std::move(starts));
+  });
+}
+
+/// This rank's entries of a vector once `to` owns them, given the `entries` that it has now. Each
+/// entry is `width` consecutive values.
+///
+/// Collective. Throws `error` if the lengths do not fit `width` and `to`. Borrows nothing.
+template <Entries R, class V = std::ranges::range_value_t<R>>
+std::vector<V> redistribute(const any_team& team, const R& entries, const ownership& to,
+                            int width = 1) {
+  return detail::agree(team, [&] {
+    detail::check_width(team, width);
+    const auto length = std::ssize(entries);
+    if (length % width != 0) {
+      detail::fail("rank ", team.rank(), " has ", length, " values, no multiple of the width ",
+                   width);
+    }
+    const ownership from = ownership::from_counts(team, length / width);
+    std::vector<std::int64_t> cuts = detail::cuts_for(team, from, to, "the entries");
+    for (std::int64_t& cut : cuts) cut *= width;
+    return detail::shifted<V>(team, entries, cuts);
+  });
+}
+
+/// This rank's rows once `to` owns them, each as it was. The entries of x follow the rows if the
+/// matrix is square, and otherwise keep their owners.
+///
+/// Collective. Throws `error` for arrays that are inconsistent or an ownership that does not fit
+/// them. Borrows nothing.
+template <Scalar T>
+csr_rows<T> redistribute(const any_team& team, const csr_rows<T>& rows, const ownership& to) {
+  return detail::agree(team, [&] {
+    const ownership from = detail::owners_of(team, rows.view()).first;
+    std::vector<std::int64_t> cuts = detail::cuts_for(team, from, to, "the rows");
+    std::vector<entry_index> lengths(rows.offsets.size());
+    std::adjacent_difference(rows.offsets.begin(), rows.offsets.end(), lengths.begin());
+    lengths = detail::shifted<entry_index>(team, std::span(lengths).subspan(1), cuts);
+
+    csr_rows<T> moved{rows.cols};
+    std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(moved.offsets));
+    for (std::int64_t& cut : cuts) cut = rows.offsets[cut];
+    moved.columns = detail::shifted<global_index>(team, rows.columns, cuts);
+    moved.values = detail::shifted<T>(team, rows.values, cuts);
+    if (rows.cols != from.size()) moved.owned_cols = rows.owned_cols;
+    return moved;
+  });
+}
+
+}  // namespace sparloom
