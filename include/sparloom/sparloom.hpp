@@ -2,6 +2,7 @@
 
 // Everything that runs on threads alone. It needs neither MPI nor Boost.
 
+#include <sparloom/amg/amg.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/io/matrix_market.hpp>
 #include <sparloom/matrix/assemble.hpp>

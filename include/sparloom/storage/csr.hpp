@@ -24,8 +24,13 @@ struct local_csr {
     for (entry_index k = offsets[i], end = offsets[i + 1]; k < end; ++k) f(column[k], value[k]);
   }
 
-  void multiply(const T* x, T* y, const epilogue<T> then) const {
-    for (local_index i = 0; i < rows(); ++i) {
+  void multiply(const T* x, T* y, const epilogue<T>& then) const {
+    multiply_rows(0, rows(), x, y, then);
+  }
+
+  void multiply_rows(local_index begin, local_index end, const T* x, T* y,
+                     const epilogue<T> then) const {
+    for (local_index i = begin; i < end; ++i) {
       prefetch_ahead(values.data() + offsets[i]);
       T sum{};
       for_row(i, [&](local_index j, T a) { sum += times(a, x[j]); });

@@ -63,8 +63,8 @@ class row_sum {
 /// One thread's rows, appended to `columns` and `values`; `ends[i]` is where row i ends in them.
 /// `spare_room` times the expected size is reserved, which costs nothing until it is written.
 template <Scalar T, class Terms>
-void build_range(row_range rows, column_order order, const Terms& terms, int spare_room,
-                 local_csr<T>& out, entry_index* ends) {
+void build_range(row_range rows, column_order order, Terms terms, int spare_room, local_csr<T>& out,
+                 entry_index* ends) {
   buffer<typename row_sum<T>::cell> cells(out.cols);
   buffer<local_index> list(out.cols + entry_index{1});
 
@@ -98,8 +98,8 @@ void build_range(row_range rows, column_order order, const Terms& terms, int spa
   out.values.resize(size);
 }
 
-/// The matrix whose row i is the sum of what `terms(i, row)` adds to `row`. `terms` may be called
-/// twice for a row, and from any thread. `work_prefix` has one element per row and one more.
+/// The matrix whose row i is the sum of what `terms(i, row)` adds to `row`. Each thread calls its
+/// own copy of `terms`, for some rows twice. `work_prefix` has one element per row and one more.
 template <Scalar T, class Terms>
 local_csr<T> build_rows(std::span<const entry_index> work_prefix, local_index cols, int threads,
                         column_order order, const Terms& terms) {

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include <sparloom/amg/level.hpp>
+
+namespace sparloom::detail {
+
+/// Which entries are strong connections: those of the sign opposite to the diagonal that reach a
+/// fraction of the largest such entry in their row. It borrows the matrix.
+///
+/// A row whose diagonal dwarfs the rest has none, since smoothing alone resolves it.
+template <Scalar T>
+class strength {
+ public:
+  using real = real_t<T>;
+
+  /// Collective. `a` has whole rows, and `halo` brings its ghosts.
+  strength(const any_team& team, const block<T>& a, const route& halo, const row_facts<T>& facts,
+           double threshold)
+      : a_(a.entries), threshold_(static_cast<real>(threshold)), scale_(a.cols.size()) {
+    if (std::isnan(threshold) || threshold < 0 || threshold >= 1) {
+      fail("the strength threshold is ", threshold, ", not from 0 up to 1");
+    }
+    threshold_ = std::max(threshold_, std::numeric_limits<real>::epsilon());
+    constexpr real dwarfed = 1.1F;
+    parallel_for(a.rows.owned(), team.threads(), [&](local_index i) {
+      const real sign = std::real(facts.diagonal[i]) < 0 ? 1 : -1;
+      real largest = 0;
+      a_.for_row(
+          i, [&](local_index, T value) { largest = std::max(largest, sign * std::real(value)); });
+      const real diagonal = std::abs(facts.diagonal[i]);
+      const bool coupled =
+          largest > 0 && diagonal > 0 && facts.absolute_sum[i] > dwarfed * diagonal;
+      scale_[i] = coupled ? sign / largest : 0;
+    });
+    fetch_ghosts<real>(team, halo, scale_);
+  }
+
+  /// Whether row or ghost `i` has any strong connection.
+  [[nodiscard]] bool coupled(local_index i) const { return scale_[i] != 0; }
+
+  /// An entry of row `i` as a fraction of the row's strongest. The diagonal's is negative.
+  [[nodiscard]] real weight(local_index i, T value) const { return scale_[i] * std::real(value); }
+
+  [[nodiscard]] bool strong(local_index i, T value) const { return weight(i, value) >= threshold_; }
+
+  /// Calls `f(j, value)` for each strong entry of row `i`.
+  template <class F>
+  void for_strong(local_index i, const F& f) const {
+    a_.for_row(i, [&](local_index j, T value) {
+      if (strong(i, value)) f(j, value);
+    });
+  }
+
+  /// Calls `f(j)` for each entry of row `i` that would be strong in row j as well. Such links do
+  /// not cross a jump in the coefficients.
+  template <class F>
+  void for_mutual(local_index i, const F& f) const {
+    for_strong(i, [&](local_index j, T value) {
+      if (strong(j, value)) f(j);
+    });
+  }
+
+ private:
+  const local_csr<T>& a_;
+  real threshold_;
+  buffer<real> scale_;  // of rows, then of ghosts
+};
+
+}  // namespace sparloom::detail
