@@ -50,6 +50,9 @@ class team_backend {
   virtual void transfer(std::span<const message<const std::byte>> /*out*/,
                         std::span<const message<std::byte>> /*in*/) const {}
 
+  /// Lets the messages of started channels advance, without waiting for any.
+  virtual void progress() const {}
+
   int rank = 0;
   int threads = 1;
   std::vector<int> node_of{0};  ///< each rank's node, numbered from 0 without gaps

@@ -75,9 +75,12 @@ class engine {
   }
 
   /// Collective. The transposed matrix, with its entries on the same ranks.
-  [[nodiscard]] engine make_transpose() {
+  [[nodiscard]] engine make_transpose() { return make_transpose(to_block()); }
+
+  /// Collective. The same for `a`, which is `to_block()` with other values.
+  [[nodiscard]] engine make_transpose(const block<T>& a) const {
     const placement mirrored{{}, where_.grid, where_.fold, where_.expand};
-    return {net_, format_, transposed(to_block(), team().threads()), mirrored};
+    return {net_, format_, transposed(a, team().threads()), mirrored};
   }
 
   /// Collective.
@@ -96,6 +99,8 @@ class engine {
   [[nodiscard]] const any_team& team() const { return net_.team; }
   [[nodiscard]] const axis& rows() const { return rows_; }
   [[nodiscard]] const axis& cols() const { return cols_; }
+  [[nodiscard]] const route& row_route() const { return fold_route_; }
+  [[nodiscard]] const route& column_route() const { return expand_route_; }
   [[nodiscard]] process_grid grid() const { return where_.grid; }
   [[nodiscard]] entry_index nnz() const { return nnz_; }
   [[nodiscard]] entry_index local_nnz() const { return offsets_.back(); }

@@ -85,6 +85,12 @@ class mpi_backend final : public team_backend {
     MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
   }
 
+  // MPI moves data only inside its calls. A probe that finds nothing serves every open request.
+  void progress() const override {
+    int found = 0;
+    MPI_Iprobe(rank, setup_tag, comm, &found, MPI_STATUS_IGNORE);
+  }
+
   boost::mpi::communicator comm;
   int ranks_on_host = 1;  ///< that really share memory with this one, whatever the node map says
   int first_on_host = 0;
@@ -161,6 +167,9 @@ class team : public any_team {
       detail::fail("a team needs MPI to be running: call MPI_Init_thread first");
     }
     if (comm == MPI_COMM_NULL) detail::fail("a team cannot be made from MPI_COMM_NULL");
+    int joins_two_groups = 0;
+    MPI_Comm_test_inter(comm, &joins_two_groups);
+    if (joins_two_groups != 0) detail::fail("a team cannot be made from an intercommunicator");
     return std::make_shared<detail::mpi_backend>(comm);
   }
 
