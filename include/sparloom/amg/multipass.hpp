@@ -1,0 +1,83 @@
+#pragma once
+
+// Stüben's direct interpolation, and its repetition for points further from the coarse ones.
+
+#include <numeric>
+#include <string_view>
+#include <utility>
+
+#include <sparloom/amg/interpolation.hpp>
+
+namespace sparloom {
+namespace detail {
+
+/// Local. The prolongation that only copies the coarse points' values.
+template <Scalar T>
+block<T> injection(const axis& rows, const coarse_points& points) {
+  const axis cols{points.coarse.owners, points.coarse.rank};
+  const local_index n = rows.owned();
+  local_csr<T> p{cols.owned(), buffer<entry_index>(n + entry_index{1}),
+                 buffer<local_index>(cols.owned()), buffer<T>(cols.owned(), T{1})};
+  std::iota(p.columns.begin(), p.columns.end(), 0);
+  p.offsets[0] = 0;
+  for (local_index i = 0; i < n; ++i)
+    p.offsets[i + 1] = p.offsets[i] + (points.contains(i) ? 1 : 0);
+  return {rows, cols, std::move(p)};
+}
+
+/// Collective. Fills the empty rows of `p` from the strong neighbours whose rows are filled. These
+/// stand in for all entries of their sign, and entries of the diagonal's sign are lumped on it, so
+/// neither denominator can cancel.
+template <Scalar T>
+block<T> one_more_pass(const split_level<T>& split, block<T> p, int truncation) {
+  using real = real_t<T>;
+  const level<T>& fine = split.fine;
+  const strength<T>& links = split.links;
+  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.others, p);
+  const auto filled = [&](local_index i) {
+    return p.entries.offsets[i + 1] > p.entries.offsets[i];
+  };
+  const auto terms = [&, truncate = truncator<T>(p.cols, truncation)](local_index i,
+                                                                      row_sum<T>& row) mutable {
+    if (filled(i)) return p.entries.for_row(i, [&](local_index j, T w) { row.add(j, w); });
+    T used{};
+    links.for_strong(i, [&](local_index k, T a_ik) {
+      used += static_cast<real>(filled(k)) * a_ik;
+      p.entries.for_row(k, [&](local_index j, T w) { row.add(j, times(a_ik, w)); });
+    });
+    if (used == T{}) return;
+    T opposite{};
+    T lumped{};
+    fine.a.entries.for_row(i, [&](local_index k, T a_ik) {
+      if (links.coupled(k)) (links.weight(i, a_ik) > 0 ? opposite : lumped) += a_ik;
+    });
+    const T factor = -(opposite / used) / (lumped == T{} ? -opposite : lumped);
+    for (const local_index j : row.columns()) row[j] = times(factor, row[j]);
+    truncate(row);
+  };
+  return split.rows_of(p.cols, column_order::rising, terms);
+}
+
+/// Collective. Interpolates to the points within `passes` strong connections of a coarse one.
+template <Scalar T>
+block<T> multipass(const split_level<T>& split, int passes, int truncation) {
+  block<T> p = injection<T>(split.fine.a.rows, split.points);
+  for (int pass = 0; pass < passes; ++pass) p = one_more_pass(split, std::move(p), truncation);
+  return p;
+}
+
+}  // namespace detail
+
+/// Interpolation from a point's own strong coarse neighbours. It is cheaper to set up than
+/// `extended_i`, but the iterations grow with the problem.
+struct direct {
+  static constexpr std::string_view name = "direct";
+
+  /// Collective.
+  template <Scalar T>
+  static detail::block<T> interpolate(const detail::split_level<T>& split, int truncation) {
+    return detail::multipass(split, 1, truncation);
+  }
+};
+
+}  // namespace sparloom
