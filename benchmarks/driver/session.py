@@ -1,0 +1,122 @@
+"""Starts the workers and collects their samples."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from .problems import expanded, label
+
+NETNS_MPIRUN = Path(__file__).resolve().parents[2] / "test/support/netns-mpirun"
+SKIPPED = 77
+
+# Settings that suit tests on crowded cores, or hide the processor from OpenBLAS.
+UNSET = ("OMP_WAIT_POLICY", "OMPI_MCA_mpi_yield_when_idle", "OMPI_MCA_hwloc_base_binding_policy",
+         "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+@dataclass
+class Contender:
+    """A library in one configuration. The worker bench-LIBRARY is given the options."""
+    name: str
+    library: str
+    ranks: int = 1
+    threads: int = 1
+    options: dict = field(default_factory=dict)
+    hosts: int = 1  # above 1, the ranks are spread over emulated hosts
+
+    def process(self):
+        return self.library, self.ranks, self.threads, self.hosts
+
+
+class Session:
+    """What one sub-command measures with."""
+
+    def __init__(self, benchmark, problems, options, results):
+        self.cores = options.cores
+        self.output = options.output
+        self._benchmark, self._problems = benchmark, problems
+        self._options, self._results = options, results
+
+    def problems(self, *default):
+        """Those of the command line, or else these names and groups."""
+        return expanded(self._problems or default)
+
+    def ours(self, name="sparloom", **options):
+        """sparloom on every core: as ranks, and as threads."""
+        layouts = dict.fromkeys([(self.cores, 1), (1, self.cores)])
+        return [Contender(f"{name} {r}x{t}", "sparloom", r, t, options) for r, t in layouts]
+
+    def compare(self, job, problem, contenders, *, alone=False, repeats=None, always=False,
+                **request):
+        """Runs the contenders in turn, again and again. Those that can share a process do, unless
+        `alone`. With `always`, the command line cannot leave them out."""
+        groups = {}
+        for contender in contenders:
+            if self._built(contender) and (always or self._chosen(contender)):
+                key = contender.name if alone else contender.process()
+                groups.setdefault(key, []).append(contender)
+        repeats = repeats or self._options.repeats
+        for repeat in range(repeats if groups else 0):
+            print(f"{self._benchmark} {label(problem)}: {repeat + 1} of {repeats}", file=sys.stderr)
+            for group in groups.values():
+                answer = self._run(job, group, {"problem": problem, **request})
+                for contender, figures in zip(group, answer):
+                    self._record(job, problem, contender, figures)
+
+    def _worker(self, contender):
+        return self._options.build.resolve() / "benchmarks" / f"bench-{contender.library}"
+
+    def _built(self, contender):
+        if contender.library == "sparloom" and not self._worker(contender).is_file():
+            sys.exit(f"bench: build first, with: ninja -C {self._options.build} benchmarks")
+        return self._worker(contender).is_file()
+
+    def _chosen(self, contender):
+        return any(pattern == contender.library or fnmatchcase(contender.name, pattern)
+                   for pattern in self._options.libraries or ["*"])
+
+    def _launcher(self, contender):
+        """The command and its environment. Every rank and thread gets a core, if there are enough."""
+        env = {name: value for name, value in os.environ.items() if name not in UNSET}
+        env.update(OMP_NUM_THREADS=str(contender.threads), OPENBLAS_NUM_THREADS="1",
+                   OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+        if contender.hosts > 1:
+            env["NETNS_TIMEOUT"] = str(self._options.timeout)
+            return [NETNS_MPIRUN, str(contender.hosts), str(contender.ranks // contender.hosts)], env
+        env.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_osc="sm,pt2pt",
+                   OMPI_MCA_oob_tcp_if_include="lo")
+        command = ["mpirun", "-n", str(contender.ranks), "--oversubscribe",
+                   "--timeout", str(round(self._options.timeout))]
+        if contender.ranks * contender.threads > len(os.sched_getaffinity(0)):
+            env.update(OMPI_MCA_mpi_yield_when_idle="1", OMP_WAIT_POLICY="passive")
+        elif contender.threads == 1:
+            return command + ["--bind-to", "core"], env
+        elif contender.ranks == 1:
+            env.update(OMP_PROC_BIND="true", OMP_PLACES="cores")
+        return command + ["--bind-to", "none"], env
+
+    def _run(self, job, group, request):
+        command, env = self._launcher(group[0])
+        request["contenders"] = [contender.options for contender in group]
+        done = subprocess.run([*command, self._worker(group[0]), job, json.dumps(request)], env=env,
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        if done.returncode == 0:
+            return json.loads(done.stdout.splitlines()[-1])
+        if done.returncode == SKIPPED:
+            print(f"skipped: {done.stderr.strip()}", file=sys.stderr)
+            return []
+        if len(group) > 1:  # one contender's crash must not hide the others
+            return [self._run(job, [contender], request)[0] for contender in group]
+        lines = [line.strip() for line in done.stderr.splitlines() if line.strip("- ")]
+        return [{"correct": False, "failure": lines[0] if lines else f"status {done.returncode}"}]
+
+    def _record(self, job, problem, contender, figures):
+        self._results.add({
+            "benchmark": self._benchmark, "job": job, "problem": label(problem),
+            "contender": contender.name, "library": contender.library, "ranks": contender.ranks,
+            "threads": contender.threads, "options": contender.options,
+            "built": self._worker(contender).stat().st_mtime, "correct": True, **figures})

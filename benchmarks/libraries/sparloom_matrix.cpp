@@ -1,0 +1,31 @@
+#include "libraries/sparloom_matrix.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <sparloom/mpi/compositions.hpp>
+#include <sparloom/runtime/policies.hpp>
+
+namespace bench {
+
+namespace sl = sparloom;
+
+sl::basic_matrix<double> sparloom_matrix(const sl::mpi::team& team, const problem& a,
+                                         const json& options) {
+  const sl::csr_arrays<double, int, int> arrays{a.cols.total, a.offsets, a.columns, a.values};
+  if (options.value("avx2", false)) {
+    return sl::bra<double, sl::sliced>(team, arrays,
+                                       {.storage = {.kernel = sl::instruction_set::avx2}});
+  }
+  constexpr std::array policies{"storage", "partitioner", "transport", "schedule"};
+  if (std::ranges::none_of(policies, [&](const char* key) { return options.contains(key); })) {
+    return sl::bra<double>(team, arrays);
+  }
+  return sl::runtime_matrix<double>(team, arrays,
+                                    {sl::any_storage(options.value("storage", "automatic")),
+                                     sl::any_partitioner(options.value("partitioner", "bra")),
+                                     sl::any_transport(options.value("transport", "p2p")),
+                                     sl::any_schedule(options.value("schedule", "contiguous"))});
+}
+
+}  // namespace bench

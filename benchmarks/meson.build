@@ -1,0 +1,56 @@
+# One worker for each library, so that none runs with another's code in its memory.
+# docs/benchmarks.md says how to add a job.
+
+worker_deps = [sparloom_mpi_dep, json_dep]
+frame = static_library('worker',
+  files(
+    'jobs/nas.cpp',
+    'jobs/solve.cpp',
+    'jobs/spmv.cpp',
+    'worker/main.cpp',
+    'worker/measure.cpp',
+    'worker/problem.cpp',
+  ),
+  dependencies: worker_deps,
+  build_by_default: false,
+)
+
+hypre_flags = ['-isystem/usr/include/hypre']  # Debian's hypre has no pkg-config file
+hypre_dep = cpp.find_library('HYPRE', has_headers: 'HYPRE_config.h', header_args: hypre_flags,
+                             required: false)
+petsc_dep = dependency('PETSc', include_type: 'system', required: false)
+eigen_dep = dependency('eigen3', include_type: 'system', required: false)
+
+# The worker bench-NAME is built if all that it `needs` is there.
+workers = {
+  'sparloom': {
+    'sources': files(
+      'jobs/bandwidth.cpp',
+      'jobs/read.cpp',
+      'jobs/schedules.cpp',
+      'libraries/sparloom.cpp',
+      'libraries/sparloom_matrix.cpp',
+    ),
+  },
+  'hypre': {'sources': files('libraries/hypre.cpp'), 'needs': hypre_dep, 'flags': hypre_flags},
+  'petsc': {'sources': files('libraries/petsc.cpp'), 'needs': petsc_dep},
+  'eigen': {
+    'sources': files('libraries/eigen.cpp'),
+    'needs': eigen_dep,
+    'flags': cpp.get_supported_arguments('-O3', '-march=native', '-DNDEBUG'),
+  },
+}
+
+built = []
+foreach name, worker : workers
+  needs = worker.get('needs', json_dep)
+  if needs.found()
+    built += executable('bench-' + name, worker['sources'],
+      cpp_args: worker.get('flags', []),
+      link_whole: frame,
+      dependencies: [worker_deps, needs],
+      build_by_default: false,
+    )
+  endif
+endforeach
+alias_target('benchmarks', built)
