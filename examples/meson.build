@@ -1,5 +1,21 @@
-# The program `sparloom`.
+# The program `sparloom`. The slowest files come first.
 program_sources = files(
+  'sparloom/multigrid_complex.cpp',
+  'sparloom/multigrid_real.cpp',
+  'sparloom/command_line.cpp',
+  'sparloom/composed.cpp',
+  'sparloom/context.cpp',
+  'sparloom/info.cpp',
+  'sparloom/input.cpp',
+  'sparloom/main.cpp',
+  'sparloom/method.cpp',
+  'sparloom/nas.cpp',
+  'sparloom/numbering.cpp',
+  'sparloom/progress.cpp',
+  'sparloom/report.cpp',
+  'sparloom/solve.cpp',
+  'sparloom/spmv.cpp',
+  'sparloom/startup.cpp',
 )
 
 # Each NAME here is examples/NAME.cpp, and the tests run it. Those with MPI run on 2 ranks.

@@ -1,0 +1,45 @@
+#include "composed.hpp"
+
+#include <sparloom/runtime/policies.hpp>
+
+namespace program {
+namespace {
+
+template <sl::Scalar T>
+typename sl::runtime_matrix<T>::policies policies_of(const context& run) {
+  const common_options& o = run.options;
+  return {sl::any_storage(o.storage), sl::any_partitioner(o.partitioner, run.grid),
+          sl::any_transport(o.transport), sl::any_schedule(o.schedule)};
+}
+
+bool balances_nonzeros(const context& run) {
+  return sl::detail::named<bool>(run.options.balance, {{"rows", false}, {"nonzeros", true}},
+                                 "balance");
+}
+
+}  // namespace
+
+void check_composition(const context& run) {
+  const auto one_each = sl::ownership::even(run.team.size(), run.team.size());
+  std::ignore = policies_of<double>(run).partitioner.place(one_each, one_each);
+  balances_nonzeros(run);
+  numbering::check_name(run.options.reorder);
+}
+
+template <sl::Scalar T>
+composed<T> compose(context& run, sl::csr_rows<T> rows, int node_size) {
+  run.progress.show("setup: distributing the matrix");
+  numbering order(run, rows.cols, rows.offsets, rows.columns, node_size);
+  rows = order.permute(std::move(rows));
+  if (balances_nonzeros(run)) {
+    rows = sl::redistribute(run.team, rows, sl::balanced_by_nonzeros(run.team, rows));
+  }
+  const sl::runtime_matrix<T> a(run.team, std::move(rows), policies_of<T>(run));
+  run.report_composition(a.grid());
+  return {std::move(order), a};
+}
+
+template composed<double> compose(context&, sl::csr_rows<double>, int);
+template composed<complex> compose(context&, sl::csr_rows<complex>, int);
+
+}  // namespace program

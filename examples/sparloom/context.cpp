@@ -1,0 +1,127 @@
+#include "context.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include <sparloom/io/matrix_market_header.hpp>
+#include <sparloom/io/output_file.hpp>
+
+namespace program {
+namespace {
+
+sl::process_grid grid_from(const maybe_text& given) {
+  sl::process_grid grid;
+  if (!given) return grid;
+  std::istringstream words(*given);
+  char by = 0;
+  words >> grid.rows >> by >> grid.cols;
+  if (!words || !words.eof() || (by != 'x' && by != 'X') || grid.rows < 1 || grid.cols < 1) {
+    fail("--grid needs rows and columns, such as 2x3, not '", *given, "'");
+  }
+  return grid;
+}
+
+}  // namespace
+
+context::context(sl::mpi::team ranks, common_options given)
+    : team(std::move(ranks)),
+      options(std::move(given)),
+      grid(grid_from(options.grid)),
+      progress(team.rank() == 0) {
+  out.set("ranks", team.size());
+  out.set("threads", team.threads());
+}
+
+double context::lap() { return sl::detail::max_all(team, clock_.lap()); }
+
+double context::end_stage(std::string_view name) {
+  const double seconds = lap();
+  clock_.lap();  // the wait for the slowest rank belongs to the stage that has ended
+  out.set(fmt::format("{}_seconds", name), seconds);
+  times_ += fmt::format("{}{} {}", times_.empty() ? "" : ", ", name, duration(seconds));
+  return seconds;
+}
+
+void context::check_writable(const maybe_text& path) const {
+  if (!path || is_pipe(*path)) return;  // closing a pipe would end its reader
+  if (team.rank() == 0) const sl::detail::output_file never_committed(*path);
+  sl::detail::checkpoint(team);
+}
+
+bool context::is_pipe(const std::string& path) const {
+  std::error_code absent;
+  return sl::detail::on_any_rank(team, team.rank() == 0 && std::filesystem::is_other(path, absent));
+}
+
+bool context::any_complex(const std::vector<maybe_text>& paths) const {
+  return std::ranges::any_of(paths, [&](const maybe_text& path) {
+    return path && !is_pipe(*path) && sl::read_matrix_market_header(team, *path).complex;
+  });
+}
+
+void context::report_composition(sl::process_grid used) {
+  const int nodes = std::ranges::max(team.nodes()) + 1;
+  out.set("nodes", nodes);
+  out.set("composition/storage", options.storage);
+  out.set("composition/partitioner", options.partitioner);
+  out.set("composition/grid", fmt::format("{}x{}", used.rows, used.cols));
+  out.set("composition/transport", options.transport);
+  out.set("composition/schedule", options.schedule);
+  out.set("composition/balance", options.balance);
+  out.set("composition/reorder", options.reorder);
+  out.say("Running on",
+          fmt::format("{} x {}{}", counted(team.size(), "rank"), counted(team.threads(), "thread"),
+                      nodes > 1 ? ", " + counted(nodes, "node") : ""));
+  out.say("Composition",
+          fmt::format("{} on a {}x{} grid, {} transport, {} storage, {} schedule{}{}",
+                      options.partitioner, used.rows, used.cols, options.transport, options.storage,
+                      options.schedule, options.balance == "rows" ? "" : ", balanced by nonzeros",
+                      options.reorder == "none" ? "" : ", reordered by " + options.reorder));
+}
+
+void context::set_traffic(const std::string& path, const sl::traffic& traffic) {
+  out.set(path + "/messages_max", traffic.messages_max);
+  out.set(path + "/words_max", traffic.words_max);
+  out.set(path + "/messages", traffic.messages);
+  out.set(path + "/words", traffic.words);
+  out.set(path + "/internode_messages", traffic.internode_messages);
+  out.set(path + "/internode_words", traffic.internode_words);
+}
+
+void context::report_traffic(const sl::traffic& traffic) {
+  set_traffic("traffic", traffic);
+  if (team.size() == 1) return;
+  const auto sent = [](std::int64_t messages, std::int64_t words, std::string_view how) {
+    return fmt::format("{} and {} {}", counted(messages, "message"), counted(words, "word"), how);
+  };
+  out.say("Traffic", sent(traffic.messages, traffic.words, "in one product"));
+  out.say("", sent(traffic.messages_max, traffic.words_max, "from the busiest rank"));
+  if (std::ranges::max(team.nodes()) == 0) return;
+  out.say("", sent(traffic.internode_messages, traffic.internode_words, "between nodes"));
+}
+
+void context::report_phases(const sl::phase_times& mine) {
+  if (!options.phases) return;
+  constexpr std::string_view row = "{:<10}{:>12}{:>14}";
+  out.say("Phases", fmt::format(row, "", "mean", "slowest rank"));
+  for (const auto& [name, seconds] : {std::pair{"local", mine.local},
+                                      {"transpose", mine.transpose},
+                                      {"expand", mine.expand},
+                                      {"fold", mine.fold}}) {
+    const double mean = sl::detail::sum_all(team, seconds) / team.size();
+    const double most = sl::detail::max_all(team, seconds);
+    out.set(fmt::format("phases/{}/mean_seconds", name), mean);
+    out.set(fmt::format("phases/{}/max_seconds", name), most);
+    out.say("", fmt::format(row, name, duration(mean), duration(most)));
+  }
+}
+
+std::string context::finish() {
+  if (options.json) return out.json();
+  out.say("Time", times_);
+  return out.summary();
+}
+
+}  // namespace program

@@ -1,0 +1,138 @@
+#include "input.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include <sparloom/io/gallery.hpp>
+#include <sparloom/io/matrix_market.hpp>
+
+#include "composed.hpp"
+
+namespace program {
+namespace {
+
+/// Collective. An existing file comes first. Otherwise a word with a colon is meant for the
+/// gallery, whose error lists its names.
+bool names_gallery(const context& run, const std::string& name) {
+  std::error_code unknown;
+  const bool exists = run.team.rank() == 0 && std::filesystem::exists(name, unknown);
+  const bool like_name =
+      name.find(':') != std::string::npos && name.find_first_of("/.") == std::string::npos;
+  return !sl::detail::on_any_rank(run.team, exists) && (like_name || sl::is_gallery_name(name));
+}
+
+template <sl::Scalar T>
+sl::csr_rows<T> converted(sl::csr_rows<double> a) {
+  if constexpr (std::same_as<T, double>) {
+    return a;
+  } else {
+    return {a.cols, std::move(a.offsets), std::move(a.columns), {a.values.begin(), a.values.end()}};
+  }
+}
+
+}  // namespace
+
+matrix_source::matrix_source(context& run, std::string name)
+    : name(std::move(name)), run_(run), in_gallery_(names_gallery(run, this->name)) {
+  check_composition(run);
+  run.out.set("matrix", this->name);
+  if (in_gallery_) {
+    rows = cols = std::llround(sl::detail::checked_recipe(run.team, this->name).rows);
+  } else if (run.is_pipe(this->name)) {
+    made_ = read_file<double>();
+    rows = sl::detail::sum_all(run.team, made_->size());
+    cols = made_->cols;
+  } else {
+    const sl::matrix_market_header head = sl::read_matrix_market_header(run.team, this->name);
+    rows = head.rows;
+    cols = head.cols;
+    is_complex = head.complex;
+  }
+}
+
+template <sl::Scalar T>
+sl::csr_rows<T> matrix_source::read_file() const {
+  const auto show = [&](double fraction) {
+    if (run_.progress.due()) run_.progress.show(fmt::format("reading: {:.0f}%", 100 * fraction));
+  };
+  return sl::read_matrix_market<T>(run_.team, name, {.progress = show});
+}
+
+template <sl::Scalar T>
+sl::csr_rows<T> matrix_source::read() {
+  run_.progress.show(in_gallery_ ? "generating the matrix" : "reading");
+  if (in_gallery_) made_ = sl::gallery(run_.team, name);
+  sl::csr_rows<T> a = made_ ? converted<T>(std::move(*made_)) : read_file<T>();
+  run_.end_stage("read");
+
+  const sl::entry_index nnz = sl::detail::sum_all(run_.team, a.offsets.back());
+  run_.out.set("rows", rows);
+  run_.out.set("cols", cols);
+  run_.out.set("nnz", nnz);
+  run_.out.set("complex", is_complex);
+  run_.out.say("Matrix", fmt::format("{}: {} x {}, {}{}", name, grouped(rows), grouped(cols),
+                                     counted(nnz, "nonzero"), is_complex ? ", complex" : ""));
+  return a;
+}
+
+sl::dense_rows<double> matrix_source::coordinates() const {
+  if (!in_gallery_) return {};
+  std::vector<double> values = sl::gallery_coordinates(run_.team, name);
+  return {sl::detail::on_any_rank(run_.team, !values.empty()) ? 3 : 0, std::move(values)};
+}
+
+template <sl::Scalar T>
+std::vector<T> read_or_default(const context& run, const maybe_text& path,
+                               sl::global_index length) {
+  const auto owners = sl::ownership::even(length, run.team.size());
+  if (path) return sl::read_vector<T>(run.team, *path, owners);
+  std::vector<T> x(owners.count(run.team.rank()));
+  for (sl::global_index i = owners.begin(run.team.rank()); T & entry : x) {
+    entry = 1 + static_cast<double>(i++ % 7) / 8;
+  }
+  return x;
+}
+
+template <sl::Scalar T>
+sl::dense_rows<T> read_table(const context& run, const std::string& path,
+                             std::optional<sl::global_index> rows) {
+  if (!rows) rows = sl::read_matrix_market_header(run.team, path).rows;
+  return sl::read_dense<T>(run.team, path, sl::ownership::even(*rows, run.team.size()));
+}
+
+template <sl::Scalar T>
+void write_table(context& run, const std::string& path, const sl::dense_rows<T>& table) {
+  run.progress.show("writing");
+  run.lap();
+  sl::write_dense(run.team, path, table);
+  run.end_stage("write");
+  run.out.set("out", path);
+  run.out.say("Written to", path);
+}
+
+template <sl::Scalar T>
+double norm(const context& run, const std::vector<T>& values) {
+  double largest = std::numeric_limits<double>::min();
+  for (const T v : values)
+    largest = std::max({largest, std::abs(std::real(v)), std::abs(std::imag(v))});
+  const double unit = std::ldexp(1.0, std::ilogb(sl::detail::max_all(run.team, largest)));
+  double squares = 0;
+  for (const T v : values) squares += std::norm(v / unit);
+  return unit * std::sqrt(sl::detail::sum_all(run.team, squares));
+}
+
+template sl::csr_rows<double> matrix_source::read();
+template sl::csr_rows<complex> matrix_source::read();
+template std::vector<double> read_or_default(const context&, const maybe_text&, sl::global_index);
+template std::vector<complex> read_or_default(const context&, const maybe_text&, sl::global_index);
+template sl::dense_rows<double> read_table(const context&, const std::string&,
+                                           std::optional<sl::global_index>);
+template sl::dense_rows<complex> read_table(const context&, const std::string&,
+                                            std::optional<sl::global_index>);
+template void write_table(context&, const std::string&, const sl::dense_rows<double>&);
+template void write_table(context&, const std::string&, const sl::dense_rows<complex>&);
+template double norm(const context&, const std::vector<double>&);
+template double norm(const context&, const std::vector<complex>&);
+
+}  // namespace program

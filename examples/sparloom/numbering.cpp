@@ -1,0 +1,76 @@
+#include "numbering.hpp"
+
+#include <sparloom/core/names.hpp>
+#include <sparloom/graph/cuthill_mckee.hpp>
+#ifdef SPARLOOM_WITH_METIS
+#include <sparloom/graph/metis.hpp>
+#endif
+
+namespace program {
+namespace {
+
+using method = sl::reordering (*)(const sl::any_team&, const sl::csr_rows<double>&);
+
+method method_named(const std::string& name) {
+#ifdef SPARLOOM_WITH_METIS
+  const method metis = sl::metis_partition<double>;
+#else
+  const method metis = nullptr;
+  if (name == "metis") fail("this program was built without METIS; try --reorder rcm");
+#endif
+  return sl::detail::named<method>(
+      name, {{"none", nullptr}, {"rcm", sl::reverse_cuthill_mckee<double>}, {"metis", metis}},
+      "reordering");
+}
+
+/// Collective. An even share of the rows of the matrix that has an entry for each pair of coupled
+/// nodes.
+sl::csr_rows<double> node_graph(const sl::any_team& team, const sl::ownership& rows,
+                                std::span<const sl::entry_index> offsets,
+                                std::span<const sl::global_index> columns, int node_size) {
+  std::vector<sl::triplet<double>> links;
+  for (sl::local_index i = 0; i < rows.count(team.rank()); ++i) {
+    const sl::global_index from = (rows.begin(team.rank()) + i) / node_size;
+    for (sl::entry_index k = offsets[i]; k < offsets[i + 1]; ++k) {
+      const sl::global_index to = columns[k] / node_size;
+      if (k == offsets[i] || to != links.back().column) links.push_back({from, to, 1});
+    }
+  }
+  const sl::global_index nodes = rows.size() / node_size;
+  return sl::assemble(team, sl::ownership::even(nodes, team.size()), nodes, links);
+}
+
+}  // namespace
+
+void numbering::check_name(const std::string& name) { method_named(name); }
+
+numbering::numbering(const context& run, sl::global_index cols,
+                     std::span<const sl::entry_index> offsets,
+                     std::span<const sl::global_index> columns, int node_size)
+    : team_(run.team) {
+  const method reorder = method_named(run.options.reorder);
+  if (reorder == nullptr) return;
+  given_rows_ = sl::ownership::from_counts(team_, std::ssize(offsets) - 1);
+  if (given_rows_->size() != cols) {
+    fail("--reorder needs a square matrix, not ", given_rows_->size(), " x ", cols);
+  }
+  of_nodes_ = reorder(team_, node_graph(team_, *given_rows_, offsets, columns, node_size));
+
+  std::vector<sl::global_index> starts;
+  for (int r = 0; r < team_.size(); ++r) starts.push_back(of_nodes_->owners().begin(r) * node_size);
+  starts.push_back(cols);
+  const sl::ownership owners(std::move(starts));
+  std::vector<sl::global_index> numbers(owners.count(team_.rank()));
+  std::iota(numbers.begin(), numbers.end(), owners.begin(team_.rank()));
+  numbers = sl::redistribute(team_, of_nodes_->to_user(numbers, node_size), *given_rows_);
+  of_rows_.emplace(team_, numbers, owners);
+}
+
+sl::dense_rows<double> numbering::nodes_to_new(sl::dense_rows<double> table) const {
+  if (!of_nodes_ || table.cols == 0) return table;
+  const auto given = sl::ownership::even(of_nodes_->owners().size(), team_.size());
+  return {table.cols,
+          of_nodes_->to_new(moved(std::move(table.values), given, table.cols), table.cols)};
+}
+
+}  // namespace program
