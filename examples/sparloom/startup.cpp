@@ -9,6 +9,8 @@
 
 #include <sparloom/core/cores.hpp>
 
+extern "C" [[gnu::weak]] void openblas_set_num_threads(int threads);
+
 namespace program {
 namespace {
 
@@ -56,6 +58,10 @@ void tune_environment(char** argv, std::optional<int> threads) {
   if (!is_set("OMP_WAIT_POLICY")) changed |= set_default("GOMP_SPINCOUNT", crowded ? "0" : "3000");
   std::error_code unknown;
   if (changed) ::execv(std::filesystem::read_symlink("/proc/self/exe", unknown).c_str(), argv);
+}
+
+void set_blas_threads(int threads) {
+  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(threads);
 }
 
 }  // namespace program

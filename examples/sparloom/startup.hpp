@@ -11,4 +11,8 @@ bool launched();
 /// before MPI starts: it may run the program afresh from `argv`.
 void tune_environment(char** argv, std::optional<int> threads);
 
+/// OpenBLAS starts with one thread, because its idle threads spin against OpenMP's. A command whose
+/// work is dense products gives it more. Another BLAS keeps its own settings.
+void set_blas_threads(int threads);
+
 }  // namespace program
