@@ -10,5 +10,7 @@
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/matrix/reordering.hpp>
 #include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/gauss_seidel.hpp>
+#include <sparloom/solve/hermitian.hpp>
 #include <sparloom/solve/polynomial.hpp>
 #include <sparloom/storage/csc.hpp>
