@@ -11,6 +11,9 @@
 namespace sparloom {
 namespace detail {
 
+/// ω ρ(D⁻¹A): the usual 4/3, and a little more since our radius errs upwards.
+inline constexpr double smoothing_weight = 1.4;
+
 /// Drops the weights of a row that are small beside its largest, and scales up the rest so that
 /// constants are interpolated as before.
 template <Scalar T>
@@ -32,33 +35,54 @@ void drop_small_weights(row_sum<T>& row, real_t<T> fraction) {
   for (const local_index j : row.columns()) row[j] *= all / kept;
 }
 
+/// A row of P that reaches very many aggregates would join all of them to all its neighbours on
+/// the coarse level. It gets its tentative row back.
+template <Scalar T>
+void unsmooth_hub(row_sum<T>& row, const local_csr<T>& tentative, local_index i, int modes) {
+  constexpr int most_aggregates = 48;
+  if (std::ssize(row.columns()) <= entry_index{most_aggregates} * modes) return;
+  row.truncate(0);
+  tentative.for_row(i, [&](local_index c, T q) { row.add(c, q); });
+}
+
 /// Collective. (I − ω D⁻¹A) T for the constant vector. Weak entries of A are lumped on the
 /// diagonal first, which keeps P sparse and keeps it from reaching across a weak direction.
 template <Scalar T>
 block<T> smoothed_along_strong(const level<T>& fine, const strength<T>& links, block<T> t) {
   using real = real_t<T>;
+  constexpr std::size_t long_row = 8;
   append_ghost_rows(fine.team(), fine.halo, fine.a.cols.others, t);
-  const real w1 = 1.4, w2 = 0.667, drop = 0.0;
-  const auto whole_weight = static_cast<real>(w1 / fine.radius);
-  const auto terms = [&](local_index i, row_sum<T>& row) {
-    if (t.entries.offsets[i] == t.entries.offsets[i + 1]) return;
+  const auto whole_weight = static_cast<real>(smoothing_weight / fine.radius);
+  const auto lumped_weight = static_cast<real>(2.0 / 3);  // lumping leaves a radius of 2
+  buffer<local_index> aggregate(t.entries.rows());
+  parallel_for(t.entries.rows(), fine.team().threads(), [&](local_index i) {
+    aggregate[i] = local_aggregates::none;
+    t.entries.for_row(i, [&](local_index c, T) { aggregate[i] = c; });
+  });
+
+  const auto terms = [&, of = aggregate.data()](local_index i, row_sum<T>& row) {
+    if (of[i] == local_aggregates::none) return;
     T lumped{};
     real strong = 0;
-    fine.a.entries.for_row(i, [&](local_index, T value) {
-      const bool is_strong = links.strong(i, value);
-      lumped += is_strong ? T{} : value;
-      strong += is_strong ? std::abs(value) : 0;
+    row.add(of[i], T{});
+    fine.a.entries.for_row(i, [&, is_strong = links.test_for(i)](local_index j, T value) {
+      if (!is_strong(value)) {
+        lumped += value;
+        return;
+      }
+      strong += std::abs(value);
+      if (of[j] != local_aggregates::none) row.add(of[j], value);
     });
+    row[of[i]] += lumped;
+
     const real diagonal = std::abs(fine.facts.diagonal[i]);
     const bool nearly_whole = strong >= real{0.9F} * (fine.facts.absolute_sum[i] - diagonal);
-    const real weight = nearly_whole ? whole_weight : w2;
-    const T step =
-        -weight * diagonal / (fine.facts.diagonal[i] * std::max(std::abs(lumped), strong));
-    t.entries.for_row(i, [&](local_index c, T) { row.add(c, T{1} + times(step, lumped)); });
-    links.for_strong(i, [&](local_index j, T value) {
-      t.entries.for_row(j, [&](local_index c, T) { row.add(c, times(step, value)); });
-    });
-    if (drop > 0) drop_small_weights(row, drop);
+    const T step = -(nearly_whole ? whole_weight : lumped_weight) * diagonal /
+                   fine.facts.diagonal[i] / std::max(std::abs(lumped), strong);
+    for (const local_index c : row.columns()) row[c] = times(step, row[c]);
+    row[of[i]] += 1;
+    if (fine.depth > 0 || row.columns().size() > long_row) drop_small_weights(row, real{0.1F});
+    unsmooth_hub(row, t.entries, i, 1);
   };
   return {fine.a.rows, t.cols,
           build_rows<T>(fine.a.entries.offsets, t.cols.size(), fine.team().threads(),
@@ -69,7 +93,7 @@ block<T> smoothed_along_strong(const level<T>& fine, const strength<T>& links, b
 template <Scalar T>
 block<T> smoothed(const level<T>& fine, block<T> t) {
   append_ghost_rows(fine.team(), fine.halo, fine.a.cols.others, t);
-  const auto weight = static_cast<real_t<T>>(1.4 / fine.radius);
+  const auto weight = static_cast<real_t<T>>(smoothing_weight / fine.radius);
   const auto terms = [&](local_index i, row_sum<T>& row) {
     if (t.entries.offsets[i] == t.entries.offsets[i + 1]) return;
     const T step = -weight / fine.facts.diagonal[i];
@@ -78,6 +102,7 @@ block<T> smoothed(const level<T>& fine, block<T> t) {
       t.entries.for_row(
           j, [&, a = times(step, value)](local_index c, T q) { row.add(c, times(a, q)); });
     });
+    unsmooth_hub(row, t.entries, i, fine.shape.modes.cols);
   };
   return {fine.a.rows, t.cols,
           build_rows<T>(fine.a.entries.offsets, t.cols.size(), fine.team().threads(),
@@ -88,16 +113,18 @@ block<T> smoothed(const level<T>& fine, block<T> t) {
 
 /// Smoothed aggregation, after Vaněk, Mandel and Brezina.
 struct aggregation {
-  double strength = 0.1;
+  /// An entry is strong from this fraction of the largest in its row.
+  double strength = 0.25;
 
+  /// Collective. Throws `error` for a strength outside [0, 1).
   template <Scalar T>
   [[nodiscard]] detail::prolongation<T> coarsen(const detail::level<T>& fine,
                                                 detail::thrift care) const {
     const any_team& team = fine.team();
-    const double theta = fine.depth == 0 ? strength : strength;
-    const detail::strength<T> links(team, fine.a, fine.halo, fine.facts, theta);
+
+    const detail::strength<T> links(team, fine.a, fine.halo, fine.facts, strength);
     const detail::local_aggregates groups(
-        fine.shape.block_size > 1 ? detail::aggregate_nodes(fine, theta)
+        fine.shape.block_size > 1 ? detail::aggregate_nodes(fine, strength)
                                   : detail::aggregator<T>(team, fine.a, fine.halo, links).run(),
         team.rank(), team.threads());
     const bool constant = fine.shape.modes.cols == 0;
@@ -111,6 +138,7 @@ struct aggregation {
     return made;
   }
 
+  /// Local.
   [[nodiscard]] std::string describe() const {
     return detail::text("smoothed aggregation, strength ", strength);
   }

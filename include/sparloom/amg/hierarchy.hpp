@@ -82,9 +82,20 @@ bool has_hubs(const level<T>& fine) {
   entry_index in_hubs = 0;
   for (local_index i = 0; i < fine.size(); ++i) {
     const entry_index length = offsets[i + 1] - offsets[i];
-    in_hubs += length > long_row && length < fine.a.rows.owners.size() / 2 ? length : 0;
+    in_hubs += length > long_row && length < fine.a.rows.owners.size() / 4 ? length : 0;
   }
   return sum_all(fine.team(), in_hubs) > nnz / 20;
+}
+
+/// Collective. Whether the diagonal dominates every row so well that no error is smooth.
+template <Scalar T>
+bool smoothing_suffices(const level<T>& fine) {
+  constexpr real_t<T> dominated = 1.7F;
+  bool all = true;
+  for (local_index i = 0; all && i < fine.size(); ++i) {
+    all = fine.facts.absolute_sum[i] <= dominated * std::abs(fine.facts.diagonal[i]);
+  }
+  return !on_any_rank(fine.team(), !all);
 }
 
 template <Scalar T>
@@ -101,6 +112,7 @@ struct hierarchy {
       const global_index rows = levels.back().a.rows.owners.size();
       if (options.progress) options.progress(levels.back().depth, rows);
       if (rows <= small_enough || std::ssize(levels) >= options.max_levels) return;
+      if (smoothing_suffices(levels.back())) return;
       if (!add_level(method, has_hubs(levels.back()) ? thrift::sparing : thrift::usual)) return;
     }
   }

@@ -10,6 +10,7 @@
 
 #include <sparloom/amg/nodes.hpp>
 #include <sparloom/amg/options.hpp>
+#include <sparloom/amg/survey.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 
 namespace sparloom::detail {
@@ -29,45 +30,6 @@ inline int checked_columns(const any_team& team, const dense_rows<double>& given
          (bad - given.values.begin()) / cols);
   }
   return cols;
-}
-
-/// Collective. The largest block size at which nearly all nodes are dense: the rows of a node reach
-/// the same nodes, and mostly several unknowns of each.
-template <Scalar T>
-int detected_block_size(const level<T>& fine) {
-  const block<T>& a = fine.a;
-  const auto reach = [&](local_index i, int size, std::vector<global_index>& nodes) {
-    nodes.clear();
-    a.entries.for_row(i, [&](local_index j, T) { nodes.push_back(a.cols.global(j) / size); });
-    std::ranges::sort(nodes);
-    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-  };
-  std::vector<global_index> nodes;
-  std::vector<global_index> all;
-  for (const int size : {6, 5, 4, 3, 2}) {
-    const global_index count = a.rows.owners.size() / size;
-    if (count < 2 || count * size != a.rows.owners.size()) continue;
-    std::array<std::int64_t, 2> tally{};  // entries, and the room in the blocks that they touch
-    constexpr global_index samples = 256;
-    for (global_index s = 0; s < std::min(samples, count); ++s) {
-      const global_index first =
-          (count <= samples ? s : static_cast<global_index>(hash(s) % count)) * size;
-      if (!a.rows.owns(first) || !a.rows.owns(first + size - 1)) continue;
-      all.clear();
-      for (auto i = static_cast<local_index>(first - a.rows.first()), end = i + size; i < end;
-           ++i) {
-        reach(i, size, nodes);
-        all.insert(all.end(), nodes.begin(), nodes.end());
-        tally[0] += a.entries.offsets[i + 1] - a.entries.offsets[i];
-      }
-      std::ranges::sort(all);
-      tally[1] += (std::unique(all.begin(), all.end()) - all.begin()) * size * size;
-    }
-    checkpoint(fine.team());
-    fine.team().reduce(tally, reduction::sum);
-    if (tally[0] > 0 && 4 * tally[0] >= 3 * tally[1]) return size;
-  }
-  return 1;
 }
 
 /// Collective. Translations of each unknown of a node, and the rotations of the first `dimensions`,

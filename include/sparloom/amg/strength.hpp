@@ -23,7 +23,8 @@ class strength {
     if (std::isnan(threshold) || threshold < 0 || threshold >= 1) {
       fail("the strength threshold is ", threshold, ", not from 0 up to 1");
     }
-    threshold_ = std::max(threshold_, std::numeric_limits<real>::epsilon());
+    // Stencils have entries exactly at the usual thresholds, where rounding must not decide.
+    threshold_ = std::max(real{0.9999F} * threshold_, std::numeric_limits<real>::epsilon());
     constexpr real dwarfed = 1.1F;
     parallel_for(a.rows.owned(), team.threads(), [&](local_index i) {
       const real sign = std::real(facts.diagonal[i]) < 0 ? 1 : -1;
@@ -46,11 +47,18 @@ class strength {
 
   [[nodiscard]] bool strong(local_index i, T value) const { return weight(i, value) >= threshold_; }
 
+  /// `strong` for row `i`, as a function that a loop can keep in registers.
+  [[nodiscard]] auto test_for(local_index i) const {
+    return [scale = scale_[i], threshold = threshold_](T value) {
+      return scale * std::real(value) >= threshold;
+    };
+  }
+
   /// Calls `f(j, value)` for each strong entry of row `i`.
   template <class F>
   void for_strong(local_index i, const F& f) const {
-    a_.for_row(i, [&](local_index j, T value) {
-      if (strong(i, value)) f(j, value);
+    a_.for_row(i, [&, is_strong = test_for(i)](local_index j, T value) {
+      if (is_strong(value)) f(j, value);
     });
   }
 

@@ -73,9 +73,10 @@ void remove_ghost_rows(block<T>& b) {
 /// Local. `a` times `b`, whose rows are numbered like the columns of `a`.
 template <Scalar T>
 block<T> local_product(const block<T>& a, const block<T>& b, int threads, column_order order) {
-  const auto terms = [&](local_index i, row_sum<T>& row) {
-    a.entries.for_row(i, [&](local_index k, T left) {
-      b.entries.for_row(k, [&](local_index j, T right) { row.add(j, times(left, right)); });
+  const auto terms = [lefts = a.entries.pointers(), rights = b.entries.pointers()](
+                         local_index i, row_sum<T>& row) {
+    lefts.for_row(i, [&](local_index k, T left) {
+      rights.for_row(k, [&](local_index j, T right) { row.add(j, times(left, right)); });
     });
   };
   return {a.rows, b.cols, build_rows<T>(a.entries.offsets, b.cols.size(), threads, order, terms)};

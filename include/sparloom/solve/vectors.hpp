@@ -47,7 +47,7 @@ class vector_loops {
     in_ranges([&](int t, entry_index begin, entry_index end) {
       const Term f = term;
       double total = 0;
-#pragma omp simd reduction(+ : total)
+#pragma omp simd simdlen(8) reduction(+ : total)
       for (entry_index i = begin; i < end; ++i) total += f(i);
       partial_[t] = total;
     });
@@ -65,9 +65,10 @@ class vector_loops {
   double largest(const T* v) {
     in_ranges([&](int t, entry_index begin, entry_index end) {
       real_t<T> most = 0;
-#pragma omp simd reduction(max : most)
+#pragma omp simd simdlen(8) reduction(max : most)
       for (entry_index i = begin; i < end; ++i) {
-        const real_t<T> size = std::max(std::abs(std::real(v[i])), std::abs(std::imag(v[i])));
+        real_t<T> size = std::abs(std::real(v[i]));
+        if constexpr (is_complex<T>) size = std::max(size, std::abs(v[i].imag()));
         most = size > most ? size : most;
       }
       partial_[t] = most;

@@ -6,6 +6,22 @@
 namespace sparloom {
 namespace detail {
 
+/// The arrays of a `local_csr`. A hot loop that copies this can keep them in registers.
+template <Scalar T>
+struct csr_pointers {
+  const entry_index* offsets;
+  const local_index* columns;
+  const T* values;
+
+  /// Calls `f(column, value)` along row `i`.
+  template <class F>
+  [[gnu::always_inline]] void for_row(local_index i, const F& f) const {
+    const csr_pointers in = *this;
+    for (entry_index k = in.offsets[i], end = in.offsets[i + 1]; k < end; ++k)
+      f(in.columns[k], in.values[k]);
+  }
+};
+
 /// Compressed rows with rank-local indices: the form in which setup code passes matrices around.
 template <Scalar T>
 struct local_csr {
@@ -16,12 +32,13 @@ struct local_csr {
 
   [[nodiscard]] local_index rows() const { return static_cast<local_index>(offsets.size()) - 1; }
 
-  /// Calls `f(column, value)` along row `i`.
+  [[nodiscard]] csr_pointers<T> pointers() const {
+    return {offsets.data(), columns.data(), values.data()};
+  }
+
   template <class F>
-  void for_row(local_index i, const F& f) const {
-    const local_index* column = columns.data();
-    const T* value = values.data();
-    for (entry_index k = offsets[i], end = offsets[i + 1]; k < end; ++k) f(column[k], value[k]);
+  [[gnu::always_inline]] void for_row(local_index i, const F& f) const {
+    pointers().for_row(i, f);
   }
 
   void multiply(const T* x, T* y, const epilogue<T>& then) const {

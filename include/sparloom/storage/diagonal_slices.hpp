@@ -4,9 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <iterator>
+
 #include <span>
-#include <string_view>
+
 #include <unordered_map>
 #include <vector>
 
@@ -88,7 +88,7 @@ class diagonal_slices {
     entry_index entries_left;
     std::vector<local_index> shifts{};  // column less row, of each diagonal of the current slice
     std::vector<local_index> merged{};
-    std::unordered_map<std::size_t, entry_index> values_by_hash{};
+    std::unordered_map<std::uint64_t, entry_index> values_by_hash{};
 
     void add(local_index s) {
       const local_index first = s * height;
@@ -129,26 +129,47 @@ class diagonal_slices {
                         });
     }
 
+    /// Returns where the slice's values are: newly appended, or those of an equal slice.
     entry_index store_values(local_index first) {
       if (out.values_.empty()) out.values_.reserve(entries_left + entries_left / 4);
       const entry_index at = std::ssize(out.values_);
-      const std::size_t size = shifts.size() * height;
-      out.values_.resize(at + size, padding<T>);
+      const entry_index size = std::ssize(shifts) * height;
+      out.values_.resize(at + size);
       T* values = out.values_.data() + at;
-      for (local_index i = first; i < first + height; ++i) {
-        std::size_t d = 0;
-        for (entry_index k = a.begin[i]; k < a.end[i]; ++k, ++d) {
-          while (shifts[d] != a.column(k) - i) ++d;
-          values[d * height + (i - first)] = unlike_padding(a.values[k]);
-        }
-      }
-      const std::string_view bytes(reinterpret_cast<const char*>(values), size * sizeof(T));
+      for (local_index r = 0; r < height; ++r) spread_row(first + r, values + r);
+
       const entry_index twin =
-          values_by_hash.try_emplace(std::hash<std::string_view>{}(bytes), at).first->second;
-      if (twin == at || std::memcmp(&out.values_[twin], bytes.data(), bytes.size()) != 0) return at;
-      if (twin + std::ssize(bytes) / entry_index{sizeof(T)} > at) return at;
+          values_by_hash.try_emplace(fingerprint(values, size), at).first->second;
+      if (twin + size > at || std::memcmp(&out.values_[twin], values, size * sizeof(T)) != 0)
+        return at;
       out.values_.resize(at);
       return twin;
+    }
+
+    void spread_row(local_index i, T* out_row) const {
+      const T* value = a.values + a.begin[i];
+      if (a.end[i] - a.begin[i] == std::ssize(shifts)) {
+        for (std::size_t d = 0; d < shifts.size(); ++d)
+          out_row[d * height] = unlike_padding(value[d]);
+        return;
+      }
+      for (entry_index k = a.begin[i]; const local_index shift : shifts) {
+        const bool present = k < a.end[i] && a.column(k) - i == shift;
+        *out_row = present ? unlike_padding(a.values[k++]) : padding<T>;
+        out_row += height;
+      }
+    }
+
+    /// A hash whose multiplications do not wait for each other.
+    static std::uint64_t fingerprint(const T* values, entry_index size) {
+      std::uint64_t sum = 0;
+      std::uint64_t factor = 1;
+      for (std::size_t at = 0; at < size * sizeof(T); at += sizeof sum) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, reinterpret_cast<const std::byte*>(values) + at, sizeof word);
+        sum += (word ^ word >> 31U) * (factor += 0x3c6ef372fe94f82aU);
+      }
+      return sum;
     }
 
     entry_index store_shifts() {

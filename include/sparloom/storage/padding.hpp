@@ -15,7 +15,7 @@ inline constexpr T padding = T(-real_t<T>{});
 
 template <Scalar T>
 T unlike_padding(T value) {
-  return value == T{} ? T{} : value;
+  return value + T{};  // changes nothing but the sign of a zero
 }
 
 template <Scalar T>

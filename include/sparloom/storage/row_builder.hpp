@@ -3,6 +3,8 @@
 // Building a sparse matrix row by row, from terms that come in any order and may repeat.
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,24 +17,42 @@ namespace sparloom::detail {
 
 enum class column_order { rising, any };
 
-/// Sums the terms of one row by column. `add` has no branch, because whether a column is new is
-/// the least predictable thing in a sparse product.
+/// Short rows are sorted by counting the smaller columns, which leaves no branch to mispredict.
+inline void sort_distinct(std::span<local_index> columns) {
+  constexpr std::size_t short_row = 96;
+  if (columns.size() > short_row) return std::sort(columns.begin(), columns.end());
+  using four [[gnu::vector_size(16)]] = local_index;
+  std::array<local_index, short_row + 4> copy;
+  std::fill_n(std::copy(columns.begin(), columns.end(), copy.begin()), 4, 0);
+  for (std::size_t k = 0; k < columns.size(); k += 4) {
+    four these;
+    std::memcpy(&these, &copy[k], sizeof these);
+    four smaller{};
+    for (std::size_t other = 0; other < columns.size(); ++other) smaller -= copy[other] < these;
+    for (std::size_t lane = 0; lane < std::min<std::size_t>(4, columns.size() - k); ++lane) {
+      columns[smaller[lane]] = these[lane];
+    }
+  }
+}
+
+/// Sums the terms of one row by column.
 template <Scalar T>
 class row_sum {
  public:
   struct cell {
     T value{};
-    local_index seen = 0;
+    bool seen = false;
   };
 
-  /// `cells` has one element per column, and `list` one more.
+  /// `cells` and `list` have one element per column.
   row_sum(cell* cells, local_index* list) : cells_(cells), list_(list), end_(list) {}
 
   void add(local_index column, T term) {
     cell& c = cells_[column];
     c.value += term;
-    *end_ = column;
-    end_ += 1 - std::exchange(c.seen, 1);
+    if (c.seen) return;
+    c.seen = true;
+    *end_++ = column;
   }
 
   /// The columns so far, in the order in which they first came.
@@ -66,7 +86,7 @@ template <Scalar T, class Terms>
 void build_range(row_range rows, column_order order, Terms terms, int spare_room, local_csr<T>& out,
                  entry_index* ends) {
   buffer<typename row_sum<T>::cell> cells(out.cols);
-  buffer<local_index> list(out.cols + entry_index{1});
+  buffer<local_index> list(out.cols);
 
   constexpr local_index sample_step = 61;
   entry_index expected = 0;
@@ -84,7 +104,7 @@ void build_range(row_range rows, column_order order, Terms terms, int spare_room
   for (local_index i = rows.begin; i < rows.end; ++i) {
     row_sum<T> row(cells.data(), list.data());
     terms(i, row);
-    if (order == column_order::rising) std::ranges::sort(row.columns());
+    if (order == column_order::rising) sort_distinct(row.columns());
     const std::size_t end = size + row.columns().size();
     if (end > out.columns.size()) {
       constexpr std::size_t stride = 1024;
