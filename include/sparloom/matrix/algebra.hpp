@@ -1,0 +1,67 @@
+#pragma once
+
+// Sparse matrices made from others. Each comes as rows, from which any composition can be built.
+
+#include <utility>
+
+#include <sparloom/matrix/basic_matrix.hpp>
+
+namespace sparloom {
+namespace detail {
+
+template <Scalar T, class Flip>
+csr_rows<T> flipped_rows(const basic_matrix<T>& a, const Flip& flip) {
+  return agree(a.team(), [&] {
+    engine<T>& held = engine_of(a);
+    const int threads = a.team().threads();
+    return globalised(whole_rows(held.net(), flip(held.to_block(), threads)), threads);
+  });
+}
+
+}  // namespace detail
+
+/// The rows of Aᵀ that are this rank's columns of A.
+///
+/// Collective. Throws `error` if memory runs out. Borrows nothing.
+template <Scalar T>
+csr_rows<T> transpose(const basic_matrix<T>& a) {
+  return detail::flipped_rows(
+      a, [](const detail::block<T>& b, int threads) { return detail::transposed(b, threads); });
+}
+
+/// The same for Aᴴ.
+template <Scalar T>
+csr_rows<T> adjoint(const basic_matrix<T>& a) {
+  return detail::flipped_rows(
+      a, [](const detail::block<T>& b, int threads) { return detail::adjoint(b, threads); });
+}
+
+/// The rows of A B that are this rank's rows of A. The matrices are on the same ranks, and may have
+/// any compositions and owners. Entries that cancel stay as explicit zeros.
+///
+/// Collective. Throws `error` if the shapes or the ranks do not match. Borrows nothing.
+template <Scalar T>
+csr_rows<T> product(const basic_matrix<T>& a, const basic_matrix<T>& b) {
+  const any_team& team = a.team();
+  return detail::agree(team, [&] {
+    if (b.team().size() != team.size() || b.team().rank() != team.rank()) {
+      detail::fail("the factors of a product must be on the same ranks, in the same order");
+    }
+    if (a.cols() != b.rows()) {
+      detail::fail("cannot multiply a ", a.rows(), " x ", a.cols(), " matrix by a ", b.rows(),
+                   " x ", b.cols(), " one");
+    }
+    const detail::network& net = engine_of(a).net();
+    detail::block<T> left = whole_rows_of(a);
+    if (a.column_owners() != b.row_owners()) {
+      const csr_rows<T> rows = detail::globalised(left, team.threads());
+      left = detail::localised(rows.view(), left.rows, b.row_owners(), team.threads());
+    }
+    detail::block<T> right = detail::whole_rows(net, engine_of(b).to_block());
+    const detail::route halo = detail::halo_route(net, left.cols.owners, left.cols.others);
+    return detail::globalised(
+        detail::product_of(team, left, halo, right, detail::column_order::rising), team.threads());
+  });
+}
+
+}  // namespace sparloom
