@@ -1,7 +1,6 @@
 """The report: Markdown that also reads well on a terminal. None is a figure that is missing."""
 
-from math import log10
-from statistics import geometric_mean
+from math import log10, prod
 
 from .plot import bar_chart
 
@@ -20,8 +19,8 @@ def over(combine, values):
     return combine(values) if values and None not in values else None
 
 
-def mean(values):
-    return over(geometric_mean, values)
+def geometric_mean(values):
+    return over(lambda known: prod(known) ** (1 / len(known)), values)
 
 
 def shown(value):

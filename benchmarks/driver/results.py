@@ -6,6 +6,8 @@ import platform
 import re
 from pathlib import Path
 
+from .page import ratio
+
 
 def machine():
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -59,6 +61,17 @@ class Samples(list):
 
     def least(self, figure="seconds"):
         return (self.best(figure) or {}).get(figure)
+
+    def speed_up(self, name, rivals=None):
+        """Of a contender over the fastest of the `rivals`, by default the peers. It is 0 if the
+        contender ever failed, and None if either side has no time."""
+        mine = self.where(contender=name)
+        if mine.failures():
+            return 0.0
+        return ratio((self.peers() if rivals is None else rivals).least(), mine.least())
+
+    def named(self, *contenders):
+        return Samples(s for s in self if s["contender"] in contenders)
 
     def failures(self):
         return Samples(s for s in self if not s["correct"])

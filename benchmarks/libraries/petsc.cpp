@@ -44,10 +44,11 @@ class petsc_library final : public library {
     check(MatCreate(PETSC_COMM_WORLD, &A_));
     check(MatSetSizes(A_, a.rows.count, a.cols.count, a.rows.total, a.cols.total));
     check(MatSetBlockSize(A_, block));
-    check(MatSetType(A_, MATAIJ));
-    check(MatSeqAIJSetPreallocationCSR(A_, a.offsets.data(), a.columns.data(), a.values.data()));
-    check(MatMPIAIJSetPreallocationCSR(A_, a.offsets.data(), a.columns.data(), a.values.data()));
-    if (format_ != MATAIJ) check(MatConvert(A_, format_.c_str(), MAT_INPLACE_MATRIX, &A_));
+    if (format_ == MATBAIJ) {
+      copy_blocks(a);
+    } else {
+      copy_rows(a);
+    }
     check(VecCreateMPIWithArray(PETSC_COMM_WORLD, block, a.cols.count, a.cols.total, nullptr, &x_));
     check(VecCreateMPIWithArray(PETSC_COMM_WORLD, block, a.rows.count, a.rows.total, nullptr, &y_));
     coordinates_ = a.coordinates;
@@ -121,6 +122,35 @@ class petsc_library final : public library {
     double sum = 0;
     check(VecDot(x, y, &sum));
     return sum;
+  }
+
+  void copy_rows(const problem& a) {
+    check(MatSetType(A_, MATAIJ));
+    check(MatSeqAIJSetPreallocationCSR(A_, a.offsets.data(), a.columns.data(), a.values.data()));
+    check(MatMPIAIJSetPreallocationCSR(A_, a.offsets.data(), a.columns.data(), a.values.data()));
+    if (format_ != MATAIJ) check(MatConvert(A_, format_.c_str(), MAT_INPLACE_MATRIX, &A_));
+  }
+
+  /// The gallery stores every block in full, so a node's rows are one dense row-major array.
+  void copy_blocks(const problem& a) {
+    const int block = a.block_size();
+    std::vector<int> offsets{0};
+    std::vector<int> nodes;
+    for (int i = 0; i < a.rows.count; i += block) {
+      for (int k = a.offsets[i]; k < a.offsets[i + 1]; k += block)
+        nodes.push_back(a.columns[k] / block);
+      offsets.push_back(static_cast<int>(nodes.size()));
+    }
+    check(MatSetType(A_, MATBAIJ));
+    check(MatSeqBAIJSetPreallocationCSR(A_, block, offsets.data(), nodes.data(), nullptr));
+    check(MatMPIBAIJSetPreallocationCSR(A_, block, offsets.data(), nodes.data(), nullptr));
+    for (int i = 0, n = 0; i < a.rows.count; i += block, ++n) {
+      const int node = (a.rows.first + i) / block;
+      check(MatSetValuesBlocked(A_, 1, &node, offsets[n + 1] - offsets[n], &nodes[offsets[n]],
+                                &a.values[a.offsets[i]], INSERT_VALUES));
+    }
+    check(MatAssemblyBegin(A_, MAT_FINAL_ASSEMBLY));
+    check(MatAssemblyEnd(A_, MAT_FINAL_ASSEMBLY));
   }
 
   void product(Vec x, Vec y) {

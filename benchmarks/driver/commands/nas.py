@@ -1,6 +1,5 @@
 """The NAS CG benchmark on bra and bba, beside the same iteration on PETSc."""
 
-from ..page import ratio
 from ..session import Contender
 
 PHASES = ["local", "transpose", "expand", "fold"]
@@ -18,7 +17,7 @@ def report(results, page):
     rows, plot = [], {}
     for problem, samples in results.each("problem").items():
         for name, mine in samples.each("contender").items():
-            speed_up = ratio(samples.peers().least(), mine.least())
+            speed_up = samples.speed_up(name)
             if best := mine.best():
                 products = sum(best["phases"].values())
                 rows.append([problem, name, best["seconds"], best["mops"], speed_up, products,

@@ -1,8 +1,7 @@
 """AMG-preconditioned CG beside hypre's BoomerAMG and PETSc's GAMG."""
 
-from ..page import mean, over, ratio, scaled
+from ..page import geometric_mean, over, ratio, scaled
 from ..problems import DIFFUSION, family
-from ..results import Samples
 from ..session import Contender
 
 # The peers stop on CG's running residual, which rounding takes away from the true one.
@@ -35,10 +34,8 @@ def measure(session):
                         from_solution=not family(problem))
 
 
-def speed_up(samples, name, *peers):
-    """Over the fastest of the named peers, or of all."""
-    rivals = Samples(s for s in samples.peers() if not peers or s["contender"] in peers)
-    return ratio(rivals.least(), samples.where(contender=name).least())
+def speed_up(samples, name, *rivals):
+    return samples.speed_up(name, samples.named(*rivals) if rivals else None)
 
 
 def peak(samples, name):
@@ -79,15 +76,15 @@ def report(results, page):
 def speed_targets(page, problems, files, name):
     if ratios := [speed_up(problems[p], name) for p in DIFFUSION if p in problems]:
         what = f"of {len(ratios)} of the {len(DIFFUSION)} diffusion problems, {name} / best peer"
-        page.target(f"Solve, mean {what}", mean(ratios), least=2)
+        page.target(f"Solve, mean {what}", geometric_mean(ratios), least=2)
         page.target(f"Solve, worst {what}", over(min, ratios), least=1)
     if "elasticity:40" in problems:
         page.target(f"Solve elasticity:40, {name} / GAMG",
                     speed_up(problems["elasticity:40"], name, "petsc gamg"), least=1)
-    if files:
-        page.target(f"Solve, mean of {len(files)} real matrices, {name} / default hypre and GAMG",
-                    mean(speed_up(problems[p], name, "hypre default", "petsc gamg") for p in files),
-                    least=1.5)
+    ratios = [speed_up(problems[p], name, "hypre default", "petsc gamg") for p in files]
+    if ratios := [known for known in ratios if known is not None]:
+        page.target(f"Solve, mean of {len(ratios)} real matrices, {name} / default hypre and GAMG",
+                    geometric_mean(ratios), least=1.5)
 
 
 def memory_targets(page, problems, files, name):

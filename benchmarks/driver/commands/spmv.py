@@ -37,11 +37,6 @@ def conversion(samples):
     return ratio(samples.least("assemble"), samples.least("plain_seconds"))
 
 
-def speed_up(samples, name, peers=None):
-    return ratio((samples.peers() if peers is None else peers).least(),
-                 samples.where(contender=name).least())
-
-
 def report(results, page):
     bandwidth = (results.where(job="bandwidth").best() or {}).get("bytes_per_second")
     products = results.where(job="spmv")
@@ -50,7 +45,7 @@ def report(results, page):
     for problem, samples in problems.items():
         for name, mine in samples.each("contender").items():
             if best := mine.best():
-                rows.append([problem, name, best["seconds"] * 1e3, speed_up(samples, name),
+                rows.append([problem, name, best["seconds"] * 1e3, samples.speed_up(name),
                              ratio(100 * csr_bytes(best) / best["seconds"], bandwidth),
                              best["held_bytes"] / best["nnz"], conversion(mine)])
     page.text(f"Triad: {(bandwidth or 0) / 1e9:.1f} GB/s. The share of it counts the bytes of CSR, "
@@ -63,7 +58,7 @@ def report(results, page):
     files = [problem for problem in problems if not family(problem)]
     for plot, names in ("spmv", [p for p in problems if family(p)]), ("spmv-real", files):
         page.plot(plot, "SpMV: times as fast as the best peer",
-                  {p: {name: speed_up(problems[p], name) for name in ours} for p in names})
+                  {p: {name: problems[p].speed_up(name) for name in ours} for p in names})
     for name, mine in ours.items():
         targets(page, problems, files, name, mine)
 
@@ -72,17 +67,17 @@ def targets(page, problems, files, name, mine):
     listed = [problem for problem in TARGETS if problem in problems]
     is_avx2 = name.startswith("avx2")
     for problem in listed:
-        page.target(f"SpMV {problem}, {name} / best peer", speed_up(problems[problem], name),
+        page.target(f"SpMV {problem}, {name} / best peer", problems[problem].speed_up(name),
                     least=1 if is_avx2 else TARGETS[problem])
     if is_avx2:
         return
     for problem in [p for p in ("jumps:160", "nas:B") if p in problems and mine[0]["threads"] == 1]:
         with_mpi = problems[problem].peers().where(threads=1)
         page.target(f"SpMV {problem}, {name} / hypre and PETSc",
-                    speed_up(problems[problem], name, with_mpi), least=1.2)
+                    problems[problem].speed_up(name, with_mpi), least=1.2)
     if files:
         page.target(f"SpMV, worst of {len(files)} real matrices, {name} / best peer",
-                    over(min, (speed_up(problems[p], name) for p in files)), least=1)
+                    over(min, (problems[p].speed_up(name) for p in files)), least=1)
     for kind, names in ("gallery", listed), ("real", files):
         if names:
             page.target(f"Assembly in CSR products, worst of {len(names)} {kind} matrices, {name}",

@@ -1,10 +1,10 @@
 """tap<p2p> against p2p on an all-to-all exchange, across emulated hosts."""
 
-from ..page import ratio, scaled
+from ..page import scaled
 from ..session import Contender
 
 HOSTS, RANKS = 4, 16
-WORDS = [2, 8, 64, 256, 1024, 4096, 16384]
+WORDS = [2, 8, 64, 512, 2048, 8192]
 
 
 def measure(session):
@@ -18,7 +18,7 @@ def report(results, page):
     rows, plot = [], {}
     for problem, samples in results.each("problem").items():
         direct, tap = samples.where(contender="p2p"), samples.where(contender="tap")
-        speed_up = ratio(direct.least(), tap.least())
+        speed_up = samples.speed_up("tap", direct)
         rows.append([problem, direct.least("internode_messages"), tap.least("internode_messages"),
                      scaled(direct.least(), 1e6), scaled(tap.least(), 1e6), speed_up])
         plot[problem] = {"tap<p2p>": speed_up}
