@@ -3,6 +3,7 @@
 // Collective operations for setup code. Each starts with a checkpoint (see agree.hpp).
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -41,9 +42,19 @@ auto min_all(const any_team& team, V value) {
 
 inline bool on_any_rank(const any_team& team, bool fact) { return max_all(team, fact) != 0; }
 
+inline bool same_on_all_ranks(const any_team& team, std::uint64_t digest) {
+  std::array extremes{static_cast<std::int64_t>(digest), static_cast<std::int64_t>(~digest)};
+  checkpoint(team);
+  team.reduce(extremes, reduction::max);
+  return extremes[0] == ~extremes[1];
+}
+
 /// Refuses an argument that differs between ranks, where it would send them down different paths.
 template <class V>
 void require_same(const any_team& team, V value, std::string_view what) {
+  if constexpr (std::is_integral_v<V>) {
+    if (same_on_all_ranks(team, value)) return;
+  }
   const auto least = min_all(team, value);
   const auto most = max_all(team, value);
   if (least != most) fail("the ranks disagree on ", what, ": from ", least, " to ", most);

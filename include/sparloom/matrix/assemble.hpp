@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <ranges>
 #include <span>
@@ -64,6 +65,17 @@ void normalise(Rows& a, int threads) {
   a.values.resize(kept);
 }
 
+/// Local. Finite repeats can still overflow. `row_at` and `column_at` give global indices.
+template <class Rows, class RowAt, class ColumnAt>
+void check_sums(const Rows& a, const RowAt& row_at, const ColumnAt& column_at) {
+  const auto bad = std::ranges::find_if(a.values, [](auto value) { return !is_finite(value); });
+  if (bad == a.values.end()) return;
+  const entry_index k = bad - a.values.begin();
+  const auto i = std::ranges::upper_bound(a.offsets, k) - a.offsets.begin() - 1;
+  fail("the repeats at (", row_at(static_cast<local_index>(i)), ", ", column_at(a.columns[k]),
+       ") add up to ", *bad);
+}
+
 /// Local. The triplets as `rows` normalised rows; `row_of` maps a global row to its place.
 template <Scalar T, class RowOf>
 csr_rows<T> compress(std::span<const triplet<T>> entries, local_index rows, global_index cols,
@@ -111,6 +123,7 @@ csr_rows<T> assemble(const any_team& team, const ownership& rows, global_index c
   return detail::agree(team, [&] {
     detail::require_shared(team, rows, "the rows");
     detail::require_same(team, cols, "the number of columns");
+    if (cols < 0) detail::fail("the number of columns is ", cols, ", below 0");
     const std::span<const triplet<T>> given(entries);
     for (const auto& entry : given) {
       const bool inside =
@@ -121,10 +134,16 @@ csr_rows<T> assemble(const any_team& team, const ownership& rows, global_index c
                    inside ? detail::text("has the value ", entry.value)
                           : detail::text("is outside the ", rows.size(), " x ", cols, " matrix"));
     }
-    if (team.size() == 1) return detail::owned_rows(team, rows, cols, given);
+    const auto summed = [&](std::span<const triplet<T>> mine) {
+      csr_rows<T> a = detail::owned_rows(team, rows, cols, mine);
+      const auto row_at = [&](local_index i) { return rows.begin(team.rank()) + i; };
+      detail::check_sums(a, row_at, std::identity{});
+      return a;
+    };
+    if (team.size() == 1) return summed(given);
     const auto owner = [&](const triplet<T>& entry) { return rows.owner(entry.row); };
     const auto mine = detail::deliver(team, detail::addressed(team, given, owner));
-    return detail::owned_rows<T>(team, rows, cols, mine.items);
+    return summed(mine.items);
   });
 }
 

@@ -116,7 +116,11 @@ block<T> localised(const csr_arrays<T, Offset, Index>& a, axis rows, const owner
       }
     }
   });
-  if (!tidy) normalise(out, threads);
+  if (!tidy) {
+    normalise(out, threads);
+    const auto row_at = [&](local_index i) { return rows.global(i); };
+    check_sums(out, row_at, [&](local_index j) { return cols.global(j); });
+  }
   return {std::move(rows), std::move(cols), std::move(out)};
 }
 

@@ -18,7 +18,9 @@ namespace detail {
 /// Collective. Refuses policies whose run-time parameters differ between the ranks.
 inline void require_same_layout(const network& net, const placement& where, global_index rows,
                                 global_index cols) {
-  require_same(net.team, static_cast<int>(net.routes), "the transport");
+  if (!same_on_all_ranks(net.team, static_cast<int>(net.routes))) {
+    fail("the ranks disagree on the transport");
+  }
   require_same(net.team, where.grid.rows, "the rows of the process grid");
   std::uint64_t sample = (where.expand ? 1U : 0U) + (where.fold ? 2U : 0U);
   if (where.expand) sample += where.expand->recursive ? 4U : 0U;
@@ -27,8 +29,7 @@ inline void require_same_layout(const network& net, const placement& where, glob
     sample = hash(sample) + where.holder(static_cast<global_index>(hash(k) % rows),
                                          static_cast<global_index>(hash(k + probes) % cols));
   }
-  const auto mine = static_cast<std::int64_t>(sample >> 1U);
-  if (max_all(net.team, mine) != mine) fail("the ranks disagree on the partitioner");
+  if (!same_on_all_ranks(net.team, sample)) fail("the ranks disagree on the partitioner");
 }
 
 }  // namespace detail
@@ -53,17 +54,14 @@ class matrix : public basic_matrix<T> {
   /// that is not finite, or policies that do not fit the team. Borrows nothing.
   template <std::integral Offset, std::integral Index>
   matrix(const team_type& team, const csr_arrays<T, Offset, Index>& rows, const policies& with = {})
-      : basic_matrix<T>(build(team, with, [&] { return detail::block_of_rows(team, rows); })) {}
+      : basic_matrix<T>(build(team, rows, with)) {}
 
   matrix(const team_type& team, const csr_rows<T>& rows, const policies& with = {})
       : matrix(team, rows.view(), with) {}
 
-  /// The same, releasing the rows as soon as they are read.
+  /// The same, releasing the rows as soon as they are read and found good.
   matrix(const team_type& team, csr_rows<T>&& rows, const policies& with = {})
-      : basic_matrix<T>(build(team, with, [&] {
-          const csr_rows<T> taken = std::move(rows);
-          return detail::block_of_rows(team, taken.view());
-        })) {}
+      : basic_matrix<T>(build(team, rows.view(), with, &rows)) {}
 
   /// Redistributes a matrix of any composition on the same ranks; vectors keep their owners.
   /// Collective. Throws `error` for policies that do not fit the team. Borrows nothing.
@@ -71,14 +69,15 @@ class matrix : public basic_matrix<T> {
       : matrix(team, other.to_rows(), with) {}
 
  private:
-  template <class ReadRows>
-  static basic_matrix<T> build(const team_type& team, const policies& with,
-                               const ReadRows& read_rows) {
+  template <class Arrays>
+  static basic_matrix<T> build(const team_type& team, const Arrays& rows, const policies& with,
+                               csr_rows<T>* to_release = nullptr) {
     return detail::agree(team, [&] {
       const detail::network net(team, with.transport);
-      detail::block<T> a = read_rows();
+      detail::block<T> a = detail::block_of_rows(team, rows);
       const placement where = with.partitioner.place(a.rows.owners, a.cols.owners);
       detail::require_same_layout(net, where, a.rows.owners.size(), a.cols.owners.size());
+      if (to_release != nullptr) *to_release = {};
       a = detail::placed(team, std::move(a), where);
       return basic_matrix<T>(detail::engine<T>(net, {with.storage, with.schedule}, a, where));
     });

@@ -4,9 +4,11 @@
 // adds up across the policies instead of multiplying. Constructors are local and borrow nothing;
 // those that take a name throw `error` for an unknown one.
 
+#include <cstddef>
 #include <functional>
 #include <span>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 #include <variant>
 
@@ -27,7 +29,7 @@ class any_storage {
             name,
             {{"automatic", automatic{}}, {"csr", csr{}}, {"csc", csc{}}, {"sliced", sliced{}}},
             "storage")) {}
-  any_storage() = default;
+  any_storage() : chosen_(automatic{}) {}  // a defaulted one can crash g++ 12 in `policies`
 
   template <Scalar T>
   [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const {
@@ -121,18 +123,22 @@ class any_transport {
   template <class X>
   requires(!std::same_as<X, any_transport> && Transport<X>) any_transport(X x)
       : routes(detail::routes_of(x)),
+        kind_(std::hash<std::string_view>{}(typeid(X).name())),
         open_([x](const mpi::team& team, const plan& p, element_type element) {
           return detail::any_channel(x.open(team, p, element));
         }) {}
 
   [[nodiscard]] detail::any_channel open(const mpi::team& team, const plan& p,
                                          element_type element) const {
+    if (!detail::same_on_all_ranks(team, kind_))
+      detail::fail("the ranks disagree on the transport");
     return open_(team, p, element);
   }
 
   routing routes;
 
  private:
+  std::size_t kind_;
   std::function<detail::any_channel(const mpi::team&, const plan&, element_type)> open_;
 };
 

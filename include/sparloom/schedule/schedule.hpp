@@ -20,8 +20,8 @@ struct row_range {
 using thread_blocks = std::vector<std::vector<row_range>>;
 
 /// Decides which thread takes which rows. `work_prefix[i]` is the number of nonzeros before row i,
-/// with one more element for the end. `assign` is local, borrows nothing, and throws `error` for a
-/// bad parameter.
+/// with one more element for the end, and `threads` is at least 1. `assign` is local, borrows
+/// nothing, and throws `error` for a bad parameter.
 template <class S>
 concept Schedule = requires(const S& s, std::span<const entry_index> work_prefix, int threads) {
   { s.assign(work_prefix, threads) } -> std::same_as<thread_blocks>;
