@@ -1,8 +1,15 @@
 # One line per suite: 'LAYER/NAME' is test/LAYER/NAME_test.cpp. A name that ends in _mpi runs under
 # MPI. docs/development.md explains the tags that ask for further runs.
 suites = [
+  'comm/traffic_mpi',
+  'comm/transport_mpi',
+  'graph/reordering_mpi',
   'io/gallery_mpi',
   'io/matrix_market_mpi',
+  'matrix/product_mpi',
+  'matrix/setup_mpi',
+  'schedule/schedule',
+  'storage/storage',
   'support/world_mpi',
 ]
 

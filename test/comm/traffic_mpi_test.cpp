@@ -1,0 +1,246 @@
+// The messages of a product, against the papers' formulas and against what really is sent.
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstdint>
+#include <set>
+#include <span>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include <sparloom/io/gallery.hpp>
+#include <sparloom/runtime/policies.hpp>
+
+#include "support/products.hpp"
+
+namespace sl = sparloom;
+
+namespace {
+
+using sl::global_index;
+using whole_matrix = test::whole_matrix<double>;
+using matrix =
+    sl::matrix<double, sl::csr, sl::any_partitioner, sl::any_transport, sl::schedule::block>;
+
+struct sent_message {
+  int peer;
+  std::int64_t words;
+};
+
+/// p2p, which notes each message as it starts, and can be slow to finish.
+struct watched {
+  using team_type = sl::mpi::team;
+
+  struct channel : sl::detail::p2p_channel {
+    void start() {
+      for (std::size_t p = 0; log && p < out.peers.size(); ++p) {
+        log->push_back({out.peers[p], out.count(p)});
+      }
+      p2p_channel::start();
+    }
+
+    void finish() {
+      std::this_thread::sleep_for(delay);
+      p2p_channel::finish();
+    }
+
+    sl::side out;
+    std::vector<sent_message>* log;
+    std::chrono::milliseconds delay;
+  };
+
+  [[nodiscard]] channel open(const team_type& team, const sl::plan& p,
+                             sl::element_type element) const {
+    return {sl::p2p::open(team, p, element), p.send, log, delay};
+  }
+
+  std::vector<sent_message>* log = nullptr;
+  std::chrono::milliseconds delay{0};
+};
+
+matrix make(const sl::mpi::team& team, const whole_matrix& whole, const char* partitioner,
+            const sl::any_transport& transport, sl::process_grid grid = {}) {
+  return {team, whole.share(team), {{}, sl::any_partitioner(partitioner, grid), transport}};
+}
+
+void multiply(const matrix& a) {
+  auto y = a.make_vector();
+  a.apply(std::vector<double>(a.local_cols()), y);
+}
+
+sl::traffic total_of(const sl::any_team& team, const std::vector<sent_message>& log) {
+  std::int64_t words = 0;
+  std::int64_t crossings = 0;
+  std::int64_t crossing_words = 0;
+  for (const auto [peer, count] : log) {
+    words += count;
+    if (team.nodes()[peer] == team.nodes()[team.rank()]) continue;
+    ++crossings;
+    crossing_words += count;
+  }
+  using sl::detail::max_all;
+  using sl::detail::sum_all;
+  return {max_all(team, log.size()), max_all(team, words),     sum_all(team, log.size()),
+          sum_all(team, words),      sum_all(team, crossings), sum_all(team, crossing_words)};
+}
+
+int log2_of(int power) { return std::countr_zero(static_cast<unsigned>(power)); }
+
+/// Section 3.1.4 of the BBA paper, for a full matrix on an npy × npx grid of powers of two.
+void check_bba_formulas(int npy, int npx) {
+  CAPTURE(npy, npx);
+  const int p = npy * npx;
+  const int n = 3 * p;
+  const whole_matrix whole = test::full(n, n);
+  for (const char* transport : {"p2p", "put"}) {
+    const matrix a = make(test::world(), whole, "bba", sl::any_transport(transport), {npy, npx});
+    test::check_product(a, whole);
+    const sl::traffic t = a.traffic();
+    CHECK(t.messages_max == 2 * log2_of(npx) + log2_of(npy / npx) + 1);
+    // Equation 3 without its last term, which stands for padding that is not sent here.
+    CHECK(t.words_max == n / npy + n / npx - n / p);
+    if (npy != npx) continue;
+    CHECK(t.words_max == n * (2 * npx - 1) / p);
+    const int off_diagonal = p - npx;
+    CHECK(t.messages == p * 2 * log2_of(npx) + off_diagonal);
+    CHECK(t.words == p * 2 * (n / npx - n / p) + off_diagonal * n / p);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("bba sends what its paper says on 2x2, 4x2 and 4x4 grids", "[wide]") {
+  const int ranks = test::world().size();
+  const auto [npy, npx] = sl::detail::fitted({}, ranks);
+  if (ranks >= 4 && std::has_single_bit(static_cast<unsigned>(ranks))) check_bba_formulas(npy, npx);
+
+  const int n = 2 * ranks;  // the bound on the words holds on every grid
+  const sl::traffic t = make(test::world(), test::full(n, n), "bba", sl::p2p{}).traffic();
+  CHECK(t.words_max <= n / npy + n / npx - n / ranks);
+}
+
+TEST_CASE("bba sends what its paper says on 8x4 and 16x2 grids", "[.][ranks32]") {
+  check_bba_formulas(8, 4);
+  check_bba_formulas(16, 2);
+}
+
+TEST_CASE("bra sends its halo, or the whole vector when the halo is nearly that", "[wide]") {
+  const auto& team = test::world();
+  const std::int64_t p = team.size();
+  const sl::traffic halo = make(team, test::banded(20 * p, {-3, 0, 1}), "bra", sl::p2p{}).traffic();
+  CHECK(halo.messages == 2 * (p - 1));
+  CHECK(halo.words == (3 + 1) * (p - 1));
+
+  whole_matrix dense = test::full(20 * p, 20 * p);
+  std::erase_if(dense.entries, [](const auto& e) { return e.column % 20 == 0; });
+  const sl::traffic whole = make(team, dense, "bra", sl::p2p{}).traffic();
+  CHECK(whole.messages_max == p - 1);
+  CHECK(whole.words_max == 20 * (p - 1));
+}
+
+TEST_CASE("the reported traffic is what the transport is given", "[wide]") {
+  const auto team = test::on_node(test::world().rank() / 3);
+  std::vector<sent_message> log;
+  const watched direct{&log};
+  for (const whole_matrix& whole : {test::scattered(300, 280, 2), test::full(70, 70)}) {
+    for (const char* partitioner : test::partitioners) {
+      for (const auto& transport : {sl::any_transport(direct), {sl::tap<watched>{direct}}}) {
+        CAPTURE(whole.rows, partitioner, transport.routes);
+        const matrix a = make(team, whole, partitioner, transport);
+        log.clear();
+        multiply(a);
+        REQUIRE(a.traffic() == total_of(team, log));
+      }
+    }
+  }
+}
+
+TEST_CASE("under TAP a value or a partial sum crosses once, in one message per pair of nodes",
+          "[wide]") {
+  const int rank = test::world().rank();
+  const whole_matrix whole = test::scattered(480, 480, 2);
+  const auto owners = sl::ownership::even(480, test::world().size());
+  for (const int node : {rank / 4, rank % 3, rank == 0 ? 0 : 1 + rank / 5}) {
+    const auto team = test::on_node(node);
+    const auto node_of = [&](global_index i) { return team.nodes()[owners.owner(i)]; };
+    std::set<std::pair<int, int>> links;
+    std::set<std::pair<int, global_index>> values;  // which node needs which entry of x
+    std::set<std::pair<int, global_index>> sums;    // which node adds to which entry of y
+    for (const auto& [i, j, value] : whole.entries) {
+      if (node_of(i) == node_of(j)) continue;
+      links.emplace(node_of(j), node_of(i));
+      values.emplace(node_of(i), j);
+      sums.emplace(node_of(j), i);
+    }
+    const sl::traffic expand = make(team, whole, "bra", sl::tap<sl::p2p>{}).traffic();
+    CHECK(expand.internode_messages == std::ssize(links));
+    CHECK(expand.internode_words == std::ssize(values));
+    const sl::traffic fold = make(team, whole, "bca", sl::tap<sl::p2p>{}).traffic();
+    CHECK(fold.internode_messages == std::ssize(links));
+    CHECK(fold.internode_words == std::ssize(sums));
+  }
+}
+
+TEST_CASE("TAP spreads a node's messages over its ranks", "[wide]") {
+  for (const int per_node : {2, 3, 4}) {
+    const auto team = test::on_node(test::world().rank() / per_node);
+    const int mine = team.nodes()[team.rank()];
+    const auto ranks_here = std::ranges::count(team.nodes(), mine);
+    const int other_nodes = team.nodes().back();
+    for (const char* partitioner : {"bra", "bca"}) {
+      CAPTURE(per_node, partitioner);
+      std::vector<sent_message> log;
+      multiply(make(team, test::full(48, 48), partitioner, sl::tap<watched>{{&log}}));
+      const auto crossings =
+          std::ranges::count_if(log, [&](sent_message m) { return team.nodes()[m.peer] != mine; });
+      CHECK(crossings >= other_nodes / ranks_here);
+      CHECK(crossings <= (other_nodes + ranks_here - 1) / ranks_here);
+    }
+  }
+}
+
+TEST_CASE("nas:A on 4 nodes of 4 ranks crosses in 12 messages under TAP, against 192", "[wide]") {
+  if (test::world().size() != 16) return;
+  const auto team = test::on_node(test::world().rank() / 4);
+  const auto rows = sl::gallery(team, "nas:A");
+  const sl::traffic direct = matrix(team, rows).traffic();
+  const sl::traffic tap = matrix(team, rows, {.transport = sl::tap<sl::p2p>{}}).traffic();
+  CHECK(direct.internode_messages == 192);
+  CHECK(direct.internode_words == 12 * 14000);
+  CHECK(tap.internode_messages == 12);
+  CHECK(tap.internode_words == 3 * 14000);
+}
+
+TEST_CASE("waiting is charged to the phase that waits, while the timing is on") {
+  const auto& team = test::world();
+  constexpr double delay = 0.005;
+  for (const char* partitioner : {"bra", "bca", "bba"}) {
+    CAPTURE(partitioner);
+    const matrix a =
+        make(team, test::full(28, 28), partitioner, watched{.delay = std::chrono::milliseconds(5)});
+    const auto total = [&] {
+      const sl::phase_times t = a.phase_times();
+      return t.local + t.transpose + t.expand + t.fold;
+    };
+    multiply(a);
+    CHECK(total() == 0);
+
+    a.time_phases();
+    multiply(a);
+    a.time_phases(false);
+    const sl::phase_times t = a.phase_times();
+    const auto [height, width] = a.grid();
+    CHECK(t.local > 0);
+    if (height > 1) CHECK(t.expand >= delay);
+    if (width > 1) CHECK(t.fold >= delay);
+    CHECK((height > 1 && width > 1 ? t.transpose >= delay : t.transpose == 0));
+
+    const double timed = total();
+    multiply(a);
+    CHECK(total() == timed);
+    a.time_phases();
+    CHECK(total() == 0);
+  }
+}
