@@ -22,4 +22,6 @@ program_sources = files(
 serial_examples = [
 ]
 mpi_examples = [
+  'compositions',
+  'own_transport',
 ]
