@@ -10,6 +10,7 @@ suites = [
   'matrix/setup_mpi',
   'schedule/schedule',
   'storage/storage',
+  'runtime/options',
   'support/world_mpi',
 ]
 

@@ -42,17 +42,17 @@ inline std::string listed_name(std::string_view name) {
 template <class Number>
 option_field number_field(std::string_view key, Number& field, double least, double most,
                           std::string_view meaning, std::string_view alternative = {}) {
+  most = std::min<double>(most, std::numeric_limits<Number>::max());
   const std::string accepts =
       text(std::integral<Number> ? "a whole number from " : "a number from ", least,
-           most == unbounded ? " up" : text(" to ", most), alternative.empty() ? "" : ", or ",
-           alternative);
+           most == unbounded ? " up" : text(" to ", static_cast<Number>(most)),
+           alternative.empty() ? "" : ", or ", alternative);
   const auto set = [=, &field](std::string_view given) {
     const char* last = given.data() + given.size();
     double number = 0;  // whole numbers too, so that 1e4 is one
     const auto [end, failure] =
         std::from_chars(given.data() + (given.starts_with('+') ? 1 : 0), last, number);
-    const bool in_range =
-        least <= number && number <= std::min<double>(most, std::numeric_limits<Number>::max());
+    const bool in_range = least <= number && number <= most;
     if (failure != std::errc{} || end != last || !in_range ||
         static_cast<Number>(number) != number) {
       fail(key, " must be ", accepts, ", not ", excerpt(given));
