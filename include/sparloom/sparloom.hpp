@@ -9,8 +9,13 @@
 #include <sparloom/matrix/matrix.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/matrix/reordering.hpp>
+#include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>
 #include <sparloom/solve/gauss_seidel.hpp>
+#include <sparloom/solve/gmres.hpp>
 #include <sparloom/solve/hermitian.hpp>
+#include <sparloom/solve/nullspace.hpp>
+#include <sparloom/solve/pipelined_cg.hpp>
 #include <sparloom/solve/polynomial.hpp>
+#include <sparloom/solve/richardson.hpp>
 #include <sparloom/storage/csc.hpp>

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <utility>
@@ -34,6 +35,11 @@ class team_backend {
   virtual void reduce(std::span<double> /*values*/, reduction /*op*/) const {}
   virtual void reduce(std::span<std::int64_t> /*values*/, reduction /*op*/) const {}
   virtual void broadcast(std::span<std::byte> /*bytes*/, int /*root*/) const {}
+
+  /// Sums `values` over the ranks while `work` runs, which may communicate but must not throw.
+  virtual void sum_during(std::span<double> /*values*/, const std::function<void()>& work) const {
+    work();
+  }
 
   /// Rank r's `mine` lands in `all` at `offsets[r]`.
   virtual void all_gather(std::span<const std::byte> mine, std::span<std::byte> all,

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -56,6 +57,14 @@ class mpi_backend final : public team_backend {
 
   void reduce(std::span<std::int64_t> values, reduction op) const override {
     reduce(values.data(), values.size(), MPI_INT64_T, op);
+  }
+
+  void sum_during(std::span<double> values, const std::function<void()>& work) const override {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), narrow<int>(values.size(), "the length of a sum"),
+                   MPI_DOUBLE, MPI_SUM, comm, &request);
+    work();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
   }
 
   void broadcast(std::span<std::byte> bytes, int root) const override {

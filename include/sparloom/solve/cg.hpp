@@ -1,44 +1,27 @@
 #pragma once
 
-#include <cmath>
 #include <optional>
-#include <ranges>
 
-#include <sparloom/solve/session.hpp>
+#include <sparloom/solve/cg_watch.hpp>
+#include <sparloom/solve/solver.hpp>
 
 namespace sparloom {
 namespace detail {
 
-/// Watches that a quadratic form keeps its sign. Either sign will do, so a negative definite
-/// system takes the same steps as its negation.
-class sign_watch {
- public:
-  [[nodiscard]] bool keeps(double value) {
-    if (first_ == 0) first_ = value;
-    return first_ > 0 ? value > 0 : value < 0;
-  }
-
- private:
-  double first_ = 0;
-};
-
 template <Scalar T>
 class conjugate_gradients {
  public:
-  explicit conjugate_gradients(solve_session<T>& session)
+  conjugate_gradients(solve_session<T>& session, bool flexible)
       : s_(session),
-        r_(s_.loops.template make<T>()),
-        p_(s_.loops.template make<T>()),
-        q_(s_.loops.template make<T>()) {}
+        watch_(session, flexible),
+        flexible_(flexible && s_.preconditioned()),
+        r_(s_.make_vector()),
+        p_(s_.make_vector()),
+        q_(s_.make_vector()),
+        z_(flexible_ ? s_.make_vector() : buffer<T>{}) {}
 
   solve_result run() {
-    s_.begin();
-    for (;;) {
-      const double rr = s_.true_residual(r_.data());
-      std::optional<status> reason = s_.verdict();
-      if (!reason) reason = iterate(rr);
-      if (reason) return s_.conclude(*reason, r_.data());
-    }
+    return watch_.run(r_.data(), [&](double rr) { return iterate(rr); });
   }
 
  private:
@@ -50,36 +33,23 @@ class conjugate_gradients {
     T* const r = r_.data();
     T* const p = p_.data();
     T* const q = q_.data();
-    T* const z = s_.preconditioned() ? q : r;
 
-    for (double previous_rz = 0;;) {
-      double rz = rr;
-      if (s_.preconditioned()) {
-        s_.precondition(r, z);
-        rz = s_.reduce(s_.loops.dot(r, z))[0];
-      }
-      if (!std::isfinite(rz)) return status::non_finite;
-      if (!preconditioner_sign_.keeps(rz) && !s_.fixed_steps())
-        return status::indefinite_preconditioner;
-
-      const auto beta = static_cast<real>(previous_rz == 0 ? 0 : rz / previous_rz);
-      previous_rz = rz;
-      s_.loops.for_each([=](entry_index i) { p[i] = z[i] + beta * p[i]; });
+    for (double rz = 0, pq = 0;;) {
+      rz = next_direction(rr, rz, pq);
+      if (const auto fault = watch_.check_preconditioner(rz)) return fault;
 
       s_.multiply(p, q);
-      const auto [pq] = s_.reduce(s_.loops.dot(p, q));
-      if (const auto reason = s_.interruption()) return reason;
-      if (!std::isfinite(pq)) return status::non_finite;
-      if (!matrix_sign_.keeps(pq) && !s_.fixed_steps()) return status::indefinite_matrix;
+      pq = s_.reduce(s_.loops.dot(p, q));
+      if (const auto reason = watch_.interruption()) return reason;
+      if (const auto fault = watch_.check_matrix(pq, rz)) return fault;
 
       const auto alpha = static_cast<real>(rz / pq);
       const real step = alpha * s_.unscale();
-      if (!std::isfinite(step)) return status::non_finite;
       rr = s_.reduce(s_.loops.sum([=](entry_index i) {
         x[i] += step * p[i];
         r[i] -= alpha * q[i];
         return real_product(r[i], r[i]);
-      }))[0];
+      }));
 
       s_.count_iteration(rr);
       if (s_.looks_converged(rr)) return std::nullopt;
@@ -87,33 +57,56 @@ class conjugate_gradients {
     }
   }
 
+  /// p = z + β p, where z = M⁻¹ r. Returns ⟨r, z⟩. The previous products are 0 at first.
+  double next_direction(double rr, double previous_rz, double previous_pq) {
+    T* const r = r_.data();
+    T* const p = p_.data();
+    T* const q = q_.data();
+    if (flexible_) {
+      T* const z = z_.data();
+      s_.precondition(r, z);
+      const auto sums =
+          s_.reduce(s_.sums(real_terms(r, z), real_terms(q, z), imaginary_terms(q, z)));
+      const T beta =
+          previous_pq == 0 ? T{} : from_parts<T>(-sums[1] / previous_pq, -sums[2] / previous_pq);
+      s_.loops.for_each([=](entry_index i) { p[i] = z[i] + times(beta, p[i]); });
+      return sums[0];
+    }
+    T* const z = s_.preconditioned() ? q : r;
+    if (z != r) s_.precondition(r, z);
+    const double rz = z != r ? s_.reduce(s_.loops.dot(r, z)) : rr;
+    const auto beta = static_cast<real>(previous_rz == 0 ? 0 : rz / previous_rz);
+    s_.loops.for_each([=](entry_index i) { p[i] = z[i] + beta * p[i]; });
+    return rz;
+  }
+
   solve_session<T>& s_;
+  cg_watch<T> watch_;
+  bool flexible_;
   buffer<T> r_;
   buffer<T> p_;
-  buffer<T> q_;  // A p, and before it the preconditioned residual
-  sign_watch matrix_sign_;
-  sign_watch preconditioner_sign_;
+  buffer<T> q_;  // A p, and before it z unless that has its own vector
+  buffer<T> z_;
+};
+
+template <bool Flexible>
+struct cg_method {
+  static constexpr bool needs_symmetric_preconditioner = !Flexible;
+
+  template <Scalar T>
+  static solve_result solve(solve_session<T>& session) {
+    return conjugate_gradients<T>(session, Flexible).run();
+  }
 };
 
 }  // namespace detail
 
-/// Solves A x = b by conjugate gradients, starting from `x`. A and the preconditioner `m` must be
-/// Hermitian and definite, of either sign.
-///
-/// Collective over the team of `a`. Failing to converge is a status, not an exception. Throws
-/// `error` for wrong lengths, for options that are bad or differ between ranks, and when an
-/// operator or the monitor throws. Borrows its arguments until it returns.
-template <Vector X, Scalar T = std::ranges::range_value_t<X>, Operator<T> A, Operator<T> M>
-solve_result cg(A&& a, const Vector auto& b, X&& x, M&& m, const solve_options& options = {}) {
-  return detail::run_solver<T>(a, m, b, x, options, [](detail::solve_session<T>& session) {
-    return detail::conjugate_gradients<T>(session).run();
-  });
-}
+/// Conjugate gradients: `cg(A, b, x, M, options)`, where the last two are optional. A and M must be
+/// Hermitian and definite, of either sign. solver.hpp documents the call.
+inline constexpr detail::solver<detail::cg_method<false>> cg{};
 
-/// The same without a preconditioner.
-template <Vector X, Operator<std::ranges::range_value_t<X>> A>
-solve_result cg(A&& a, const Vector auto& b, X&& x, const solve_options& options = {}) {
-  return cg(a, b, x, identity{}, options);
-}
+/// CG that makes each direction conjugate to the last one explicitly, so M may vary from step to
+/// step or be somewhat unsymmetric. It takes one more vector.
+inline constexpr detail::solver<detail::cg_method<true>> flexible_cg{};
 
 }  // namespace sparloom

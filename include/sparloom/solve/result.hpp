@@ -1,8 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <sparloom/solve/any_nullspace.hpp>
 
 namespace sparloom {
 
@@ -13,8 +18,13 @@ enum class status {
   stagnation,       ///< the residual has stopped falling
   indefinite_matrix,
   indefinite_preconditioner,
-  non_finite,  ///< a NaN or an infinity turned up
-  stopped      ///< by the monitor, or after `fixed_steps`
+  non_finite,    ///< a NaN or an infinity turned up
+  stopped,       ///< by the monitor, or after `fixed_steps`
+  breakdown,     ///< the method would divide by zero
+  divergence,    ///< the residual has grown beyond hope
+  inconsistent,  ///< b has a part in the nullspace; x is the least-squares solution
+  nonhermitian_matrix,
+  nonhermitian_preconditioner
 };
 
 /// The enumerator's name. Local.
@@ -27,6 +37,11 @@ constexpr std::string_view to_string(status s) {
     case status::indefinite_preconditioner: return "indefinite_preconditioner";
     case status::non_finite: return "non_finite";
     case status::stopped: return "stopped";
+    case status::breakdown: return "breakdown";
+    case status::divergence: return "divergence";
+    case status::inconsistent: return "inconsistent";
+    case status::nonhermitian_matrix: return "nonhermitian_matrix";
+    case status::nonhermitian_preconditioner: return "nonhermitian_preconditioner";
   }
   return "unknown";
 }
@@ -37,13 +52,29 @@ constexpr std::string_view explain(status s) {
     case status::converged: return "the true residual meets the tolerance";
     case status::iteration_limit: return "the iteration limit came first; raise it to go on";
     case status::stagnation:
-      return "the residual has stopped falling; rounding may not allow this tolerance";
-    case status::indefinite_matrix: return "the matrix is not definite, as CG needs it to be";
+      return "the residual has stopped falling; rounding may not allow this tolerance, or the "
+             "method may need a stronger preconditioner or a longer restart";
+    case status::indefinite_matrix:
+      return "the matrix is not definite, as CG needs it to be; try GMRES";
     case status::indefinite_preconditioner:
       return "the preconditioner is not definite, as CG needs it to be; the matrix may not be "
-             "either";
+             "either. Try GMRES";
     case status::non_finite: return "a NaN or an infinity turned up; check b and the initial x";
     case status::stopped: return "the caller ended the iteration";
+    case status::breakdown:
+      return "the method would divide by zero; if the matrix is singular, give its nullspace, and "
+             "otherwise try GMRES or another preconditioner";
+    case status::divergence:
+      return "the residual keeps growing; if the matrix is singular, give its nullspace, and "
+             "otherwise try GMRES or another preconditioner";
+    case status::inconsistent:
+      return "b has a part in the nullspace, so there is no solution; x is the least-squares one. "
+             "Check the sources and the boundary conditions";
+    case status::nonhermitian_matrix:
+      return "the matrix is not symmetric (Hermitian), as CG needs it to be; use GMRES or BiCGStab";
+    case status::nonhermitian_preconditioner:
+      return "the preconditioner is not symmetric (Hermitian), as CG needs it to be; use flexible "
+             "CG or GMRES";
   }
   return "unknown";
 }
@@ -54,6 +85,21 @@ struct iteration {
   double relative_residual;  ///< the solver's running value, not the true one
 };
 
+/// Holds a callable that takes an `iteration` and returns nothing, or false to stop the solve.
+class iteration_monitor : public std::function<bool(const iteration&)> {
+ public:
+  using function::function;
+
+  template <std::invocable<const iteration&> F>
+  requires std::is_void_v<std::invoke_result_t<F&, const iteration&>>
+  // NOLINTNEXTLINE(google-explicit-constructor): it converts as a std::function does
+  iteration_monitor(F watch)
+      : function([watch = std::move(watch)](const iteration& now) mutable {
+          watch(now);
+          return true;
+        }) {}
+};
+
 /// All but the monitor must be the same on every rank.
 struct solve_options {
   double rtol = 1e-8;  ///< converged means ‖b − A x‖ ≤ rtol ‖b‖
@@ -61,7 +107,9 @@ struct solve_options {
   /// Take exactly this many steps, even on an indefinite matrix, as the NAS benchmark does.
   std::optional<int> fixed_steps{};
   /// Called after each iteration on the ranks that give one. Returning false stops all ranks.
-  std::function<bool(const iteration&)> monitor{};
+  iteration_monitor monitor{};
+  int restart = 30;           ///< the iterations after which GMRES starts again
+  any_nullspace nullspace{};  ///< a `nullspace<T>`, for a singular matrix
 };
 
 /// The same on every rank.

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include <sparloom/core/lapack.hpp>
+#include <sparloom/solve/solver.hpp>
+
+namespace sparloom {
+namespace detail {
+
+/// Each round takes its first residual as the shadow, so a breakdown is cured by the next.
+template <Scalar T>
+class stabilised_bicg {
+ public:
+  explicit stabilised_bicg(solve_session<T>& session) : s_(session) {
+    for (buffer<T>* v : {&r_, &shadow_, &p_, &v_, &y_, &t_}) *v = s_.make_vector();
+  }
+
+  solve_result run() {
+    return s_.run(r_.data(), [&](double rr) { return iterate(rr); });
+  }
+
+ private:
+  using wide = wide_t<T>;
+
+  std::optional<status> iterate(const double shadow_square) {
+    constexpr int patience = 1000;
+    T* const r = r_.data();
+    T* const p = p_.data();
+    T* const v = v_.data();
+    T* const t = t_.data();
+    T* const shadow = shadow_.data();
+    s_.loops.for_each([=](entry_index i) { shadow[i] = p[i] = r[i]; });
+
+    for (wide rho = shadow_square;;) {
+      const auto [shadow_v, vv] = apply_operators(p, v, shadow);
+      if (const auto reason = s_.interruption()) return reason;
+      if (!std::isfinite(vv)) return status::non_finite;
+      if (vanishes(shadow_v, shadow_square, vv)) return status::breakdown;
+      const wide alpha = rho / shadow_v;
+      const double halfway = advance(alpha, v).square;
+      if (s_.looks_converged(halfway)) {
+        s_.count_iteration(halfway);
+        return std::nullopt;
+      }
+
+      const auto [rt, tt] = apply_operators(r, t, r);
+      if (!std::isfinite(tt) || vanishes(rt, halfway, tt)) {
+        s_.count_iteration(halfway);
+        return std::isfinite(tt) ? status::breakdown : status::non_finite;
+      }
+      const wide omega = conjugate(rt) / tt;
+      const auto [next_rho, rr] = advance(omega, t);
+      s_.count_iteration(rr);
+      if (s_.looks_converged(rr)) return std::nullopt;
+      if (const auto reason = s_.interruption()) return reason;
+      if (next_rho == wide{}) return status::breakdown;
+      if (s_.stalled_for() >= patience && !s_.fixed_steps()) return status::stagnation;
+
+      const auto beta = static_cast<T>(next_rho / rho * (alpha / omega));
+      s_.loops.for_each([=, w = static_cast<T>(omega)](entry_index i) {
+        p[i] = r[i] + times(beta, p[i] - times(w, v[i]));
+      });
+      rho = next_rho;
+    }
+  }
+
+  /// ⟨u, v⟩ and ⟨v, v⟩.
+  struct products {
+    wide inner;
+    double square;
+  };
+
+  /// Whether an inner product is all rounding, given its vectors' squared norms.
+  static bool vanishes(wide inner, double square, double other_square) {
+    constexpr double noise = std::numeric_limits<double>::epsilon() / 1024;
+    return std::abs(inner) <= noise * std::sqrt(square) * std::sqrt(other_square);
+  }
+
+  /// y = M⁻¹ in, and out = A y.
+  products apply_operators(const T* in, T* out, const T* u) {
+    s_.precondition(in, y_.data());
+    s_.multiply(y_.data(), out);
+    return measure(real_terms<T>(out, out), u, out);
+  }
+
+  /// x += step · y, and r −= step · A y. The products are those of the shadow and r.
+  products advance(wide step, const T* image) {
+    T* const r = r_.data();
+    const auto update = [=, x = s_.x(), y = y_.data(), a = static_cast<T>(step),
+                         ax = static_cast<T>(step) * s_.unscale()](entry_index i) {
+      x[i] += times(ax, y[i]);
+      r[i] -= times(a, image[i]);
+      return real_product(r[i], r[i]);
+    };
+    return measure(update, shadow_.data(), r);
+  }
+
+  template <class Square>
+  products measure(const Square& square, const T* u, const T* v) {
+    const auto sums = s_.reduce(s_.sums(square, real_terms(u, v), imaginary_terms(u, v)));
+    return {from_parts<wide>(sums[1], sums[2]), sums[0]};
+  }
+
+  solve_session<T>& s_;
+  buffer<T> r_;
+  buffer<T> shadow_;
+  buffer<T> p_;
+  buffer<T> v_;
+  buffer<T> y_;
+  buffer<T> t_;
+};
+
+struct bicgstab_method {
+  static constexpr bool needs_symmetric_preconditioner = false;
+
+  template <Scalar T>
+  static solve_result solve(solve_session<T>& session) {
+    return stabilised_bicg<T>(session).run();
+  }
+};
+
+}  // namespace detail
+
+/// BiCGStab, preconditioned from the right, for any square matrix. An iteration applies A and M
+/// twice. It takes six vectors, and is called as `cg` is.
+inline constexpr detail::solver<detail::bicgstab_method> bicgstab{};
+
+}  // namespace sparloom

@@ -1,0 +1,178 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <sparloom/core/lapack.hpp>
+#include <sparloom/solve/basis.hpp>
+#include <sparloom/solve/solver.hpp>
+
+namespace sparloom {
+namespace detail {
+
+/// Minimises ‖β e₁ − H y‖ for a Hessenberg matrix H that grows by columns, which Givens rotations
+/// keep triangular. Only the constructor allocates.
+template <Scalar W>
+class hessenberg_problem {
+ public:
+  explicit hessenberg_problem(std::size_t most)
+      : packed_(most * (most + 3) / 2), cosines_(most), sines_(most), g_(most + 1) {}
+
+  void start(double beta) {
+    size_ = 0;
+    g_[0] = beta;
+  }
+
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] double squared_residual() const { return std::norm(g_[size_]); }
+
+  /// Where to write the next column, down to the diagonal.
+  [[nodiscard]] W* next_column() { return column(size_); }
+
+  /// Takes that column with the entry `below` it, unless it adds no more than `noise` to the rest.
+  bool accept(double below, double noise) {
+    W* const h = next_column();
+    const int j = size_;
+    for (int k = 0; k < j; ++k) {
+      const W upper = conjugate(cosines_[k]) * h[k] + sines_[k] * h[k + 1];
+      h[k + 1] = cosines_[k] * h[k + 1] - sines_[k] * h[k];
+      h[k] = upper;
+    }
+    const double length = std::hypot(std::abs(h[j]), below);
+    if (length <= noise) return false;
+    cosines_[j] = h[j] / length;
+    sines_[j] = below / length;
+    h[j] = length;
+    g_[j + 1] = -sines_[j] * g_[j];
+    g_[j] *= conjugate(cosines_[j]);
+    ++size_;
+    return true;
+  }
+
+  /// The minimiser y. It ends this problem.
+  std::span<const W> solve() {
+    for (int j = size_ - 1; j >= 0; --j) {
+      g_[j] /= std::real(column(j)[j]);
+      for (int k = 0; k < j; ++k) g_[k] -= column(j)[k] * g_[j];
+    }
+    return std::span(g_).first(size_);
+  }
+
+ private:
+  W* column(std::size_t j) { return packed_.data() + j * (j + 1) / 2; }
+
+  int size_ = 0;
+  std::vector<W> packed_;
+  std::vector<W> cosines_;
+  std::vector<double> sines_;
+  std::vector<W> g_;
+};
+
+/// A round is one cycle: A Z = V H, with orthonormal V and Z = M⁻¹V column by column.
+template <Scalar T>
+class flexible_gmres {
+ public:
+  explicit flexible_gmres(solve_session<T>& session)
+      : s_(session),
+        restart_(s_.options().restart),
+        small_(restart_),
+        v_(restart_ + 1),
+        z_(s_.preconditioned() ? restart_ : 0),
+        parts_(2 * restart_ + s_.flags) {
+    for (buffer<T>& v : v_) v.resize(s_.loops.size());
+    for (buffer<T>& z : z_) z.resize(s_.loops.size());
+    s_.sums.reserve(parts_.size());
+  }
+
+  solve_result run() {
+    return s_.run(v_[0].data(), [&](double rr) {
+      const std::optional<status> reason = expand(std::sqrt(rr));
+      update_x();
+      return reason;
+    });
+  }
+
+ private:
+  using wide = wide_t<T>;
+
+  std::optional<status> expand(double norm) {
+    small_.start(norm);
+    for (int j = 0; j < restart_; ++j) {
+      T* const v = v_[j].data();
+      s_.loops.for_each(
+          [v, factor = static_cast<real_t<T>>(1 / norm)](entry_index i) { v[i] *= factor; });
+      if (!z_.empty()) s_.precondition(v, z_[j].data());
+      s_.multiply(z_.empty() ? v : z_[j].data(), v_[j + 1].data());
+
+      const auto [before, after] = orthogonalise(j + 1);
+      if (const auto reason = s_.interruption()) return reason;
+      if (!std::isfinite(before)) return status::non_finite;
+      norm = std::sqrt(after);
+      const double noise = 8 * s_.epsilon * std::sqrt(before);
+      if (!small_.accept(norm, noise)) return status::breakdown;
+
+      s_.count_iteration(small_.squared_residual());
+      if (s_.looks_converged(small_.squared_residual()) || norm <= noise) return std::nullopt;
+      if (const auto reason = s_.interruption()) return reason;
+    }
+    return std::nullopt;
+  }
+
+  /// Makes vector `count` orthogonal to those before it, in a second pass too if the first cancels
+  /// most of it. Returns its squared norm before and after.
+  std::array<double, 2> orthogonalise(int count) {
+    constexpr double cancelled = 1e-2;
+    const basis_view<T> basis{std::span(v_).first(count), s_.sums};
+    T* const w = v_[count].data();
+    wide* const h = small_.next_column();
+    std::fill_n(h, count, wide{});
+    const auto pass = [&] {
+      basis.overlaps(w, parts_);
+      s_.reduce_in_place(std::span(parts_).first(basis.parts() + s_.flags));
+      for (int k = 0; k < count; ++k) h[k] += from_parts<wide>(parts_[2 * k], parts_[2 * k + 1]);
+      return s_.reduce(basis.subtract(parts_, w));
+    };
+    const double after = pass();
+    double before = after;
+    for (int k = 0; k < count; ++k) before += std::norm(h[k]);
+    return {before, after < cancelled * before ? pass() : after};
+  }
+
+  /// x += Z y.
+  void update_x() {
+    const std::span<const wide> y = small_.solve();
+    for (std::size_t k = 0; k < y.size(); ++k) {
+      parts_[2 * k] = -std::real(y[k]) * s_.unscale();
+      parts_[2 * k + 1] = -std::imag(y[k]) * s_.unscale();
+    }
+    basis_view<T>{std::span(z_.empty() ? v_ : z_).first(y.size()), s_.sums}.subtract(parts_,
+                                                                                     s_.x());
+  }
+
+  solve_session<T>& s_;
+  int restart_;
+  hessenberg_problem<wide> small_;
+  std::vector<buffer<T>> v_;
+  std::vector<buffer<T>> z_;  // none without a preconditioner
+  std::vector<double> parts_;
+};
+
+struct gmres_method {
+  static constexpr bool needs_symmetric_preconditioner = false;
+
+  template <Scalar T>
+  static solve_result solve(solve_session<T>& session) {
+    return flexible_gmres<T>(session).run();
+  }
+};
+
+}  // namespace detail
+
+/// Restarted flexible GMRES, preconditioned from the right, for any square matrix. M may vary from
+/// step to step. It takes up to 2 · `restart` + 1 vectors, and is called as `cg` is.
+inline constexpr detail::solver<detail::gmres_method> gmres{};
+
+}  // namespace sparloom
