@@ -1,0 +1,192 @@
+#pragma once
+
+// The floating components of a matrix: connected sets of rows that nothing ties down, so that a
+// constant on one of them is mapped to zero.
+
+#include <boost/graph/incremental_components.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/core/lapack.hpp>
+#include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/solve/nullspace.hpp>
+
+namespace sparloom {
+namespace detail {
+
+/// The sum of a row or a column, and the rounding that it may hold.
+template <Scalar T>
+struct line_sum {
+  wide_t<T> sum{};
+  double size = 0;
+  double terms = 0;
+
+  void add(T value) { *this += {value, std::abs(value), 1}; }
+
+  void operator+=(const line_sum& other) {
+    sum += other.sum;
+    size += other.size;
+    terms += other.terms;
+  }
+
+  [[nodiscard]] bool vanishes() const {
+    const double roundoffs = 8 + std::sqrt(terms);
+    return std::abs(sum) <= roundoffs * std::numeric_limits<real_t<T>>::epsilon() * size;
+  }
+};
+
+/// Each rank finds the connected pieces among its rows and their ghosts. A piece's label is a row
+/// of its component, or `tied`, and pieces that meet take the least of their labels.
+template <Scalar T>
+class floating_components {
+ public:
+  static constexpr global_index tied = -1;
+
+  /// Local. `a` has whole rows, and is borrowed.
+  floating_components(any_team team, const block<T>& a)
+      : team_(std::move(team)), a_(a), piece_(a.cols.size()) {}
+
+  /// Collective. A label for each owned row, or nothing if no piece on any rank floats.
+  std::optional<std::vector<global_index>> labels() {
+    find_pieces();
+    if (!any_floats()) return std::nullopt;
+    tie_by_columns();
+    join_pieces();
+    std::vector<global_index> of_rows(a_.rows.owned());
+    for (local_index i = 0; i < a_.rows.owned(); ++i) of_rows[i] = label_[piece_[i]];
+    return of_rows;
+  }
+
+ private:
+  struct link {
+    global_index row;
+    global_index label;
+    local_index piece;
+  };
+
+  void find_pieces() {
+    const auto n = static_cast<local_index>(piece_.size());
+    std::vector<unsigned char> height(n);
+    boost::disjoint_sets<unsigned char*, local_index*> sets(height.data(), piece_.data());
+    for (local_index v = 0; v < n; ++v) sets.make_set(v);
+    std::vector<bool> loose(n, true);
+    for (local_index i = 0; i < a_.rows.owned(); ++i) {
+      line_sum<T> row;
+      local_index mine = sets.find_set(i);
+      a_.entries.for_row(i, [&](local_index j, T value) {
+        if (value == T{}) return;
+        row.add(value);
+        if (piece_[j] == mine) return;
+        sets.union_set(mine, j);
+        mine = sets.find_set(mine);
+      });
+      loose[i] = row.vanishes();
+    }
+    label_.assign(n, std::numeric_limits<global_index>::max());
+    for (local_index v = 0; v < n; ++v) {
+      piece_[v] = sets.find_set(v);
+      lower(piece_[v], loose[v] ? a_.cols.global(v) : tied);
+    }
+  }
+
+  [[nodiscard]] bool any_floats() const {
+    const auto floats = [&](local_index piece) { return label_[piece] != tied; };
+    return on_any_rank(team_,
+                       std::ranges::any_of(std::span(piece_).first(a_.rows.owned()), floats));
+  }
+
+  /// A solver removes the nullspace from b as well, so the columns must sum to zero too.
+  void tie_by_columns() {
+    std::vector<line_sum<T>> columns(piece_.size());
+    a_.entries.visit([&](local_index /*i*/, local_index j, T value) { columns[j].add(value); });
+    const route halo = halo_route(network(team_), a_.cols.owners, a_.cols.others);
+    add_to_owners<line_sum<T>>(team_, halo, columns);
+    for (local_index j = 0; j < a_.cols.owned(); ++j) {
+      if (!columns[j].vanishes()) lower(piece_[j], tied);
+    }
+  }
+
+  /// Besides its ghosts, a piece meets the row that its label named before and the one that it
+  /// names now. Labels then cross a long chain of pieces in jumps that double.
+  void join_pieces() {
+    std::vector<link> ghosts;
+    std::vector<local_index> open;
+    for (local_index v = a_.cols.owned(); v < a_.cols.size(); ++v) {
+      ghosts.push_back({a_.cols.global(v), 0, piece_[v]});
+      open.push_back(piece_[v]);
+    }
+    std::ranges::sort(open);
+    open.erase(std::unique(open.begin(), open.end()), open.end());
+    const auto named_rows = [&] {
+      std::vector<link> links;
+      for (const local_index piece : open) {
+        if (label_[piece] != tied) links.push_back({label_[piece], 0, piece});
+      }
+      return links;
+    };
+    do {
+      changed_ = false;
+      std::vector<link> before = named_rows();
+      meet(ghosts);
+      meet(std::move(before));
+      meet(named_rows());
+    } while (on_any_rank(team_, changed_));
+  }
+
+  /// Collective. Gives both ends of each link the lesser of their labels.
+  void meet(std::vector<link> links) {
+    for (link& l : links) l.label = label_[l.piece];
+    const auto owner = [&](const link& l) { return a_.rows.owners.owner(l.row); };
+    parcels<link> asked = deliver(team_, addressed<link>(team_, links, owner));
+    const auto piece_of = [&](const link& l) { return piece_[l.row - a_.rows.first()]; };
+    for (const link& l : asked.items) lower(piece_of(l), l.label);
+    for (link& l : asked.items) l.label = label_[piece_of(l)];
+    const parcels<link> answers = deliver(team_, asked);
+    for (const link& l : answers.items) lower(l.piece, l.label);
+  }
+
+  void lower(local_index piece, global_index label) {
+    changed_ |= label < label_[piece];
+    label_[piece] = std::min(label_[piece], label);
+  }
+
+  any_team team_;
+  const block<T>& a_;
+  buffer<local_index> piece_;  // by owned row, then by ghost
+  std::vector<global_index> label_;
+  bool changed_ = false;
+};
+
+/// Collective. `a` has whole rows, and x and y have the same owners.
+template <Scalar T>
+nullspace<T> floating_nullspace(const any_team& team, const block<T>& a) {
+  const auto labels = floating_components<T>(team, a).labels();
+  return labels ? nullspace<T>::of_components(team, *labels) : nullspace<T>{};
+}
+
+}  // namespace detail
+
+/// One constant vector for each connected component of A whose rows and columns all sum to zero up
+/// to rounding, as in a graph Laplacian or a pure Neumann problem. An all-zero row and column is
+/// such a component. Other nullspaces, such as rigid-body modes, are not found.
+///
+/// Collective. Throws `error` unless A is square with the same owners for x and y. Borrows nothing.
+template <Scalar T>
+nullspace<T> find_nullspace(const basic_matrix<T>& a) {
+  return detail::agree(a.team(), [&] {
+    if (a.row_owners() != a.column_owners()) {
+      detail::fail(
+          "find_nullspace needs a square matrix whose x and y have the same owners; this one is ",
+          a.rows(), " x ", a.cols());
+    }
+    return detail::floating_nullspace(a.team(), whole_rows_of(a));
+  });
+}
+
+}  // namespace sparloom
