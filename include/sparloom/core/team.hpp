@@ -36,11 +36,6 @@ class team_backend {
   virtual void reduce(std::span<std::int64_t> /*values*/, reduction /*op*/) const {}
   virtual void broadcast(std::span<std::byte> /*bytes*/, int /*root*/) const {}
 
-  /// Sums `values` over the ranks while `work` runs, which may communicate but must not throw.
-  virtual void sum_during(std::span<double> /*values*/, const std::function<void()>& work) const {
-    work();
-  }
-
   /// Rank r's `mine` lands in `all` at `offsets[r]`.
   virtual void all_gather(std::span<const std::byte> mine, std::span<std::byte> all,
                           std::span<const int> /*sizes*/, std::span<const int> /*offsets*/) const {
@@ -58,6 +53,11 @@ class team_backend {
 
   /// Lets the messages of started channels advance, without waiting for any.
   virtual void progress() const {}
+
+  /// Sums `values` over the ranks while `work` runs, which may communicate but must not throw.
+  virtual void sum_during(std::span<double> /*values*/, const std::function<void()>& work) const {
+    work();
+  }
 
   int rank = 0;
   int threads = 1;
