@@ -73,8 +73,11 @@ class conjugate_gradients {
       return sums[0];
     }
     T* const z = s_.preconditioned() ? q : r;
-    if (z != r) s_.precondition(r, z);
-    const double rz = z != r ? s_.reduce(s_.loops.dot(r, z)) : rr;
+    double rz = rr;
+    if (s_.preconditioned()) {
+      s_.precondition(r, z);
+      rz = s_.reduce(s_.loops.dot(r, z));
+    }
     const auto beta = static_cast<real>(previous_rz == 0 ? 0 : rz / previous_rz);
     s_.loops.for_each([=](entry_index i) { p[i] = z[i] + beta * p[i]; });
     return rz;
