@@ -204,13 +204,14 @@ TEST_CASE("TAP spreads a node's messages over its ranks", "[wide]") {
 TEST_CASE("nas:A on 4 nodes of 4 ranks crosses in 12 messages under TAP, against 192", "[wide]") {
   if (test::world().size() != 16) return;
   const auto team = test::on_node(test::world().rank() / 4);
+  constexpr global_index order = 14000;
   const auto rows = sl::gallery(team, "nas:A");
   const sl::traffic direct = matrix(team, rows).traffic();
   const sl::traffic tap = matrix(team, rows, {.transport = sl::tap<sl::p2p>{}}).traffic();
   CHECK(direct.internode_messages == 192);
-  CHECK(direct.internode_words == 12 * 14000);
+  CHECK(direct.internode_words == 12 * order);
   CHECK(tap.internode_messages == 12);
-  CHECK(tap.internode_words == 3 * 14000);
+  CHECK(tap.internode_words == 3 * order);
 }
 
 TEST_CASE("waiting is charged to the phase that waits, while the timing is on") {

@@ -120,9 +120,8 @@ arrived_rows<T> fetch_rows(const any_team& team, const route& way, const block<T
 template <Scalar T>
 arrived_rows<T> push_rows(const any_team& team, const route& way, const block<T>& a) {
   arrived_rows<T> arrived;
-  for (auto s = way.stages.rbegin(); s != way.stages.rend(); ++s) {
-    arrived.exchange(team, s->moves.recv, s->moves.send, a);
-  }
+  std::for_each(way.stages.rbegin(), way.stages.rend(),
+                [&](const stage& s) { arrived.exchange(team, s.moves.recv, s.moves.send, a); });
   return arrived;
 }
 

@@ -55,6 +55,7 @@ class any_schedule {
   any_schedule() : any_schedule(schedule::contiguous{}) {}
 
   template <class S>
+  // NOLINTNEXTLINE(google-explicit-constructor): any model converts, as to std::function
   requires(!std::same_as<S, any_schedule> && Schedule<S>) any_schedule(S s)
       : assign_([s](std::span<const entry_index> work, int threads) {
           return s.assign(work, threads);
@@ -85,6 +86,7 @@ class any_partitioner {
   any_partitioner() : any_partitioner(partition::block_rows{}) {}
 
   template <class P>
+  // NOLINTNEXTLINE(google-explicit-constructor): any model converts, as to std::function
   requires(!std::same_as<P, any_partitioner> && Partitioner<P>) any_partitioner(P p)
       : place_([p](const ownership& rows, const ownership& cols) { return p.place(rows, cols); }) {}
 
@@ -121,6 +123,7 @@ class any_transport {
   any_transport() : any_transport(p2p{}) {}
 
   template <class X>
+  // NOLINTNEXTLINE(google-explicit-constructor): any model converts, as to std::function
   requires(!std::same_as<X, any_transport> && Transport<X>) any_transport(X x)
       : routes(detail::routes_of(x)),
         kind_(std::hash<std::string_view>{}(typeid(X).name())),

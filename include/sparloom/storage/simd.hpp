@@ -56,9 +56,9 @@ template <class V, Scalar T>
 /// Asks for the cache line that a stream at `now` will reach in a few hundred nanoseconds.
 [[gnu::always_inline]] inline void prefetch_ahead(const void* now) {
   constexpr std::uintptr_t distance = 2048;
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(now) + distance;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(now) + distance));
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead));
 }
 
 template <int Bytes>
