@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "composed.hpp"
+#include "diagnosis.hpp"
 #include "input.hpp"
 
 namespace program {
@@ -37,6 +38,7 @@ exit_status describe(context& run, matrix_source& source) {
   const composed<T> a = compose(run, std::move(rows));
   run.end_stage("setup");
   run.report_traffic(a.matrix.traffic());
+  report_diagnosis(run, a.matrix);
   return exit_status::done;
 }
 

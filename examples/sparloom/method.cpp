@@ -3,106 +3,199 @@
 #include <fmt/core.h>
 
 #include <sparloom/core/names.hpp>
+#include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/gauss_seidel.hpp>
+#include <sparloom/solve/gmres.hpp>
+#include <sparloom/solve/hermitian.hpp>
+#include <sparloom/solve/pipelined_cg.hpp>
 #include <sparloom/solve/polynomial.hpp>
+#include <sparloom/solve/richardson.hpp>
 
+#include "diagnosis.hpp"
+#include "levels.hpp"
 #include "multigrid.hpp"
 
 namespace program {
 namespace {
 
-void report_hierarchy(context& run, const sl::amg_report& amg) {
-  run.out.set("amg/coarsening", amg.coarsening);
-  run.out.set("amg/smoother", amg.smoother);
-  run.out.set("amg/block_size", amg.block_size);
-  run.out.set("amg/modes", amg.modes);
-  run.out.set("amg/single_precision", amg.single_precision);
-  run.out.set("amg/direct_coarse_solve", amg.direct_coarse_solve);
-  run.out.set("amg/operator_complexity", amg.operator_complexity);
-  run.out.say("Coarsening", amg.coarsening);
-  if (amg.block_size > 1 || amg.modes > 1) {
-    run.out.say("", fmt::format("{} in a node, {}", counted(amg.block_size, "unknown"),
-                                counted(amg.modes, "near-nullspace vector")));
-  }
-  run.out.say("Smoother", amg.smoother);
-  run.out.say("Cycle",
-              fmt::format("{} precision, operator complexity {:.2f}, last level {}",
-                          amg.single_precision ? "single" : "double", amg.operator_complexity,
-                          amg.direct_coarse_solve ? "solved directly" : "only smoothed"));
+template <sl::Scalar T>
+using solver = sl::solve_result (*)(const sl::basic_matrix<T>&, const std::vector<T>&,
+                                    std::vector<T>&, const preconditioner<T>&,
+                                    const sl::solve_options&);
 
-  constexpr std::string_view row = "{:>5}{:>13}{:>15}{:>7}{:>10}{:>12}";
-  run.out.say("Levels",
-              fmt::format(row, "level", "rows", "nonzeros", "ranks", "messages", "words"));
-  for (int k = 0; const sl::amg_level& level : amg.levels) {
-    run.out.say("",
-                fmt::format(row, k++, grouped(level.rows), grouped(level.nnz), level.active_ranks,
-                            grouped(level.traffic.messages), grouped(level.traffic.words)));
-  }
-}
-
-void set_levels(context& run, const std::vector<sl::amg_level>& levels) {
-  for (int k = 0; const sl::amg_level& level : levels) {
-    const std::string path = fmt::format("levels/{}/", k++);
-    run.out.set(path + "rows", level.rows);
-    run.out.set(path + "nnz", level.nnz);
-    run.out.set(path + "active_ranks", level.active_ranks);
-    run.set_traffic(path + "traffic", level.traffic);
-  }
+template <sl::Scalar T, const auto& Solver>
+sl::solve_result call(const sl::basic_matrix<T>& a, const std::vector<T>& b, std::vector<T>& x,
+                      const preconditioner<T>& m, const sl::solve_options& options) {
+  return m.apply ? Solver(a, b, x, m, options) : Solver(a, b, x, options);
 }
 
 template <sl::Scalar T>
-preconditioner<T> prepare(method& how, context& run, const sl::basic_matrix<T>& a) {
-  if (how.preconditioner == "automatic") how.preconditioner = "amg";
-  if (how.preconditioner == "amg") {
-    how.amg.progress = [&run](int level, sl::global_index rows) {
-      run.progress.show(fmt::format("setup: AMG level {}, {}", level, counted(rows, "row")));
-    };
-    const multigrid<T> built = build_multigrid(a, how.amg);
-    report_hierarchy(run, built.report);
-    set_levels(run, built.report.levels);
-    return built.cycle;
-  }
-  const auto active = static_cast<int>(sl::detail::sum_all(run.team, a.local_rows() > 0));
-  set_levels(run, {{a.rows(), a.nnz(), active, a.traffic()}});
-  const auto relaxed = [&](const auto& smoother) { return erased<T>(sl::relaxation(a, smoother)); };
-  const int sweeps = how.amg.sweeps.value_or(1);
-  if (how.preconditioner == "jacobi") return relaxed(sl::jacobi{sweeps});
-  if (how.preconditioner == "l1-jacobi") return relaxed(sl::l1_jacobi{sweeps});
-  if (how.preconditioner == "chebyshev") return relaxed(sl::chebyshev{how.amg.sweeps.value_or(2)});
-  return {};
+solver<T> solver_named(std::string_view name) {
+  return sl::detail::named<solver<T>>(name,
+                                      {{"automatic", nullptr},
+                                       {"cg", call<T, sl::cg>},
+                                       {"flexible-cg", call<T, sl::flexible_cg>},
+                                       {"single-reduction-cg", call<T, sl::single_reduction_cg>},
+                                       {"pipelined-cg", call<T, sl::pipelined_cg>},
+                                       {"gmres", call<T, sl::gmres>},
+                                       {"bicgstab", call<T, sl::bicgstab>},
+                                       {"richardson", call<T, sl::richardson>}},
+                                      "solver");
 }
+
+bool rules_out_cg(sl::status s) {
+  return s == sl::status::indefinite_matrix || s == sl::status::indefinite_preconditioner ||
+         s == sl::status::nonhermitian_matrix || s == sl::status::nonhermitian_preconditioner;
+}
+
+/// What the library's explanation comes to on the command line.
+std::string advice(sl::status s, const method& how) {
+  if (rules_out_cg(s)) return "Use --solver gmres.";
+  if (s == sl::status::inconsistent)
+    return "--write-unconverged writes the least-squares solution.";
+  if (s == sl::status::stopped) return "Leave out fixed_steps to iterate until --rtol is met.";
+  std::string tries =
+      s == sl::status::iteration_limit ? "Try a higher --max-iterations" : "Try a larger --rtol";
+  if (how.solver == "gmres")
+    tries += fmt::format(", a longer restart (--set restart={})",
+                         std::min(20 * how.solve.restart, 10000));
+  if (how.solver == "bicgstab" || how.solver == "richardson") tries += ", --solver gmres";
+  if (how.solver.ends_with("cg") && how.preconditioner == "amg") {
+    return tries + ", --set sweeps=6, or for elasticity --coordinates or --modes.";
+  }
+  return tries + ", or another --preconditioner. Some matrices need a direct solver.";
+}
+
+/// One solve, from the choices that are left open to the report. Everything is collective.
+template <sl::Scalar T>
+class attempt {
+ public:
+  attempt(method how, context& run, const sl::basic_matrix<T>& a)
+      : how_(std::move(how)), automatic_(how_.solver == "automatic"), run_(run), a_(a) {
+    if (how_.solver.ends_with("cg") && !sl::is_hermitian(a)) {
+      fail("--solver ", how_.solver, " needs a symmetric (Hermitian) matrix, and this one is not; ",
+           "use --solver gmres or --solver bicgstab");
+    }
+    if (how_.nullspace == "automatic") how_.solve.nullspace = nullspace_of(a);
+    if (how_.preconditioner == "automatic" || how_.preconditioner == "amg") prepare_multigrid();
+    if (how_.preconditioner != "amg") prepare_one_level();
+    if (how_.solver == "automatic") how_.solver = sl::is_hermitian(a) ? "cg" : "gmres";
+  }
+
+  sl::solve_result solve(const std::vector<T>& b, std::vector<T>& x) {
+    run_.progress.show("solving");
+    const sl::solve_result first = iterate(b, x, 0);
+    if (!automatic_ || how_.solver != "cg" || !rules_out_cg(first.status)) return first;
+    notes_.push_back(fmt::format("CG stopped with {} after {}, so GMRES went on from there.",
+                                 to_string(first.status), counted(first.iterations, "iteration")));
+    how_.solver = "gmres";
+    return iterate(b, x, first.iterations);
+  }
+
+  void report(const sl::solve_result& result) const {
+    const sl::global_index floating = how_.solve.nullspace.dimension();
+    run_.out.set("solver", how_.solver);
+    run_.out.set("preconditioner", how_.preconditioner);
+    run_.out.set("nullspace_dimension", floating);
+    run_.out.set("notes", notes_);
+    run_.out.set("status", std::string(to_string(result.status)));
+    run_.out.set("iterations", result.iterations);
+    run_.out.set("relative_residual", result.relative_residual);
+    if (floating > 0) {
+      run_.out.say("Nullspace", counted(floating, "floating component") + ", so x is not unique");
+    }
+    for (const std::string& note : notes_) run_.out.explain("Note", note);
+    run_.out.say("Solver", fmt::format("{}, preconditioner {}", how_.solver, how_.preconditioner));
+    run_.out.say("Status",
+                 fmt::format("{}{} after {}, true relative residual {:.2e}",
+                             result.converged() ? "" : "NOT converged: ", to_string(result.status),
+                             counted(result.iterations, "iteration"), result.relative_residual));
+    if (result.converged()) return;
+    run_.out.set("reason", std::string(explain(result.status)));
+    run_.out.set("advice", advice(result.status, how_));
+    run_.out.explain("Reason", explain(result.status));
+    run_.out.explain("Advice", advice(result.status, how_));
+    report_diagnosis(run_, a_);
+  }
+
+ private:
+  void prepare_multigrid() {
+    how_.amg.progress = [this](int level, sl::global_index rows) {
+      run_.progress.show(fmt::format("setup: AMG level {}, {}", level, counted(rows, "row")));
+    };
+    std::optional<multigrid<T>> built;
+    try {
+      built = build_multigrid(a_, how_.amg);
+    } catch (const sl::error&) {
+      if (how_.preconditioner == "amg" || !has_zero_diagonal(a_)) throw;
+      notes_.emplace_back(
+          "AMG cannot work with zeros on the diagonal, so there is no preconditioner.");
+      how_.preconditioner = "none";
+      return;
+    }
+    how_.preconditioner = "amg";
+    if (automatic_) how_.solver = built->hermitian ? "cg" : "gmres";
+    m_ = built->cycle;
+    report_hierarchy(run_, built->report);
+    set_levels(run_, built->report.levels);
+  }
+
+  void prepare_one_level() {
+    const auto active = static_cast<int>(sl::detail::sum_all(run_.team, a_.local_rows() > 0));
+    set_levels(run_, {{a_.rows(), a_.nnz(), active, a_.traffic()}});
+    const auto relax = [&](const auto& smoother) { m_ = erased<T>(sl::relaxation(a_, smoother)); };
+    const std::string& name = how_.preconditioner;
+    const int sweeps = how_.amg.sweeps.value_or(1);
+    if (name == "jacobi") relax(sl::jacobi{.sweeps = sweeps});
+    if (name == "l1-jacobi") relax(sl::l1_jacobi{.sweeps = sweeps});
+    if (name == "gauss-seidel") relax(sl::gauss_seidel{.sweeps = sweeps});
+    if (name == "chebyshev") relax(sl::chebyshev{.degree = how_.amg.sweeps.value_or(2)});
+  }
+
+  /// Goes on after the iterations that are `done`.
+  sl::solve_result iterate(const std::vector<T>& b, std::vector<T>& x, int done) {
+    sl::solve_options options = how_.solve;
+    options.max_iterations -= done;
+    options.monitor = [this, done](const sl::iteration& now) {
+      if (!run_.progress.due()) return;
+      run_.progress.show(fmt::format("solving: iteration {}, residual {:.1e}", done + now.number,
+                                     now.relative_residual));
+    };
+    sl::solve_result result = solver_named<T>(how_.solver)(a_, b, x, m_, options);
+    result.iterations += done;
+    return result;
+  }
+
+  method how_;
+  bool automatic_;  // whether the solver is ours to choose
+  context& run_;
+  sl::basic_matrix<T> a_;
+  preconditioner<T> m_;
+  std::vector<std::string> notes_;
+};
 
 }  // namespace
 
 void check_names(const method& how) {
-  sl::detail::position_of(how.solver, {"automatic", "cg"}, "solver");
-  sl::detail::position_of(how.preconditioner,
-                          {"automatic", "amg", "jacobi", "l1-jacobi", "chebyshev", "none"},
-                          "preconditioner");
+  solver_named<double>(how.solver);
+  sl::detail::position_of(
+      how.preconditioner,
+      {"automatic", "amg", "jacobi", "l1-jacobi", "chebyshev", "gauss-seidel", "none"},
+      "preconditioner");
+  sl::detail::position_of(how.nullspace, {"automatic", "none"}, "nullspace");
 }
 
 template <sl::Scalar T>
 sl::solve_result solve_by(method how, context& run, const sl::basic_matrix<T>& a,
                           const std::vector<T>& b, std::vector<T>& x) {
-  if (how.solver == "automatic") how.solver = "cg";
-  const preconditioner<T> m = prepare(how, run, a);
+  attempt<T> prepared(std::move(how), run, a);
   run.end_stage("setup");
-
-  how.solve.monitor = [&run](const sl::iteration& now) {
-    if (run.progress.due()) {
-      run.progress.show(
-          fmt::format("solving: iteration {}, residual {:.1e}", now.number, now.relative_residual));
-    }
-    return true;
-  };
   a.time_phases(run.options.phases);
-  const sl::solve_result result =
-      m.apply ? sl::cg(a, b, x, m, how.solve) : sl::cg(a, b, x, how.solve);
+  const sl::solve_result result = prepared.solve(b, x);
   run.end_stage("solve");
   run.report_phases(a.phase_times());
-  run.out.set("solver", how.solver);
-  run.out.set("preconditioner", how.preconditioner);
-  run.out.say("Solver", fmt::format("{}, preconditioner {}", how.solver, how.preconditioner));
+  prepared.report(result);
   return result;
 }
 

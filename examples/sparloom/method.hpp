@@ -16,11 +16,12 @@ namespace program {
 struct method {
   std::string solver = "automatic";
   std::string preconditioner = "automatic";
+  std::string nullspace = "automatic";
   sl::solve_options solve;
   sl::amg_options amg;
 };
 
-/// Local. Refuses a solver or a preconditioner that does not exist.
+/// Local. Refuses a name that stands for nothing.
 void check_names(const method& how);
 
 /// Collective. Ends the stages "setup" and "solve", and reports what it chose and what came of it.

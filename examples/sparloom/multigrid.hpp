@@ -23,6 +23,7 @@ template <sparloom::Scalar T>
 struct multigrid {
   preconditioner<T> cycle;
   sparloom::amg_report report;
+  bool hermitian;
 };
 
 // Collective. AMG takes long to compile, so each scalar has a file with nothing else in it.

@@ -11,6 +11,16 @@ void report::say(std::string_view label, std::string_view words) {
   summary_ += fmt::format("{:<13}{}\n", label, printable(words));
 }
 
+void report::explain(std::string_view label, std::string_view prose) {
+  constexpr std::size_t width = 80;
+  while (!prose.empty()) {
+    const std::size_t length =
+        prose.size() <= width ? prose.size() : std::min(prose.rfind(' ', width), prose.size());
+    say(std::exchange(label, ""), prose.substr(0, length));
+    prose.remove_prefix(std::min(length + 1, prose.size()));
+  }
+}
+
 std::string report::json() const {
   using nlohmann::ordered_json;
   ordered_json object = ordered_json::object();

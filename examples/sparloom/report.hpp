@@ -22,6 +22,9 @@ class report {
   /// A line of the summary. With an empty label it continues the line above.
   void say(std::string_view label, std::string_view words);
 
+  /// The same for prose, which is wrapped.
+  void explain(std::string_view label, std::string_view prose);
+
   [[nodiscard]] std::string json() const;
   [[nodiscard]] const std::string& summary() const { return summary_; }
 

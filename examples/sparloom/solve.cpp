@@ -5,6 +5,7 @@
 #include <sparloom/runtime/options.hpp>
 
 #include "composed.hpp"
+#include "diagnosis.hpp"
 #include "input.hpp"
 #include "method.hpp"
 
@@ -39,9 +40,9 @@ method method_of(const solve_arguments& given) {
   return how;
 }
 
-/// Collective. Reads what tells AMG about the nodes, and returns the unknowns of one.
-int read_nodes(const context& run, const matrix_source& source, const solve_arguments& given,
-               sl::amg_options& amg) {
+/// Collective. Reads what tells AMG about the nodes, and returns the unknowns of one if known.
+std::optional<int> read_nodes(const context& run, const matrix_source& source,
+                              const solve_arguments& given, sl::amg_options& amg) {
   if (given.modes) {
     amg.near_nullspace = read_table<double>(run, *given.modes, source.rows);
   } else if (given.coordinates) {
@@ -53,7 +54,7 @@ int read_nodes(const context& run, const matrix_source& source, const solve_argu
   const sl::local_index dimensions = amg.coordinates.cols;
   if (dimensions == 0 && !given.coordinates) {
     const int size = amg.block_size.value_or(1);
-    if (source.rows % size == 0) return size;
+    if (source.rows % size == 0) return amg.block_size;
     fail("the block size ", size, " does not divide the ", source.rows, " rows");
   }
   const std::string name = given.coordinates.value_or(source.name);
@@ -68,28 +69,19 @@ int read_nodes(const context& run, const matrix_source& source, const solve_argu
   return sl::detail::narrow<int>(source.rows / nodes, "the number of unknowns of a node");
 }
 
-void report_result(context& run, const sl::solve_result& result) {
-  run.out.set("status", std::string(to_string(result.status)));
-  run.out.set("iterations", result.iterations);
-  run.out.set("relative_residual", result.relative_residual);
-  run.out.say("Status",
-              fmt::format("{}{} after {}, true relative residual {:.2e}",
-                          result.converged() ? "" : "NOT converged: ", to_string(result.status),
-                          counted(result.iterations, "iteration"), result.relative_residual));
-  if (result.converged()) return;
-  run.out.set("reason", std::string(explain(result.status)));
-  run.out.say("", explain(result.status));
-}
-
 template <sl::Scalar T>
 exit_status solve(context& run, matrix_source& source, const solve_arguments& given, method how) {
   std::vector<T> b;
   std::vector<T> x;
   if (given.rhs) b = read_or_default<T>(run, given.rhs, source.rows);
   if (given.x0) x = read_or_default<T>(run, given.x0, source.rows);
-  const int node_size = read_nodes(run, source, given, how.amg);
+  std::optional<int> node_size = read_nodes(run, source, given, how.amg);
 
-  const auto [order, a] = compose(run, source.read<T>(), node_size);
+  sl::csr_rows<T> rows = source.read<T>();
+  if (!node_size && run.options.reorder != "none") {  // afterwards the nodes would be torn apart
+    node_size = how.amg.block_size = node_size_of(run.team, rows);
+  }
+  const auto [order, a] = compose(run, std::move(rows), node_size.value_or(1));
   const sl::ownership& owners = a.row_owners();
   if (given.rhs) {
     b = order.to_new(std::move(b), owners);
@@ -107,7 +99,6 @@ exit_status solve(context& run, matrix_source& source, const solve_arguments& gi
   run.out.say("Right side", (given.rhs ? "b from " : "b = ") + rhs);
 
   const sl::solve_result result = solve_by(std::move(how), run, a, b, x);
-  report_result(run, result);
   if (given.out && (result.converged() || given.write_unconverged)) {
     write_table<T>(run, *given.out, {1, order.to_user(std::move(x))});
   } else if (given.out) {
@@ -153,6 +144,8 @@ command solve_command() {
         "2 or 3 columns and a row for each node, for elasticity"},
        {"--modes", "FILE", &given->modes, "Columns that A nearly annihilates"},
        {"--block-size", "N", &given->block_size, "The unknowns of a node (default: detected)"},
+       {"--nullspace", "NAME", &given->how.nullspace,
+        "automatic (default: a constant for each floating component) or none"},
        {"--set", "KEY=VALUE", &given->settings, "Set any option listed below; may be repeated"}},
       [given](context& run) {
         const method how = method_of(*given);

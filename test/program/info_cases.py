@@ -29,6 +29,15 @@ class Info(ProgramCase):
         self.assertEqual((found["shortest_row"], found["longest_row"]), (3, 5))
         self.assertAlmostEqual(found["frobenius_norm"], math.sqrt(100 * 16 + 360))
 
+    def test_troubles_are_diagnosed(self):
+        self.assertEqual(self.run_json("info", "poisson5:4")["diagnosis"]["findings"], [])
+        path = self.write_matrix("a.mtx", 3, 3, [(0, 0, 1.0), (1, 1, -1.0), (2, 0, 1.0)])
+        found = self.run_json("info", path, ranks=2)["diagnosis"]
+        self.assertEqual([found[key] for key in ["hermitian", "positive_diagonals",
+                                                 "negative_diagonals", "zero_diagonals"]],
+                         [False, 1, 1, 1])
+        self.assertIn("The diagonal is zero in 1 row", launch("info", path).stdout)
+
     def test_a_matrix_from_a_pipe(self):
         text = self.write_matrix("a.mtx", 2, 3, [(0, 0, 3.0), (1, 2, 4.0)]).read_text("utf-8")
         found = self.run_json("info", "/dev/stdin", input=text)

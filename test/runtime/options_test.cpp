@@ -27,8 +27,8 @@ struct both_options {
 both_options all_changed() {
   both_options o;
   for (const char* assignment :
-       {"rtol=1.2345678901234567e-11", "max_iterations=77", "fixed_steps=25", "family=classical",
-        "strength=0.3", "splitting=hmis", "aggressive_levels=2", "truncation=6",
+       {"rtol=1.2345678901234567e-11", "max_iterations=77", "fixed_steps=25", "restart=12",
+        "family=classical", "strength=0.3", "splitting=hmis", "aggressive_levels=2", "truncation=6",
         "smoother=l1_jacobi", "sweeps=3", "block_size=5", "coarsest_rows=40", "max_levels=9",
         "precision=full"}) {
     o.set(assignment);
@@ -43,6 +43,7 @@ TEST_CASE("each key sets its own field") {
   CHECK(o.solve.rtol == 1.2345678901234567e-11);
   CHECK(o.solve.max_iterations == 77);
   CHECK(o.solve.fixed_steps == 25);
+  CHECK(o.solve.restart == 12);
   CHECK(o.amg.family == sl::amg_family::classical);
   CHECK(o.amg.strength == 0.3);
   CHECK(o.amg.splitting == sl::amg_splitting::hmis);

@@ -21,6 +21,7 @@ inline std::vector<option_field> fields_of(solve_options& o) {
       number_field("max_iterations", o.max_iterations, 0, unbounded, "the iterations to allow"),
       number_field("fixed_steps", o.fixed_steps, 0, unbounded,
                    "take exactly this many steps, whatever the residual", "none"),
+      number_field("restart", o.restart, 1, 10000, "the iterations after which GMRES starts again"),
   };
 }
 
