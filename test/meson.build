@@ -9,6 +9,8 @@ suites = [
   'matrix/product_mpi',
   'matrix/setup_mpi',
   'schedule/schedule',
+  'solve/smoothers_mpi',
+  'solve/solvers_mpi',
   'storage/storage',
   'runtime/options',
   'support/world_mpi',
