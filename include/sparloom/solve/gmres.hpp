@@ -123,7 +123,7 @@ class flexible_gmres {
 
   /// Makes vector `count` orthogonal to those before it, in a second pass too if the first cancels
   /// most of it. Returns its squared norm before and after.
-  std::array<double, 2> orthogonalise(int count) {
+  std::array<double, 2> orthogonalise(std::size_t count) {
     constexpr double cancelled = 1e-2;
     const basis_view<T> basis{std::span(v_).first(count), s_.sums};
     T* const w = v_[count].data();
@@ -132,12 +132,13 @@ class flexible_gmres {
     const auto pass = [&] {
       basis.overlaps(w, parts_);
       s_.reduce_in_place(std::span(parts_).first(basis.parts() + s_.flags));
-      for (int k = 0; k < count; ++k) h[k] += from_parts<wide>(parts_[2 * k], parts_[2 * k + 1]);
+      for (std::size_t k = 0; k < count; ++k)
+        h[k] += from_parts<wide>(parts_[2 * k], parts_[2 * k + 1]);
       return s_.reduce(basis.subtract(parts_, w));
     };
     const double after = pass();
     double before = after;
-    for (int k = 0; k < count; ++k) before += std::norm(h[k]);
+    for (std::size_t k = 0; k < count; ++k) before += std::norm(h[k]);
     return {before, after < cancelled * before ? pass() : after};
   }
 
