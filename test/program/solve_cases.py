@@ -114,12 +114,18 @@ class Solve(SolveCase):
                 self.assertEqual(self.solved_entries(entries, b=b, ranks=2)["solver"], solver)
 
     def test_an_indefinite_matrix_goes_on_with_gmres(self):
-        entries = [(i, j, -v if i == j and i % 2 else v) for i, j, v in chain(200, 1.0, 3.0, 1.0)]
+        entries = [(i, j, -v if i == j and i % 2 else v) for i, j, v in chain(3000, 1.0, 3.0, 1.0)]
         found = self.solved_entries(entries, ranks=2)
         self.assertEqual(found["solver"], "gmres")
         self.assertIn("GMRES", " ".join(found["notes"]))
         found = self.run_json("solve", self.folder / "a.mtx", "--solver", "cg", status=1)
         self.assertRegex(found["status"], "^indefinite")
+
+    def test_a_small_indefinite_matrix_is_inverted_whole(self):
+        for rows in [[[1, 0], [0, -2]], [[1, 2j], [-2j, 1]], [[1, 1, 1], [1, 1, -1], [1, -1, 1]]]:
+            with self.subTest(rows):
+                entries = [(i, j, v) for i, row in enumerate(rows) for j, v in enumerate(row)]
+                self.assertEqual(self.solved_entries(entries)["iterations"], 1)
 
     def test_a_zero_diagonal_is_solved_without_amg(self):
         entries = [(i, i ^ 1, 1.0 + i % 3) for i in range(20)]
