@@ -132,6 +132,7 @@ class attempt {
       notes_.emplace_back(
           "AMG cannot work with zeros on the diagonal, so there is no preconditioner.");
       how_.preconditioner = "none";
+      if (automatic_) avoid_restarts();
       return;
     }
     how_.preconditioner = "amg";
@@ -139,6 +140,16 @@ class attempt {
     m_ = built->cycle;
     report_hierarchy(run_, built->report);
     set_levels(run_, built->report.levels);
+  }
+
+  /// Unrestarted GMRES ends within as many steps as there are rows, which a small system can
+  /// afford.
+  void avoid_restarts() {
+    constexpr int affordable = 1000;
+    int& restart = how_.solve.restart;
+    if (a_.rows() <= affordable && restart == sl::solve_options{}.restart) {
+      restart = std::max(restart, static_cast<int>(a_.rows()));
+    }
   }
 
   void prepare_one_level() {

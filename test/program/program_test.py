@@ -1,6 +1,6 @@
 """Tests the program from outside. It runs every NAME_cases.py in this folder.
 
-To run one: SPARLOOM_PROGRAM=build/sparloom python3 -m unittest discover test/program -p NAME_cases.py
+To run one, set SPARLOOM_PROGRAM and call python3 -m unittest discover test/program -p NAME_cases.py
 """
 
 from pathlib import Path
