@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include <sparloom/core/error.hpp>
 #include <sparloom/storage/diagonal_slices.hpp>
@@ -27,7 +28,7 @@ tiling choose_tiling(const row_view<T>& a) {
   }
   constexpr unsigned narrow = 32768 / sizeof(T);
   constexpr int wide_bits = 16;
-  if (reach > 2.0 * narrow * rows && entries * narrow > 6 * reach) {
+  if (reach > 1.25 * narrow * rows && entries * narrow > 6 * reach) {
     return {2048, std::countr_zero(narrow)};
   }
   return {reach > (2 << wide_bits) * rows ? 65504 : 512, wide_bits};
@@ -41,7 +42,10 @@ class sliced_rows {
         rows_(a.rows()),
         diagonals_(a),
         lanes_(a, choose_tiling(a), [&](local_index i) { return !diagonals_.holds(i); }),
-        sums_(lanes_.tile_rows() + 1, T{}) {}
+        sums_(lanes_.tile_rows() + 1, T{}) {
+    // An unaligned 64-byte load always spans two cache lines, which is slow when they miss.
+    if (diagonals_.streams()) kernel_ = std::min(kernel_, instruction_set::avx2);
+  }
 
   void multiply(const T* x, T* y, const epilogue<T>& then) {
     run_vectorised<T>(

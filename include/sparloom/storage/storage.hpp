@@ -21,6 +21,7 @@ struct row_view {
   const T* values;
   local_index first_column;  ///< what `indices` holds for the window's column 0
   local_index cols;
+  local_index first_row = 0;  ///< the window's column in which row 0 meets the diagonal, if it does
 
   [[nodiscard]] local_index rows() const { return static_cast<local_index>(begin.size()); }
 

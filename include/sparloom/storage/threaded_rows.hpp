@@ -46,6 +46,7 @@ class threaded_rows {
       for (const row_range block : blocks[t]) {
         for (const auto [begin, end] : covered(block, work, covers)) {
           row_view<T> rows = a;
+          rows.first_row += begin;
           rows.begin = a.begin.subspan(begin, end - begin);
           rows.end = a.end.subspan(begin, end - begin);
           shares_[t].push_back({begin, format.store(rows)});
