@@ -3,39 +3,50 @@
 #include <sys/mman.h>
 
 #include <cstddef>
-#include <cstdint>
 #include <new>
-#include <utility>
 #include <vector>
 
 namespace sparloom::detail {
 
-/// Cache-line-aligned memory that `resize` leaves untouched, so that the thread which fills a page
-/// is the one that places it. Large arrays ask for huge pages: page faults otherwise cost more
-/// than the arithmetic of a setup.
+/// Large arrays are mapped directly. They get huge pages, without which page faults cost more than
+/// the arithmetic of a setup, and they go back to the system when freed instead of leaving holes in
+/// the heap. Small ones are aligned to a cache line.
+struct buffer_memory {
+  static constexpr std::size_t large = std::size_t{3} << 20U;
+  static constexpr std::align_val_t alignment{64};
+
+  static void* allocate(std::size_t bytes) {
+    if (bytes < large) return ::operator new(bytes, alignment);
+    void* memory = mmap(nullptr, whole_pages(bytes), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
+    madvise(memory, whole_pages(bytes), MADV_HUGEPAGE);
+    return memory;
+  }
+
+  static void release(void* memory, std::size_t bytes) {
+    if (bytes < large) return ::operator delete(memory, alignment);
+    munmap(memory, whole_pages(bytes));
+  }
+
+  /// Linux aligns a mapping of whole huge pages to them.
+  static std::size_t whole_pages(std::size_t bytes) {
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    return (bytes + huge_page - 1) / huge_page * huge_page;
+  }
+};
+
+/// Memory that `resize` leaves untouched, so that the thread which fills a page places it.
 template <class T>
 struct buffer_allocator {
   using value_type = T;
-  static constexpr std::align_val_t alignment{64};
 
   buffer_allocator() = default;
   template <class U>
   explicit buffer_allocator(const buffer_allocator<U>& /*other*/) {}
 
-  T* allocate(std::size_t n) {
-    void* memory = ::operator new(n * sizeof(T), alignment);
-#ifdef MADV_HUGEPAGE
-    constexpr std::size_t huge_page = std::size_t{2} << 20U;
-    const std::size_t lead = -reinterpret_cast<std::uintptr_t>(memory) % huge_page;
-    if (n * sizeof(T) >= lead + huge_page) {
-      const std::size_t whole_pages = (n * sizeof(T) - lead) / huge_page * huge_page;
-      madvise(static_cast<std::byte*>(memory) + lead, whole_pages, MADV_HUGEPAGE);
-    }
-#endif
-    return static_cast<T*>(memory);
-  }
-
-  void deallocate(T* memory, std::size_t /*n*/) { ::operator delete(memory, alignment); }
+  T* allocate(std::size_t n) { return static_cast<T*>(buffer_memory::allocate(n * sizeof(T))); }
+  void deallocate(T* memory, std::size_t n) { buffer_memory::release(memory, n * sizeof(T)); }
 
   template <class U>
   void construct(U* place) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <concepts>
+#include <initializer_list>
 #include <limits>
 #include <locale>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace sparloom {
@@ -19,18 +21,46 @@ class error : public std::runtime_error {
 
 namespace detail {
 
-/// The parts written one after another, whatever the program's locale.
-template <class... Parts>
-std::string text(const Parts&... parts) {
+/// Anything that a stream can write, borrowed. It keeps each message from compiling to much code.
+struct phrase {
+  template <class Part>
+  static phrase of(const Part& part) {
+    if constexpr (std::is_array_v<Part>) {
+      return {part, [](std::ostream& out, const void* erased) {
+                out << static_cast<const char*>(erased);
+              }};
+    } else {
+      return {&part, [](std::ostream& out, const void* erased) {
+                out << *static_cast<const Part*>(erased);
+              }};
+    }
+  }
+
+  const void* part;
+  void (*write)(std::ostream&, const void*);
+};
+
+[[gnu::noinline]] inline std::string joined(std::initializer_list<phrase> phrases) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
-  (out << ... << parts);
+  for (const auto& [part, write] : phrases) write(out, part);
   return out.str();
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_joined(
+    std::initializer_list<phrase> phrases) {
+  throw error(joined(phrases));
+}
+
+/// The parts written one after another, whatever the program's locale.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw error(text(parts...));
+std::string text(const Parts&... parts) {
+  return joined({phrase::of(parts)...});
+}
+
+template <class... Parts>
+[[noreturn, gnu::cold]] void fail(const Parts&... parts) {
+  throw_joined({phrase::of(parts)...});
 }
 
 /// `value` as a narrower integer, or an error that says what did not fit.

@@ -18,16 +18,15 @@ constexpr int threads_for(std::int64_t work, int threads) {
   return work < worth_a_wake_up ? 1 : threads;
 }
 
-/// Runs `body(t)` for each t below `threads`, one per thread, and passes on the first exception.
-template <class Body>
-void on_threads(int threads, const Body& body) {
-  if (threads == 1) return body(0);
+[[gnu::noinline]] inline void run_on_threads(int threads, void (*call)(const void*, int),
+                                             const void* body) {
+  if (threads == 1) return call(body, 0);
   std::exception_ptr failure;
   int failed = threads;
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
   for (int t = 0; t < threads; ++t) {
     try {
-      body(t);
+      call(body, t);
     } catch (...) {
 #pragma omp critical(sparloom_failure)
       if (t < failed) {
@@ -37,6 +36,14 @@ void on_threads(int threads, const Body& body) {
     }
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+/// Runs `body(t)` for each t below `threads`, one per thread, and passes on the first exception.
+/// The library has just the one parallel region above, so each body is compiled once.
+template <class Body>
+void on_threads(int threads, const Body& body) {
+  run_on_threads(
+      threads, [](const void* erased, int t) { (*static_cast<const Body*>(erased))(t); }, &body);
 }
 
 /// Runs `body(begin, end)` on an equal share of [0, n) in each thread.
