@@ -53,7 +53,7 @@ block<T> smoothed_along_strong(const level<T>& fine, const strength<T>& links, b
   constexpr std::size_t long_row = 8;
   append_ghost_rows(fine.team(), fine.halo, fine.a.cols.others, t);
   const auto whole_weight = static_cast<real>(smoothing_weight / fine.radius);
-  const auto lumped_weight = static_cast<real>(2.0 / 3);  // lumping leaves a radius of 2
+  const auto lumped_weight = real{2} / 3;  // lumping leaves a radius of 2
   buffer<local_index> aggregate(t.entries.rows());
   parallel_for(t.entries.rows(), fine.team().threads(), [&](local_index i) {
     aggregate[i] = local_aggregates::none;

@@ -21,6 +21,7 @@ inline void check_options(const any_team& team, const amg_options& o) {
     fail("coarsest_rows is ", *o.coarsest_rows, ", outside 1 to ", largest_dense);
   }
   require_same(team, static_cast<int>(o.family), "the AMG family");
+  require_same(team, static_cast<int>(o.smoother), "the AMG smoother");
   require_same(team, static_cast<int>(o.precision), "the AMG precision");
   require_same(team, o.block_size.value_or(0), "block_size");
   require_same(team, o.coarsest_rows.value_or(0), "coarsest_rows");
@@ -159,7 +160,7 @@ class amg_preconditioner {
     least = min_all(finest.team(), least);
     most = max_all(finest.team(), most);
     constexpr double widest_range = 1e24;
-    const double harmless = 1e6;
+    constexpr double harmless = 1e6;
     if (most / least > widest_range) {
       if (precision_ == amg_precision::automatic) return {};
       fail("the diagonal runs from ", least, " to ", most,

@@ -3,6 +3,7 @@
 // What smoothers and AMG want to know about a square matrix.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -99,11 +100,12 @@ class scaled_probe {
 
   /// Collective. Lanczos' estimate, from below, of the spectral radius of D⁻¹A for Hermitian A.
   /// It runs on |D|⁻¹A in the |D| inner product, which needs no square roots.
-  double lanczos_radius(int steps) {
-    std::vector<double> alphas;
-    std::vector<double> betas;
-    alphas.reserve(steps);
-    betas.reserve(steps);
+  /// It stops early once the estimate is `enough`.
+  double lanczos_radius(double enough) {
+    constexpr int steps = 8;
+    std::array<double, steps> alphas{};
+    std::array<double, steps> betas{};
+    double radius = 0;
     T* now = fill_random(u_, 1);
     T* before = v_.data();
     T* const w = w_.data();
@@ -114,8 +116,8 @@ class scaled_probe {
     })));
 
     constexpr double exhausted = 1e-5;
-    for (double previous_norm = 1;
-         std::ssize(alphas) < steps && norm > exhausted * previous_norm;) {
+    double previous_norm = 1;
+    for (int k = 0; k < steps && radius < enough && norm > exhausted * previous_norm; ++k) {
       multiply_(now, w, {});
       const double alpha = sum_all(team_, loops_.dot(now, w)) / (norm * norm);
       const auto a = static_cast<real_t<T>>(alpha);
@@ -127,13 +129,15 @@ class scaled_probe {
         return real_product(root[i] * before[i], root[i] * before[i]);
       })));
       std::swap(now, before);
-      alphas.push_back(alpha);
-      betas.push_back(norm / previous_norm);
+      alphas[k] = alpha;
+      betas[k] = norm / previous_norm;
+      auto ritz_values = alphas;
+      auto scratch = betas;
+      int info = 0;
+      lapack::sterf(k + 1, ritz_values.data(), scratch.data(), info);
+      radius = std::max(-ritz_values.front(), ritz_values[k]);
     }
-    if (alphas.empty()) return 0;
-    int info = 0;
-    lapack::sterf(static_cast<int>(alphas.size()), alphas.data(), betas.data(), info);
-    return std::max(-alphas.front(), alphas.back());
+    return radius;
   }
 
  private:
@@ -177,9 +181,8 @@ double radius_bound(const any_team& team, const row_facts<T>& facts, scaled_prob
   }
   gershgorin = max_all(team, gershgorin);
   if (!hermitian) return gershgorin;
-  constexpr int steps = 8;
   constexpr double padding = 1.1;
-  return std::clamp(padding * probe.lanczos_radius(steps), 1.0, gershgorin);
+  return std::clamp(padding * probe.lanczos_radius(gershgorin / padding), 1.0, gershgorin);
 }
 
 }  // namespace sparloom::detail

@@ -107,7 +107,12 @@ class relaxation : public detail::preconditioner_base<T, relaxation<T>> {
   /// Collective. Throws `error` if `a` is not square or has a zero on its diagonal.
   template <Smoother<T> S>
   relaxation(const basic_matrix<T>& a, const S& smoother)
-      : detail::preconditioner_base<T, relaxation>(a), sweeps_(prepare(a, smoother)) {}
+      : detail::preconditioner_base<T, relaxation>(a), sweeps_(prepare(a, smoother)) {
+    if constexpr (requires { smoother.symmetric(); }) symmetric_ = smoother.symmetric();
+  }
+
+  /// Local. False if the smoother's own `symmetric()` says so, as for a one-way Gauss-Seidel.
+  [[nodiscard]] bool symmetric() const { return symmetric_; }
 
  private:
   friend detail::preconditioner_base<T, relaxation>;
@@ -131,6 +136,7 @@ class relaxation : public detail::preconditioner_base<T, relaxation<T>> {
   void run(const T* r, T* z) const { sweeps_->pre(r, z); }
 
   std::shared_ptr<detail::any_sweeps<T>> sweeps_;
+  bool symmetric_ = true;
 };
 
 }  // namespace sparloom
