@@ -124,8 +124,12 @@ class extended_i_row {
 
   /// Shares a(i, k) out among the sources that k is linked to, and returns the share of i itself.
   T distribute(local_index i, local_index k, T a_ik, row_sum<T>& row) const {
-    T back = mirror_(i, k, a_ik);
-    back *= static_cast<real>(static_cast<int>(links_.weight(k, back) > 0) & !points_.contains(k));
+    if (points_.contains(k)) {
+      row[column_of(k)] += a_ik;
+      return {};
+    }
+    const T a_ki = mirror_(i, k, a_ik);
+    const T back = links_.weight(k, a_ki) > 0 ? a_ki : T{};
     T sum = back;
     reach_.for_row(k, [&](local_index j, T value) { sum += only_source(j, value); });
     if (sum == T{}) return a_ik;
