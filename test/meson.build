@@ -1,6 +1,9 @@
 # One line per suite: 'LAYER/NAME' is test/LAYER/NAME_test.cpp. A name that ends in _mpi runs under
 # MPI. docs/development.md explains the tags that ask for further runs.
 suites = [
+  'amg/amg_mpi',
+  'amg/scalars_mpi',
+  'amg/stages_mpi',
   'comm/traffic_mpi',
   'comm/transport_mpi',
   'graph/reordering_mpi',

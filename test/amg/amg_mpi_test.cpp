@@ -1,0 +1,484 @@
+// AMG as its users meet it, in double.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/amg.hpp>
+#include <sparloom/amg/classical.hpp>
+#include <sparloom/graph/components.hpp>
+#include <sparloom/graph/multicolour.hpp>
+#include <sparloom/io/matrix_market.hpp>
+#include <sparloom/runtime/policies.hpp>
+#include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/gauss_seidel.hpp>
+#include <sparloom/solve/gmres.hpp>
+
+#include "amg/systems.hpp"
+#include "support/shared.hpp"
+
+namespace {
+
+namespace sl = sparloom;
+using sl::amg_family;
+using sl::global_index;
+using test::whole_gallery;
+using test::world;
+using sparse = test::whole_matrix<double>;
+using amg = sl::amg<double>;
+using matrix = sl::matrix<double, sl::automatic, sl::any_partitioner, sl::any_transport,
+                          sl::schedule::contiguous>;
+
+matrix spread(const sparse& a) { return {world(), a.share(world())}; }
+
+/// Collective. The iterations of a CG that must converge.
+int iterations(const matrix& a, const amg& m, const std::vector<double>& b) {
+  auto x = a.make_vector();
+  const sl::solve_result result = sl::cg(a, test::part_for(a, b), x, m, {.max_iterations = 300});
+  INFO(to_string(result.status));
+  REQUIRE(result.converged());
+  return result.iterations;
+}
+
+int iterations(const matrix& a, const amg& m) { return iterations(a, m, test::noise(a.rows())); }
+
+/// The same, with the residual checked by a plain loop. The right-hand side is consistent.
+int checked_iterations(const sparse& whole, const matrix& a, const amg& m, int seed = 0) {
+  const std::vector<double> b = whole.times(test::noise(whole.rows, seed));
+  auto x = a.make_vector();
+  const sl::solve_result result = sl::cg(a, test::part_for(a, b), x, m, {.max_iterations = 300});
+  INFO(to_string(result.status));
+  REQUIRE(result.converged());
+  REQUIRE(test::relative_distance(whole.times(test::joined(a.team(), x)), b) <= 1.01e-8);
+  return result.iterations;
+}
+
+std::string refusal(const matrix& a, const sl::amg_options& options) {
+  return test::refusal(world(), [&] { const amg m(a, options); });
+}
+
+amg_family each_family() {
+  const amg_family family =
+      GENERATE(amg_family::automatic, amg_family::aggregation, amg_family::classical);
+  UNSCOPED_INFO("family " << static_cast<int>(family));
+  return family;
+}
+
+/// The same matrix, with its unknowns in an arbitrary order.
+sparse shuffled(sparse a) {
+  std::vector<global_index> place(a.rows);
+  std::iota(place.begin(), place.end(), 0);
+  for (global_index i = 1; i < a.rows; ++i) std::swap(place[i], place[test::pick(i + 1, i)]);
+  for (auto& entry : a.entries) entry = {place[entry.row], place[entry.column], entry.value};
+  std::ranges::sort(a.entries, {}, [](const auto& e) { return std::pair(e.row, e.column); });
+  return a;
+}
+
+/// Poisson's equation on cells that grow 10,000-fold along each axis.
+sparse stretched_grid(global_index side) {
+  const auto width = [&](global_index k) { return std::pow(1e4, 1.0 * k / side); };
+  test::laplacian cells{side * side};
+  for (global_index i = 0; i < cells.n; ++i) {
+    const global_index x = i % side;
+    const global_index y = i / side;
+    if (x > 0) cells.link(i, i - 1, 2 * width(y) / (width(x) + width(x - 1)));
+    if (y > 0) cells.link(i, i - side, 2 * width(x) / (width(y) + width(y - 1)));
+    if (x == side - 1) cells.ground(i, 2 * width(y) / width(x));
+  }
+  return cells.matrix();
+}
+
+/// Each new vertex links to three ends of earlier links, so a few become hubs.
+sparse power_law_laplacian(global_index n) {
+  test::laplacian graph{n};
+  std::vector<global_index> ends{0};
+  for (global_index i = 1; i < n; ++i) {
+    const global_index known = std::ssize(ends);
+    for (int k = 0; k < 3; ++k) {
+      const global_index j = ends[test::pick(known, i, k)];
+      graph.link(i, j);
+      ends.insert(ends.end(), {i, j, j});
+    }
+  }
+  return graph.matrix();
+}
+
+/// Collective over `team`. With the defaults, on a gallery matrix or on "shuffled".
+int default_iterations(const sl::mpi::team& team, const std::string& name) {
+  const matrix a(team, name == "shuffled" ? shuffled(whole_gallery("poisson7:22")).share(team)
+                                          : sl::gallery(team, name));
+  const amg m(a);
+  REQUIRE(m.report().operator_complexity < 2.5);
+  return iterations(a, m);
+}
+
+sl::mpi::team alone(int threads) { return sl::mpi::team(MPI_COMM_SELF, {.threads = threads}); }
+
+void check_alike(int some, int others) {
+  INFO(some << " and " << others << " iterations");
+  REQUIRE(std::max(some, others) <= 1.2 * std::min(some, others) + 2);
+}
+
+const std::vector<std::string> model_problems{"poisson7:28",   "jumps:25",      "rotated:120:4",
+                                              "rotated:120:8", "elasticity:12", "shuffled"};
+
+/// The first `count` rigid-body modes of gallery elasticity, in the rows of this rank.
+sl::dense_rows<double> rigid_modes(const matrix& a, const std::vector<double>& xyz, int count) {
+  std::vector<double> all;
+  for (global_index i = 0; i < a.rows(); ++i) {
+    const auto position = [&](global_index d) { return xyz[i - i % 3 + d % 3]; };
+    for (int mode = 0; mode < count; ++mode) {
+      const global_index turn = (mode - i % 3 + 3) % 3;
+      const std::array rotation{0.0, position(i + 2), -position(i + 1)};
+      all.push_back(mode < 3 ? static_cast<double>(turn == 0) : rotation[turn]);
+    }
+  }
+  return {count, test::part_of(all, a.row_owners(), world().rank(), count)};
+}
+
+}  // namespace
+
+TEST_CASE("the cycle is symmetric and positive for every family and smoother") {
+  const matrix a = spread(GENERATE(true, false) ? stretched_grid(30) : whole_gallery("jumps:10"));
+  const auto check = [&](const auto& smoother) {
+    const sl::amg_options exact{.precision = sl::amg_precision::full};
+    for (const amg& m :
+         {amg(a, sl::aggregation{}, smoother, exact),
+          amg(a, sl::classical<sl::pmis>{}, smoother, exact),
+          amg(a, sl::classical<sl::hmis>{.aggressive_levels = 1}, smoother, exact)}) {
+      INFO(m.report().coarsening);
+      REQUIRE(m.report().levels.size() > 1);
+      REQUIRE(m.symmetric());
+      test::check_hermitian_definite(a, m, 1e-11);
+    }
+  };
+  SECTION("Chebyshev") { check(sl::chebyshev{}); }
+  SECTION("Jacobi") { check(sl::jacobi{}); }
+  SECTION("l1-Jacobi") { check(sl::l1_jacobi{.sweeps = 2}); }
+  SECTION("Gauss-Seidel") {
+    check(
+        sl::gauss_seidel{GENERATE(sl::sweep::forward, sl::sweep::backward, sl::sweep::symmetric)});
+  }
+  SECTION("multicolour Gauss-Seidel") { check(sl::multicolour_gauss_seidel{sl::sweep::forward}); }
+  SECTION("the default, to the rounding of float") {
+    test::check_hermitian_definite(a, amg(a), 1e-4);
+  }
+}
+
+TEST_CASE("AMG-CG converges on each partitioner and transport", "[wide]") {
+  const sparse whole = whole_gallery("poisson7:12");
+  const sl::mpi::team team = test::on_node(world().rank() / 2);
+  const matrix usual = spread(whole);
+  const sl::amg_options options{.family = GENERATE(amg_family::aggregation, amg_family::classical)};
+  const int expected = checked_iterations(whole, usual, amg(usual, options));
+  REQUIRE(expected <= 20);
+  for (std::size_t k = 0; k < test::transports.size(); ++k) {
+    const char* partitioner = test::partitioners[k % test::partitioners.size()];
+    INFO(partitioner << " over " << test::transports[k]);
+    const matrix a(team, whole.share(team),
+                   {.partitioner = sl::any_partitioner(partitioner),
+                    .transport = sl::any_transport(test::transports[k])});
+    REQUIRE(std::abs(checked_iterations(whole, a, amg(a, options)) - expected) <= 1);
+  }
+}
+
+TEST_CASE("the iterations hardly depend on the ranks", "[wide]") {
+  if (world().size() == 1) return;
+  const std::string name = GENERATE(from_range(model_problems));
+  INFO(name);
+  const int serial = world().rank() == 0 ? default_iterations(alone(1), name) : 0;
+  check_alike(static_cast<int>(sl::detail::max_all(world(), serial)),
+              default_iterations(world(), name));
+}
+
+TEST_CASE("the iterations hardly depend on the threads") {
+  if (world().size() > 1) return;
+  const std::string name = GENERATE(from_range(model_problems));
+  const int serial = default_iterations(alone(1), name);
+  for (const int threads : {2, 3, 8}) {
+    INFO(name << " on " << threads << " threads");
+    check_alike(serial, default_iterations(alone(threads), name));
+  }
+}
+
+TEST_CASE("the iterations grow by at most 30% when the problem grows tenfold") {
+  if (world().size() != 2) return;
+  REQUIRE(default_iterations(world(), "poisson7:54") <=
+          1.3 * default_iterations(world(), "poisson7:25"));
+  const auto elastic = [](const char* name) {
+    const matrix a(world(), sl::gallery(world(), name));
+    return iterations(a, amg(a, {.coordinates = {3, sl::gallery_coordinates(world(), name)}}));
+  };
+  REQUIRE(elastic("elasticity:22") <= 1.3 * elastic("elasticity:10"));
+}
+
+TEST_CASE("two setups give the same bits") {
+  const matrix a = spread(whole_gallery("jumps:16"));
+  const sl::amg_options options{.family = each_family()};
+  const auto r = test::noise(a.rows());
+  REQUIRE(test::applied(a, amg(a, options), r) == test::applied(a, amg(a, options), r));
+}
+
+TEST_CASE("the sign and the scale of a system do not matter") {
+  const sparse whole = whole_gallery(GENERATE("jumps:12", "elasticity:5"));
+  const sl::amg_options options{.family = each_family()};
+  const auto count = [&](double a_factor, double b_factor) {
+    const matrix a = spread(test::scaled(whole, a_factor));
+    auto b = test::noise(a.rows());
+    for (double& value : b) value *= b_factor;
+    return iterations(a, amg(a, options), b);
+  };
+  const int usual = count(1, 1);
+  REQUIRE(count(-1, 1) == usual);
+  for (const auto& factors : {std::pair(1e100, 1e100), {1e-100, 1e-100}, {1e100, 1e-100}}) {
+    REQUIRE(std::abs(count(factors.first, factors.second) - usual) <= 1);
+  }
+}
+
+TEST_CASE("the options choose the method, and the report names it") {
+  const matrix a = spread(whole_gallery("poisson7:12"));
+  std::vector<global_index> announced;
+  const amg m(a,
+              {.family = amg_family::classical,
+               .strength = 0.5,
+               .splitting = sl::amg_splitting::hmis,
+               .aggressive_levels = 1,
+               .truncation = 3,
+               .smoother = sl::amg_smoother::l1_jacobi,
+               .coarsest_rows = 20,
+               .progress = [&](int /*level*/, global_index rows) { announced.push_back(rows); }});
+  const sl::amg_report& report = m.report();
+  REQUIRE_THAT(report.coarsening, ContainsSubstring(sl::classical<sl::hmis>{0.5, 1, 3}.describe()));
+  REQUIRE_THAT(report.smoother, ContainsSubstring("Jacobi"));
+  REQUIRE(std::ranges::equal(announced, report.levels, {}, {}, &sl::amg_level::rows));
+  REQUIRE(report.levels.front().nnz == 7 * 12 * 12 * 12 - 6 * 12 * 12);
+  REQUIRE(report.levels.back().rows <= 20);
+  double entries = 0;
+  for (const sl::amg_level& level : report.levels) entries += level.nnz;
+  REQUIRE(report.operator_complexity == Approx(entries / a.nnz()));
+  REQUIRE(amg(a, {.max_levels = 2}).report().levels.size() == 2);
+}
+
+TEST_CASE("bad options are refused, and so are options that differ between ranks") {
+  const matrix a = spread(whole_gallery("poisson7:8"));
+  constexpr amg_family classical = amg_family::classical;
+  REQUIRE_THAT(refusal(a, {.strength = 1.5}), ContainsSubstring("strength"));
+  REQUIRE_THAT(refusal(a, {.family = classical, .aggressive_levels = -1}),
+               ContainsSubstring("aggressive_levels is -1"));
+  REQUIRE_THAT(refusal(a, {.family = classical, .truncation = -1}),
+               ContainsSubstring("truncation is -1"));
+  REQUIRE_THAT(refusal(a, {.block_size = 3}), ContainsSubstring("block_size is 3"));
+  REQUIRE_THAT(refusal(a, {.max_levels = 0}), ContainsSubstring("max_levels is 0"));
+
+  if (world().size() > 1) {
+    const sl::amg_options usual{.family = classical};
+    for (const sl::amg_options& odd : std::vector<sl::amg_options>{
+             {.family = amg_family::aggregation},
+             {.family = classical, .strength = 0.4},
+             {.family = classical, .aggressive_levels = 2},
+             {.family = classical, .truncation = 2},
+             {.family = classical, .smoother = sl::amg_smoother::l1_jacobi},
+             {.family = classical, .sweeps = 5},
+             {.family = classical, .block_size = 2},
+             {.family = classical, .coarsest_rows = 7},
+             {.family = classical, .max_levels = 2},
+             {.family = classical, .precision = sl::amg_precision::full}}) {
+      REQUIRE_THAT(refusal(a, world().rank() == 1 ? odd : usual), ContainsSubstring("disagree"));
+    }
+  }
+  REQUIRE(iterations(a, amg(a)) <= 20);
+}
+
+TEST_CASE("a zero on the diagonal is refused by its row") {
+  const matrix a = spread(test::changed(whole_gallery("poisson7:8"), [](auto i, auto j, double v) {
+    return i == 500 && j == 500 ? 0 : v;
+  }));
+  REQUIRE_THAT(refusal(a, {}), ContainsSubstring("zero in row 500"));
+  REQUIRE_THAT(refusal(spread(test::scattered(8, 9, 3)), {}), ContainsSubstring("square"));
+}
+
+TEST_CASE("systems of equations, on ranks that split their nodes") {
+  const std::string name = "elasticity:8";
+  const sparse whole = whole_gallery(name);
+  std::vector<global_index> starts{0};
+  for (int r = 1; r < world().size(); ++r)
+    starts.push_back(3 * (512 * r / world().size()) + 1 + r % 2);
+  starts.push_back(whole.rows);
+  const matrix a(world(), whole.share(sl::ownership(starts), world().rank()));
+  const std::vector<double> xyz = sl::gallery_coordinates(sl::self(1), name);
+  const amg placed(a, {.coordinates = {3, sl::gallery_coordinates(world(), name)}});
+  const int with_coordinates = checked_iterations(whole, a, placed);
+
+  SECTION("coordinates give six modes, which beat the detected block size alone") {
+    REQUIRE(placed.report().modes == 6);
+    REQUIRE(with_coordinates <= 25);
+    const amg detected(a);
+    REQUIRE(detected.report().block_size == 3);
+    REQUIRE(checked_iterations(whole, a, detected) > with_coordinates);
+    REQUIRE(iterations(a, amg(a, {.block_size = 3})) == iterations(a, detected));
+    REQUIRE(amg(a, {.block_size = 1}).report().block_size == 1);
+    REQUIRE(amg(spread(whole_gallery("poisson7:6"))).report().block_size == 1);
+  }
+  SECTION("any number of near-nullspace vectors") {
+    const int count = GENERATE(1, 3, 6);
+    const amg m(a, {.near_nullspace = rigid_modes(a, xyz, count)});
+    REQUIRE(m.report().modes == count);
+    const int taken = checked_iterations(whole, a, m);
+    if (count == 6) REQUIRE(std::abs(taken - with_coordinates) <= 1);
+  }
+  SECTION("wrong shapes") {
+    sl::dense_rows<double> modes = rigid_modes(a, xyz, 3);
+    const int missing = GENERATE(1, 3);
+    if (world().rank() == world().size() - 1) modes.values.resize(modes.values.size() - missing);
+    REQUIRE_THAT(refusal(a, {.near_nullspace = modes}), ContainsSubstring("near-nullspace"));
+    REQUIRE_THAT(refusal(a, {.coordinates = {3, std::vector<double>(15)}}),
+                 ContainsSubstring("coordinates"));
+  }
+}
+
+TEST_CASE("the bar with its coordinates takes at most 25 iterations") {
+  const auto folder = test::shared_file("matrices");
+  if (!folder) return;
+  const matrix a(world(), sl::read_matrix_market(world(), *folder / "bar.mtx.gz"));
+  const auto nodes = sl::ownership::even(a.rows() / 3, world().size());
+  const amg m(a, {.coordinates = sl::read_dense(world(), *folder / "bar_coords.mtx", nodes)});
+  REQUIRE(checked_iterations(test::joined(world(), a.to_rows()), a, m) <= 25);
+}
+
+TEST_CASE("a singular Laplacian with many components") {
+  test::laplacian graph{0};
+  for (int k = 0; k < 400; ++k) {
+    const global_index side = k % 100 == 0 ? 20 : 1 + k % 4;
+    graph.add_grid(graph.n, side);
+    graph.n += side * side;
+  }
+  const sparse whole = shuffled(graph.matrix());
+  const matrix a = spread(whole);
+  const amg m(a, {.family = each_family()});
+  REQUIRE(checked_iterations(whole, a, m) <= 30);
+
+  const sl::solve_options singular{.max_iterations = 30, .nullspace = sl::find_nullspace(a)};
+  REQUIRE(singular.nullspace.dimension() == 400);
+  const std::vector<double> b = whole.times(test::noise(whole.rows));
+  std::vector<double> off = b;
+  for (double& value : off) value += 1;
+  auto x = a.make_vector();
+  REQUIRE(sl::cg(a, test::part_for(a, off), x, m, singular).status == sl::status::inconsistent);
+  REQUIRE(test::relative_distance(whole.times(test::joined(world(), x)), b) < 1e-7);
+}
+
+TEST_CASE("the Laplacian of a real social network") {
+  const auto file = test::shared_file("matrices/wiki-Vote.mtx.gz");
+  if (!file || world().size() > 2) return;
+  const sparse votes = test::joined(world(), sl::read_matrix_market(world(), *file));
+  test::laplacian graph{votes.rows};
+  for (const auto& vote : votes.entries) graph.link(vote.row, vote.column);
+  const sparse whole = graph.matrix();
+  const matrix a = spread(whole);
+  for (const amg_family family : {amg_family::automatic, amg_family::classical}) {
+    const amg m(a, {.family = family});
+    REQUIRE(m.report().operator_complexity < 2.5);
+    REQUIRE(checked_iterations(whole, a, m) <= 30);
+  }
+}
+
+TEST_CASE("hubs cause neither fill nor a large dense solve") {
+  const sparse whole = power_law_laplacian(6000);
+  const matrix a = spread(whole);
+  const amg m(a, {.family = each_family()});
+  REQUIRE(m.report().operator_complexity < 2.5);
+  if (m.report().direct_coarse_solve) REQUIRE(m.report().levels.back().rows <= 500);
+  REQUIRE(checked_iterations(whole, a, m) <= 40);
+}
+
+TEST_CASE("a matrix that cannot be coarsened is only smoothed") {
+  test::laplacian diagonal{5000};
+  for (global_index i = 0; i < diagonal.n; ++i) diagonal.ground(i, 1.0 + i % 17);
+  const sparse whole = diagonal.matrix();
+  const matrix a = spread(whole);
+  const amg m(a, {.family = each_family()});
+  REQUIRE(m.report().levels.size() == 1);
+  REQUIRE_FALSE(m.report().direct_coarse_solve);
+  REQUIRE(checked_iterations(whole, a, m) <= 2);
+}
+
+TEST_CASE("coarse levels move onto fewer ranks", "[wide]") {
+  const matrix a(world(), sl::gallery(world(), "poisson7:20"));
+  const amg m(a, {.family = each_family()});
+  const auto& levels = m.report().levels;
+  REQUIRE(levels.front().active_ranks == world().size());
+  REQUIRE(levels.back().active_ranks == 1);
+  REQUIRE(std::ranges::is_sorted(levels, std::greater{}, &sl::amg_level::active_ranks));
+}
+
+TEST_CASE("ranks without rows take part") {
+  const sparse whole = whole_gallery(GENERATE("poisson7:1", "rotated:20:4", "elasticity:4"));
+  const auto owners = test::ragged(whole.rows, world().size(), GENERATE(0, 2));
+  const matrix a(world(), whole.share(owners, world().rank()));
+  const amg m(a, {.family = each_family(), .coarsest_rows = 2});
+  REQUIRE(checked_iterations(whole, a, m) <= 60);
+}
+
+TEST_CASE("an update converges like a fresh setup, and refuses another pattern") {
+  const sparse whole = whole_gallery("jumps:12");
+  const sl::amg_options options{.family = each_family()};
+  const matrix first = spread(whole);
+  amg m(first, options);
+  for (const double shift : {0.001, 0.01}) {
+    const sparse next = test::changed(
+        whole, [&](auto i, auto j, double v) { return 50 * v * (i == j ? 1 + shift : 1); });
+    const matrix a = spread(next);
+    m.update(a);
+    check_alike(checked_iterations(next, a, m), checked_iterations(next, a, amg(a, options)));
+  }
+
+  const auto r = test::noise(whole.rows);
+  m.update(first);
+  const auto z = test::applied(first, m, r);
+  REQUIRE(test::relative_distance(z, test::applied(first, amg(first, options), r)) < 1e-4);
+
+  sparse moved = whole;
+  moved.entries[moved.entries.size() - 4].column -= 1;
+  const auto refused = [&](const sparse& a) {
+    return test::refusal(world(), [&] { m.update(spread(a)); });
+  };
+  REQUIRE_THAT(refused(moved), ContainsSubstring("pattern"));
+  REQUIRE_THAT(refused(whole_gallery("jumps:11")), ContainsSubstring("rows"));
+  REQUIRE_THAT(
+      refused(test::changed(whole, [](auto i, auto j, double v) { return i + j == 0 ? 0 : v; })),
+      ContainsSubstring("zero in row 0"));
+  REQUIRE(test::applied(first, m, r) == z);
+}
+
+TEST_CASE("several right-hand sides share a setup, which outlives its matrix") {
+  const sparse whole = stretched_grid(40);
+  const amg m(spread(whole),
+              {.precision = GENERATE(sl::amg_precision::automatic, sl::amg_precision::full)});
+  const matrix a = spread(whole);
+  const int first = checked_iterations(whole, a, m);
+  for (int seed = 1; seed < 5; ++seed) check_alike(checked_iterations(whole, a, m, seed), first);
+  REQUIRE(checked_iterations(whole, a, m) == first);
+}
+
+TEST_CASE("a nonsymmetric flow converges under GMRES") {
+  constexpr global_index side = 40;
+  test::laplacian flow{side * side};
+  flow.add_grid(0, side);
+  for (global_index i = 0; i < flow.n; ++i) {
+    i % side > 0 ? flow.pull(i, i - 1, 5) : flow.ground(i, 5);
+    i >= side ? flow.pull(i, i - side, 2) : flow.ground(i, 2);
+  }
+  const sparse whole = flow.matrix();
+  const matrix a = spread(whole);
+  const amg m(a, {.family = each_family()});
+  REQUIRE_FALSE(m.symmetric());
+  const auto b = test::noise(flow.n);
+  auto x = a.make_vector();
+  REQUIRE(sl::gmres(a, test::part_for(a, b), x, m, {.max_iterations = 25}).converged());
+  REQUIRE(test::relative_distance(whole.times(test::joined(world(), x)), b) <= 1.01e-8);
+}
