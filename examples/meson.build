@@ -25,5 +25,7 @@ serial_examples = [
 ]
 mpi_examples = [
   'compositions',
+  'elasticity',
   'own_transport',
+  'time_stepping',
 ]
