@@ -55,6 +55,12 @@ std::string advice(sl::status s, const method& how) {
   if (s == sl::status::inconsistent)
     return "--write-unconverged writes the least-squares solution.";
   if (s == sl::status::stopped) return "Leave out fixed_steps to iterate until --rtol is met.";
+  if (s == sl::status::non_finite) {
+    return how.preconditioner == "none"
+               ? "The input is finite, so a product overflowed. Scale the system."
+               : "The input is finite, so the preconditioner probably overflowed. Try "
+                 "--preconditioner l1-jacobi or none. Some matrices need a direct solver.";
+  }
   std::string tries =
       s == sl::status::iteration_limit ? "Try a higher --max-iterations" : "Try a larger --rtol";
   if (how.solver == "gmres")

@@ -9,16 +9,16 @@
 namespace program {
 namespace {
 
-using method = sl::reordering (*)(const sl::any_team&, const sl::csr_rows<double>&);
+using reorderer = sl::reordering (*)(const sl::any_team&, const sl::csr_rows<double>&);
 
-method method_named(const std::string& name) {
+reorderer reorderer_named(const std::string& name) {
 #ifdef SPARLOOM_WITH_METIS
-  const method metis = sl::metis_partition<double>;
+  const reorderer metis = sl::metis_partition<double>;
 #else
-  const method metis = nullptr;
+  const reorderer metis = nullptr;
   if (name == "metis") fail("this program was built without METIS; try --reorder rcm");
 #endif
-  return sl::detail::named<method>(
+  return sl::detail::named<reorderer>(
       name, {{"none", nullptr}, {"rcm", sl::reverse_cuthill_mckee<double>}, {"metis", metis}},
       "reordering");
 }
@@ -42,13 +42,13 @@ sl::csr_rows<double> node_graph(const sl::any_team& team, const sl::ownership& r
 
 }  // namespace
 
-void numbering::check_name(const std::string& name) { method_named(name); }
+void numbering::check_name(const std::string& name) { reorderer_named(name); }
 
 numbering::numbering(const context& run, sl::global_index cols,
                      std::span<const sl::entry_index> offsets,
                      std::span<const sl::global_index> columns, int node_size)
     : team_(run.team) {
-  const method reorder = method_named(run.options.reorder);
+  const reorderer reorder = reorderer_named(run.options.reorder);
   if (reorder == nullptr) return;
   given_rows_ = sl::ownership::from_counts(team_, std::ssize(offsets) - 1);
   if (given_rows_->size() != cols) {
@@ -56,9 +56,8 @@ numbering::numbering(const context& run, sl::global_index cols,
   }
   of_nodes_ = reorder(team_, node_graph(team_, *given_rows_, offsets, columns, node_size));
 
-  std::vector<sl::global_index> starts;
-  for (int r = 0; r < team_.size(); ++r) starts.push_back(of_nodes_->owners().begin(r) * node_size);
-  starts.push_back(cols);
+  std::vector<sl::global_index> starts(team_.size() + 1, cols);
+  for (int r = 0; r < team_.size(); ++r) starts[r] = of_nodes_->owners().begin(r) * node_size;
   const sl::ownership owners(std::move(starts));
   std::vector<sl::global_index> numbers(owners.count(team_.rank()));
   std::iota(numbers.begin(), numbers.end(), owners.begin(team_.rank()));

@@ -170,6 +170,12 @@ class Solve(SolveCase):
         self.assertGreater(found["relative_residual"], 1e-8)
         self.assertIn("iteration limit", found["reason"])
 
+    def test_an_overflowing_preconditioner_is_named(self):
+        path = self.write_matrix("a.mtx", 900, 900, chain(900, -10.0, 1.0, 3.0))
+        found = self.run_json("solve", path, "--preconditioner", "gauss-seidel", status=1)
+        self.assertEqual(found["status"], "non_finite")
+        self.assertIn("preconditioner probably overflowed", found["advice"])
+
     def test_shapes_that_do_not_fit(self):
         self.assert_refused(["solve", self.write_matrix("a.mtx", 2, 3, [(0, 0, 1.0)])], "square")
         nodes = self.write_array("c.mtx", [0.0] * 14, cols=2)

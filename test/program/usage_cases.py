@@ -62,6 +62,8 @@ class Usage(ProgramCase):
                 ("spmv poisson5:3 --grid 2x2 --partitioner bba", "2 x 2"),
                 ("info poison7:3", "poisson7:N"),
                 ("info poisson7", "N is missing"),
+                ("info poisson5:3 --threads 100000", "limit of 4096"),
+                ("info .", "directory"),
                 ("info missing.mtx", "missing.mtx")]:
             with self.subTest(line):
                 self.assert_refused(line.split(), phrase)

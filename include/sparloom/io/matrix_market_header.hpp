@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -166,7 +167,7 @@ inline matrix_market_header read_matrix_market_header(const any_team& team,
                                                       const std::filesystem::path& path) {
   return detail::agree(team, [&]() -> matrix_market_header {
     detail::text_reader reader(team, path);
-    if (reader.is_pipe()) {
+    if (std::error_code unseen; reader.is_pipe() && !std::filesystem::is_directory(path, unseen)) {
       detail::fail(detail::name_of(path), ": this is a pipe or a device, which cannot be read ",
                    "twice; save its contents to a file");
     }
