@@ -15,6 +15,7 @@
 #include <sparloom/io/matrix_market.hpp>
 #include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/gauss_seidel.hpp>
 #include <sparloom/solve/gmres.hpp>
 #include <sparloom/solve/nullspace.hpp>
 #include <sparloom/solve/pipelined_cg.hpp>
@@ -253,6 +254,8 @@ TEST_CASE("bad arguments are refused on every rank") {
     static bool symmetric() { return false; }
   };
   CHECK_THROWS_WITH(sl::cg(s.a, s.b, s.x, lopsided{}), ContainsSubstring("symmetric"));
+  const sl::relaxation one_way(s.a, sl::gauss_seidel{sl::sweep::forward});
+  CHECK_THROWS_WITH(sl::cg(s.a, s.b, s.x, one_way), ContainsSubstring("symmetric"));
   CHECK(sl::flexible_cg(s.a, s.b, s.x, lopsided{}).converged());
 }
 

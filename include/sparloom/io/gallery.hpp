@@ -2,13 +2,10 @@
 
 // Test matrices that are generated in place, by name. docs/gallery.md defines them.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
-#include <fstream>
 #include <functional>
 #include <limits>
 #include <string>
@@ -18,18 +15,11 @@
 
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/io/gallery/name.hpp>
+#include <sparloom/io/memory.hpp>
 #include <sparloom/matrix/rows.hpp>
 
 namespace sparloom {
 namespace detail {
-
-/// The bytes of memory that this node has, or that its container grants.
-inline double node_memory() {
-  const auto physical = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  std::ifstream limit("/sys/fs/cgroup/memory.max");
-  double granted = 0;
-  return limit >> granted ? std::min(granted, physical) : physical;
-}
 
 /// Local. Refuses a matrix before building it, because the system may well grant the memory and
 /// kill the process when it is touched.

@@ -163,8 +163,8 @@ class diagonal_builder {
   }
 
   [[nodiscard]] bool holds(std::size_t at, const T* values) const {
-    const void* stored = &out_.pool[at];
-    return std::memcmp(stored, values, height * sizeof(T)) == 0;
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding must differ from a zero
+    return std::memcmp(&out_.pool[at], values, height * sizeof(T)) == 0;
   }
 
   [[nodiscard]] bool repeats(local_index twin, std::size_t at) const {
