@@ -6,7 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
+#include <locale>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -68,14 +71,36 @@ inline bool is_heading(std::string_view line) {
   });
 }
 
+/// Refuses a `heading` or comment that names the file's `fields` columns, but not the source first
+/// and the target second. Reading on would turn every edge round.
+inline void check_column_order(std::string heading, std::size_t fields) {
+  for (char& c : heading) c = std::tolower(c, std::locale::classic());
+  const auto names =
+      split(heading, [](char c) { return is_separator(c) || is_comment_mark(c) || c == ','; });
+  const auto place = [&](std::initializer_list<std::string_view> known) -> std::size_t {
+    return std::ranges::find_first_of(names, known) - names.begin();
+  };
+  const std::size_t source = place({"fromnodeid", "from", "source", "src"});
+  const std::size_t target = place({"tonodeid", "to", "target", "dst"});
+  if (names.size() == fields && std::max(source, target) < fields && (source != 0 || target != 1)) {
+    fail("the columns are named ", excerpt(heading), ", but the source must come first and the ",
+         "target second; reorder them");
+  }
+}
+
 /// Reads up to the first edge, which a few headings may precede.
 inline record first_record(line_stream& in, bool weighted) {
   constexpr int most_headings = 4;
   int headings = 0;
+  std::string above;
   while (const std::optional<std::string_view> line = in.line()) {
     try {
       if (market::banner_words(*line)) fail("this is a Matrix Market file, not an edge list");
-      if (!is_record(*line) || (is_heading(*line) && headings++ < most_headings)) continue;
+      if (!is_record(*line) || (is_heading(*line) && headings++ < most_headings)) {
+        if (!line->empty()) above = *line;
+        continue;
+      }
+      check_column_order(above, fields_of(*line, 2).size());
       record first{weighted};
       first.read_carefully(*line);
       return first;

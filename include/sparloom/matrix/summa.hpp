@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -21,8 +22,10 @@ struct gemm_options {
   T beta = 0;  ///< with 0, C is not read
   op op_a = op::none;
   op op_b = op::none;
-  bool overlap = true;  ///< whether the next panels travel while these are multiplied
-  int panel = 768;      ///< about how many inner indices a step takes, whatever the blocks
+  /// Whether the next panels travel while these are multiplied. By default they do if the team has
+  /// several nodes: within one, the cores copy the messages themselves and nothing is gained.
+  std::optional<bool> overlap{};
+  int panel = 768;  ///< about how many inner indices a step takes, whatever the blocks
 };
 
 namespace detail {
@@ -49,6 +52,20 @@ inline void require_conforming(const cyclic_layout& a, op op_a, const cyclic_lay
   require(&cyclic_axis::block, "blocks");
 }
 
+struct piece {
+  global_index first_row;
+  global_index first_column;
+  int rows;
+  int cols;
+};
+
+/// Piece `p` of an m × n array that is cut through its longer side.
+inline piece piece_of(int m, int n, int pieces, int p) {
+  const int from = split_point(std::max(m, n), pieces, p);
+  const int length = split_point(std::max(m, n), pieces, p + 1) - from;
+  return m >= n ? piece{from, 0, length, n} : piece{0, from, m, length};
+}
+
 /// Collective, inside `agree`. The views are `checked` and conform.
 template <Scalar T>
 void run_summa(const network& net, cyclic_view<const T> a, cyclic_view<const T> b, cyclic_view<T> c,
@@ -70,29 +87,29 @@ void run_summa(const network& net, cyclic_view<const T> a, cyclic_view<const T> 
   };
   const auto m = static_cast<int>(c.layout.local_rows(team.rank()));
   const auto n = static_cast<int>(c.layout.local_cols(team.rank()));
+  const bool several_nodes = std::ranges::max(team.nodes()) > 0;
+  const bool overlap = with.overlap.value_or(several_nodes);
+  const bool cuts = several_nodes && m > 0 && n > 0;
   checkpoint(team);
 
   // An empty inner dimension still takes one step, which scales C.
   for (global_index s = 0; s < std::max<global_index>(steps.count(), 1); ++s) {
-    if (s == 0 || !with.overlap) start(step);
+    if (s == 0 || !overlap) start(step);
     const factor<T> A_panel = left.finish(step);
     const factor<T> B_panel = right.finish(step);
     const auto k = static_cast<int>(width_of(step));
     step = steps.runs(s + 1);
-    const bool ahead = with.overlap && !step.empty() && (left.active() || right.active());
+    const bool ahead = overlap && !step.empty() && (left.active() || right.active());
     if (ahead) start(step);
 
     // Messages advance only between the pieces. BLAS packs the uncut panel again for each piece,
-    // so there are few, and the cuts go through the longer side.
-    const int pieces = ahead && m > 0 && n > 0 ? 3 : 1;
+    // so there are few.
+    const T beta = s == 0 ? with.beta : T{1};
+    const int pieces = ahead && cuts ? 3 : 1;
     for (int p = 0; p < pieces; ++p) {
       if (ahead) backend_of(team).progress();
-      const int from = split_point(std::max(m, n), pieces, p);
-      const int length = split_point(std::max(m, n), pieces, p + 1) - from;
-      const global_index i = m >= n ? from : 0;
-      const global_index j = m >= n ? 0 : from;
-      local_gemm(m >= n ? length : m, m >= n ? n : length, k, with.alpha, left.from(A_panel, i),
-                 right.from(B_panel, j), s == 0 ? with.beta : T{1},
+      const auto [i, j, height, length] = piece_of(m, n, pieces, p);
+      local_gemm(height, length, k, with.alpha, left.from(A_panel, i), right.from(B_panel, j), beta,
                  c.values.data() + i + j * c.stride, static_cast<int>(c.stride));
     }
   }

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdint>
+#include <type_traits>
+#include <utility>
 
 #include <sparloom/schedule/schedule.hpp>
 #include <sparloom/storage/csr.hpp>
@@ -27,75 +28,123 @@ struct split_rows {
   }
 };
 
-/// `Count` vectors of `Bytes` each, of one row of Y = A X. They begin `at` reals into the row.
-/// Complex rows are read as real ones, and multiplied by both parts of an entry of A.
-template <Scalar T, int Bytes, int Count>
-struct column_tile {
+/// Multiplies a few sparse rows at a time. With `Prefetch` it fetches the dense rows of later
+/// entries, and without `Ghosts` all the rows' columns are owned.
+template <Scalar T, bool Prefetch, bool Ghosts>
+struct strip_product {
   using real = real_t<T>;
-  using vector = typename simd<real, Bytes>::vector;
-  static constexpr std::ptrdiff_t lanes = simd<real, Bytes>::lanes;
-  static constexpr std::ptrdiff_t reals = lanes * Count;
 
-  template <class Rows>
-  [[gnu::always_inline]] static void multiply(const local_csr<T>& a, local_index i, const Rows& x,
-                                              T* y, std::ptrdiff_t at) {
-    constexpr entry_index look_ahead = 24;
-    const local_index* columns = a.columns.data();
-    const T* values = a.values.data();
-    const entry_index last = a.offsets.back() - 1;
+  /// Covers the reals of each row, from `at` on, with the widest tiles that fit.
+  template <int Bytes, int Count = 4>
+  [[gnu::always_inline]] void cover(std::ptrdiff_t at = 0) const {
+    constexpr std::ptrdiff_t reals = std::ptrdiff_t{Count} * simd<real, Bytes>::lanes;
+    const std::ptrdiff_t end = x.width * (is_complex<T> ? 2 : 1);
+    for (; at + reals <= end; at += reals) {
+      for (local_index i = rows.begin; i < rows.end; ++i) tile<Bytes, Count>(i, at);
+    }
+    if constexpr (Count > 1) {
+      cover<Bytes, Count / 2>(at);
+    } else if constexpr (Bytes > sizeof(T)) {
+      cover<Bytes / 2, 1>(at);
+    }
+  }
+
+  /// `Count` vectors of row `i`, which begin `at` reals into it. Complex rows are read as real
+  /// ones, and multiplied by both parts of an entry.
+  template <int Bytes, int Count>
+  [[gnu::always_inline]] void tile(local_index i, std::ptrdiff_t at) const {
+    using vector = typename simd<real, Bytes>::vector;
+    constexpr std::ptrdiff_t lanes = simd<real, Bytes>::lanes;
     std::array<vector, Count> by_real{};
     [[maybe_unused]] std::array<vector, Count> by_imag{};
-    for (entry_index k = a.offsets[i], end = a.offsets[i + 1]; k < end; ++k) {
-      const auto* soon = reinterpret_cast<const real*>(x[columns[std::min(k + look_ahead, last)]]);
-      const auto* row = reinterpret_cast<const real*>(x[columns[k]]);
-      __builtin_prefetch(soon + at + reals - 1);
+    prefetch_ahead(columns + offsets[i]);
+    for (entry_index k = offsets[i], end = offsets[i + 1]; k < end; ++k) {
+      prefetch_ahead(values + k);
+      if constexpr (Prefetch) {
+        const real* soon = dense_row(columns[k + ahead], at);
+#pragma GCC unroll 4
+        for (int v = 0; v < Count; ++v) __builtin_prefetch(soon + v * lanes);
+        __builtin_prefetch(soon + Count * lanes - 1);  // a row may begin within a cache line
+      }
+      const real* row = dense_row(columns[k], at);
 #pragma GCC unroll 4
       for (int v = 0; v < Count; ++v) {
-        if (v * Bytes % 64 == 0) __builtin_prefetch(soon + at + v * lanes);
         vector part;
-        load(part, row + at + v * lanes);
+        load(part, row + v * lanes);
         by_real[v] += std::real(values[k]) * part;
         if constexpr (is_complex<T>) by_imag[v] += values[k].imag() * part;
       }
     }
+    real* const out = reinterpret_cast<real*>(y[i]) + at;
 #pragma GCC unroll 4
     for (int v = 0; v < Count; ++v) {
-      if constexpr (is_complex<T>) {
-        for (int l = 0; l < lanes; l += 2) {
-          by_real[v][l] -= by_imag[v][l + 1];
-          by_real[v][l + 1] += by_imag[v][l];
-        }
+      for (int l = 0; is_complex<T> && l + 1 < lanes; l += 2) {
+        by_real[v][l] -= by_imag[v][l + 1];
+        by_real[v][l + 1] += by_imag[v][l];
       }
-      store(reinterpret_cast<real*>(y) + at + v * lanes, by_real[v]);
+      prefetch_ahead(out + v * lanes);
+      store(out + v * lanes, by_real[v]);
     }
   }
+
+  [[gnu::always_inline]] const real* dense_row(local_index j, std::ptrdiff_t at) const {
+    return reinterpret_cast<const real*>(Ghosts ? x[j] : x.owned + j * x.width) + at;
+  }
+
+  const entry_index* offsets;
+  const local_index* columns;
+  const T* values;
+  row_range rows;
+  entry_index ahead;
+  split_rows<const T> x;
+  split_rows<T> y;
 };
 
-/// Covers the reals from `at` up to `end` with the widest tiles that fit.
-template <Scalar T, int Bytes, int Count, class Rows>
-[[gnu::always_inline]] inline void multiply_tiles(const local_csr<T>& a, local_index i,
-                                                  const Rows& x, T* y, std::ptrdiff_t at,
-                                                  std::ptrdiff_t end) {
-  using tile = column_tile<T, Bytes, Count>;
-  for (; at + tile::reals <= end; at += tile::reals) tile::multiply(a, i, x, y, at);
-  if (at == end) return;
-  if constexpr (Count > 1) {
-    multiply_tiles<T, Bytes, Count / 2>(a, i, x, y, at, end);
-  } else if constexpr (Bytes > sizeof(T)) {
-    multiply_tiles<T, Bytes / 2, 1>(a, i, x, y, at, end);
+/// Whether one of the first few `rows` is the row before it, moved by a column, going by their
+/// middle entries. The processor follows such rows by itself, and prefetching only takes time.
+template <Scalar T>
+bool begins_as_stencil(const local_csr<T>& a, row_range rows) {
+  local_index previous = -2;
+  for (local_index i = rows.begin; i < rows.end && i - rows.begin < 4; ++i) {
+    if (a.offsets[i] == a.offsets[i + 1]) continue;
+    const local_index middle = a.columns[(a.offsets[i] + a.offsets[i + 1]) / 2];
+    if (std::exchange(previous, middle) == middle - 1) return true;
   }
+  return false;
 }
 
 /// The `rows` of Y = A X, on the calling thread.
 template <Scalar T>
 void multiply_dense(const local_csr<T>& a, row_range rows, split_rows<const T> x, split_rows<T> y,
                     instruction_set set = best_instruction_set()) {
-  run_vectorised<real_t<T>>(set, [&a, rows, x, y](auto bytes) {
-    const std::ptrdiff_t reals = x.width * (is_complex<T> ? 2 : 1);
-    for (local_index i = rows.begin; i < rows.end; ++i) {
-      multiply_tiles<T, decltype(bytes)::value, 4>(a, i, x, y[i], 0, reals);
+  constexpr local_index strip_rows = 64;
+  constexpr entry_index look_ahead = 64;
+  const auto last_column = [&](local_index i) {
+    return a.offsets[i] < a.offsets[i + 1] ? a.columns[a.offsets[i + 1] - 1] : 0;
+  };
+  for (row_range strip{0, rows.begin}; strip.end < rows.end;) {
+    strip = {strip.end, strip.end + std::min(strip_rows, rows.end - strip.end)};
+    const auto run = [&](auto prefetch, auto split) {
+      const entry_index ahead = std::min(look_ahead, a.offsets.back() - a.offsets[strip.end]);
+      const strip_product<T, decltype(prefetch)::value, decltype(split)::value> product{
+          a.offsets.data(), a.columns.data(), a.values.data(), strip, ahead, x, y};
+      run_vectorised<real_t<T>>(set, [&product](auto bytes) {
+        const auto own = product;  // which no store can change, so it stays in registers
+        own.template cover<decltype(bytes)::value>();
+      });
+    };
+    bool ghosts = false;
+    for (local_index i = strip.begin; a.cols > x.count && i < strip.end && !ghosts; ++i) {
+      ghosts = last_column(i) >= x.count;
     }
-  });
+    if (!ghosts && begins_as_stencil(a, strip)) {
+      run(std::false_type{}, std::false_type{});
+    } else if (a.cols > x.count) {
+      run(std::true_type{}, std::true_type{});
+    } else {
+      run(std::true_type{}, std::false_type{});
+    }
+  }
 }
 
 /// The sum of the lanes of `v`, by halves.
