@@ -28,12 +28,15 @@
 #include <sparloom/io/matrix_market.hpp>
 
 #include "support/catch.hpp"
+#include "support/scratch.hpp"
 #include "support/shared.hpp"
 #include "support/team.hpp"
 
 namespace sl = sparloom;
 namespace fs = std::filesystem;
 using sl::detail::text;
+using test::on_first_rank;
+using test::scratch;
 using test::world;
 
 namespace {
@@ -44,43 +47,6 @@ using reals = std::vector<double>;
 constexpr const char* general = "%%MatrixMarket matrix coordinate real general\n";
 constexpr const char* symmetric = "%%MatrixMarket matrix coordinate real symmetric\n";
 constexpr const char* array = "%%MatrixMarket matrix array real general\n";
-
-void on_first_rank(const std::function<void()>& act) {
-  sl::detail::checkpoint(world());
-  if (world().rank() == 0) act();
-  sl::detail::checkpoint(world());
-}
-
-/// A folder that all ranks use for the length of one test.
-class scratch {
- public:
-  scratch() {
-    on_first_rank([&] { fs::create_directory(folder_); });
-  }
-  scratch(const scratch&) = delete;
-  scratch& operator=(const scratch&) = delete;
-  ~scratch() {
-    on_first_rank([&] { fs::remove_all(folder_); });
-  }
-
-  fs::path operator/(const std::string& name) const { return folder_ / name; }
-
-  /// A name that ends in .gz is compressed.
-  fs::path save(const std::string& bytes, const std::string& name = "a.mtx") const {
-    on_first_rank([&] {
-      gzFile file = gzopen((folder_ / name).c_str(), name.ends_with(".gz") ? "wb1" : "wbT");
-      gzwrite(file, bytes.data(), bytes.size());
-      REQUIRE(gzclose(file) == Z_OK);
-    });
-    return folder_ / name;
-  }
-
-  std::ptrdiff_t files() const { return std::distance(fs::directory_iterator(folder_), {}); }
-
- private:
-  fs::path folder_ =
-      fs::temp_directory_path() / text("sparloom-test-", sl::detail::max_all(world(), getpid()));
-};
 
 std::string contents(const fs::path& path) {
   std::ifstream file(path);
