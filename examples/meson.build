@@ -6,6 +6,7 @@ program_sources = files(
   'sparloom/composed.cpp',
   'sparloom/context.cpp',
   'sparloom/diagnosis.cpp',
+  'sparloom/gemm.cpp',
   'sparloom/info.cpp',
   'sparloom/input.cpp',
   'sparloom/levels.cpp',
@@ -13,18 +14,23 @@ program_sources = files(
   'sparloom/method.cpp',
   'sparloom/nas.cpp',
   'sparloom/numbering.cpp',
+  'sparloom/pagerank.cpp',
   'sparloom/progress.cpp',
   'sparloom/report.cpp',
   'sparloom/solve.cpp',
+  'sparloom/spmm.cpp',
   'sparloom/spmv.cpp',
   'sparloom/startup.cpp',
+  'sparloom/svd.cpp',
 )
 
 # Each NAME here is examples/NAME.cpp, and the tests run it. Those with MPI run on 2 ranks.
 serial_examples = [
 ]
 mpi_examples = [
+  'applications',  # for Boost
   'compositions',
+  'dense_product',
   'elasticity',
   'own_transport',
   'time_stepping',

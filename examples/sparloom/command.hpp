@@ -43,13 +43,15 @@ command info_command();
 command spmv_command();
 command solve_command();
 command nas_command();
+command gemm_command();
+command spmm_command();
+command pagerank_command();
+command svd_command();
 
 inline std::vector<command> all_commands() {
   return {
-      info_command(),
-      spmv_command(),
-      solve_command(),
-      nas_command(),
+      info_command(), spmv_command(), solve_command(),    nas_command(),
+      gemm_command(), spmm_command(), pagerank_command(), svd_command(),
   };
 }
 

@@ -12,16 +12,6 @@
 namespace program {
 namespace {
 
-/// Collective. An existing file comes first. Otherwise a word with a colon is meant for the
-/// gallery, whose error lists its names.
-bool names_gallery(const context& run, const std::string& name) {
-  std::error_code unknown;
-  const bool exists = run.team.rank() == 0 && std::filesystem::exists(name, unknown);
-  const bool like_name =
-      name.find(':') != std::string::npos && name.find_first_of("/.") == std::string::npos;
-  return !sl::detail::on_any_rank(run.team, exists) && (like_name || sl::is_gallery_name(name));
-}
-
 template <sl::Scalar T>
 sl::csr_rows<T> converted(sl::csr_rows<double> a) {
   if constexpr (std::same_as<T, double>) {
@@ -32,6 +22,22 @@ sl::csr_rows<T> converted(sl::csr_rows<double> a) {
 }
 
 }  // namespace
+
+bool names_gallery(const context& run, const std::string& name) {
+  std::error_code unknown;
+  const bool exists = run.team.rank() == 0 && std::filesystem::exists(name, unknown);
+  const bool like_name =
+      name.find(':') != std::string::npos && name.find_first_of("/.") == std::string::npos;
+  return !sl::detail::on_any_rank(run.team, exists) && (like_name || sl::is_gallery_name(name));
+}
+
+double real_argument(std::string_view option, const std::string& given) {
+  try {
+    return sl::detail::real_field<double>(given);
+  } catch (const sl::error& cause) {
+    fail(option, ": ", cause.what());
+  }
+}
 
 matrix_source::matrix_source(context& run, std::string name)
     : name(std::move(name)), run_(run), in_gallery_(names_gallery(run, this->name)) {

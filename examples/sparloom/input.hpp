@@ -20,6 +20,13 @@ inline argument matrix_argument(std::string& name) {
           "A Matrix Market file, plain or gzip, or a gallery name such as poisson7:100"};
 }
 
+/// Whether `name` is meant for the gallery. An existing file comes first. Otherwise any word with a
+/// colon is, so that the gallery's error lists its names.
+bool names_gallery(const context& run, const std::string& name);
+
+/// Local. The number that was `given` for an option.
+double real_argument(std::string_view option, const std::string& given);
+
 /// The MATRIX of a command. Its shape is known before its entries are read, so that the other
 /// files can be checked first.
 class matrix_source {
