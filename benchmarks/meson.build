@@ -25,17 +25,25 @@ eigen_dep = dependency('eigen3', include_type: 'system', required: false)
 workers = {
   'sparloom': {
     'sources': files(
+      'jobs/applications.cpp',
       'jobs/bandwidth.cpp',
+      'jobs/gemm.cpp',
       'jobs/read.cpp',
       'jobs/schedules.cpp',
+      'jobs/spmm.cpp',
       'libraries/sparloom.cpp',
+      'libraries/sparloom_dense.cpp',
       'libraries/sparloom_matrix.cpp',
     ),
   },
   'hypre': {'sources': files('libraries/hypre.cpp'), 'needs': hypre_dep, 'flags': hypre_flags},
   'petsc': {'sources': files('libraries/petsc.cpp'), 'needs': petsc_dep},
+  'scalapack': {
+    'sources': files('jobs/gemm.cpp', 'libraries/scalapack.cpp'),
+    'needs': dependency('scalapack-openmpi', required: false),
+  },
   'eigen': {
-    'sources': files('libraries/eigen.cpp'),
+    'sources': files('jobs/spmm.cpp', 'libraries/eigen.cpp', 'libraries/eigen_dense.cpp'),
     'needs': eigen_dep,
     'flags': cpp.get_supported_arguments('-O3', '-march=native', '-DNDEBUG'),
   },
@@ -53,4 +61,17 @@ foreach name, worker : workers
     )
   endif
 endforeach
+
+# smpirun loads this one as a library, once for each simulated rank.
+simgrid_dep = dependency('simgrid', include_type: 'system', required: false)
+if simgrid_dep.found()
+  built += shared_module('bench-simulated',
+    files('jobs/simulated_summa.cpp', 'worker/main.cpp', 'worker/measure.cpp'),
+    name_prefix: '',
+    cpp_args: '-isystem' + simgrid_dep.get_variable('includedir') / 'smpi',
+    include_directories: '../include',
+    dependencies: [simgrid_dep, dependency('openmp'), json_dep],
+    build_by_default: false,
+  )
+endif
 alias_target('benchmarks', built)

@@ -17,6 +17,16 @@ SKIPPED = 77
 UNSET = ("OMP_WAIT_POLICY", "OMPI_MCA_mpi_yield_when_idle", "OMPI_MCA_hwloc_base_binding_policy",
          "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
+# SimGrid's plain model: a message takes its route's latency, plus its size over its share of the link.
+SMPIRUN = ["smpirun", "-platform", Path(__file__).with_name("cluster.xml"),
+           "--cfg=smpi/simulate-computation:no", "--cfg=smpi/coll-selector:mpich",
+           "--cfg=network/model:CM02", "--cfg=network/crosstraffic:0", "--log=root.thres:critical"]
+
+
+def grids(count):
+    """The pairs whose product is `count`."""
+    return [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
+
 
 @dataclass
 class Contender:
@@ -68,7 +78,8 @@ class Session:
                     self._record(job, problem, contender, figures)
 
     def _worker(self, contender):
-        return self._options.build.resolve() / "benchmarks" / f"bench-{contender.library}"
+        suffix = ".so" if contender.library == "simulated" else ""
+        return self._options.build.resolve() / "benchmarks" / f"bench-{contender.library}{suffix}"
 
     def _built(self, contender):
         if contender.library == "sparloom" and not self._worker(contender).is_file():
@@ -84,6 +95,8 @@ class Session:
         env = {name: value for name, value in os.environ.items() if name not in UNSET}
         env.update(OMP_NUM_THREADS=str(contender.threads), OPENBLAS_NUM_THREADS="1",
                    OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+        if contender.library == "simulated":
+            return [*SMPIRUN, "-np", str(contender.ranks)], env
         if contender.hosts > 1:
             env["NETNS_TIMEOUT"] = str(self._options.timeout)
             return [NETNS_MPIRUN, str(contender.hosts), str(contender.ranks // contender.hosts)], env
@@ -102,7 +115,8 @@ class Session:
     def _run(self, job, group, request):
         command, env = self._launcher(group[0])
         request["contenders"] = [contender.options for contender in group]
-        done = subprocess.run([*command, self._worker(group[0]), job, json.dumps(request)], env=env,
+        compact = json.dumps(request, separators=(",", ":"))  # smpirun splits arguments at spaces
+        done = subprocess.run([*command, self._worker(group[0]), job, compact], env=env,
                               stdin=subprocess.DEVNULL, capture_output=True, text=True)
         if done.returncode == 0:
             return json.loads(done.stdout.splitlines()[-1])

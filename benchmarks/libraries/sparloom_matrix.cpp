@@ -21,11 +21,13 @@ sl::basic_matrix<double> sparloom_matrix(const sl::mpi::team& team, const proble
   if (std::ranges::none_of(policies, [&](const char* key) { return options.contains(key); })) {
     return sl::bra<double>(team, arrays);
   }
-  return sl::runtime_matrix<double>(team, arrays,
-                                    {sl::any_storage(options.value("storage", "automatic")),
-                                     sl::any_partitioner(options.value("partitioner", "bra")),
-                                     sl::any_transport(options.value("transport", "p2p")),
-                                     sl::any_schedule(options.value("schedule", "contiguous"))});
+  const auto grid = options.value("grid", std::array{0, 0});
+  return sl::runtime_matrix<double>(
+      team, arrays,
+      {sl::any_storage(options.value("storage", "automatic")),
+       sl::any_partitioner(options.value("partitioner", "bra"), {grid[0], grid[1]}),
+       sl::any_transport(options.value("transport", "p2p")),
+       sl::any_schedule(options.value("schedule", "contiguous"))});
 }
 
 }  // namespace bench
