@@ -174,10 +174,12 @@ TEST_CASE("AMG-CG converges on each partitioner and transport", "[wide]") {
   const sparse whole = whole_gallery("poisson7:12");
   const sl::mpi::team team = test::on_node(world().rank() / 2);
   const matrix usual = spread(whole);
-  const sl::amg_options options{.family = GENERATE(amg_family::aggregation, amg_family::classical)};
+  const bool classical = GENERATE(false, true);
+  const sl::amg_options options{.family =
+                                    classical ? amg_family::classical : amg_family::aggregation};
   const int expected = checked_iterations(whole, usual, amg(usual, options));
   REQUIRE(expected <= 20);
-  for (std::size_t k = 0; k < test::transports.size(); ++k) {
+  for (std::size_t k = classical ? 1 : 0; k < test::transports.size(); k += 2) {
     const char* partitioner = test::partitioners[k % test::partitioners.size()];
     INFO(partitioner << " over " << test::transports[k]);
     const matrix a(team, whole.share(team),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 #include <string>
 #include <vector>
@@ -76,12 +77,14 @@ double sum_of(const std::map<global_index, double>& row) {
   return sum;
 }
 
-/// The largest difference between two entries.
+/// The largest difference between two entries, where a NaN counts as infinite.
 double gap(const by_rows& a, const by_rows& b) {
   REQUIRE(a.size() == b.size());
   double most = 0;
-  const auto note = [&](double difference) { most = difference <= most ? most : difference; };
-  for (global_index i = 0; i < std::ssize(a) && !std::isnan(most); ++i) {
+  const auto note = [&](double difference) {
+    most = std::isnan(difference) ? HUGE_VAL : std::max(most, difference);
+  };
+  for (global_index i = 0; i < std::ssize(a); ++i) {
     for (const auto& [j, value] : a[i]) note(std::abs(value - at(b, i, j)));
     for (const auto& [j, value] : b[i]) note(std::abs(value - at(a, i, j)));
   }
@@ -136,17 +139,17 @@ sl::detail::strength<double> links_of(const level& fine) {
 template <class S>
 std::vector<global_index> coarse_numbers(const level& fine, bool aggressive = false) {
   const auto points = sl::detail::choose_coarse_points(fine, links_of(fine), &S::split, aggressive);
-  std::vector<global_index> mine;
+  std::vector<global_index> mine(fine.size(), -1);
   for (int i = 0; i < fine.size(); ++i) {
-    mine.push_back(points.contains(i) ? points.coarse.global(points.number[i]) : -1);
+    if (points.contains(i)) mine[i] = points.coarse.global(points.number[i]);
   }
   return test::joined(fine.team(), mine);
 }
 
 /// The points that have strong connections, and no coarse point within `steps` of them.
 int count_uncovered(const index_sets& strong, const std::vector<global_index>& number, int steps) {
-  std::vector<bool> covered;
-  for (const global_index c : number) covered.push_back(c >= 0);
+  std::vector<bool> covered(number.size());
+  for (std::size_t i = 0; i < number.size(); ++i) covered[i] = number[i] >= 0;
   for (int step = 0; step < steps; ++step) {
     const std::vector<bool> before = covered;
     for (std::size_t i = 0; i < strong.size(); ++i) {
@@ -305,7 +308,7 @@ TEST_CASE("the tentative prolongator is orthonormal and reproduces the modes") {
     return std::ranges::any_of(row,
                                [](const auto& entry) { return std::abs(entry.second) > 1e-10; });
   });
-  REQUIRE(strained <= 2 * 3 * 6 * 6);  // only at and beside the clamped face
+  REQUIRE(strained <= a.rows / 3);  // the clamped layer of nodes, and the next of the six
 
   const sl::detail::local_aggregates groups(sl::detail::aggregate_nodes(fine, 0.1), world().rank(),
                                             1);

@@ -141,15 +141,15 @@ std::vector<T> applied(const sparloom::basic_matrix<T>& a, const M& m, const std
 template <class T, class M>
 void check_hermitian_definite(const sparloom::basic_matrix<T>& a, const M& m, double tolerance) {
   const std::vector<T> u = noise<T>(a.rows(), 1);
-  const std::vector<T> Mu = applied(a, m, u);
-  std::vector<T> Au = a.make_vector();
-  a.apply(part_for(a, u), Au);
-  REQUIRE(inner(u, Mu).real() > 0);
-  for (const auto& v : {noise<T>(a.rows(), 2), joined(a.team(), Au), Mu}) {
-    const std::vector<T> Mv = applied(a, m, v);
-    REQUIRE(inner(v, Mv).real() > 0);
-    const double size = std::sqrt(inner(u, Mu).real() * inner(v, Mv).real());
-    REQUIRE(std::abs(inner(u, Mv) - inner(Mu, v)) <= tolerance * size);
+  const std::vector<T> M_u = applied(a, m, u);
+  std::vector<T> A_u = a.make_vector();
+  a.apply(part_for(a, u), A_u);
+  REQUIRE(inner(u, M_u).real() > 0);
+  for (const auto& v : {noise<T>(a.rows(), 2), joined(a.team(), A_u), M_u}) {
+    const std::vector<T> M_v = applied(a, m, v);
+    REQUIRE(inner(v, M_v).real() > 0);
+    const double size = std::sqrt(inner(u, M_u).real() * inner(v, M_v).real());
+    REQUIRE(std::abs(inner(u, M_v) - inner(M_u, v)) <= tolerance * size);
   }
 }
 
