@@ -15,15 +15,19 @@ namespace sparloom::detail {
 /// Local. Refuses arrays that do not describe rows.
 template <Scalar T, class Offset, class Index>
 void check_offsets(const csr_arrays<T, Offset, Index>& a, int rank) {
-  if (a.offsets.empty()) fail("the row offsets on rank ", rank, " are empty; no rows is {0}");
-  if (a.offsets.front() != 0) {
-    fail("the row offsets on rank ", rank, " start at ", a.offsets.front(), ", not 0");
+  const int base = a.index_base;
+  if (base != 0 && base != 1) fail("index_base is ", base, " on rank ", rank, ", not 0 or 1");
+  if (a.offsets.empty())
+    fail("the row offsets on rank ", rank, " are empty; no rows is {", base, "}");
+  if (std::cmp_not_equal(a.offsets.front(), base)) {
+    fail("the row offsets on rank ", rank, " start at ", a.offsets.front(), ", not ", base,
+         a.offsets.front() == 1 ? "; if the arrays count from 1, set index_base" : "");
   }
   if (const auto fall = std::ranges::is_sorted_until(a.offsets); fall != a.offsets.end()) {
     fail("the row offsets on rank ", rank, " fall from ", fall[-1], " to ", *fall, " at local row ",
-         fall - a.offsets.begin() - 1);
+         fall - a.offsets.begin() - 1 + base);
   }
-  if (std::cmp_not_equal(a.offsets.back(), a.columns.size()) ||
+  if (std::cmp_not_equal(a.offsets.back(), a.columns.size() + base) ||
       a.columns.size() != a.values.size()) {
     fail("the row offsets on rank ", rank, " end at ", a.offsets.back(), ", but there are ",
          a.columns.size(), " columns and ", a.values.size(), " values");
@@ -52,25 +56,26 @@ index_set find_ghosts(const csr_arrays<T, Offset, Index>& a, const axis& rows, c
                       int threads, bool& tidy) {
   std::vector<index_set> found(threads);
   std::atomic<bool> rising = true;
-  const global_index first = cols.first();
-  const global_index end = first + cols.owned();
   on_threads(threads, [&](int t) {
+    const int base = a.index_base;
+    const global_index first = cols.first() + base;
+    const global_index end = first + cols.owned();
     const local_index last = split_point(rows.size(), threads, t + 1);
     bool in_order = true;
     for (local_index i = split_point(rows.size(), threads, t); i < last; ++i) {
       global_index previous = -1;
-      for (auto k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+      for (auto k = a.offsets[i] - base; k < a.offsets[i + 1] - base; ++k) {
         const auto j = static_cast<global_index>(a.columns[k]);
         if (j < first || j >= end) {
-          if (j < 0 || j >= a.cols) {
-            fail("row ", rows.global(i), " (on rank ", rows.rank, ") has the column ", a.columns[k],
-                 ", outside 0 to ", a.cols - 1);
+          if (j < base || j - base >= a.cols) {
+            fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the column ",
+                 a.columns[k], ", outside ", base, " to ", a.cols - 1 + base);
           }
-          found[t].insert(j);
+          found[t].insert(j - base);
         }
         if (!is_finite(a.values[k])) {
-          fail("row ", rows.global(i), " (on rank ", rows.rank, ") has the value ", a.values[k],
-               " in column ", j);
+          fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the value ",
+               a.values[k], " in column ", j);
         }
         in_order &= j > std::exchange(previous, j);
       }
@@ -94,7 +99,11 @@ block<T> localised(const csr_arrays<T, Offset, Index>& a, axis rows, const owner
 
   local_csr<T> out{cols.size(), buffer<entry_index>(a.offsets.begin(), a.offsets.end()),
                    buffer<local_index>(a.columns.size()), buffer<T>(a.values.size())};
-  const global_index first = cols.first();
+  const int base = a.index_base;
+  if (base != 0) {
+    for (entry_index& offset : out.offsets) offset -= base;
+  }
+  const global_index first = cols.first() + base;
   const auto owned = static_cast<std::uint64_t>(cols.owned());
   const auto is_owned = [=](global_index j) {
     return static_cast<std::uint64_t>(j - first) < owned;
@@ -111,15 +120,15 @@ block<T> localised(const csr_arrays<T, Offset, Index>& a, axis rows, const owner
       }
       for (entry_index k = out.offsets[i]; next < end; ++k) {
         if (is_owned(a.columns[k])) continue;
-        out.columns[next] = ghosts.number(a.columns[k]);
+        out.columns[next] = ghosts.number(a.columns[k] - base);
         out.values[next++] = a.values[k];
       }
     }
   });
   if (!tidy) {
     normalise(out, threads);
-    const auto row_at = [&](local_index i) { return rows.global(i); };
-    check_sums(out, row_at, [&](local_index j) { return cols.global(j); });
+    const auto row_at = [&](local_index i) { return rows.global(i) + base; };
+    check_sums(out, row_at, [&](local_index j) { return cols.global(j) + base; });
   }
   return {std::move(rows), std::move(cols), std::move(out)};
 }

@@ -11,8 +11,8 @@
 namespace sparloom {
 
 /// A rank's rows in the caller's own CSR arrays, which are borrowed. Rank 0 has the first rows of
-/// the matrix, rank 1 the next, and so on. Columns are global and count from 0. Within a row they
-/// may come in any order, and repeats are summed.
+/// the matrix, rank 1 the next, and so on. Columns are global. Within a row they may come in any
+/// order, and repeats are summed.
 template <Scalar T, std::integral Offset = entry_index, std::integral Index = global_index>
 struct csr_arrays {
   global_index cols = 0;            ///< columns of the whole matrix
@@ -22,6 +22,8 @@ struct csr_arrays {
   /// How many entries of x this rank owns. By default: as many as it has rows if the matrix is
   /// square, else an even share.
   std::optional<local_index> owned_cols{};
+  /// What the offsets and the columns count from: 0, or 1 as in Fortran.
+  int index_base = 0;
 };
 
 /// The same as `csr_arrays`, owning its memory.
