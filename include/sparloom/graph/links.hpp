@@ -1,6 +1,6 @@
 #pragma once
 
-// A Boost.Graph graph as a matrix of links.
+// A Boost.Graph graph as a matrix: its links, or its Laplacian.
 
 #include <boost/container_hash/hash.hpp>
 #include <boost/graph/graph_traits.hpp>
@@ -28,32 +28,58 @@ concept EdgeWeights = requires(const W& w, typename boost::graph_traits<G>::edge
   { get(w, e) } -> std::convertible_to<double>;
 };
 
-/// This rank's even share of the rows of the matrix whose entry (i, j) sums the `weights` of the
-/// edges from node i to node j. Node i is the i-th of `vertices(graph)`, so the graph needs no
-/// vertex index. An undirected edge goes both ways. Every rank gives the whole graph.
-///
-/// Collective. Throws `error` if the ranks' graphs differ in size, or for a weight that is not
-/// finite. Borrows nothing.
-template <BoostGraph G, EdgeWeights<G> W = boost::static_property_map<double>>
-csr_rows<double> links_of(const any_team& team, const G& graph, const W& weights = W(1.0)) {
-  return detail::agree(team, [&] {
+namespace detail {
+
+/// Collective. The rows that `add(entries, i, j, weight)` makes of the edges out of each node i.
+template <class G, class W, class Add>
+csr_rows<double> rows_from_edges(const any_team& team, const G& graph, const W& weights,
+                                 const Add& add) {
+  return agree(team, [&] {
     using vertex = typename boost::graph_traits<G>::vertex_descriptor;
     std::unordered_map<vertex, global_index, boost::hash<vertex>> number;
     for (const vertex v : boost::make_iterator_range(vertices(graph))) {
       number.emplace(v, std::ssize(number));
     }
-    detail::require_same(team, std::ssize(number), "the number of vertices");
+    require_same(team, std::ssize(number), "the number of vertices");
     const ownership nodes = ownership::even(std::ssize(number), team.size());
-    std::vector<triplet<double>> links;
+    std::vector<triplet<double>> entries;
     for (const auto& [v, i] : number) {
       if (nodes.owner(i) != team.rank()) continue;
       for (const auto edge : boost::make_iterator_range(out_edges(v, graph))) {
-        links.push_back(
-            {i, number.at(target(edge, graph)), static_cast<double>(get(weights, edge))});
+        add(entries, i, number.at(target(edge, graph)), static_cast<double>(get(weights, edge)));
       }
     }
-    return assemble(team, nodes, nodes.size(), links);
+    return assemble(team, nodes, nodes.size(), entries);
   });
+}
+
+}  // namespace detail
+
+/// This rank's even share of the rows of the adjacency matrix, whose entry (i, j) sums the
+/// `weights` of the edges from node i to node j. Node i is the i-th of `vertices(graph)`, so the
+/// graph needs no vertex index. An undirected edge goes both ways. Every rank gives the whole
+/// graph.
+///
+/// Collective. Throws `error` if the ranks' graphs differ in size, or for a weight that is not
+/// finite. Borrows nothing.
+template <BoostGraph G, EdgeWeights<G> W = boost::static_property_map<double>>
+csr_rows<double> links_of(const any_team& team, const G& graph, const W& weights = W(1.0)) {
+  const auto add = [](auto& entries, global_index i, global_index j, double weight) {
+    entries.push_back({i, j, weight});
+  };
+  return detail::rows_from_edges(team, graph, weights, add);
+}
+
+/// The rows of the Laplacian D − `links_of`, where the diagonal D makes every row sum to zero.
+/// Loops drop out. The matrix is singular, so solve with its `find_nullspace`.
+///
+/// Collective. Throws as `links_of` does. Borrows nothing.
+template <BoostGraph G, EdgeWeights<G> W = boost::static_property_map<double>>
+csr_rows<double> laplacian_of(const any_team& team, const G& graph, const W& weights = W(1.0)) {
+  const auto add = [](auto& entries, global_index i, global_index j, double weight) {
+    if (i != j) entries.insert(entries.end(), {{i, j, -weight}, {i, i, weight}});
+  };
+  return detail::rows_from_edges(team, graph, weights, add);
 }
 
 }  // namespace sparloom
