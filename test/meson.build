@@ -3,6 +3,7 @@
 suites = [
   'amg/amg_mpi',
   'amg/scalars_mpi',
+  'amg/sparsify_mpi',
   'amg/stages_mpi',
   'comm/traffic_mpi',
   'comm/transport_mpi',

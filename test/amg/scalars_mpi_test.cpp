@@ -58,6 +58,19 @@ TEST_CASE("a complex Hermitian matrix gets a Hermitian cycle, and converges") {
   REQUIRE(iterations_on(test::scaled(whole, -1), family, 1e-8) == taken);
 }
 
+TEST_CASE("sparsification keeps a complex cycle Hermitian") {
+  const sl::bra<complex> a(world(), magnetic_laplacian().share(world()));
+  const sl::amg<complex> galerkin(a, {.family = amg_family::classical});
+  for (const auto method : {sl::amg_sparsify::non_galerkin, sl::amg_sparsify::hybrid}) {
+    const sl::amg<complex> m(a, {.family = amg_family::classical,
+                                 .precision = sl::amg_precision::full,
+                                 .sparsify = method,
+                                 .drop_tolerances = {0.3}});
+    REQUIRE(m.report().levels[1].nnz < galerkin.report().levels[1].nnz);
+    test::check_hermitian_definite(a, m, 1e-12);
+  }
+}
+
 TEST_CASE("mhd1280b takes at most twice PyAMG's 12 iterations, plus 5") {
   const auto file = test::shared_file("matrices/mhd1280b.mtx.gz");
   if (!file) return;

@@ -12,12 +12,14 @@ namespace sl = sparloom;
 struct both_options {
   sl::solve_options solve;
   sl::amg_options amg;
+  sl::adaptive_options adaptive;
 
-  void set(const std::string& assignment) { sl::set_option(assignment, solve, amg); }
+  void set(const std::string& assignment) { sl::set_option(assignment, solve, amg, adaptive); }
 
   [[nodiscard]] std::vector<std::string> assignments() const {
     std::vector<std::string> all;
-    for (const auto& table : {sl::describe_options(solve), sl::describe_options(amg)}) {
+    for (const auto& table :
+         {sl::describe_options(solve), sl::describe_options(amg), sl::describe_options(adaptive)}) {
       for (const sl::option_description& o : table) all.push_back(o.key + "=" + o.value);
     }
     return all;
@@ -30,7 +32,8 @@ both_options all_changed() {
        {"rtol=1.2345678901234567e-11", "max_iterations=77", "fixed_steps=25", "restart=12",
         "family=classical", "strength=0.3", "splitting=hmis", "aggressive_levels=2", "truncation=6",
         "smoother=l1_jacobi", "sweeps=3", "block_size=5", "coarsest_rows=40", "max_levels=9",
-        "precision=full"}) {
+        "precision=full", "sparsify=non-galerkin", "drop_tolerances=0, 0.03,1", "slowest_rate=0.4",
+        "window=5"}) {
     o.set(assignment);
   }
   return o;
@@ -55,6 +58,10 @@ TEST_CASE("each key sets its own field") {
   CHECK(o.amg.coarsest_rows == 40);
   CHECK(o.amg.max_levels == 9);
   CHECK(o.amg.precision == sl::amg_precision::full);
+  CHECK(o.amg.sparsify == sl::amg_sparsify::non_galerkin);
+  CHECK(o.amg.drop_tolerances == std::vector{0.0, 0.03, 1.0});
+  CHECK(o.adaptive.slowest_rate == 0.4);
+  CHECK(o.adaptive.window == 5);
 }
 
 TEST_CASE("described values read back exactly") {
@@ -97,6 +104,8 @@ TEST_CASE("bad text is refused with its cause, and changes nothing") {
       {"max_iterations=2.5", "a whole number"},
       {"max_iterations=2147483648", "a whole number from 0 to 2147483647"},
       {"max_levels=0", "from 1"},
+      {"drop_tolerances=0.1,-1", "from 0 up, not \"-1\""},
+      {"drop_tolerances=0.1,", "from 0 up, not \"\""},
       {"sweeps=3x", "not \"3x\""},
       {"family=\xff\n\x1b", "'\\xff\\x0a\\x1b'"},
   }));

@@ -13,8 +13,9 @@ namespace sparloom::detail {
 inline constexpr global_index no_aggregate = -1;
 
 struct aggregates {
-  ownership owners;         ///< an aggregate belongs to the rank of its root
-  buffer<global_index> of;  ///< each owned row's aggregate, or `no_aggregate`
+  ownership owners;             ///< an aggregate belongs to the rank of its root
+  buffer<global_index> of;      ///< each owned row's aggregate, or `no_aggregate`
+  buffer<local_index> roots{};  ///< the first row of the root of each of this rank's aggregates
 };
 
 /// Groups rows into aggregates: a root with all its mutually strong neighbours, then the rest.
@@ -40,15 +41,15 @@ class aggregator {
     for (int pass = 0; pass < passes && attach_leftovers(); ++pass) {
     }
     for (local_index i = 0; i < n_; ++i) {
-      if (is_free(i) && links_.coupled(i)) label_[i] = new_label();
+      if (is_free(i) && links_.coupled(i)) label_[i] = new_label(i);
     }
-    ownership owners = ownership::from_counts(team_, roots_);
+    ownership owners = ownership::from_counts(team_, std::ssize(roots_));
     label_.resize(n_);
     parallel_for(n_, team_.threads(), [&](local_index i) {
       if (is_free(i)) return;
       label_[i] = owners.begin(static_cast<int>(label_[i] / per_rank)) + label_[i] % per_rank;
     });
-    return {std::move(owners), std::move(label_)};
+    return {std::move(owners), std::move(label_), std::move(roots_)};
   }
 
  private:
@@ -61,7 +62,11 @@ class aggregator {
   };
 
   [[nodiscard]] bool is_free(local_index i) const { return label_[i] == no_aggregate; }
-  global_index new_label() { return team_.rank() * per_rank + roots_++; }
+
+  global_index new_label(local_index root) {
+    roots_.push_back(root);
+    return team_.rank() * per_rank + std::ssize(roots_) - 1;
+  }
 
   [[nodiscard]] neighbourhood look_around(local_index i) const {
     neighbourhood around;
@@ -74,7 +79,7 @@ class aggregator {
   }
 
   void make_root(local_index i) {
-    label_[i] = new_label();
+    label_[i] = new_label(i);
     links_.for_mutual(i, [&](local_index j) {
       if (j < n_) label_[j] = label_[i];
     });
@@ -178,7 +183,7 @@ class aggregator {
   const strength<T>& links_;
   local_index n_;
   buffer<global_index> label_;  // of rows, then of ghosts: the root's rank and its number there
-  global_index roots_ = 0;
+  buffer<local_index> roots_;
 };
 
 }  // namespace sparloom::detail

@@ -123,7 +123,7 @@ struct aggregation {
     const any_team& team = fine.team();
 
     const detail::strength<T> links(team, fine.a, fine.halo, fine.facts, strength);
-    const detail::local_aggregates groups(
+    detail::local_aggregates groups(
         fine.shape.block_size > 1 ? detail::aggregate_nodes(fine, strength)
                                   : detail::aggregator<T>(team, fine.a, fine.halo, links).run(),
         team.rank(), team.threads());
@@ -135,6 +135,8 @@ struct aggregation {
                         : detail::smoothed(fine, std::move(made.p));
     }
     detail::drop_unused_ghosts(made.p);
+    made.roots = {std::move(groups.roots), fine.shape.block_size,
+                  std::max(fine.shape.modes.cols, 1)};
     return made;
   }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include <sparloom/amg/adaptive.hpp>
 #include <sparloom/amg/defaults.hpp>
 #include <sparloom/amg/preconditioner.hpp>
 
@@ -53,8 +54,24 @@ class amg : public detail::preconditioner_base<T, amg<T>> {
     detail::agree(a.team(), [&] { built_->refresh(a); });
   }
 
-  /// Local. Borrowed from the preconditioner, until its next `update`.
+  /// Local. Whether sparse or hybrid Galerkin has dropped entries that are not back yet.
+  [[nodiscard]] bool restorable() const { return built_->restorable(); }
+
+  /// Gives entries back to the finest level that lacks any, by lowering its drop tolerance to a
+  /// tenth, and in the end to 0. It does nothing unless `restorable`. `adaptive_solve` calls it.
+  ///
+  /// Collective. Throws `error` if memory runs out.
+  void restore() {
+    if (restorable()) detail::agree(this->team(), [&] { built_->restore(); });
+  }
+
+  /// Local. Borrowed from the preconditioner, until its next `update` or `restore`.
   [[nodiscard]] const amg_report& report() const { return built_->report; }
+
+  /// Collective. Throws `error` unless the option `profile` was set.
+  [[nodiscard]] amg_profile profile() const {
+    return detail::agree(this->team(), [&] { return built_->meters.profile(); });
+  }
 
   /// Local. Whether the cycle is Hermitian, which it is when the matrix is.
   [[nodiscard]] bool symmetric() const { return built_->hermitian; }
@@ -66,11 +83,13 @@ class amg : public detail::preconditioner_base<T, amg<T>> {
   amg(const basic_matrix<T>& a, const amg_options& options, const Choose& choose)
       : detail::preconditioner_base<T, amg>(a), built_(detail::agree(a.team(), [&] {
           detail::check_options(a.team(), options);
+          const detail::level_meters meters(a.team(), options.profile);
+          const detail::metering charged = meters.setup(0);
           detail::level<T> finest = detail::finest_level(a);
           finest.shape = detail::unknowns_of(finest, options);
           detail::amg_method<T> method = choose(finest);
-          return std::make_shared<detail::amg_preconditioner<T>>(a, std::move(finest),
-                                                                 std::move(method), options);
+          return std::make_shared<detail::amg_preconditioner<T>>(
+              a, std::move(finest), std::move(method), options, meters);
         })) {}
 
   void run(const T* r, T* z) const { built_->apply(r, z); }

@@ -22,6 +22,16 @@ coarse_points choose_coarse_points(const level<T>& fine, const strength<T>& link
   return points;
 }
 
+/// Local.
+inline coarse_roots roots_of(const coarse_points& points) {
+  buffer<local_index> rows(points.coarse.owned());
+  for (local_index i = 0, found = 0; found < std::ssize(rows); ++i) {
+    rows[found] = i;
+    found += points.contains(i) ? 1 : 0;
+  }
+  return {std::move(rows)};
+}
+
 }  // namespace detail
 
 /// Classical AMG, after Ruge and Stüben: some of the unknowns form the coarse level, and the others
@@ -54,7 +64,7 @@ struct classical {
                                 sparing ? 1 : truncation)
             : I::interpolate(split, truncation);
     detail::drop_unused_ghosts(p);
-    return {std::move(p)};
+    return {std::move(p), {}, detail::roots_of(points)};
   }
 
   /// Local. Every `amg` asks for this first, so it is where bad counts are refused.

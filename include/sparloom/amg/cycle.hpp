@@ -65,28 +65,39 @@ class v_cycle {
       : team_(finest.team()),
         loops_(finest.local_rows(), team_.threads()),
         scale_(scale),
+        meters_(h.meters),
         transfers_(std::move(transfers)) {
     const network& net = engine_of(finest).net();
     for (level<T>& from : h.levels) {
+      const metering charged = meters_.setup(from.depth);
       stages_.push_back(make_stage(from, matrix_of(from, finest)));
       from.a.entries = {};
       if (&from == &h.levels.back() && h.inverse) {
         inverse_ = operator_of<L>(net, h.inverse->rows, 1 / scale);
       } else {
-        const auto diagonal = converted<L>(from.facts.diagonal, scale, team_.threads());
-        const auto sums = converted<real_t<L>>(from.facts.absolute_sum, scale, team_.threads());
-        stages_.back().sweeps = smoother({stages_.back().a, diagonal, sums, from.radius});
+        add_sweeps(stages_.back(), from, smoother);
       }
       from.facts = {};
     }
     for (std::size_t l = transfers_.size(); l < h.transfers.size(); ++l) {
+      const metering charged = meters_.setup(l);
       transfers_.push_back(
           {operator_of<L>(net, h.transfers[l].p, 1), operator_of<L>(net, h.transfers[l].r, 1)});
     }
   }
 
+  /// Collective. Uses `from` in place of the smoothed coarse level at its depth.
+  void replace(level<T>& from, const smoother_factory<L>& smoother) {
+    stage made = make_stage(from, operator_of<L>(from.net, from.a, scale_));
+    add_sweeps(made, from, smoother);
+    checkpoint(team_);
+    stages_[from.depth] = std::move(made);
+  }
+
   /// Collective, and free of allocation.
   void apply(const T* r, T* z) {
+    const metering charged = meters_.solve(0);
+    meters_.count_cycle();
     if constexpr (std::is_same_v<T, L>) {
       descend(0, r, z);
     } else {
@@ -138,7 +149,14 @@ class v_cycle {
     return {std::move(a), loops.make<L>(), loops.make<L>(), loops.make<L>()};
   }
 
+  void add_sweeps(stage& to, const level<T>& from, const smoother_factory<L>& smoother) const {
+    const auto diagonal = converted<L>(from.facts.diagonal, scale_, team_.threads());
+    const auto sums = converted<real_t<L>>(from.facts.absolute_sum, scale_, team_.threads());
+    to.sweeps = smoother({to.a, diagonal, sums, from.radius});
+  }
+
   void descend(std::size_t depth, const L* b, L* x) {
+    const metering charged = meters_.solve(depth);
     stage& here = stages_[depth];
     if (!here.sweeps) return engine_of(*inverse_).multiply(b, x);
     here.sweeps->pre(b, x);
@@ -155,6 +173,7 @@ class v_cycle {
   any_team team_;
   vector_loops loops_;
   real_t<T> scale_;
+  level_meters meters_;
   std::vector<transfer_operators<L>> transfers_;
   std::vector<stage> stages_;
   std::optional<basic_matrix<L>> inverse_;

@@ -14,6 +14,7 @@
 #include <sparloom/amg/coarse_inverse.hpp>
 #include <sparloom/amg/galerkin.hpp>
 #include <sparloom/amg/options.hpp>
+#include <sparloom/amg/profile.hpp>
 #include <sparloom/solve/smoother.hpp>
 
 namespace sparloom::detail {
@@ -22,6 +23,7 @@ template <Scalar T>
 struct transfer {
   block<T> p;
   block<T> r;  ///< the local adjoint of p
+  coarse_roots roots{};
 };
 
 /// Collective. The caller's matrix as level 0.
@@ -41,19 +43,19 @@ level<T> finest_level(const basic_matrix<T>& matrix) {
           radius};
 }
 
-/// Collective. The level below `fine`, whose matrix is `a`.
+/// Collective. A level below the finest, whose matrix is `a`.
 template <Scalar T>
-level<T> level_below(const level<T>& fine, const transfer<T>& between, block<T> a) {
-  const any_team& team = fine.team();
+level<T> coarse_level(const network& net, int depth, bool hermitian, block<T> a,
+                      buffer<real_t<T>> mass) {
+  const any_team& team = net.team;
   row_facts<T> facts = facts_of_rows(a, team.threads());
-  buffer<real_t<T>> mass = coarse_mass(fine, between.r, between.p);
   // A floating component that has shrunk to one unknown leaves only rounding on its diagonal.
   constexpr real_t<T> noise = 16 * std::numeric_limits<real_t<T>>::epsilon();
   for (std::size_t i = 0; i < mass.size(); ++i) {
     if (std::abs(facts.diagonal[i]) <= noise * mass[i]) facts.diagonal[i] = T{};
   }
 
-  route halo = halo_route(fine.net, a.cols.owners, a.cols.others);
+  route halo = halo_route(net, a.cols.owners, a.cols.others);
   exchange<T> ghosts(network(team), halo, direction::expand);
   buffer<T> extended(a.cols.size());
   const auto multiply = [&](const T* x, T* y, const epilogue<T>& /*none*/) {
@@ -67,9 +69,9 @@ level<T> level_below(const level<T>& fine, const transfer<T>& between, block<T> 
     });
   };
   scaled_probe<T> probe(team, multiply, facts.diagonal, a.rows.first());
-  const double radius = radius_bound(team, facts, probe, fine.hermitian);
-  return {fine.net,        fine.depth + 1,   fine.hermitian,  std::move(a),
-          std::move(halo), std::move(facts), std::move(mass), radius};
+  const double radius = radius_bound(team, facts, probe, hermitian);
+  return {net,   depth, hermitian, std::move(a), std::move(halo), std::move(facts), std::move(mass),
+          radius};
 }
 
 /// Collective. Whether much of the matrix lies in rows far longer than the mean, as in a power-law
@@ -105,10 +107,15 @@ struct hierarchy {
   std::vector<level<T>> levels;
   std::vector<transfer<T>> transfers{};        ///< between each level and the next
   std::optional<coarse_inverse<T>> inverse{};  ///< unless the last level is too large
+  level_meters meters{};
+  bool keeps_roots = false;
+  /// If set, it may change each Galerkin matrix before the next level is made from it.
+  std::function<void(const level<T>& fine, transfer<T>& between, block<T>& coarse)> thin{};
 
   /// Collective. Adds levels until one is small enough, or coarsening stalls.
   void coarsen(const coarsening& method, global_index small_enough, const amg_options& options) {
     for (;;) {
+      const metering charged = meters.setup(levels.back().depth);
       const global_index rows = levels.back().a.rows.owners.size();
       if (options.progress) options.progress(levels.back().depth, rows);
       if (rows <= small_enough || std::ssize(levels) >= options.max_levels) return;
@@ -120,8 +127,8 @@ struct hierarchy {
   /// Collective. Adds the levels that `transfers`, kept from an earlier setup, lead to.
   void follow_transfers() {
     for (transfer<T>& between : transfers) {
-      block<T> coarse = galerkin_product(levels.back(), between.r, between.p);
-      levels.push_back(level_below(levels.back(), between, std::move(coarse)));
+      const metering charged = meters.setup(levels.back().depth);
+      append(between, galerkin_product(levels.back(), between.r, between.p));
     }
   }
 
@@ -138,6 +145,15 @@ struct hierarchy {
   }
 
  private:
+  void append(transfer<T>& between, block<T> coarse) {
+    const level<T>& fine = levels.back();
+    buffer<real_t<T>> mass = coarse_mass(fine, between.r, between.p);
+    const metering charged = meters.setup(fine.depth + 1);
+    if (thin) thin(fine, between, coarse);
+    levels.push_back(
+        coarse_level(fine.net, fine.depth + 1, fine.hermitian, std::move(coarse), std::move(mass)));
+  }
+
   bool add_level(const coarsening& method, thrift care) {
     const level<T>& fine = levels.back();
     const any_team& team = fine.team();
@@ -145,16 +161,17 @@ struct hierarchy {
     const global_index rows = fine.a.rows.owners.size();
     const global_index coarse_rows = made.p.cols.owners.size();
     if (coarse_rows == 0 || coarse_rows >= rows - rows / 8) return false;
+    if (!keeps_roots) made.roots = {};
     agglomerate(team, made);
 
     block<T> r = adjoint(made.p, team.threads());
-    transfer<T> between{std::move(made.p), std::move(r)};
+    transfer<T> between{std::move(made.p), std::move(r), std::move(made.roots)};
     block<T> coarse = galerkin_product(fine, between.r, between.p);
     const entry_index entries = sum_all(team, fine.a.entries.offsets.back());
     if (care == thrift::usual && sum_all(team, coarse.entries.offsets.back()) > 2 * entries) {
       return add_level(method, thrift::sparing);
     }
-    levels.push_back(level_below(fine, between, std::move(coarse)));
+    append(between, std::move(coarse));
     levels.back().shape = std::move(made.coarse);
     transfers.push_back(std::move(between));
     return true;

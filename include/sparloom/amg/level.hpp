@@ -41,10 +41,18 @@ enum class thrift {
   sparing  ///< the usual interpolation has filled, or would fill, the coarse matrix too much
 };
 
+/// The fine unknowns that stand for the coarse ones: coarse points, or the roots of aggregates.
+struct coarse_roots {
+  buffer<local_index> first_rows{};  ///< of this rank's roots, in the order of the coarse unknowns
+  int fine_width = 1;                ///< the rows of a root
+  int coarse_width = 1;              ///< the coarse unknowns that it stands for
+};
+
 template <Scalar T>
 struct prolongation {
   block<T> p;  ///< whole rows; it has no columns if the level cannot be coarsened
   unknowns<T> coarse{};
+  coarse_roots roots{};
 };
 
 }  // namespace detail

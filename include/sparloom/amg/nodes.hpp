@@ -99,7 +99,11 @@ aggregates aggregate_nodes(const level<T>& fine, double threshold) {
   for (local_index i = 0; i < fine.size(); ++i) {
     by_row[i] = by_node.of[node_of_row(nodes, fine.a.rows, i, fine.shape.block_size)];
   }
-  return {std::move(by_node.owners), std::move(by_row)};
+  for (local_index& root : by_node.roots) {
+    root =
+        static_cast<local_index>(nodes.global(root) * fine.shape.block_size - fine.a.rows.first());
+  }
+  return {std::move(by_node.owners), std::move(by_row), std::move(by_node.roots)};
 }
 
 }  // namespace sparloom::detail

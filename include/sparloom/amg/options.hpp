@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -21,6 +22,7 @@ enum class amg_smoother {
   symmetric_gauss_seidel
 };
 enum class amg_precision { automatic, single, full };
+enum class amg_sparsify { none, non_galerkin, sparse, hybrid };
 
 /// What is left automatic or empty is chosen from the matrix. All but the vectors and the progress
 /// callback must be the same on every rank.
@@ -49,15 +51,32 @@ struct amg_options {
   /// `single` runs the cycle in float; `automatic` does where that is harmless.
   amg_precision precision = amg_precision::automatic;
 
+  /// Drops small entries of the coarse matrices, so that a cycle sends fewer messages.
+  amg_sparsify sparsify = amg_sparsify::none;
+  /// An entry is small below this fraction of the largest off the diagonal of its row. The first
+  /// is for level 1, and the last also for all further levels. By default they are 0.01 and 0.1.
+  std::vector<double> drop_tolerances{};
+
+  /// Times each level and counts its messages, for `amg::profile`.
+  bool profile = false;
+
   /// Called as each level is formed, with its number and its rows.
   std::function<void(int level, global_index rows)> progress{};
+};
+
+/// When `adaptive_solve` holds that convergence suffers. The same on every rank.
+struct adaptive_options {
+  /// The residual must shrink by at least this factor in an iteration, on average over `window`.
+  double slowest_rate = 0.5;
+  int window = 3;
 };
 
 struct amg_level {
   global_index rows;
   entry_index nnz;
-  int active_ranks;  ///< that own rows
-  sparloom::traffic traffic;
+  int active_ranks;           ///< that own rows
+  sparloom::traffic traffic;  ///< of one product with its matrix
+  double drop_tolerance = 0;
 };
 
 /// What a hierarchy is like, and what was chosen for it. It is the same on every rank.
@@ -70,6 +89,26 @@ struct amg_report {
   int modes = 1;  ///< near-nullspace vectors
   bool single_precision = false;
   bool direct_coarse_solve = true;  ///< or else the last level is only smoothed
+};
+
+/// What a level has cost. Messages and bytes are summed over the ranks, and leave out the
+/// collective operations. Each time is that of the rank where it is longest.
+struct amg_cost {
+  std::int64_t intranode_messages = 0;
+  std::int64_t intranode_bytes = 0;
+  std::int64_t internode_messages = 0;
+  std::int64_t internode_bytes = 0;
+  std::int64_t collectives = 0;
+  double computation_seconds = 0;
+  double communication_seconds = 0;  ///< waiting included
+};
+
+/// The cost of each level so far. The work between two levels counts for the finer one. It is the
+/// same on every rank.
+struct amg_profile {
+  std::int64_t cycles = 0;
+  std::vector<amg_cost> setup{};  ///< with any `update` and `restore`
+  std::vector<amg_cost> solve{};  ///< of all the cycles
 };
 
 }  // namespace sparloom

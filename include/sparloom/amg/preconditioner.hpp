@@ -10,6 +10,7 @@
 
 #include <sparloom/amg/method.hpp>
 #include <sparloom/amg/modes.hpp>
+#include <sparloom/amg/sparsifier.hpp>
 
 namespace sparloom::detail {
 
@@ -26,6 +27,7 @@ inline void check_options(const any_team& team, const amg_options& o) {
   require_same(team, o.block_size.value_or(0), "block_size");
   require_same(team, o.coarsest_rows.value_or(0), "coarsest_rows");
   require_same(team, o.max_levels, "max_levels");
+  require_same(team, o.profile, "profile");
 }
 
 /// Collective.
@@ -62,11 +64,13 @@ class amg_preconditioner {
  public:
   /// Collective.
   amg_preconditioner(const basic_matrix<T>& a, level<T> finest, amg_method<T> method,
-                     const amg_options& options)
-      : smoothing_(std::move(method.smoothing)),
+                     const amg_options& options, level_meters costs)
+      : meters(std::move(costs)),
+        smoothing_(std::move(method.smoothing)),
         precision_(options.precision),
         owners_(a.row_owners()),
-        pattern_(pattern_hash(finest.a, a.team().threads())) {
+        pattern_(pattern_hash(finest.a, a.team().threads())),
+        sparsifier_(a.team(), options, std::max(options.coarsest_rows.value_or(0), most_rows)) {
     report.coarsening = method.coarsening.description;
     report.smoother = smoothing_.description;
     report.block_size = finest.shape.block_size;
@@ -74,15 +78,13 @@ class amg_preconditioner {
     require_same_text(a.team(), report.coarsening + "; " + report.smoother);
 
     // Inverting n rows should cost no more than some dozens of products.
-    constexpr double most_rows = 300;
     const auto affordable =
-        static_cast<int>(std::clamp(std::cbrt(20.0 * a.nnz()), 24.0, most_rows));
+        static_cast<int>(std::clamp<double>(std::cbrt(20.0 * a.nnz()), 24.0, most_rows));
     const int small_enough = options.coarsest_rows.value_or(affordable);
-    hierarchy<T> h;
-    h.levels.push_back(std::move(finest));
+    hierarchy<T> h = hierarchy_from(std::move(finest));
     h.coarsen(method.coarsening.coarsen, small_enough, options);
     report.direct_coarse_solve =
-        h.levels.back().a.rows.owners.size() <= std::max<double>(small_enough, most_rows);
+        h.levels.back().a.rows.owners.size() <= std::max(small_enough, most_rows);
     finish(a, h);
     transfers_ = std::move(h.transfers);
   }
@@ -92,8 +94,8 @@ class amg_preconditioner {
   void refresh(const basic_matrix<T>& a) {
     if (a.row_owners() != owners_)
       fail("the new matrix has other rows, or other owners, than the old one");
-    hierarchy<T> h;
-    h.levels.push_back(finest_level(a));
+    const metering charged = meters.setup(0);
+    hierarchy<T> h = hierarchy_from(finest_level(a));
     if (pattern_hash(h.levels.front().a, a.team().threads()) != pattern_) {
       fail("the new matrix has another pattern on rank ", a.team().rank(),
            "; build a new AMG for it");
@@ -107,6 +109,20 @@ class amg_preconditioner {
 
   void apply(const T* r, T* z) { single_ ? single_->apply(r, z) : full_->apply(r, z); }
 
+  [[nodiscard]] bool restorable() const { return sparsifier_.restorable(); }
+
+  /// Collective, if `restorable`.
+  void restore() {
+    sparsifier_.restore(meters, [&](level<T>& fuller) {
+      single_ ? single_->replace(fuller, smoothing_.single)
+              : full_->replace(fuller, smoothing_.full);
+    });
+    std::vector<amg_level> levels = single_ ? single_->describe() : full_->describe();
+    levels.front() = report.levels.front();
+    report_levels(std::move(levels));
+  }
+
+  level_meters meters;
   amg_report report;
   bool hermitian = true;
 
@@ -114,8 +130,22 @@ class amg_preconditioner {
   template <Scalar L>
   using cycle = std::unique_ptr<v_cycle<T, L>>;
 
+  static constexpr int most_rows = 300;  // that are inverted unasked
+
+  [[nodiscard]] hierarchy<T> hierarchy_from(level<T> finest) const {
+    hierarchy<T> h{.levels = {}, .meters = meters};
+    h.levels.push_back(std::move(finest));
+    sparsifier_.prepare(h);
+    return h;
+  }
+
   void finish(const basic_matrix<T>& a, hierarchy<T>& h) {
-    if (report.direct_coarse_solve) h.inverse = inverse_of(h.levels.back());
+    sparsifier<T> thinner = sparsifier_;
+    thinner.finish(h);
+    if (report.direct_coarse_solve) {
+      const metering charged = meters.setup(h.levels.back().depth);
+      h.inverse = inverse_of(h.levels.back());
+    }
     const std::optional<real_t<T>> scale = single_precision_scale(h);
     cycle<T> full;
     cycle<single_t<T>> single;
@@ -129,13 +159,21 @@ class amg_preconditioner {
 
     full_ = std::move(full);
     single_ = std::move(single);
+    sparsifier_ = std::move(thinner);
     hermitian = h.levels.front().hermitian;
     report.single_precision = scale.has_value() || std::is_same_v<real_t<T>, float>;
+    report_levels(std::move(levels));
+  }
+
+  void report_levels(std::vector<amg_level> levels) {
     report.levels = std::move(levels);
     entry_index entries = 0;
-    for (const amg_level& l : report.levels) entries += l.nnz;
-    report.operator_complexity =
-        a.nnz() == 0 ? 1 : static_cast<double>(entries) / static_cast<double>(a.nnz());
+    for (int depth = 0; amg_level & l : report.levels) {
+      entries += l.nnz;
+      l.drop_tolerance = sparsifier_.tolerance(depth++, l.rows);
+    }
+    const auto finest = static_cast<double>(report.levels.front().nnz);
+    report.operator_complexity = finest == 0 ? 1 : static_cast<double>(entries) / finest;
   }
 
   template <Scalar L>
@@ -174,6 +212,7 @@ class amg_preconditioner {
   amg_precision precision_;
   ownership owners_;
   std::uint64_t pattern_;
+  sparsifier<T> sparsifier_;
   std::vector<transfer<T>> transfers_;
   cycle<T> full_;
   cycle<single_t<T>> single_;

@@ -17,8 +17,8 @@ namespace sparloom::detail {
 struct local_aggregates {
   static constexpr local_index none = -1;
 
-  local_aggregates(const aggregates& all, int rank, int threads)
-      : numbering{all.owners, rank}, of(all.of.size()) {
+  local_aggregates(aggregates all, int rank, int threads)
+      : numbering{all.owners, rank}, of(all.of.size()), roots(std::move(all.roots)) {
     index_set others;
     const global_index first = numbering.first();
     const global_index end = first + numbering.owned();
@@ -33,6 +33,7 @@ struct local_aggregates {
 
   axis numbering;
   buffer<local_index> of;
+  buffer<local_index> roots;
 };
 
 /// Local. For the constant vector: a one in each row that has an aggregate.

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/comm/metered_channel.hpp>
 #include <sparloom/comm/plan.hpp>
 #include <sparloom/core/buffer.hpp>
 #include <sparloom/core/team.hpp>
@@ -144,7 +145,8 @@ struct network {
       : team(typed),
         routes(routes_of(transport)),
         open([typed, transport](const plan& p, element_type element) {
-          return any_channel(transport.open(typed, p, element));
+          return any_channel(
+              metered_channel(transport.open(typed, p, element), typed, p.send, element.size));
         }) {}
 
   /// The team's own two-sided messages.

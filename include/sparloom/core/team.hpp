@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <sparloom/core/cores.hpp>
+#include <sparloom/core/meter.hpp>
 
 namespace sparloom {
 
@@ -51,6 +52,20 @@ class team_backend {
   virtual void transfer(std::span<const message<const std::byte>> /*out*/,
                         std::span<const message<std::byte>> /*in*/) const {}
 
+  /// Charges a message to the meter, if one is running.
+  void count_message(int peer, std::size_t bytes) const {
+    if (running == nullptr) return;
+    const int leaves_node = node_of[peer] == node_of[rank] ? 0 : 1;
+    ++running->messages[leaves_node];
+    running->bytes[leaves_node] += static_cast<std::int64_t>(bytes);
+  }
+
+  /// The same for a collective operation, which lasts as long as the result lives.
+  [[nodiscard]] communication count_collective() const {
+    if (running != nullptr) ++running->collectives;
+    return communication(running);
+  }
+
   /// Lets the messages of started channels advance, without waiting for any.
   virtual void progress() const {}
 
@@ -60,6 +75,7 @@ class team_backend {
   }
 
   int rank = 0;
+  mutable meter* running = nullptr;  ///< on which this rank's work goes, if any
   int threads = 1;
   std::vector<int> node_of{0};  ///< each rank's node, numbered from 0 without gaps
 };

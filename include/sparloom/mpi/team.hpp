@@ -68,22 +68,27 @@ class mpi_backend final : public team_backend {
   }
 
   void broadcast(std::span<std::byte> bytes, int root) const override {
+    const communication timed = count_collective();
     MPI_Bcast(bytes.data(), narrow<int>(bytes.size(), "the size of a broadcast"), MPI_BYTE, root,
               comm);
   }
 
   void all_gather(std::span<const std::byte> mine, std::span<std::byte> all,
                   std::span<const int> sizes, std::span<const int> offsets) const override {
+    const communication timed = count_collective();
     MPI_Allgatherv(mine.data(), sizes[rank], MPI_BYTE, all.data(), sizes.data(), offsets.data(),
                    MPI_BYTE, comm);
   }
 
   void all_to_all(std::span<const std::int64_t> out, std::span<std::int64_t> in) const override {
+    const communication timed = count_collective();
     MPI_Alltoall(out.data(), 1, MPI_INT64_T, in.data(), 1, MPI_INT64_T, comm);
   }
 
   void transfer(std::span<const message<const std::byte>> out,
                 std::span<const message<std::byte>> in) const override {
+    for (const auto& [peer, bytes] : out) count_message(peer, bytes.size());
+    const communication timed(running);
     requests_.clear();
     post(in, [&](void* data, int size, int peer, MPI_Request* request) {
       MPI_Irecv(data, size, MPI_BYTE, peer, setup_tag, comm, request);
@@ -111,6 +116,7 @@ class mpi_backend final : public team_backend {
   void reduce(void* values, std::size_t count, MPI_Datatype type, reduction op) const {
     if (node_of.size() == 1) return;
     const std::array<MPI_Op, 3> ops{MPI_SUM, MPI_MIN, MPI_MAX};
+    const communication timed = count_collective();
     MPI_Allreduce(MPI_IN_PLACE, values, narrow<int>(count, "the length of a reduction"), type,
                   ops[static_cast<int>(op)], comm);
   }

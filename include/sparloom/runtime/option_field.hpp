@@ -39,6 +39,12 @@ inline std::string listed_name(std::string_view name) {
   return listed;
 }
 
+inline std::string_view without_spaces(std::string_view words) {
+  constexpr std::string_view spaces = " \t\r\n";
+  words.remove_prefix(std::min(words.find_first_not_of(spaces), words.size()));
+  return words.substr(0, words.find_last_not_of(spaces) + 1);
+}
+
 template <class Number>
 option_field number_field(std::string_view key, Number& field, double least, double most,
                           std::string_view meaning, std::string_view alternative = {}) {
@@ -81,6 +87,30 @@ option_field number_field(std::string_view key, std::optional<Number>& field, do
   return made;
 }
 
+/// Numbers separated by commas, or `automatic` for none.
+inline option_field series_field(std::string_view key, std::vector<double>& field, double least,
+                                 double most, std::string_view meaning) {
+  double number = 0;
+  option_field made = number_field(key, number, least, most, meaning);
+  made.accepts += ", several with commas between them, or automatic";
+  made.value = field.empty() ? "automatic" : "";
+  for (double each : field) {
+    made.value += made.value.empty() ? "" : ",";
+    made.value += number_field(key, each, least, most, meaning).value;
+  }
+  made.set = [=, &field](std::string_view given) {
+    if (listed_name(given) == "automatic") return field.clear();
+    std::vector<double> series;
+    for (std::size_t begin = 0, end = 0; end != std::string_view::npos; begin = end + 1) {
+      end = given.find(',', begin);
+      number_field(key, series.emplace_back(), least, most, meaning)
+          .set(without_spaces(given.substr(begin, end - begin)));
+    }
+    field = std::move(series);
+  };
+  return made;
+}
+
 template <class Choice>
 option_field choice_field(std::string_view key, Choice& field,
                           const std::vector<std::pair<std::string_view, Choice>>& choices,
@@ -93,12 +123,6 @@ option_field choice_field(std::string_view key, Choice& field,
     if (choice == field) made.value = name;
   }
   return made;
-}
-
-inline std::string_view without_spaces(std::string_view words) {
-  constexpr std::string_view spaces = " \t\r\n";
-  words.remove_prefix(std::min(words.find_first_not_of(spaces), words.size()));
-  return words.substr(0, words.find_last_not_of(spaces) + 1);
 }
 
 inline void assign(std::string_view assignment, const std::vector<option_field>& fields) {

@@ -60,6 +60,23 @@ inline std::vector<option_field> fields_of(amg_options& o) {
                     {"single", amg_precision::single},
                     {"full", amg_precision::full}},
                    "whether the cycle runs in float"),
+      choice_field("sparsify", o.sparsify,
+                   {{"none", amg_sparsify::none},
+                    {"non_galerkin", amg_sparsify::non_galerkin},
+                    {"sparse", amg_sparsify::sparse},
+                    {"hybrid", amg_sparsify::hybrid}},
+                   "how small entries of the coarse matrices are dropped"),
+      series_field("drop_tolerances", o.drop_tolerances, 0, unbounded,
+                   "what is small beside a row's largest, from level 1 on; the last repeats"),
+  };
+}
+
+inline std::vector<option_field> fields_of(adaptive_options& o) {
+  return {
+      number_field(
+          "slowest_rate", o.slowest_rate, 0, 1,
+          "an adaptive solve restores entries if an iteration leaves more of the residual"),
+      number_field("window", o.window, 1, unbounded, "the iterations over which it takes the mean"),
   };
 }
 
@@ -67,7 +84,8 @@ inline std::vector<option_field> fields_of(amg_options& o) {
 
 /// A struct of options that can be set from text.
 template <class O>
-concept TextOptions = std::same_as<O, solve_options> || std::same_as<O, amg_options>;
+concept TextOptions = std::same_as<O, solve_options> || std::same_as<O, amg_options> ||
+    std::same_as<O, adaptive_options>;
 
 /// One option, for a help text.
 struct option_description {
