@@ -62,16 +62,21 @@ foreach name, worker : workers
   endif
 endforeach
 
-# smpirun loads this one as a library, once for each simulated rank.
+# smpirun loads these as libraries.
 simgrid_dep = dependency('simgrid', include_type: 'system', required: false)
 if simgrid_dep.found()
-  built += shared_module('bench-simulated',
-    files('jobs/simulated_summa.cpp', 'worker/main.cpp', 'worker/measure.cpp'),
-    name_prefix: '',
-    cpp_args: '-isystem' + simgrid_dep.get_variable('includedir') / 'smpi',
-    include_directories: '../include',
-    dependencies: [simgrid_dep, dependency('openmp'), json_dep],
-    build_by_default: false,
-  )
+  simulations = {
+    'simulated': files('jobs/simulated_summa.cpp'),
+    'fat-tree': files('jobs/scale.cpp', 'worker/simgrid.cpp'),
+  }
+  foreach name, sources : simulations
+    built += shared_module('bench-' + name, sources, 'worker/main.cpp', 'worker/measure.cpp',
+      name_prefix: '',
+      cpp_args: '-isystem' + simgrid_dep.get_variable('includedir') / 'smpi',
+      link_args: '-Wl,-Bsymbolic-functions',  # so that its own clock wins
+      dependencies: [simgrid_dep, sparloom_dep, json_dep],
+      build_by_default: false,
+    )
+  endforeach
 endif
 alias_target('benchmarks', built)

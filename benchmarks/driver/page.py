@@ -2,7 +2,7 @@
 
 from math import log10, prod
 
-from .plot import bar_chart
+from .plot import bar_chart, line_charts
 
 
 def ratio(top, bottom):
@@ -58,6 +58,12 @@ class Page:
         """`groups` maps each label to a value for each series. A line is drawn at `mark`."""
         if any(value for series in groups.values() for value in series.values()):
             (self._folder / f"{name}.svg").write_text(bar_chart(title, groups, mark), "utf-8")
+            self.text(f"![{title}]({name}.svg)")
+
+    def lines(self, name, title, panels):
+        """Each panel is a title, the name of its x axis, and each series' value at each x."""
+        if panels := [panel for panel in panels if any(panel[2].values())]:
+            (self._folder / f"{name}.svg").write_text(line_charts(title, panels), "utf-8")
             self.text(f"![{title}]({name}.svg)")
 
     def target(self, what, value, *, least=None, most=None):

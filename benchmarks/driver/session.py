@@ -18,9 +18,18 @@ UNSET = ("OMP_WAIT_POLICY", "OMPI_MCA_mpi_yield_when_idle", "OMPI_MCA_hwloc_base
          "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 # SimGrid's plain model: a message takes its route's latency, plus its size over its share of the link.
-SMPIRUN = ["smpirun", "-platform", Path(__file__).with_name("cluster.xml"),
-           "--cfg=smpi/simulate-computation:no", "--cfg=smpi/coll-selector:mpich",
-           "--cfg=network/model:CM02", "--cfg=network/crosstraffic:0", "--log=root.thres:critical"]
+SMPIRUN = ["smpirun", "--cfg=smpi/coll-selector:mpich", "--cfg=network/model:CM02",
+           "--cfg=network/crosstraffic:0", "--log=root.thres:critical"]
+# The ranks on the fat tree share one copy of the code, as those of a node would.
+SIMULATIONS = {
+    "simulated": ["-platform", Path(__file__).with_name("cluster.xml"),
+                  "--cfg=smpi/simulate-computation:no"],
+    "fat-tree": ["-platform", Path(__file__).with_name("fat_tree.xml"), "-no-privatize"],
+}
+NODES, RANKS_PER_NODE = 64, 16  # of the fat tree
+# They share the simulator's heap too, whose tidying would count as their computation.
+QUIET_HEAP = ":".join(f"glibc.malloc.{setting}" for setting in (
+    "mxfast=0", "tcache_count=60000", "mmap_max=0", f"trim_threshold={2**40}"))
 
 
 def grids(count):
@@ -78,7 +87,7 @@ class Session:
                     self._record(job, problem, contender, figures)
 
     def _worker(self, contender):
-        suffix = ".so" if contender.library == "simulated" else ""
+        suffix = ".so" if contender.library in SIMULATIONS else ""
         return self._options.build.resolve() / "benchmarks" / f"bench-{contender.library}{suffix}"
 
     def _built(self, contender):
@@ -95,8 +104,14 @@ class Session:
         env = {name: value for name, value in os.environ.items() if name not in UNSET}
         env.update(OMP_NUM_THREADS=str(contender.threads), OPENBLAS_NUM_THREADS="1",
                    OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
-        if contender.library == "simulated":
-            return [*SMPIRUN, "-np", str(contender.ranks)], env
+        if contender.library in SIMULATIONS:
+            command = [*SMPIRUN, *SIMULATIONS[contender.library], "-np", str(contender.ranks)]
+            if contender.library == "fat-tree":
+                hosts = self._worker(contender).with_suffix(".hosts")
+                hosts.write_text("".join(f"node{k}:{RANKS_PER_NODE}\n" for k in range(NODES)))
+                command += ["-hostfile", hosts]
+                env["GLIBC_TUNABLES"] = QUIET_HEAP
+            return command, env
         if contender.hosts > 1:
             env["NETNS_TIMEOUT"] = str(self._options.timeout)
             return [NETNS_MPIRUN, str(contender.hosts), str(contender.ranks // contender.hosts)], env

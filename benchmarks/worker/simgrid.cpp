@@ -1,0 +1,67 @@
+// What the library's MPI layer needs to run unchanged under SimGrid: the few compiled functions of
+// Boost.MPI that it calls, since Debian's build links only with Open MPI, and a simulated clock.
+
+#include <mpi.h>
+
+#include <boost/mpi/communicator.hpp>
+#include <boost/mpi/environment.hpp>
+#include <boost/mpi/group.hpp>
+
+#include <chrono>
+
+namespace boost::mpi {
+
+exception::exception(const char* routine, int result_code)
+    : routine_(routine), result_code_(result_code), message(routine) {}
+
+exception::~exception() noexcept = default;
+
+bool environment::initialized() {
+  int answer = 0;
+  MPI_Initialized(&answer);
+  return answer != 0;
+}
+
+bool environment::finalized() {
+  int answer = 0;
+  MPI_Finalized(&answer);
+  return answer != 0;
+}
+
+communicator::communicator(const MPI_Comm& comm, comm_create_kind kind) {
+  if (comm == MPI_COMM_NULL) return;
+  if (kind == comm_attach) {
+    comm_ptr.reset(new MPI_Comm(comm));
+  } else {
+    comm_ptr.reset(new MPI_Comm(comm), comm_free());
+    if (kind == comm_duplicate) MPI_Comm_dup(comm, comm_ptr.get());
+  }
+}
+
+communicator::operator MPI_Comm() const { return comm_ptr ? *comm_ptr : MPI_COMM_NULL; }
+
+int communicator::rank() const {
+  int mine = 0;
+  MPI_Comm_rank(*this, &mine);
+  return mine;
+}
+
+int communicator::size() const {
+  int count = 0;
+  MPI_Comm_size(*this, &count);
+  return count;
+}
+
+group::group(const MPI_Group& in_group, bool /*adopt*/) : group_ptr(new MPI_Group(in_group)) {}
+
+group communicator::group() const {
+  MPI_Group all = MPI_GROUP_NULL;
+  MPI_Comm_group(*this, &all);
+  return {all, true};
+}
+
+}  // namespace boost::mpi
+
+std::chrono::steady_clock::time_point std::chrono::steady_clock::now() noexcept {
+  return time_point(round<duration>(std::chrono::duration<double>(MPI_Wtime())));
+}
