@@ -68,7 +68,7 @@ ownership balanced_by_nonzeros(const any_team& team, const csr_rows<T>& rows) {
     std::vector<global_index> starts(team.size() + 1, 0);
     for (int r = 1; r < team.size(); ++r) {
       const entry_index cut = detail::split_point(total, team.size(), r) - before;
-      if (cut < 0 || cut >= rows.offsets.back()) continue;  // another rank finds this one
+      if (cut <= 0 || cut > rows.offsets.back()) continue;  // another rank finds this one
       starts[r] = now.begin(team.rank()) + detail::row_nearest(rows.offsets, cut);
     }
     starts.back() = now.size();
