@@ -13,6 +13,7 @@ suites = [
   'matrix/dense_mpi',
   'matrix/product_mpi',
   'matrix/setup_mpi',
+  'model/model_mpi',
   'schedule/schedule',
   'solve/smoothers_mpi',
   'solve/solvers_mpi',

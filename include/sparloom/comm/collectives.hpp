@@ -106,19 +106,14 @@ struct parcels {
 
 /// Groups `items` by `destination(item)`, keeping their order. Local.
 template <class V, class Destination>
-parcels<V> addressed(int ranks, std::span<const V> items, const Destination& destination) {
-  parcels<V> out{std::vector<std::int64_t>(ranks + 1, 0), buffer<V>(items.size())};
+parcels<V> addressed(const any_team& team, std::span<const V> items,
+                     const Destination& destination) {
+  parcels<V> out{std::vector<std::int64_t>(team.size() + 1, 0), buffer<V>(items.size())};
   for (const V& item : items) ++out.offsets[destination(item) + 1];
   std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());
   std::vector<std::int64_t> next = out.offsets;
   for (const V& item : items) out.items[next[destination(item)]++] = item;
   return out;
-}
-
-template <class V, class Destination>
-parcels<V> addressed(const any_team& team, std::span<const V> items,
-                     const Destination& destination) {
-  return addressed(team.size(), items, destination);
 }
 
 /// Sends rank r the items from `offsets[r]` up to `offsets[r + 1]`, and returns what arrives,

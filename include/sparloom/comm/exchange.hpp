@@ -22,11 +22,6 @@ constexpr element_type element_type_of() {
   }
 }
 
-enum class direction {
-  expand,  ///< from the owners to the ranks that want the entries
-  fold     ///< the other way, adding
-};
-
 /// A route with open channels, and a pool for the slots that are not owned. Each slot holds
 /// `width` values. Opening is collective; `start` and `finish` are too, and never allocate.
 template <class V>

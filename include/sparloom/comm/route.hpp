@@ -9,21 +9,22 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
+#include <map>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/comm/plan.hpp>
+#include <sparloom/comm/ranks_at_hand.hpp>
 
 namespace sparloom::detail {
 
 struct hop {
   /// Where a wish goes from `here`, given the `owner` of its entry. It may stay.
   std::function<int(int here, int owner)> next;
-  std::optional<int> group{};  ///< this rank's group, if the stage is an allgather
-  bool transposes = false;     ///< whether the stage is BBA's transpose
+  std::vector<int> group_of{};  ///< by rank, if the stage is an allgather
+  bool transposes = false;      ///< whether the stage is BBA's transpose
 };
 
 inline hop to_owner() {
@@ -43,22 +44,29 @@ struct route {
   std::vector<stage> stages{};  ///< the same number on every rank
 };
 
+enum class direction {
+  expand,  ///< from the owners to the ranks that want the entries
+  fold     ///< the other way, adding
+};
+
 struct wish {
   global_index entry;
   int owner;
   local_index slot;
 };
 
-template <class V, class SlotOf>
-side side_of(const parcels<V>& grouped, const SlotOf& slot_of) {
-  narrow<local_index>(grouped.items.size(), "the number of values in one exchange");
+template <class SlotOf>
+side side_of(const bundles<wish>& wishes, const SlotOf& slot_of) {
   side s;
-  for (int rank = 0; rank + 1 < std::ssize(grouped.offsets); ++rank) {
-    if (grouped.of(rank).empty()) continue;
-    s.peers.push_back(rank);
-    s.offsets.push_back(static_cast<local_index>(grouped.offsets[rank + 1]));
+  for (const auto& [peer, items] : wishes) {
+    s.peers.push_back(peer);
+    s.offsets.push_back(
+        narrow<local_index>(s.size() + items.size(), "the number of values in one exchange"));
   }
-  for (const V& item : grouped.items) s.slots.push_back(slot_of(item));
+  s.slots.reserve(s.size());
+  for (const bundle<wish>& b : wishes) {
+    for (const wish& w : b.items) s.slots.push_back(slot_of(w));
+  }
   return s;
 }
 
@@ -72,36 +80,54 @@ class route_builder {
     built_.owned = built_.slots = owned;
     for (wish& w : waiting_) w.slot = new_slot();
     built_.wanted = built_.slots - owned;
-    std::ranges::sort(waiting_, {}, &wish::entry);
+    if (!std::ranges::is_sorted(waiting_, earlier)) std::ranges::sort(waiting_, earlier);
   }
 
-  parcels<wish> depart(const hop& way, int ranks) {
-    const auto next = [&](const wish& w) { return way.next(rank_, w.owner); };
-    const auto leaving = std::stable_partition(waiting_.begin(), waiting_.end(),
-                                               [&](const wish& w) { return next(w) == rank_; });
-    auto out = addressed<wish>(ranks, {leaving, waiting_.end()}, next);
-    waiting_.erase(leaving, waiting_.end());
-    const shape form = way.group ? shape::allgather : shape::sparse;
-    const side recv = side_of(out, [](const wish& w) { return w.slot; });
-    built_.stages.insert(built_.stages.begin(),
-                         {plan{{}, recv, form, way.group.value_or(0)}, way.transposes});
+  bundles<wish> depart(const hop& way) {
+    std::map<int, std::vector<wish>> by_next;
+    for (auto run = waiting_.begin(); run != waiting_.end();) {
+      const auto end =
+          std::find_if(run, waiting_.end(), [&](const wish& w) { return w.owner != run->owner; });
+      std::vector<wish>& going = by_next[way.next(rank_, run->owner)];
+      going.insert(going.end(), run, end);
+      run = end;
+    }
+    waiting_ = std::move(by_next[rank_]);
+    by_next.erase(rank_);
+    bundles<wish> out;
+    for (auto& [peer, items] : by_next) out.push_back({peer, std::move(items)});
+
+    plan moves{{}, side_of(out, [](const wish& w) { return w.slot; })};
+    if (!way.group_of.empty()) {
+      moves.form = shape::allgather;
+      moves.group = way.group_of[rank_];
+    }
+    built_.stages.insert(built_.stages.begin(), {std::move(moves), way.transposes});
     return out;
   }
 
-  void arrive(const parcels<wish>& in) {
+  void arrive(const bundles<wish>& in) {
     constexpr local_index none = -1;
-    for (const wish& w : in.items) {
-      if (w.owner != rank_) waiting_.push_back({w.entry, w.owner, none});
+    const auto staying = std::ssize(waiting_);
+    for (const bundle<wish>& b : in) {
+      for (const wish& w : b.items) {
+        if (w.owner != rank_) waiting_.push_back({w.entry, w.owner, none});
+      }
     }
-    std::ranges::stable_sort(waiting_, {}, &wish::entry);
+    std::stable_sort(waiting_.begin() + staying, waiting_.end(), earlier);
+    std::inplace_merge(waiting_.begin(), waiting_.begin() + staying, waiting_.end(), earlier);
     const auto same = [](const wish& a, const wish& b) { return a.entry == b.entry; };
     waiting_.erase(std::unique(waiting_.begin(), waiting_.end(), same), waiting_.end());
     for (wish& w : waiting_) {
       if (w.slot == none) w.slot = new_slot();
     }
+    auto next = waiting_.begin();  // most wishes follow the one before them
     built_.stages.front().moves.send = side_of(in, [&](const wish& w) {
       if (w.owner == rank_) return static_cast<local_index>(w.entry - first_);
-      return std::ranges::lower_bound(waiting_, w.entry, {}, &wish::entry)->slot;
+      if (next == waiting_.end() || !same(*next, w)) {
+        next = std::ranges::lower_bound(waiting_, w, earlier);
+      }
+      return next++->slot;
     });
   }
 
@@ -111,6 +137,8 @@ class route_builder {
   route finish() && { return std::move(built_); }
 
  private:
+  static constexpr auto earlier = [](const wish& a, const wish& b) { return a.entry < b.entry; };
+
   local_index new_slot() {
     built_.slots = narrow<local_index>(entry_index{built_.slots} + 1, "the size of a rank's halo");
     return built_.slots - 1;
@@ -122,18 +150,25 @@ class route_builder {
   route built_;
 };
 
-/// Collective. The route that grants `builder`'s wishes by way of `hops`, the last of which must
-/// lead to the owner.
-inline route make_route(const any_team& team, route_builder builder, std::span<const hop> hops) {
+/// Collective. For each of the `ranks`, the route that grants its builder's wishes by way of
+/// `hops`, the last of which must lead to the owner.
+inline std::vector<route> make_routes(const ranks_at_hand& ranks,
+                                      std::vector<route_builder> builders,
+                                      std::span<const hop> hops) {
   for (const hop& way : hops) {
-    const auto out = builder.depart(way, team.size());
-    if (on_any_rank(team, !out.items.empty())) {
-      builder.arrive(deliver(team, out));
+    std::vector<bundles<wish>> mail(builders.size());
+    ranks.for_each([&](int k) { mail[k] = builders[k].depart(way); });
+    if (on_any_rank(ranks.team(), !std::ranges::all_of(mail, std::ranges::empty))) {
+      mail = ranks.carry(std::move(mail));
+      ranks.for_each([&](int k) { builders[k].arrive(std::exchange(mail[k], {})); });
     } else {
-      builder.drop_stage();
+      for (route_builder& builder : builders) builder.drop_stage();
     }
   }
-  return std::move(builder).finish();
+  std::vector<route> routes;
+  routes.reserve(builders.size());
+  for (route_builder& builder : builders) routes.push_back(std::move(builder).finish());
+  return routes;
 }
 
 }  // namespace sparloom::detail

@@ -31,11 +31,12 @@ struct phase_times {
 
 namespace detail {
 
-/// What `rank` sends when it runs `expand` forwards and `fold` in reverse.
-inline traffic traffic_of_rank(std::span<const int> node_of, int rank, const route& expand,
-                               const route& fold) {
+/// What `rank` sends when it runs `way`.
+inline traffic traffic_of_rank(std::span<const int> node_of, int rank, const route& way,
+                               direction towards) {
   traffic t;
-  const auto add = [&](const side& sent) {
+  for (const stage& s : way.stages) {
+    const side& sent = towards == direction::expand ? s.moves.send : s.moves.recv;
     for (std::size_t p = 0; p < sent.peers.size(); ++p) {
       t.messages_max = ++t.messages;
       t.words_max = t.words += sent.count(p);
@@ -43,9 +44,7 @@ inline traffic traffic_of_rank(std::span<const int> node_of, int rank, const rou
       ++t.internode_messages;
       t.internode_words += sent.count(p);
     }
-  };
-  for (const stage& s : expand.stages) add(s.moves.send);
-  for (const stage& s : fold.stages) add(s.moves.recv);
+  }
   return t;
 }
 
@@ -60,6 +59,21 @@ inline traffic combined(std::span<const traffic> ranks) {
     all.internode_words += t.internode_words;
   }
   return all;
+}
+
+/// What one rank sends in two exchanges.
+inline traffic in_turn(const traffic& first, const traffic& second) {
+  traffic both = combined(std::array{first, second});
+  both.messages_max = both.messages;
+  both.words_max = both.words;
+  return both;
+}
+
+/// What `rank` sends when it runs `expand` forwards and `fold` in reverse.
+inline traffic traffic_of_rank(std::span<const int> node_of, int rank, const route& expand,
+                               const route& fold) {
+  return in_turn(traffic_of_rank(node_of, rank, expand, direction::expand),
+                 traffic_of_rank(node_of, rank, fold, direction::fold));
 }
 
 }  // namespace detail

@@ -10,6 +10,7 @@
 
 #include <sparloom/comm/metered_channel.hpp>
 #include <sparloom/comm/plan.hpp>
+#include <sparloom/comm/route.hpp>
 #include <sparloom/core/buffer.hpp>
 #include <sparloom/core/team.hpp>
 
@@ -35,7 +36,8 @@ concept Channel = std::move_constructible<C> && requires(C& c) {
 enum class routing {
   as_partitioned,  ///< as the partitioner's algorithm says
   by_collectives,  ///< dense exchanges in one stage, shaped for a native collective
-  via_nodes        ///< gathered on each node, so that they cross between nodes once
+  via_nodes,       ///< gathered on each node, so that they cross between nodes once
+  fastest          ///< as partitioned or via nodes, whichever is faster for each matrix
 };
 
 /// Decides how packed values move. `open` is collective and borrows nothing; a channel's
@@ -138,12 +140,26 @@ routing routes_of([[maybe_unused]] const X& transport) {
   }
 }
 
+/// Collective. The modelled seconds of a route whose words have so many bytes, alike on all ranks.
+using route_price = std::function<double(const any_team&, const route&, direction, std::size_t)>;
+
+/// Empty, unless the transport chooses its routes by a model.
+template <Transport X>
+route_price price_of([[maybe_unused]] const X& transport) {
+  if constexpr (requires { route_price(transport.price()); }) {
+    return transport.price();
+  } else {
+    return {};
+  }
+}
+
 /// A team and a transport, without their types.
 struct network {
   template <Transport X>
   network(const typename X::team_type& typed, X transport)
       : team(typed),
         routes(routes_of(transport)),
+        price(price_of(transport)),
         open([typed, transport](const plan& p, element_type element) {
           return any_channel(
               metered_channel(transport.open(typed, p, element), typed, p.send, element.size));
@@ -157,6 +173,7 @@ struct network {
 
   any_team team;
   routing routes = routing::as_partitioned;
+  route_price price;
   std::function<any_channel(const plan&, element_type)> open;
 };
 

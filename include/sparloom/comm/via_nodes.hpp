@@ -18,6 +18,13 @@ struct node_link {
   auto operator<=>(const node_link&) const = default;  // NOLINT(modernize-use-nullptr): none here
 };
 
+/// Sorts `items` and drops the repeats.
+template <class V>
+void keep_distinct(std::vector<V>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
 /// For each link, the rank that sends its one message and the rank that receives it. A node deals
 /// its outgoing links to its ranks from the first on, and its incoming ones from the last back.
 class node_agents {
@@ -29,8 +36,7 @@ class node_agents {
 
   node_agents(std::span<const int> node_of, std::vector<node_link> links)
       : node_of_(node_of.begin(), node_of.end()), links_(std::move(links)) {
-    std::ranges::sort(links_);
-    links_.erase(std::unique(links_.begin(), links_.end()), links_.end());
+    keep_distinct(links_);
     std::vector<std::vector<int>> ranks_of(std::ranges::max(node_of) + 1);
     for (int rank = 0; rank < std::ssize(node_of); ++rank) ranks_of[node_of[rank]].push_back(rank);
     std::vector<std::size_t> sent(ranks_of.size());
@@ -58,12 +64,12 @@ class node_agents {
 /// The links that `rank`'s wishes need.
 inline std::vector<node_link> links_for(std::span<const int> node_of, int rank,
                                         std::span<const wish> wishes) {
-  std::vector<bool> source(node_of.size());
-  for (const wish& w : wishes) source[node_of[w.owner]] = true;
   std::vector<node_link> links;
-  for (int node = 0; node < std::ssize(source); ++node) {
-    if (source[node] && node != node_of[rank]) links.push_back({node, node_of[rank]});
+  for (const wish& w : wishes) {
+    const node_link link{node_of[w.owner], node_of[rank]};
+    if (link.from != link.to && (links.empty() || links.back() != link)) links.push_back(link);
   }
+  keep_distinct(links);
   return links;
 }
 

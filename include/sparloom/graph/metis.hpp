@@ -37,6 +37,22 @@ inline std::vector<idx_t> metis_parts(const adjacency& pattern, int most) {
   return part_of;
 }
 
+struct metis_numbering {
+  std::vector<global_index> starts;   ///< of each part, and the end
+  std::vector<global_index> numbers;  ///< of each vertex
+};
+
+/// Local. The numbering that takes METIS's `parts` in turn.
+inline metis_numbering numbered_by_part(const adjacency& pattern, int parts) {
+  const std::vector<idx_t> part_of = metis_parts(pattern, parts);
+  std::vector<global_index> next(parts + 1, 0);
+  for (const idx_t part : part_of) ++next[part + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  metis_numbering made{next, std::vector<global_index>(part_of.size())};
+  std::ranges::transform(part_of, made.numbers.begin(), [&](idx_t part) { return next[part]++; });
+  return made;
+}
+
 }  // namespace detail
 
 /// METIS's partition of A + Aᵀ into one part for each rank, with nearly equal numbers of rows and
@@ -53,16 +69,11 @@ inline std::vector<idx_t> metis_parts(const adjacency& pattern, int most) {
 template <Scalar T>
 reordering metis_partition(const any_team& team, const csr_rows<T>& rows) {
   return detail::agree(team, [&] {
-    const auto part_of = detail::metis_parts(detail::gathered_pattern(team, rows), team.size());
-    std::vector<global_index> next(team.size() + 1, 0);
-    for (const idx_t part : part_of) ++next[part + 1];
-    std::partial_sum(next.begin(), next.end(), next.begin());
+    auto [starts, numbers] =
+        detail::numbered_by_part(detail::gathered_pattern(team, rows), team.size());
     detail::checkpoint(team);
-    team.reduce(next, reduction::max);  // only rank 0 has counted anything
-    const ownership parts(next);
-
-    std::vector<global_index> numbers(part_of.size());
-    std::ranges::transform(part_of, numbers.begin(), [&](idx_t part) { return next[part]++; });
+    team.reduce(starts, reduction::max);  // only rank 0 has counted anything
+    const ownership parts(starts);
     const ownership given = ownership::from_counts(team, rows.size());
     return reordering(team, redistribute(team, numbers, given), parts);
   });

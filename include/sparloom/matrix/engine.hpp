@@ -9,7 +9,7 @@
 #include <sparloom/comm/traffic.hpp>
 #include <sparloom/core/stopwatch.hpp>
 #include <sparloom/matrix/block.hpp>
-#include <sparloom/partition/halo.hpp>
+#include <sparloom/partition/product_route.hpp>
 #include <sparloom/storage/threaded_rows.hpp>
 
 namespace sparloom::detail {
@@ -30,8 +30,10 @@ class engine {
         cols_(a.cols),
         offsets_(a.entries.offsets),
         nnz_(sum_all(net_.team, offsets_.back())),
-        expand_route_(halo_route(net_, cols_.owners, cols_.others, where_.expand)),
-        fold_route_(halo_route(net_, rows_.owners, rows_.others, where_.fold)),
+        expand_route_(
+            product_route<T>(net_, cols_.owners, cols_.others, where_.expand, direction::expand)),
+        fold_route_(
+            product_route<T>(net_, rows_.owners, rows_.others, where_.fold, direction::fold)),
         expand_(net_, expand_route_, direction::expand),
         fold_(net_, fold_route_, direction::fold) {
     store_quarters(a.entries);

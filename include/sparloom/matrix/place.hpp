@@ -17,11 +17,8 @@ parcels<triplet<T>> entries_by_holder(const block<T>& a, const Holder& holder, i
   buffer<int> destination(count);
   std::size_t k = 0;
   a.entries.visit([&](local_index i, local_index j, T /*value*/) {
-    const int rank = destination[k++] = holder(a.rows.global(i), a.cols.global(j));
-    if (rank < 0 || rank >= ranks) {
-      fail("the partitioner puts entry (", a.rows.global(i), ", ", a.cols.global(j), ") on rank ",
-           rank, " of ", ranks);
-    }
+    const int rank = destination[k++] =
+        checked_holder(holder, a.rows.global(i), a.cols.global(j), ranks);
     ++out.offsets[rank + 1];
   });
   std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());

@@ -3,6 +3,7 @@
 // From the entries that a rank's block touches to the route that serves them.
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
@@ -44,14 +45,14 @@ inline std::vector<hop> hops_by_digits(const grid_lines& lines) {
   return hops;
 }
 
-/// The hops of `rank` within `lines`: to the gate, then across to the owner.
-inline std::vector<hop> hops_along(const grid_lines& lines, int rank, bool as_allgather) {
+/// The hops within `lines`: to the gate, then across to the owner.
+inline std::vector<hop> hops_along(const grid_lines& lines, bool as_allgather) {
   std::vector<hop> hops;
   if (lines.recursive && !as_allgather) {
     hops = hops_by_digits(lines);
   } else {
     hops.push_back({[gate = lines.gate](int /*here*/, int owner) { return gate[owner]; }});
-    if (as_allgather) hops.back().group = lines.line_of[rank];
+    if (as_allgather) hops.back().group_of = lines.line_of;
   }
   hops.push_back(to_owner());
   hops.back().transposes = true;
@@ -67,8 +68,15 @@ inline std::vector<int> owners_in_line(const grid_lines& lines, int rank) {
   return owners;
 }
 
-/// Whether whole pieces should travel, given all ranks' `touched` entries out of those `offered`.
-constexpr bool nearly_everything(global_index touched, global_index offered) {
+/// Whether whole pieces should travel, given how many entries of other owners all ranks touch.
+inline bool nearly_everything(global_index touched, const grid_lines& lines,
+                              const ownership& owners) {
+  const auto length = std::ranges::count(lines.line_of, lines.line_of.front());
+  global_index offered = 0;
+  for (int k = 0; k < owners.ranks(); ++k) {
+    const bool in_line = lines.line_of[lines.gate[k]] == lines.line_of[k];
+    offered += owners.count(k) * (in_line ? length - 1 : length);
+  }
   return offered > 0 && touched >= offered - offered / 10;
 }
 
@@ -76,7 +84,11 @@ constexpr bool nearly_everything(global_index touched, global_index offered) {
 inline std::vector<wish> wishes_for(const ownership& owners, std::span<const global_index> touched,
                                     std::span<const int> whole) {
   std::vector<wish> wishes;
-  for (const global_index entry : touched) wishes.push_back({entry, owners.owner(entry), 0});
+  wishes.reserve(touched.size());
+  for (int owner = 0; const global_index entry : touched) {
+    if (entry >= owners.end(owner)) owner = owners.owner(entry);
+    wishes.push_back({entry, owner, 0});
+  }
   auto next = touched.begin();
   for (const int k : whole) {
     for (global_index entry = owners.begin(k); entry < owners.end(k); ++entry) {
@@ -90,37 +102,49 @@ inline std::vector<wish> wishes_for(const ownership& owners, std::span<const glo
   return wishes;
 }
 
-/// Collective. The route that brings this rank the rising `touched` entries, none of them its own.
-/// Where the ranks touch nearly all that their `lines` offer, whole pieces travel instead; with one
-/// line of all ranks, each rank then holds the whole vector.
+/// Collective. For each of the `ranks`, the route that brings it its rising `touched` entries, none
+/// of them its own. Where the ranks touch nearly all that their `lines` offer, whole pieces travel
+/// instead; with one line of all ranks, each rank then holds the whole vector.
+inline std::vector<route> halo_routes(const ranks_at_hand& ranks, routing way,
+                                      const ownership& owners,
+                                      std::span<const std::span<const global_index>> touched,
+                                      const std::optional<grid_lines>& lines) {
+  global_index wanted = 0;
+  for (const auto& entries : touched) wanted += std::ssize(entries);
+  const bool dense = lines && nearly_everything(sum_all(ranks.team(), wanted), *lines, owners);
+
+  std::vector<route_builder> builders;
+  std::vector<node_link> links;
+  for (int rank = ranks.first(); const auto& entries : touched) {
+    std::vector<wish> wishes =
+        wishes_for(owners, entries, dense ? owners_in_line(*lines, rank) : std::vector<int>{});
+    if (way == routing::via_nodes) {
+      std::ranges::copy(links_for(ranks.nodes(), rank, wishes), std::back_inserter(links));
+    }
+    builders.emplace_back(rank, owners.begin(rank), owners.count(rank), std::move(wishes));
+    ++rank;
+  }
+
+  std::vector<hop> hops{to_owner()};
+  if (way == routing::via_nodes) {
+    hops = hops_via_nodes(ranks.nodes(), gather_all<node_link>(ranks.team(), links));
+  } else if (lines) {
+    hops = hops_along(*lines, dense && way == routing::by_collectives);
+  }
+  std::vector<route> routes = make_routes(ranks, std::move(builders), hops);
+  for (std::size_t k = 0; k < routes.size(); ++k) {
+    routes[k].wanted = static_cast<local_index>(touched[k].size());
+  }
+  return routes;
+}
+
+/// Collective. The same for this rank alone. Choosing the fastest routing would cost more than the
+/// few exchanges of a setup could gain, so here it means as partitioned; see `product_route`.
 inline route halo_route(const network& net, const ownership& owners,
                         std::span<const global_index> touched,
                         const std::optional<grid_lines>& lines = {}) {
-  const any_team& team = net.team;
-  const int rank = team.rank();
-  std::vector<int> whole;
-  bool dense = false;
-  if (lines) {
-    whole = owners_in_line(*lines, rank);
-    global_index offered = 0;
-    for (const int k : whole) offered += owners.count(k);
-    offered = sum_all(team, offered);
-    dense = nearly_everything(sum_all(team, std::ssize(touched)), offered);
-    if (!dense) whole.clear();
-  }
-  std::vector<wish> wishes = wishes_for(owners, touched, whole);
-
-  std::vector<hop> hops{to_owner()};
-  if (net.routes == routing::via_nodes) {
-    const auto mine = links_for(team.nodes(), rank, wishes);
-    hops = hops_via_nodes(team.nodes(), gather_all<node_link>(team, mine));
-  } else if (lines) {
-    hops = hops_along(*lines, rank, dense && net.routes == routing::by_collectives);
-  }
-  route way =
-      make_route(team, {rank, owners.begin(rank), owners.count(rank), std::move(wishes)}, hops);
-  way.wanted = static_cast<local_index>(touched.size());
-  return way;
+  return std::move(
+      halo_routes(ranks_at_hand(net.team), net.routes, owners, {&touched, 1}, lines).front());
 }
 
 }  // namespace sparloom::detail

@@ -51,6 +51,16 @@ concept Partitioner = requires(const P& p, const ownership& rows, const ownershi
 
 namespace detail {
 
+/// `holder(i, j)`, which must be one of the `ranks`.
+template <class Holder>
+int checked_holder(const Holder& holder, global_index i, global_index j, int ranks) {
+  const int rank = holder(i, j);
+  if (rank < 0 || rank >= ranks) {
+    fail("the partitioner puts entry (", i, ", ", j, ") on rank ", rank, " of ", ranks);
+  }
+  return rank;
+}
+
 /// `grid`, or the automatic one, for this many ranks.
 inline process_grid fitted(process_grid grid, int ranks) {
   if (grid == process_grid{}) {

@@ -15,6 +15,7 @@
 #include <sparloom/comm/tap.hpp>
 #include <sparloom/core/names.hpp>
 #include <sparloom/matrix/matrix.hpp>
+#include <sparloom/model/automatic_tap.hpp>
 #include <sparloom/mpi/collective.hpp>
 #include <sparloom/mpi/one_sided.hpp>
 #include <sparloom/storage/csc.hpp>
@@ -108,7 +109,8 @@ class any_transport {
  public:
   using team_type = mpi::team;
 
-  /// `p2p`, `collective`, `put`, `get`, `tap` (over p2p), `tap-collective`, `tap-put` or `tap-get`.
+  /// `p2p`, `collective`, `put`, `get`, `tap` (over p2p), `tap-collective`, `tap-put`, `tap-get`,
+  /// or `automatic` (p2p or tap, by trial).
   explicit any_transport(std::string_view name)
       : any_transport(detail::named<any_transport>(name,
                                                    {{"p2p", p2p{}},
@@ -118,7 +120,8 @@ class any_transport {
                                                     {"tap", tap<p2p>{}},
                                                     {"tap-collective", tap<collective>{}},
                                                     {"tap-put", tap<put>{}},
-                                                    {"tap-get", tap<get>{}}},
+                                                    {"tap-get", tap<get>{}},
+                                                    {"automatic", automatic_tap<p2p>{}}},
                                                    "transport")) {}
   any_transport() : any_transport(p2p{}) {}
 
@@ -127,6 +130,7 @@ class any_transport {
   requires(!std::same_as<X, any_transport> && Transport<X>) any_transport(X x)
       : routes(detail::routes_of(x)),
         kind_(std::hash<std::string_view>{}(typeid(X).name())),
+        price_(detail::price_of(x)),
         open_([x](const mpi::team& team, const plan& p, element_type element) {
           return detail::any_channel(x.open(team, p, element));
         }) {}
@@ -138,10 +142,14 @@ class any_transport {
     return open_(team, p, element);
   }
 
+  /// For the library's own use.
+  [[nodiscard]] const detail::route_price& price() const { return price_; }
+
   routing routes;
 
  private:
   std::size_t kind_;
+  detail::route_price price_;
   std::function<detail::any_channel(const mpi::team&, const plan&, element_type)> open_;
 };
 

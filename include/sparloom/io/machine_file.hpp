@@ -1,0 +1,170 @@
+#pragma once
+
+// A `machine` as text: a line with the format's name and version, a line of a name and a value for
+// each parameter, and a line that says "end", without which a file that was cut short could pass.
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include <sparloom/comm/agree.hpp>
+#include <sparloom/core/names.hpp>
+#include <sparloom/io/fields.hpp>
+#include <sparloom/io/line_stream.hpp>
+#include <sparloom/io/output_file.hpp>
+#include <sparloom/model/machine.hpp>
+
+namespace sparloom {
+namespace detail {
+
+inline constexpr std::string_view machine_format = "sparloom-machine";
+inline constexpr int machine_version = 1;
+
+/// Takes the lines of a file that are neither empty nor comments, in turn.
+class machine_parser {
+ public:
+  machine_parser() {
+    for_each_parameter(read_, [&](const std::string& name, auto& value) {
+      names_.push_back(name);
+      unset_.emplace_back(&value);
+    });
+  }
+  machine_parser(const machine_parser&) = delete;
+  machine_parser& operator=(const machine_parser&) = delete;
+  ~machine_parser() = default;
+
+  void take(std::string_view line) {
+    const std::vector<std::string_view> fields = fields_of(line, 1);
+    if (ended_) fail("there is more after \"end\": ", excerpt(line));
+    if (!begun_) {
+      if (fields.size() != 2 || fields[0] != machine_format) {
+        fail("expected \"", machine_format, ' ', machine_version, "\", not ", excerpt(line));
+      }
+      if (const auto version = whole_field(fields[1], "version"); version != machine_version) {
+        fail("the file has version ", version, ", and this library reads version ",
+             machine_version);
+      }
+      begun_ = true;
+    } else if (fields.size() == 1 && fields[0] == "end") {
+      ended_ = true;
+    } else if (fields.size() == 2) {
+      set(printable(fields[0], 80), fields[1]);
+    } else {
+      fail("expected a name and a value, not ", excerpt(line));
+    }
+  }
+
+  [[nodiscard]] machine finish() const {
+    if (!begun_) fail("the file is empty");
+    if (!ended_) fail("the file is cut short: its last line should be \"end\"");
+    for (std::size_t k = 0; k < names_.size(); ++k) {
+      if (std::visit([](auto* to) { return to != nullptr; }, unset_[k])) {
+        fail(names_[k], " is missing");
+      }
+    }
+    check_machine(read_);
+    return read_;
+  }
+
+ private:
+  void set(const std::string& name, std::string_view field) {
+    const auto read = [&]<class V>(V*& to) {
+      if (to == nullptr) fail(name, " is given twice");
+      if constexpr (std::is_same_v<V, double>) {
+        *to = real_field<double>(field);
+      } else {
+        const std::int64_t whole = whole_field(field, name);
+        check_parameter(name, whole);
+        if (std::is_same_v<V, bool> && whole > 1) fail(name, " is ", whole, ", neither 0 nor 1");
+        *to = static_cast<V>(narrow<int>(whole, name));
+      }
+      check_parameter(name, *std::exchange(to, nullptr));
+    };
+    std::visit(read, unset_[position_of(name, {names_.begin(), names_.end()}, "parameter")]);
+  }
+
+  machine read_;
+  std::vector<std::string> names_;
+  std::vector<std::variant<bool*, int*, double*>> unset_;  // null once it is read
+  bool begun_ = false;
+  bool ended_ = false;
+};
+
+/// Local. The text that `parse_machine` reads back exactly.
+inline std::string machine_text(const machine& m) {
+  check_machine(m);
+  std::string out = text(machine_format, ' ', machine_version, "\n# Seconds and bytes.\n");
+  for_each_parameter(m, [&](const std::string& name, auto value) {
+    std::array<char, 32> digits{};
+    std::to_chars(digits.data(), &digits.back(), +value);
+    out += text(name, ' ', digits.data(), '\n');
+  });
+  return out + "end\n";
+}
+
+}  // namespace detail
+
+/// The machine that `contents` describe, as `write_machine` would. Errors call them `name`.
+///
+/// Local. Throws `error`, naming the line, for another format or version, or a parameter that is
+/// unknown, repeated, missing or out of range. Borrows nothing.
+inline machine parse_machine(std::string_view contents,
+                             const std::filesystem::path& name = "the machine's text") {
+  detail::machine_parser parser;
+  std::string scratch;
+  for (std::int64_t number = 1; !contents.empty(); ++number) {
+    const std::string_view line = detail::plain(detail::take_line(contents), scratch);
+    try {
+      if (detail::is_record(line)) parser.take(line);
+    } catch (const error& cause) {
+      detail::fail_at(name, number, cause.what());
+    }
+  }
+  try {
+    return parser.finish();
+  } catch (const error& cause) {
+    detail::fail(detail::name_of(name), ": ", cause.what());
+  }
+}
+
+/// Collective; rank 0 reads the file. Throws `error` if it cannot, and as `parse_machine` does.
+/// Borrows nothing.
+inline machine read_machine(const any_team& team, const std::filesystem::path& path) {
+  return detail::agree(team, [&] {
+    machine m;
+    if (team.rank() == 0) {
+      constexpr std::size_t far_too_long = 1U << 20U;
+      detail::line_stream file(path);
+      const std::string_view contents = file.lines(far_too_long);
+      file.require_intact();
+      m = parse_machine(contents, path);
+      if (contents.size() >= far_too_long) detail::fail(detail::name_of(path), ": over 1 MiB long");
+    }
+    detail::checkpoint(team);
+    backend_of(team).broadcast(std::as_writable_bytes(std::span(&m, 1)), 0);
+    return m;
+  });
+}
+
+/// Collective; rank 0 writes its `m`, whole or not at all. Throws `error` if it cannot, or for a
+/// parameter out of range. Borrows nothing.
+inline void write_machine(const any_team& team, const std::filesystem::path& path,
+                          const machine& m) {
+  detail::agree(team, [&] {
+    if (team.rank() != 0) return;
+    const std::string contents = detail::machine_text(m);
+    detail::output_file file(path);
+    file.write(contents);
+    file.commit();
+  });
+}
+
+}  // namespace sparloom

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include <sparloom/comm/transport.hpp>
+#include <sparloom/model/cost.hpp>
+
+namespace sparloom {
+
+/// `Inner` or `tap<Inner>`, whichever is faster. Each matrix chooses for itself when it is built,
+/// and so does each level and transfer of an AMG; all ranks choose alike. Setup goes by `Inner`.
+///
+/// Without a model the choice is a short trial, so it may differ between runs, and with it the
+/// order in which partial sums are added.
+template <Transport Inner>
+struct automatic_tap {
+  using team_type = typename Inner::team_type;
+  static constexpr routing routes = routing::fastest;
+
+  std::optional<machine> model{};
+  Inner inner{};
+
+  [[nodiscard]] auto open(const team_type& team, const plan& p, element_type element) const {
+    return inner.open(team, p, element);
+  }
+
+  /// For the library's own use.
+  [[nodiscard]] detail::route_price price() const {
+    if (!model) return {};
+    return [m = *model](const any_team& team, const detail::route& way, detail::direction towards,
+                        std::size_t word) {
+      detail::check_machine(m);
+      const detail::cost_model costs(m, team.nodes());
+      // The ranks must choose alike even if they were given different models.
+      return detail::max_all(
+          team, costs.seconds(detail::ranks_at_hand(team), {&way, 1}, towards, word).least);
+    };
+  }
+};
+
+}  // namespace sparloom

@@ -1,0 +1,191 @@
+#pragma once
+
+// What a product would send and cost on ranks that nobody has launched. The routes are built by the
+// code that builds a run's, for all ranks at once.
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparloom/comm/traffic.hpp>
+#include <sparloom/matrix/localise.hpp>
+#include <sparloom/model/cost.hpp>
+#include <sparloom/model/footprints.hpp>
+#include <sparloom/partition/halo.hpp>
+#include <sparloom/partition/partitioners.hpp>
+
+namespace sparloom {
+
+struct forecast_options {
+  int ranks = 1;
+  int ranks_per_node = 0;  ///< consecutive ranks that share a node; with 0, all do
+  /// Who owns the rows; by default `ownership::even`. The entries of x follow the rows if the
+  /// matrix is square, and are otherwise shared evenly.
+  std::optional<ownership> owners{};
+  /// The bytes of a scalar in the run; by default those of the rows that are given.
+  std::optional<int> scalar_bytes{};
+  machine model{};
+};
+
+/// One product y = A x. The counts are exact, and the seconds are modelled.
+struct product_forecast {
+  sparloom::traffic traffic;
+  process_grid grid;
+  entry_index nnz_max = 0;  ///< on the rank that holds most
+  double imbalance = 1;     ///< that over the mean
+  double local_seconds = 0;
+  double communication_seconds = 0;      ///< with the least contention
+  double communication_seconds_max = 0;  ///< with the most
+
+  [[nodiscard]] double seconds() const { return local_seconds + communication_seconds; }
+};
+
+/// A composition by the names that `any_partitioner` and `any_transport` take.
+struct composition_forecast {
+  std::string partitioner;
+  std::string transport;
+  product_forecast product;
+};
+
+namespace detail {
+
+inline void check_forecast_ranks(int ranks) {
+  constexpr int most = 1048576;
+  if (ranks < 1 || ranks > most) fail("a forecast is for 1 to ", most, " ranks, not ", ranks);
+}
+
+/// A whole matrix, checked, and the ranks that are to share it.
+template <Scalar T>
+class forecaster {
+ public:
+  /// Borrows `options`.
+  forecaster(const self& alone, const csr_rows<T>& whole, const forecast_options& options)
+      : alone_(alone),
+        model_(options.model),
+        word_(options.scalar_bytes.value_or(sizeof(T))),
+        node_of_(checked_nodes(options)),
+        entries_(block_of_rows(alone, whole.view()).entries),
+        rows_(options.owners ? *options.owners : ownership::even(whole.size(), options.ranks)),
+        cols_(whole.size() == whole.cols ? rows_ : ownership::even(whole.cols, options.ranks)) {
+    check_machine(model_);
+    if (word_ < 1) fail("scalar_bytes is ", word_, ", below 1");
+    if (rows_.ranks() != options.ranks || rows_.size() != whole.size()) {
+      fail("the ownership is of ", rows_.size(), " rows on ", rows_.ranks(), " ranks, not of ",
+           whole.size(), " on ", options.ranks);
+    }
+    entries_.values = {};
+  }
+
+  /// One forecast for each of the `routings`.
+  template <Partitioner P>
+  [[nodiscard]] std::vector<product_forecast> under(const P& partitioner,
+                                                    std::span<const routing> routings) const {
+    return forecasts(partitioner.place(rows_, cols_), routings);
+  }
+
+ private:
+  /// An expand or a fold.
+  struct half {
+    std::vector<traffic> sent;  // by rank
+    bounded_seconds seconds;
+  };
+
+  static std::vector<int> checked_nodes(const forecast_options& o) {
+    check_forecast_ranks(o.ranks);
+    if (o.ranks_per_node < 0) fail("ranks_per_node is ", o.ranks_per_node, ", below 0");
+    std::vector<int> node_of(o.ranks, 0);
+    for (int r = 0; r < o.ranks && o.ranks_per_node > 0; ++r) node_of[r] = r / o.ranks_per_node;
+    return node_of;
+  }
+
+  [[nodiscard]] std::vector<product_forecast> forecasts(const placement& where,
+                                                        std::span<const routing> routings) const {
+    const footprints held = footprints_of(ranks(), entries_, rows_, cols_, where);
+    const entry_index most = std::ranges::max(held.nnz);
+    const double mean = static_cast<double>(entries_.offsets.back()) / rows_.ranks();
+    std::vector<product_forecast> all;
+    for (const routing way : routings) {
+      half expand = half_of(way, cols_, held.cols, where.expand, direction::expand);
+      const half fold = half_of(way, rows_, held.rows, where.fold, direction::fold);
+      for (int r = 0; r < rows_.ranks(); ++r)
+        expand.sent[r] = in_turn(expand.sent[r], fold.sent[r]);
+      all.push_back({combined(expand.sent), where.grid, most, most == 0 ? 1 : most / mean,
+                     model_.nonzero * most * word_ / sizeof(double),
+                     expand.seconds.least + fold.seconds.least,
+                     expand.seconds.most + fold.seconds.most});
+    }
+    return all;
+  }
+
+  [[nodiscard]] half half_of(routing way, const ownership& owners,
+                             const std::vector<std::vector<global_index>>& touched,
+                             const std::optional<grid_lines>& lines, direction towards) const {
+    if (way == routing::fastest && node_of_.back() > 0) {
+      half direct = half_of(routing::as_partitioned, owners, touched, lines, towards);
+      half joined = half_of(routing::via_nodes, owners, touched, lines, towards);
+      return std::move(joined.seconds.least < direct.seconds.least ? joined : direct);
+    }
+    const std::vector<std::span<const global_index>> lists(touched.begin(), touched.end());
+    const std::vector<route> routes = halo_routes(ranks(), way, owners, lists, lines);
+    half h{{}, cost_model(model_, node_of_).seconds(ranks(), routes, towards, word_)};
+    for (int r = 0; r < owners.ranks(); ++r) {
+      h.sent.push_back(traffic_of_rank(node_of_, r, routes[r], towards));
+    }
+    return h;
+  }
+
+  [[nodiscard]] ranks_at_hand ranks() const { return {alone_, node_of_}; }
+
+  self alone_;
+  const machine& model_;
+  int word_;
+  std::vector<int> node_of_;
+  local_csr<T> entries_;  // without their values
+  ownership rows_;
+  ownership cols_;
+};
+
+}  // namespace detail
+
+/// One product of the matrix that has the rows `whole`, as `options.ranks` ranks would carry it out
+/// under these policies. `automatic_tap` is taken to choose by `options.model`.
+///
+/// Local, on the threads of `alone`; MPI need not be running. Throws `error` for rows that `matrix`
+/// would refuse, a bad option, or a partitioner that does not fit the ranks. Borrows nothing.
+template <Scalar T, Partitioner P, Transport X>
+product_forecast forecast(const self& alone, const csr_rows<T>& whole, const P& partitioner,
+                          const X& transport, const forecast_options& options) {
+  const std::array way{detail::routes_of(transport)};
+  return detail::forecaster<T>(alone, whole, options).under(partitioner, way).front();
+}
+
+/// The same for each of the library's partitioners on its default grid, under `p2p` and, with
+/// several nodes, `tap`. The fastest comes first.
+template <Scalar T>
+std::vector<composition_forecast> forecast(const self& alone, const csr_rows<T>& whole,
+                                           const forecast_options& options) {
+  const detail::forecaster<T> job(alone, whole, options);
+  std::vector routings{routing::as_partitioned};
+  if (options.ranks_per_node > 0 && options.ranks_per_node < options.ranks) {
+    routings.push_back(routing::via_nodes);
+  }
+  std::vector<composition_forecast> all;
+  const auto add = [&](const char* name, const auto& partitioner) {
+    for (int k = 0; const product_forecast& product : job.under(partitioner, routings)) {
+      all.push_back({name, k++ == 0 ? "p2p" : "tap", product});
+    }
+  };
+  add("bra", partition::block_rows{});
+  add("bca", partition::block_columns{});
+  add("bba", partition::block_block{});
+  add("bba-aligned", partition::block_aligned{});
+  add("summa", partition::block_cyclic{});
+  std::ranges::stable_sort(all, {}, [](const auto& c) { return c.product.seconds(); });
+  return all;
+}
+
+}  // namespace sparloom

@@ -1,0 +1,70 @@
+#pragma once
+
+// The route of a matrix's product, which runs often enough to be worth choosing.
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <sparloom/comm/traffic.hpp>
+#include <sparloom/comm/trial.hpp>
+#include <sparloom/partition/halo.hpp>
+
+namespace sparloom::detail {
+
+/// Collective. Whether fewer messages or words cross between nodes along `other` than `usual`.
+inline bool crosses_less(const any_team& team, const route& other, const route& usual) {
+  const traffic a = traffic_of_rank(team.nodes(), team.rank(), other, direction::expand);
+  const traffic b = traffic_of_rank(team.nodes(), team.rank(), usual, direction::expand);
+  std::array more{a.internode_messages - b.internode_messages,
+                  a.internode_words - b.internode_words};
+  checkpoint(team);
+  team.reduce(more, reduction::sum);
+  return std::ranges::min(more) < 0;
+}
+
+/// Collective. Whether `other` runs faster than `usual`. They take turns, and the longer they have
+/// done so, the smaller a lead ends the trial.
+template <class V>
+bool wins_trial(const network& net, const route& other, const route& usual, direction towards) {
+  constexpr int calls = 4;
+  trial<V> challenger(net, other, towards);
+  trial<V> holder(net, usual, towards);
+  double challenger_best = std::numeric_limits<double>::infinity();
+  double holder_best = challenger_best;
+  for (const double lead : {3.0, 1.7, 1.4, 1.2, 1.1, 1.0}) {
+    holder_best = std::min(holder_best, holder.seconds(calls));
+    challenger_best = std::min(challenger_best, challenger.seconds(calls));
+    if (challenger_best * lead < holder_best) return true;
+    if (holder_best * lead <= challenger_best) break;
+  }
+  return false;
+}
+
+/// Collective. `halo_route`, with `routing::fastest` settled for words of type V, by the network's
+/// model if it has one and otherwise by trial. All ranks settle it alike.
+template <class V>
+route product_route(network net, const ownership& owners, std::span<const global_index> touched,
+                    const std::optional<grid_lines>& lines, direction towards) {
+  const any_team& team = net.team;
+  route direct = halo_route(net, owners, touched, lines);
+  if (net.routes != routing::fastest || direct.stages.empty() ||
+      std::ranges::max(team.nodes()) == 0) {
+    return direct;
+  }
+  require_same(team, static_cast<bool>(net.price), "whether the transport has a model");
+  net.routes = routing::via_nodes;
+  route joined = halo_route(net, owners, touched, lines);
+  if (net.price) {
+    const double to_beat = net.price(team, direct, towards, sizeof(V));
+    if (net.price(team, joined, towards, sizeof(V)) < to_beat) return joined;
+  } else if (crosses_less(team, joined, direct) && wins_trial<V>(net, joined, direct, towards)) {
+    return joined;
+  }
+  return direct;
+}
+
+}  // namespace sparloom::detail
