@@ -47,11 +47,13 @@ command gemm_command();
 command spmm_command();
 command pagerank_command();
 command svd_command();
+command forecast_command();
+command calibrate_command();
 
 inline std::vector<command> all_commands() {
   return {
-      info_command(), spmv_command(), solve_command(),    nas_command(),
-      gemm_command(), spmm_command(), pagerank_command(), svd_command(),
+      info_command(), spmv_command(),     solve_command(), nas_command(),      gemm_command(),
+      spmm_command(), pagerank_command(), svd_command(),   forecast_command(), calibrate_command(),
   };
 }
 
@@ -66,6 +68,8 @@ struct common_options {
   std::string reorder = "none";
   std::optional<int> threads;
   std::optional<int> ranks_per_node;
+  maybe_text machine;
+  bool names_policy = false;  ///< whether a partitioner or a transport is given
   bool phases = false;
   bool json = false;
 };

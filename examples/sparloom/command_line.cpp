@@ -19,7 +19,9 @@ std::vector<argument> common_arguments(common_options& o) {
       {"--partitioner", "NAME", &o.partitioner, "bra (default), bca, bba, bba-aligned or summa"},
       {"--grid", "RxC", &o.grid, "The process grid of bba, bba-aligned and summa"},
       {"--transport", "NAME", &o.transport,
-       "p2p (default), collective, put, get, tap, tap-collective, tap-put or tap-get"},
+       "p2p (default), collective, put, get, tap, tap-collective, tap-put, tap-get or automatic"},
+      {"--machine", "FILE", &o.machine,
+       "A file from calibrate, for forecast and the automatic transport"},
       {"--schedule", "NAME", &o.schedule, "contiguous (default), block, block-cyclic or ibee"},
       {"--ranks-per-node", "N", &o.ranks_per_node, "Treat each N consecutive ranks as a node"},
       {"--balance", "NAME", &o.balance, "Give the ranks equally many rows (default) or nonzeros"},
@@ -105,7 +107,10 @@ request parse_command_line(int argc, const char* const* argv) {
     add_arguments(*sub, c.arguments, "Options");
     add_arguments(*sub, common_arguments(asked.options), "Options of every command");
     sub->footer(c.more_help + "Example:\n  " + c.example);
-    sub->callback([&] { asked.chosen = c; });
+    sub->callback([&, sub] {
+      asked.chosen = c;
+      asked.options.names_policy = sub->count("--partitioner") + sub->count("--transport") > 0;
+    });
     examples += "  " + c.example + "\n";
   }
   app.footer(examples + "\n`sparloom COMMAND --help` lists the options.\n" +

@@ -5,22 +5,27 @@
 namespace program {
 namespace {
 
+sl::any_transport transport_of(const context& run) {
+  if (run.options.transport == "automatic") return sl::automatic_tap<sl::p2p>{run.model};
+  return sl::any_transport(run.options.transport);
+}
+
 template <sl::Scalar T>
 typename sl::runtime_matrix<T>::policies policies_of(const context& run) {
   const common_options& o = run.options;
   return {sl::any_storage(o.storage), sl::any_partitioner(o.partitioner, run.grid),
-          sl::any_transport(o.transport), sl::any_schedule(o.schedule)};
+          transport_of(run), sl::any_schedule(o.schedule)};
 }
+
+}  // namespace
 
 bool balances_nonzeros(const context& run) {
   return sl::detail::named<bool>(run.options.balance, {{"rows", false}, {"nonzeros", true}},
                                  "balance");
 }
 
-}  // namespace
-
 void check_composition(const context& run) {
-  const auto one_each = sl::ownership::even(run.team.size(), run.team.size());
+  const auto one_each = sl::ownership::even(run.ranks(), run.ranks());
   std::ignore = policies_of<double>(run).partitioner.place(one_each, one_each);
   balances_nonzeros(run);
   numbering::check_name(run.options.reorder);

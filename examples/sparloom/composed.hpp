@@ -16,6 +16,9 @@ struct composed {
 /// Local. Refuses common options that name no policy or do not fit the ranks.
 void check_composition(const context& run);
 
+/// Local. Whether `--balance` says nonzeros.
+bool balances_nonzeros(const context& run);
+
 /// Collective. Reorders, balances and distributes the rows, and reports the composition. It is
 /// compiled for `double` and `complex`.
 template <sl::Scalar T>

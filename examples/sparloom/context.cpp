@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include <sparloom/io/machine_file.hpp>
 #include <sparloom/io/matrix_market_header.hpp>
 #include <sparloom/io/output_file.hpp>
 
@@ -29,7 +30,11 @@ context::context(sl::mpi::team ranks, common_options given)
     : team(std::move(ranks)),
       options(std::move(given)),
       grid(grid_from(options.grid)),
-      progress(team.rank() == 0) {
+      model(options.machine ? std::optional(sl::read_machine(team, *options.machine))
+                            : std::nullopt),
+      progress(team.rank() == 0),
+      ranks_(team.size()),
+      nodes_(std::ranges::max(team.nodes()) + 1) {
   out.set("ranks", team.size());
   out.set("threads", team.threads());
 }
@@ -61,9 +66,26 @@ bool context::any_complex(const std::vector<maybe_text>& paths) const {
   });
 }
 
+void context::imagine(int ranks) {
+  ranks_ = ranks;
+  nodes_ = (ranks - 1) / options.ranks_per_node.value_or(ranks) + 1;
+  imagined_ = true;
+  out.set("ranks", ranks);
+}
+
+void context::report_ranks() {
+  out.set("nodes", nodes_);
+  if (imagined_) {
+    out.say("Forecast for", counted(ranks_, "rank") + " on " + counted(nodes_, "node"));
+  } else {
+    out.say("Running on",
+            fmt::format("{} x {}{}", counted(ranks_, "rank"), counted(team.threads(), "thread"),
+                        nodes_ > 1 ? ", " + counted(nodes_, "node") : ""));
+  }
+}
+
 void context::report_composition(sl::process_grid used) {
-  const int nodes = std::ranges::max(team.nodes()) + 1;
-  out.set("nodes", nodes);
+  report_ranks();
   out.set("composition/storage", options.storage);
   out.set("composition/partitioner", options.partitioner);
   out.set("composition/grid", fmt::format("{}x{}", used.rows, used.cols));
@@ -71,9 +93,6 @@ void context::report_composition(sl::process_grid used) {
   out.set("composition/schedule", options.schedule);
   out.set("composition/balance", options.balance);
   out.set("composition/reorder", options.reorder);
-  out.say("Running on",
-          fmt::format("{} x {}{}", counted(team.size(), "rank"), counted(team.threads(), "thread"),
-                      nodes > 1 ? ", " + counted(nodes, "node") : ""));
   out.say("Composition",
           fmt::format("{} on a {}x{} grid, {} transport, {} storage, {} schedule{}{}",
                       options.partitioner, used.rows, used.cols, options.transport, options.storage,
@@ -92,13 +111,13 @@ void context::set_traffic(const std::string& path, const sl::traffic& traffic) {
 
 void context::report_traffic(const sl::traffic& traffic) {
   set_traffic("traffic", traffic);
-  if (team.size() == 1) return;
+  if (ranks_ == 1) return;
   const auto sent = [](std::int64_t messages, std::int64_t words, std::string_view how) {
     return fmt::format("{} and {} {}", counted(messages, "message"), counted(words, "word"), how);
   };
   out.say("Traffic", sent(traffic.messages, traffic.words, "in one product"));
   out.say("", sent(traffic.messages_max, traffic.words_max, "from the busiest rank"));
-  if (std::ranges::max(team.nodes()) == 0) return;
+  if (nodes_ == 1) return;
   out.say("", sent(traffic.internode_messages, traffic.internode_words, "between nodes"));
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <complex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <sparloom/comm/traffic.hpp>
 #include <sparloom/core/stopwatch.hpp>
+#include <sparloom/model/machine.hpp>
 #include <sparloom/mpi/team.hpp>
 #include <sparloom/partition/partitioner.hpp>
 
@@ -41,6 +43,12 @@ class context {
   [[nodiscard]] bool any_complex(const std::vector<maybe_text>& paths) const;
   [[nodiscard]] bool is_pipe(const std::string& path) const;
 
+  /// Local. From now on, the composition is checked and reported for so many ranks, not the team's.
+  void imagine(int ranks);
+  [[nodiscard]] int ranks() const { return ranks_; }
+
+  /// Local.
+  void report_ranks();
   /// Local. Reports the ranks and the composition that `options` name, on the grid that came of it.
   void report_composition(sl::process_grid used);
 
@@ -57,13 +65,17 @@ class context {
 
   const sl::mpi::team team;
   const common_options options;
-  const sl::process_grid grid;  ///< from `--grid`, or zeros
+  const sl::process_grid grid;             ///< from `--grid`, or zeros
+  const std::optional<sl::machine> model;  ///< from `--machine`
   report out;
   progress_line progress;
 
  private:
   sl::detail::stopwatch clock_;
   std::string times_;
+  int ranks_;
+  int nodes_;
+  bool imagined_ = false;
 };
 
 }  // namespace program

@@ -88,6 +88,15 @@ sl::dense_rows<double> matrix_source::coordinates() const {
   return {sl::detail::on_any_rank(run_.team, !values.empty()) ? 3 : 0, std::move(values)};
 }
 
+sl::ownership matrix_source::owners_on(int ranks) const {
+  const int together = in_gallery_ && sl::detail::parse_gallery_name(name).coordinates ? 3 : 1;
+  std::vector<sl::global_index> starts(ranks + 1);
+  for (int r = 0; r <= ranks; ++r) {
+    starts[r] = together * sl::detail::split_point(rows / together, ranks, r);
+  }
+  return sl::ownership(std::move(starts));
+}
+
 template <sl::Scalar T>
 std::vector<T> read_or_default(const context& run, const maybe_text& path,
                                sl::global_index length) {

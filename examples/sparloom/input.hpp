@@ -41,6 +41,9 @@ class matrix_source {
   /// The nodes of a gallery matrix that has some; otherwise no columns.
   [[nodiscard]] sl::dense_rows<double> coordinates() const;
 
+  /// Local. Who would own the rows if so many ranks read them.
+  [[nodiscard]] sl::ownership owners_on(int ranks) const;
+
   const std::string name;
   sl::global_index rows = 0;
   sl::global_index cols = 0;

@@ -72,4 +72,20 @@ sl::dense_rows<double> numbering::nodes_to_new(sl::dense_rows<double> table) con
           of_nodes_->to_new(moved(std::move(table.values), given, table.cols), table.cols)};
 }
 
+std::optional<sl::ownership> reorder_whole(const context& run, sl::csr_rows<double>& whole) {
+  const reorderer reorder = reorderer_named(run.options.reorder);
+  if (reorder == nullptr) return {};
+  const sl::self alone(run.team.threads());
+#ifdef SPARLOOM_WITH_METIS
+  if (run.options.reorder == "metis") {
+    const auto [starts, numbers] =
+        sl::detail::numbered_by_part(sl::detail::gathered_pattern(alone, whole), run.ranks());
+    whole = sl::reordering(alone, numbers).permute(whole);
+    return sl::ownership(starts);
+  }
+#endif
+  whole = reorder(alone, whole).permute(whole);
+  return sl::ownership::even(whole.size(), run.ranks());
+}
+
 }  // namespace program

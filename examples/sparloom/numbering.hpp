@@ -60,4 +60,8 @@ class numbering {
   std::optional<sl::reordering> of_rows_;
 };
 
+/// Local. Renumbers a `whole` matrix as `--reorder` would on the ranks of a forecast, and returns
+/// who owns its rows then; nothing if there is no reordering.
+std::optional<sl::ownership> reorder_whole(const context& run, sl::csr_rows<double>& whole);
+
 }  // namespace program

@@ -87,13 +87,14 @@ class ProgramCase(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def run_json(self, *arguments, ranks=1, status=0, **options):
+    def run_json(self, *arguments, ranks=1, status=0, keys=COMMON_KEYS, reported_ranks=None,
+                 **options):
         """The JSON object of a run that must end with `status` and print nothing else."""
         done = launch(*arguments, "--json", ranks=ranks, **options)
         self.assertEqual((done.returncode, done.stderr), (status, ""), done.stdout)
         found = json.loads(done.stdout, parse_constant=self.fail)
-        self.assertLessEqual(COMMON_KEYS, found.keys())
-        self.assertEqual(found["ranks"], ranks)
+        self.assertLessEqual(keys, found.keys())
+        self.assertEqual(found["ranks"], reported_ranks or ranks)
         return found
 
     def assert_refused(self, arguments, *phrases, ranks=1):
