@@ -26,7 +26,7 @@ json bandwidth(const json& /*request*/) {
                        {"correct", a.back() == 7}}});
 }
 
-const registration registered("bandwidth", bandwidth);
+const registration bandwidth_job("bandwidth", bandwidth);
 
 }  // namespace
 }  // namespace bench

@@ -86,7 +86,7 @@ json gemm(const json& request) {
   return answer;
 }
 
-const registration registered("gemm", gemm);
+const registration gemm_job("gemm", gemm);
 
 }  // namespace
 }  // namespace bench

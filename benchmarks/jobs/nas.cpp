@@ -58,7 +58,7 @@ json nas(const json& request) {
   return answer;
 }
 
-const registration registered("nas", nas);
+const registration nas_job("nas", nas);
 
 }  // namespace
 }  // namespace bench

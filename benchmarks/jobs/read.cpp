@@ -34,7 +34,7 @@ json read(const json& request) {
       {{{"seconds", time}, {"bytes", std::filesystem::file_size(file)}, {"correct", same}}});
 }
 
-const registration registered("read", read);
+const registration read_job("read", read);
 
 }  // namespace
 }  // namespace bench

@@ -23,7 +23,7 @@ json schedules(const json& request) {
   return answer;
 }
 
-const registration registered("schedules", schedules);
+const registration schedules_job("schedules", schedules);
 
 }  // namespace
 }  // namespace bench

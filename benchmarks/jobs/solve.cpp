@@ -83,7 +83,7 @@ json solve(const json& request) {
   return json::array({best});
 }
 
-const registration registered("solve", solve);
+const registration solve_job("solve", solve);
 
 }  // namespace
 }  // namespace bench

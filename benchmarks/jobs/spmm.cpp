@@ -63,7 +63,7 @@ json spmm(const json& request) {
   return answer;
 }
 
-const registration registered("spmm", spmm);
+const registration spmm_job("spmm", spmm);
 
 }  // namespace
 }  // namespace bench

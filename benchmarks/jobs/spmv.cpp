@@ -56,7 +56,7 @@ json spmv(const json& request) {
   return answer;
 }
 
-const registration registered("spmv", spmv);
+const registration spmv_job("spmv", spmv);
 
 }  // namespace
 }  // namespace bench

@@ -9,9 +9,7 @@
 #include <sparloom/runtime/policies.hpp>
 
 #include "input.hpp"
-
-// Null with any other BLAS.
-extern "C" [[gnu::weak]] void openblas_set_num_threads(int threads);
+#include "startup.hpp"
 
 namespace program {
 namespace {
@@ -65,7 +63,7 @@ exit_status multiply(context& run, const gemm_arguments& given, sl::global_index
   run.end_stage("read");
   const sl::cyclic_layout result = layout(m, n);
   std::vector<T> c(result.local_rows(run.team.rank()) * result.local_cols(run.team.rank()));
-  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(run.team.threads());
+  set_blas_threads(run.team.threads());
   run.end_stage("setup");
 
   run.progress.show("multiplying");

@@ -26,7 +26,7 @@ struct pagerank_arguments {
 };
 
 /// Collective. Ends the stage "read".
-sl::graph_rows read_nodes(context& run, const pagerank_arguments& given) {
+sl::graph_rows read_graph(context& run, const pagerank_arguments& given) {
   if (names_gallery(run, given.graph)) {
     if (given.reading.undirected || given.reading.used_ids_only) {
       fail("--undirected and --used-ids-only are for files, not for the gallery");
@@ -78,7 +78,7 @@ exit_status rank_nodes(context& run, const pagerank_arguments& given) {
   if (given.tolerance) options.tolerance = real_argument("--tolerance", *given.tolerance);
   run.check_writable(given.out);
   run.check_writable(given.out_ids);
-  sl::graph_rows graph = read_nodes(run, given);
+  sl::graph_rows graph = read_graph(run, given);
   if (options.weighted) refuse_negative_weights(graph, given.graph);
   const auto nodes = sl::ownership::from_counts(run.team, graph.links.size());
   const auto [order, links] = compose(run, std::move(graph.links));
