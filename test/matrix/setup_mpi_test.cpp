@@ -181,7 +181,13 @@ TEST_CASE("the sparse product and the transpose equal the dense ones", "[wide]")
   namespace detail = sl::detail;
   const auto team = test::on_node(test::world().rank() % 3);
   const whole_matrix a = test::scattered(60, 45, 3);
-  const whole_matrix b = test::scattered(45, 70, 4);
+  // Most rows of b come in runs of this many columns, which may overlap those of other rows.
+  const int run = GENERATE(1, 3, 6);
+  const whole_matrix b = test::patterned<double>(
+      45, 70, [=](global_index i) { return 4 * run - (i % 7 == 0 ? 1 : 0); },
+      [=](global_index i, global_index k) {
+        return k / run * 16 + test::pick(9, i, k / run) + k % run;
+      });
   whole_matrix at{a.cols, a.rows};
   for (const auto& [i, j, value] : a.entries) at.entries.push_back({j, i, value});
   std::ranges::stable_sort(at.entries, {}, &sl::triplet<double>::row);

@@ -198,3 +198,23 @@ TEMPLATE_TEST_CASE("a storage multiplies like a plain loop and gives its entries
     }
   }
 }
+
+TEST_CASE("slices narrowed to float multiply like a plain loop and keep every entry") {
+  using wide = sl::detail::sliced_rows<double>;
+  const auto store = [](const sl::row_view<double>& rows) {
+    return stored<double>(sl::sliced{}.store(rows));
+  };
+  const auto narrow_patterns = patterns<float>();
+  for (std::size_t k = 0; const auto& [pattern, a] : patterns<double>()) {
+    CAPTURE(pattern);
+    const stored<double> part = store_window(a, store);
+    for (const double factor : {0.25, 1e-80}) {  // the second makes every entry underflow
+      test::whole_matrix<float> expected = narrow_patterns[k].second;
+      for (auto& entry : expected.entries) entry.value = static_cast<float>(factor * entry.value);
+      stored<float> narrow(sl::detail::sliced_rows<float>(*part.get_if<wide>(), factor));
+      check_visit(narrow, expected);
+      epilogue_cases<float>(expected).check(narrow);
+    }
+    ++k;
+  }
+}

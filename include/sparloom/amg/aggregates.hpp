@@ -55,12 +55,6 @@ class aggregator {
  private:
   static constexpr global_index per_rank = global_index{1} << 31U;
 
-  struct neighbourhood {
-    bool any = false;
-    bool all_free = true;
-    bool has_ghost = false;
-  };
-
   [[nodiscard]] bool is_free(local_index i) const { return label_[i] == no_aggregate; }
 
   global_index new_label(local_index root) {
@@ -68,14 +62,24 @@ class aggregator {
     return team_.rank() * per_rank + std::ssize(roots_) - 1;
   }
 
-  [[nodiscard]] neighbourhood look_around(local_index i) const {
-    neighbourhood around;
-    links_.for_mutual(i, [&](local_index j) {
-      around.any = true;
-      around.all_free &= is_free(j);
-      around.has_ghost |= j >= n_;
-    });
-    return around;
+  [[nodiscard]] bool has_ghost_neighbour(local_index i) const {
+    const local_csr<T>& a = a_.entries;
+    for (entry_index k = a.offsets[i + 1]; k-- > a.offsets[i] && a.columns[k] >= n_;) {
+      if (links_.mutual(i, a.columns[k], a.values[k])) return true;
+    }
+    return false;
+  }
+
+  /// Whether row `i` has neighbours, and all of them are free.
+  [[nodiscard]] bool could_be_root(local_index i) const {
+    const local_csr<T>& a = a_.entries;
+    bool any = false;
+    for (entry_index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+      if (!links_.mutual(i, a.columns[k], a.values[k])) continue;
+      if (!is_free(a.columns[k])) return false;
+      any = true;
+    }
+    return any;
   }
 
   void make_root(local_index i) {
@@ -90,10 +94,9 @@ class aggregator {
     std::vector<local_index> border;
     for (local_index i = 0; i < n_; ++i) {
       if (!is_free(i)) continue;
-      const neighbourhood around = look_around(i);
-      if (around.has_ghost) {
+      if (has_ghost_neighbour(i)) {
         border.push_back(i);
-      } else if (around.any && around.all_free) {
+      } else if (could_be_root(i)) {
         make_root(i);
       }
     }
@@ -110,7 +113,7 @@ class aggregator {
       std::erase_if(border, [&](local_index i) { return !is_free(i); });
       std::vector<local_index> candidates;
       for (const local_index i : border) {
-        if (look_around(i).all_free) candidates.push_back(i);
+        if (could_be_root(i)) candidates.push_back(i);
       }
       if (!on_any_rank(team_, !candidates.empty())) return;
 

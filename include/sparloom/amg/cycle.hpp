@@ -48,6 +48,21 @@ basic_matrix<L> operator_of(const network& net, block<T>& a, real_t<T> factor) {
   return basic_matrix<L>(engine<L>(net, {automatic{}, schedule::contiguous{}}, lent));
 }
 
+/// Collective.
+template <Scalar T>
+bool is_sliced(const basic_matrix<T>& a) {
+  return !on_any_rank(a.team(), !engine_of(a).template holds_only<sliced_rows<T>>());
+}
+
+/// Collective. `factor` times `a`, which `is_sliced`. Its slices need not be found again.
+template <Scalar L, Scalar T>
+basic_matrix<L> narrowed(const basic_matrix<T>& a, T factor) {
+  const auto convert = [factor](const any_stored_rows<T>& part) {
+    return any_stored_rows<L>(sliced_rows<L>(*part.template get_if<sliced_rows<T>>(), factor));
+  };
+  return basic_matrix<L>(engine<L>(engine_of(a), {automatic{}, schedule::contiguous{}}, convert));
+}
+
 template <Scalar L>
 struct transfer_operators {
   basic_matrix<L> p;
@@ -139,6 +154,8 @@ class v_cycle {
   basic_matrix<L> matrix_of(level<T>& from, const basic_matrix<T>& finest) const {
     if constexpr (std::is_same_v<T, L>) {
       if (from.depth == 0) return finest;
+    } else if constexpr (!is_complex<T>) {
+      if (from.depth == 0 && is_sliced(finest)) return narrowed<L>(finest, scale_);
     }
     return operator_of<L>(from.net, from.a, scale_);
   }

@@ -15,8 +15,9 @@ block<T> galerkin_product(const level<T>& fine, const block<T>& r, block<T>& p) 
   const any_team& team = fine.team();
   block<T> partial = local_product(r, product_of(team, fine.a, fine.halo, p, column_order::any),
                                    team.threads(), column_order::rising);
+  partial = whole_rows(fine.net, std::move(partial));
   drop_unused_ghosts(partial);
-  return whole_rows(fine.net, std::move(partial));
+  return partial;
 }
 
 /// Collective. The coarse level's mass: the absolute row sums of |R| M |P|.

@@ -47,6 +47,11 @@ class strength {
 
   [[nodiscard]] bool strong(local_index i, T value) const { return weight(i, value) >= threshold_; }
 
+  /// Whether the entry (i, j) would be strong in row j as well.
+  [[nodiscard]] bool mutual(local_index i, local_index j, T value) const {
+    return strong(i, value) && strong(j, value);
+  }
+
   /// `strong` for row `i`, as a function that a loop can keep in registers.
   [[nodiscard]] auto test_for(local_index i) const {
     return [scale = scale_[i], threshold = threshold_](T value) {
@@ -62,8 +67,8 @@ class strength {
     });
   }
 
-  /// Calls `f(j)` for each entry of row `i` that would be strong in row j as well. Such links do
-  /// not cross a jump in the coefficients.
+  /// Calls `f(j)` for each `mutual` entry of row `i`. Such links do not cross a jump in the
+  /// coefficients.
   template <class F>
   void for_mutual(local_index i, const F& f) const {
     for_strong(i, [&](local_index j, T value) {

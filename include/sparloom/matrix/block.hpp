@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -68,15 +69,32 @@ block<T> adjoint(const block<T>& a, int threads) {
   return at;
 }
 
+/// Local. Calls `f(column)`, which may change it, for each entry in a ghost column. Those are
+/// usually few, so runs without any are skipped at the speed of memory.
+template <Scalar T, class F>
+void for_ghost_entries(block<T>& a, const F& f) {
+  constexpr std::size_t run = 32;
+  const local_index owned = a.cols.owned();
+  const std::span<local_index> columns = a.entries.columns;
+  for (std::size_t at = 0; at < columns.size(); at += run) {
+    if (columns.size() - at >= run) {
+      local_index signs = -1;
+      for (std::size_t k = 0; k < run; ++k) signs &= columns[at + k] - owned;
+      if (signs < 0) continue;
+    }
+    for (local_index& j : columns.subspan(at, std::min(run, columns.size() - at))) {
+      if (j >= owned) f(j);
+    }
+  }
+}
+
 /// Local. Forgets the ghosts that no entry uses, which would cost traffic.
 template <Scalar T>
 void drop_unused_ghosts(block<T>& a) {
   if (a.cols.others.empty()) return;
   const local_index owned = a.cols.owned();
   std::vector<local_index> renumbered(a.cols.others.size(), 0);
-  for (const local_index j : a.entries.columns) {
-    if (j >= owned) renumbered[j - owned] = 1;
-  }
+  for_ghost_entries(a, [&](local_index j) { renumbered[j - owned] = 1; });
   local_index kept = 0;
   for (std::size_t g = 0; g < renumbered.size(); ++g) {
     if (std::exchange(renumbered[g], owned + kept) != 0) a.cols.others[kept++] = a.cols.others[g];
@@ -84,9 +102,7 @@ void drop_unused_ghosts(block<T>& a) {
   if (kept == std::ssize(renumbered)) return;
   a.cols.others.resize(kept);
   a.entries.cols = a.cols.size();
-  for (local_index& j : a.entries.columns) {
-    if (j >= owned) j = renumbered[j - owned];
-  }
+  for_ghost_entries(a, [&](local_index& j) { j = renumbered[j - owned]; });
 }
 
 }  // namespace sparloom::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <span>
 #include <utility>
@@ -8,7 +9,7 @@
 #include <sparloom/comm/exchange.hpp>
 #include <sparloom/comm/traffic.hpp>
 #include <sparloom/core/stopwatch.hpp>
-#include <sparloom/matrix/block.hpp>
+#include <sparloom/matrix/halves.hpp>
 #include <sparloom/partition/product_route.hpp>
 #include <sparloom/storage/threaded_rows.hpp>
 
@@ -22,13 +23,17 @@ template <Scalar T>
 class engine {
  public:
   /// Collective.
-  engine(network net, local_format<T> format, const block<T>& a, placement where = {})
+  engine(const network& net, local_format<T> format, const block<T>& a, placement where = {})
+      : engine(net, std::move(format), halves<T>(a, net.team.threads()), std::move(where)) {}
+
+  /// Collective.
+  engine(network net, local_format<T> format, const halves<T>& a, placement where)
       : net_(std::move(net)),
         format_(std::move(format)),
         where_(std::move(where)),
         rows_(a.rows),
         cols_(a.cols),
-        offsets_(a.entries.offsets),
+        offsets_(a.offsets()),
         nnz_(sum_all(net_.team, offsets_.back())),
         expand_route_(
             product_route<T>(net_, cols_.owners, cols_.others, where_.expand, direction::expand)),
@@ -36,7 +41,35 @@ class engine {
             product_route<T>(net_, rows_.owners, rows_.others, where_.fold, direction::fold)),
         expand_(net_, expand_route_, direction::expand),
         fold_(net_, fold_route_, direction::fold) {
-    store_quarters(a.entries);
+    store(a, 0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
+    store(a, rows_.owned(), rows_.size(), other_by_owned_, other_by_ghost_);
+  }
+
+  /// Collective. The layout and the routes of `other`, with `convert` of each of its stored blocks.
+  template <Scalar Other, class Convert>
+  engine(const engine<Other>& other, local_format<T> format, const Convert& convert)
+      : net_(other.net_),
+        format_(std::move(format)),
+        where_(other.where_),
+        rows_(other.rows_),
+        cols_(other.cols_),
+        offsets_(other.offsets_),
+        nnz_(other.nnz_),
+        expand_route_(other.expand_route_),
+        fold_route_(other.fold_route_),
+        expand_(net_, expand_route_, direction::expand),
+        fold_(net_, fold_route_, direction::fold),
+        owned_by_owned_(other.owned_by_owned_, convert),
+        owned_by_ghost_(other.owned_by_ghost_, convert),
+        other_by_owned_(other.other_by_owned_, convert),
+        other_by_ghost_(other.other_by_ghost_, convert) {}
+
+  /// Local. Whether every block is stored as a `Part`.
+  template <class Part>
+  [[nodiscard]] bool holds_only() const {
+    return std::ranges::all_of(
+        std::array{&owned_by_owned_, &owned_by_ghost_, &other_by_owned_, &other_by_ghost_},
+        [](const threaded_rows<T>* quarter) { return quarter->template holds_only<Part>(); });
   }
 
   /// Collective, and free of allocation. Stores `then` of A x in y.
@@ -69,10 +102,10 @@ class engine {
     local_csr<T> out{cols_.size(), offsets_, buffer<local_index>(offsets_.back()),
                      buffer<T>(offsets_.back())};
     buffer<entry_index> next = offsets_;
-    owned_by_owned_.copy_to(out, next.data());
-    owned_by_ghost_.copy_to(out, next.data());
-    other_by_owned_.copy_to(out, next.data() + rows_.owned());
-    other_by_ghost_.copy_to(out, next.data() + rows_.owned());
+    owned_by_owned_.copy_to(out, next.data(), 0);
+    owned_by_ghost_.copy_to(out, next.data(), cols_.owned());
+    other_by_owned_.copy_to(out, next.data() + rows_.owned(), 0);
+    other_by_ghost_.copy_to(out, next.data() + rows_.owned(), cols_.owned());
     return {rows_, cols_, std::move(out)};
   }
 
@@ -108,37 +141,17 @@ class engine {
   [[nodiscard]] entry_index local_nnz() const { return offsets_.back(); }
 
  private:
-  void store_quarters(const local_csr<T>& a) {
-    const int threads = team().threads();
-    const local_index owned = cols_.owned();
-    const std::span<const entry_index> begins = std::span(a.offsets).first(a.rows());
-    const std::span<const entry_index> ends = std::span(a.offsets).subspan(1);
-    buffer<entry_index> first_ghost(cols_.others.empty() ? 0 : a.rows());
-    parallel_for(std::ssize(first_ghost), threads, [&](entry_index i) {
-      entry_index k = ends[i];
-      while (k > begins[i] && a.columns[k - 1] >= owned) --k;
-      first_ghost[i] = k;
-    });
-    const std::span<const entry_index> middles = cols_.others.empty() ? ends : first_ghost;
+  template <Scalar>
+  friend class engine;
 
-    const auto store = [&](local_index first, local_index count, threaded_rows<T>& by_owned,
-                           threaded_rows<T>& by_ghost) {
-      if (count == 0) return;
-      const auto middle = middles.subspan(first, count);
-      const local_index* columns = a.columns.data();
-      by_owned = {{begins.subspan(first, count), middle, columns, a.values.data(), 0, owned},
-                  format_,
-                  threads,
-                  coverage::all_rows};
-      if (cols_.others.empty()) return;
-      by_ghost = {
-          {middle, ends.subspan(first, count), columns, a.values.data(), owned, a.cols - owned},
-          format_,
-          threads,
-          coverage::rows_with_entries};
-    };
-    store(0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
-    store(rows_.owned(), a.rows() - rows_.owned(), other_by_owned_, other_by_ghost_);
+  void store(const halves<T>& a, local_index first, local_index end, threaded_rows<T>& by_owned,
+             threaded_rows<T>& by_ghost) const {
+    if (first == end) return;
+    const int threads = team().threads();
+    by_owned = {a.owned.subrows(first, end - first), format_, threads, coverage::all_rows};
+    if (cols_.others.empty()) return;
+    by_ghost = {a.ghosts.subrows(first, end - first), format_, threads,
+                coverage::rows_with_entries};
   }
 
   void charge(double& phase) {

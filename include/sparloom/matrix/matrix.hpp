@@ -59,9 +59,11 @@ class matrix : public basic_matrix<T> {
   matrix(const team_type& team, const csr_rows<T>& rows, const policies& with = {})
       : matrix(team, rows.view(), with) {}
 
-  /// The same, releasing the rows as soon as they are read and found good.
+  /// The same, releasing the rows once they are found good and no longer needed.
   matrix(const team_type& team, csr_rows<T>&& rows, const policies& with = {})
-      : basic_matrix<T>(build(team, rows.view(), with, &rows)) {}
+      : basic_matrix<T>(build(team, rows.view(), with, &rows)) {
+    rows = {};
+  }
 
   /// Redistributes a matrix of any composition on the same ranks; vectors keep their owners.
   /// Collective. Throws `error` for policies that do not fit the team. Borrows nothing.
@@ -74,12 +76,22 @@ class matrix : public basic_matrix<T> {
                                csr_rows<T>* to_release = nullptr) {
     return detail::agree(team, [&] {
       const detail::network net(team, with.transport);
-      detail::block<T> a = detail::block_of_rows(team, rows);
-      const placement where = with.partitioner.place(a.rows.owners, a.cols.owners);
-      detail::require_same_layout(net, where, a.rows.owners.size(), a.cols.owners.size());
+      const auto [row_owners, col_owners] = detail::owners_of(team, rows);
+      const detail::axis mine{row_owners, team.rank()};
+      const placement where = with.partitioner.place(row_owners, col_owners);
+      detail::require_same_layout(net, where, row_owners.size(), col_owners.size());
+      const auto stored = [&](const detail::halves<T>& a) {
+        return basic_matrix<T>(detail::engine<T>(net, {with.storage, with.schedule}, a, where));
+      };
+      const bool stays = !where.holder || team.size() == 1;
+      if (stays && !detail::on_any_rank(team, !detail::is_tidy(rows, team.threads()))) {
+        return stored({rows, mine, col_owners, team.threads()});
+      }
+      detail::block<T> a = detail::localised(rows, mine, col_owners, team.threads());
+      detail::checkpoint(team);
       if (to_release != nullptr) *to_release = {};
       a = detail::placed(team, std::move(a), where);
-      return basic_matrix<T>(detail::engine<T>(net, {with.storage, with.schedule}, a, where));
+      return stored({a, team.threads()});
     });
   }
 };

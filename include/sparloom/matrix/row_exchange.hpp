@@ -141,9 +141,15 @@ class merged_columns {
     for (const global_index j : before.others) renumbered_.push_back(others_.number(j));
   }
 
-  [[nodiscard]] local_index of_local(local_index j) const {
-    return j < owned_ ? j : renumbered_[j - owned_];
+  /// Gives the wider numbering to `a`, whose columns these were.
+  template <Scalar T>
+  void apply_to(block<T>& a) const {
+    if (cols.others.size() == a.cols.others.size()) return;
+    for_ghost_entries(a, [&](local_index& j) { j = renumbered_[j - owned_]; });
+    a.cols = cols;
+    a.entries.cols = cols.size();
   }
+
   [[nodiscard]] local_index of_global(global_index j) const { return cols.local(j, others_); }
 
   axis cols;

@@ -4,7 +4,9 @@
 // from run to run.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -57,26 +59,38 @@ class vector_loops {
   /// Re⟨u, v⟩.
   template <Scalar T>
   double dot(const T* u, const T* v) {
-    return sum([=](entry_index i) { return real_product(u[i], v[i]); });
+    return fold([=](entry_index i) { return real_product(u[i], v[i]); }, std::plus<>{});
   }
 
   /// The largest real or imaginary part. It overlooks NaN.
   template <Scalar T>
   double largest(const T* v) {
-    in_ranges([&](int t, entry_index begin, entry_index end) {
-      real_t<T> most = 0;
-#pragma omp simd simdlen(8) reduction(max : most)
-      for (entry_index i = begin; i < end; ++i) {
-        real_t<T> size = std::abs(std::real(v[i]));
-        if constexpr (is_complex<T>) size = std::max(size, std::abs(v[i].imag()));
-        most = size > most ? size : most;
-      }
-      partial_[t] = most;
-    });
-    return std::ranges::max(partial_);
+    const auto larger = [](double most, double size) { return size > most ? size : most; };
+    const auto size = [=](entry_index i) -> double {
+      if constexpr (is_complex<T>) return larger(std::abs(v[i].real()), std::abs(v[i].imag()));
+      return std::abs(std::real(v[i]));
+    };
+    return fold(size, larger);
   }
 
  private:
+  /// Combines terms that only read, in eight chains that do not wait for each other.
+  template <class Term, class Combine>
+  double fold(const Term& term, const Combine& combine) {
+    in_ranges([&](int t, entry_index i, entry_index end) {
+      const Term f = term;
+      std::array<double, 8> chains{};
+      for (; end - i >= 8; i += 8) {
+#pragma GCC unroll 8
+        for (int k = 0; k < 8; ++k) chains[k] = combine(chains[k], f(i + k));
+      }
+      double all = std::accumulate(chains.begin(), chains.end(), 0.0, combine);
+      for (; i < end; ++i) all = combine(all, f(i));
+      partial_[t] = all;
+    });
+    return std::accumulate(partial_.begin(), partial_.end(), 0.0, combine);
+  }
+
   template <class Body>
   void in_ranges(const Body& body) const {
     on_threads(threads_, [&](int t) {

@@ -23,8 +23,8 @@
 
 namespace sparloom::detail {
 
-template <Scalar T>
-struct diagonal_layout {
+/// Which diagonals each slice has, and where their values are.
+struct diagonal_pattern {
   static constexpr local_index height = 32;
 
   struct diagonal {
@@ -45,6 +45,10 @@ struct diagonal_layout {
   /// Slice s prefetches the pool from `upcoming[s]` up to `upcoming[s + 1]`, for later slices.
   std::vector<std::uint32_t> upcoming;
   buffer<diagonal> diagonals;
+};
+
+template <Scalar T>
+struct diagonal_layout : diagonal_pattern {
   buffer<T> pool;
 };
 
@@ -129,6 +133,11 @@ class diagonal_builder {
     const local_index* column = a_.indices + a_.begin[i];
     const local_index* const end = a_.indices + a_.end[i];
     const entry_index origin = entry_index{a_.first_column} + i;
+    if (end - column == std::ssize(shifts_)) {
+      entry_index differences = 0;
+      for (const local_index shift : shifts_) differences |= *column++ - origin - shift;
+      return differences == 0;
+    }
     for (const local_index shift : shifts_) {
       if (column != end && *column - origin == shift) ++column;
     }

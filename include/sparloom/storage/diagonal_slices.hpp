@@ -17,6 +17,11 @@ class diagonal_slices {
   /// Takes each slice of `a` that suits this form. The others stay empty here.
   explicit diagonal_slices(const row_view<T>& a) : layout_(diagonal_builder<T>(a).build()) {}
 
+  /// `factor` times `wide`, in lower precision.
+  template <Scalar Wide>
+  diagonal_slices(const diagonal_slices<Wide>& wide, Wide factor)
+      : layout_{wide.layout_, narrowed_values<T>(wide.layout_.pool, factor)} {}
+
   /// Whether the values come from memory rather than cache.
   [[nodiscard]] bool streams() const {
     constexpr std::size_t cached_bytes = std::size_t{8} << 20U;
@@ -32,16 +37,17 @@ class diagonal_slices {
   [[gnu::always_inline]] void accumulate(local_index row, const T* x,
                                          std::array<V, N>& sums) const {
     constexpr int lanes = height / N;
+    const bool from_memory = streams();
     const T* pool = layout_.pool.data();
     const T* upcoming = pool + layout_.upcoming[row / height];
     const T* const enough = pool + layout_.upcoming[row / height + 1];
     for (const auto [shift, at] : layout_.diagonals_of(row / height)) {
       const T* values = pool + at;
       const T* near = x + (row + shift);
+      // A diagonal runs on through later slices. A mirrored one was last read long ago.
+      if (from_memory) prefetch_diagonal(values, 3);
       if (upcoming < enough) {
-#pragma GCC unroll 8
-        for (std::size_t k = 0; k < height; k += 64 / sizeof(T))
-          __builtin_prefetch(upcoming + k, 0, 2);
+        prefetch_diagonal(upcoming, 0);
         upcoming += height;
       }
 #pragma GCC unroll 16
@@ -70,6 +76,15 @@ class diagonal_slices {
   }
 
  private:
+  template <Scalar>
+  friend class diagonal_slices;
+  [[gnu::always_inline]] static void prefetch_diagonal(const T* values, std::size_t slices_on) {
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < height * sizeof(T); k += 64) {
+      prefetch_ahead<2>(values, slices_on * height * sizeof(T) + k);
+    }
+  }
+
   diagonal_layout<T> layout_;
 };
 

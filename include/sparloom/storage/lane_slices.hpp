@@ -19,15 +19,46 @@ struct tiling {
   int panel_bits;         ///< a panel has 2^panel_bits columns; at most 16
 };
 
+/// Where the values of a `lane_slices` belong.
+class lane_pattern {
+ public:
+  [[nodiscard]] local_index tile_rows() const { return tile_rows_; }
+  [[nodiscard]] bool empty(entry_index tile) const {
+    return tiles_[tile].slice == tiles_[tile + 1].slice;
+  }
+
+ protected:
+  static constexpr int abreast = 8;
+
+  struct slice {
+    local_index first_column;
+    std::uint16_t length;
+    std::array<std::uint16_t, abreast> rows;  // within the tile
+  };
+
+  struct tile_start {
+    entry_index slice;
+    entry_index entry;
+  };
+
+  explicit lane_pattern(local_index tile_rows) : tile_rows_(tile_rows) {}
+
+  local_index tile_rows_;
+  std::vector<tile_start> tiles_{{0, 0}};
+  buffer<slice> slices_;
+  buffer<std::uint16_t> columns_;
+};
+
 /// Sliced ELLPACK for any pattern. Within a tile of rows, each row is cut into pieces that lie in
 /// one panel of columns and are not too long. Pieces of like length are packed eight abreast, one
 /// to a vector lane, with 16-bit column indices.
 template <Scalar T>
-class lane_slices {
+class lane_slices : public lane_pattern {
  public:
   /// Takes the rows of `a` for which `wanted(row)`.
   template <class Wanted>
-  lane_slices(const row_view<T>& a, tiling cut, const Wanted& wanted) : tile_rows_(cut.tile_rows) {
+  lane_slices(const row_view<T>& a, tiling cut, const Wanted& wanted)
+      : lane_pattern(cut.tile_rows) {
     entry_index entries = 0;
     for (local_index i = 0; i < a.rows(); ++i) entries += wanted(i) ? a.end[i] - a.begin[i] : 0;
     values_.reserve(entries + entries / 4);
@@ -45,10 +76,10 @@ class lane_slices {
     }
   }
 
-  [[nodiscard]] local_index tile_rows() const { return tile_rows_; }
-  [[nodiscard]] bool empty(entry_index tile) const {
-    return tiles_[tile].slice == tiles_[tile + 1].slice;
-  }
+  /// `factor` times `wide`, in lower precision.
+  template <Scalar Wide>
+  lane_slices(const lane_slices<Wide>& wide, Wide factor)
+      : lane_pattern(wide), values_(narrowed_values<T>(wide.values_, factor)) {}
 
   /// Adds the product of one tile to `sums`, which has one spare element for the unused lanes.
   template <int Bytes>
@@ -93,19 +124,10 @@ class lane_slices {
   }
 
  private:
-  static constexpr int abreast = 8;
+  template <Scalar>
+  friend class lane_slices;
+
   static constexpr int longest_piece = 127;
-
-  struct slice {
-    local_index first_column;
-    std::uint16_t length;
-    std::array<std::uint16_t, abreast> rows;  // within the tile
-  };
-
-  struct tile_start {
-    entry_index slice;
-    entry_index entry;
-  };
 
   // Scalar loads beat the gather instructions.
   template <class V, std::size_t... Lane>
@@ -207,10 +229,6 @@ class lane_slices {
     }
   };
 
-  local_index tile_rows_;
-  std::vector<tile_start> tiles_{{0, 0}};
-  buffer<slice> slices_;
-  buffer<std::uint16_t> columns_;
   buffer<T> values_;
 };
 

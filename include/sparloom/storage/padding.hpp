@@ -5,7 +5,10 @@
 
 #include <cmath>
 #include <complex>
+#include <concepts>
+#include <cstddef>
 
+#include <sparloom/core/buffer.hpp>
 #include <sparloom/core/scalar.hpp>
 
 namespace sparloom::detail {
@@ -21,6 +24,21 @@ T unlike_padding(T value) {
 template <Scalar T>
 bool is_padding(T value) {
   return value == T{} && std::signbit(std::real(value));
+}
+
+/// A positive `factor` times the values of a sliced form, in lower precision. Gaps stay gaps, and
+/// an entry that underflows does not become one.
+template <std::floating_point Low, std::floating_point T>
+buffer<Low> narrowed_values(const buffer<T>& values, T factor) {
+  buffer<Low> low(values.size());
+  const T* in = values.data();
+  Low* out = low.data();
+#pragma omp simd
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    const T sign_of_zero = in[k] == 0 ? in[k] : 0;
+    out[k] = static_cast<Low>(factor * in[k]) + static_cast<Low>(sign_of_zero);
+  }
+  return low;
 }
 
 }  // namespace sparloom::detail

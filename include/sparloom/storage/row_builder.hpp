@@ -3,8 +3,6 @@
 // Building a sparse matrix row by row, from terms that come in any order and may repeat.
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <span>
 #include <utility>
 #include <vector>
@@ -12,86 +10,24 @@
 #include <sparloom/core/threads.hpp>
 #include <sparloom/schedule/contiguous.hpp>
 #include <sparloom/storage/csr.hpp>
+#include <sparloom/storage/row_sum.hpp>
 
 namespace sparloom::detail {
 
 enum class column_order { rising, any };
-
-/// Short rows are sorted by counting the smaller columns, which leaves no branch to mispredict.
-inline void sort_distinct(std::span<local_index> columns) {
-  constexpr std::size_t short_row = 96;
-  if (columns.size() > short_row) return std::sort(columns.begin(), columns.end());
-  using four [[gnu::vector_size(16)]] = local_index;
-  std::array<local_index, short_row + 4> copy;
-  std::fill_n(std::copy(columns.begin(), columns.end(), copy.begin()), 4, 0);
-  for (std::size_t k = 0; k < columns.size(); k += 4) {
-    four these;
-    std::memcpy(&these, &copy[k], sizeof these);
-    four smaller{};
-    for (std::size_t other = 0; other < columns.size(); ++other) smaller -= copy[other] < these;
-    for (std::size_t lane = 0; lane < std::min<std::size_t>(4, columns.size() - k); ++lane) {
-      columns[smaller[lane]] = these[lane];
-    }
-  }
-}
-
-/// Sums the terms of one row by column.
-template <Scalar T>
-class row_sum {
- public:
-  struct cell {
-    T value{};
-    bool seen = false;
-  };
-
-  /// `cells` and `list` have one element per column.
-  row_sum(cell* cells, local_index* list) : cells_(cells), list_(list), end_(list) {}
-
-  void add(local_index column, T term) {
-    cell& c = cells_[column];
-    c.value += term;
-    if (c.seen) return;
-    c.seen = true;
-    *end_++ = column;
-  }
-
-  /// The columns so far, in the order in which they first came.
-  [[nodiscard]] std::span<local_index> columns() const { return {list_, end_}; }
-  [[nodiscard]] T& operator[](local_index column) const { return cells_[column].value; }
-
-  /// Keeps only the first `count` of `columns()`.
-  void truncate(std::size_t count) {
-    for (const local_index column : columns().subspan(count)) cells_[column] = {};
-    end_ = list_ + count;
-  }
-
-  /// Writes the row out and starts an empty one.
-  void move_to(local_index* columns_out, T* values_out) {
-    for (const local_index column : columns()) {
-      *columns_out++ = column;
-      *values_out++ = std::exchange(cells_[column], cell{}).value;
-    }
-    end_ = list_;
-  }
-
- private:
-  cell* cells_;
-  local_index* list_;
-  local_index* end_;
-};
 
 /// One thread's rows, appended to `columns` and `values`; `ends[i]` is where row i ends in them.
 /// `spare_room` times the expected size is reserved, which costs nothing until it is written.
 template <Scalar T, class Terms>
 void build_range(row_range rows, column_order order, Terms terms, int spare_room, local_csr<T>& out,
                  entry_index* ends) {
-  buffer<typename row_sum<T>::cell> cells(out.cols);
-  buffer<local_index> list(out.cols);
+  typename row_sum<T>::workspace space(out.cols);
+  const instruction_set set = best_instruction_set();
 
   constexpr local_index sample_step = 61;
   entry_index expected = 0;
   for (entry_index i = rows.begin; i < rows.end; i += sample_step) {
-    row_sum<T> sample(cells.data(), list.data());
+    row_sum<T> sample(space);
     terms(static_cast<local_index>(i), sample);
     expected += std::ssize(sample.columns()) * std::min<entry_index>(sample_step, rows.end - i);
     sample.truncate(0);
@@ -102,16 +38,19 @@ void build_range(row_range rows, column_order order, Terms terms, int spare_room
 
   std::size_t size = 0;
   for (local_index i = rows.begin; i < rows.end; ++i) {
-    row_sum<T> row(cells.data(), list.data());
+    row_sum<T> row(space);
     terms(i, row);
-    if (order == column_order::rising) sort_distinct(row.columns());
     const std::size_t end = size + row.columns().size();
     if (end > out.columns.size()) {
       constexpr std::size_t stride = 1024;
       out.columns.resize(end + stride);
       out.values.resize(end + stride);
     }
-    row.move_to(out.columns.data() + size, out.values.data() + size);
+    if (order == column_order::rising) {
+      row.move_sorted_to(out.columns.data() + size, out.values.data() + size, set);
+    } else {
+      row.move_to(out.columns.data() + size, out.values.data() + size);
+    }
     ends[i] = static_cast<entry_index>(size = end);
   }
   out.columns.resize(size);

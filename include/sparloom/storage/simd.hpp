@@ -53,12 +53,13 @@ template <class V, Scalar T>
   std::memcpy(static_cast<void*>(to), &v, sizeof v);
 }
 
-/// Asks for the cache line that a stream at `now` will reach in a few hundred nanoseconds.
-[[gnu::always_inline]] inline void prefetch_ahead(const void* now) {
-  constexpr std::uintptr_t distance = 2048;
+/// Asks for the line that a stream at `now` will reach, by default in a few hundred nanoseconds.
+/// Many more lines can be on their way to the second level of cache than to the first.
+template <int CacheLevel = 1>
+[[gnu::always_inline]] inline void prefetch_ahead(const void* now, std::uintptr_t distance = 2048) {
   const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(now) + distance;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array
-  __builtin_prefetch(reinterpret_cast<const void*>(ahead));
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 4 - CacheLevel);
 }
 
 template <int Bytes>

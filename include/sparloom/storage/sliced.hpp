@@ -42,14 +42,22 @@ class sliced_rows {
         rows_(a.rows()),
         diagonals_(a),
         lanes_(a, choose_tiling(a), [&](local_index i) { return !diagonals_.holds(i); }),
-        sums_(lanes_.tile_rows() + 1, T{}) {
-    // An unaligned 64-byte load always spans two cache lines, which is slow when they miss.
-    if (diagonals_.streams()) kernel_ = std::min(kernel_, instruction_set::avx2);
-  }
+        sums_(lanes_.tile_rows() + 1, T{}) {}
+
+  /// `factor` times `wide`, in lower precision.
+  template <Scalar Wide>
+  sliced_rows(const sliced_rows<Wide>& wide, Wide factor)
+      : kernel_(wide.kernel_),
+        rows_(wide.rows_),
+        diagonals_(wide.diagonals_, factor),
+        lanes_(wide.lanes_, factor),
+        sums_(wide.sums_.size(), T{}) {}
 
   void multiply(const T* x, T* y, const epilogue<T>& then) {
+    // An unaligned 64-byte load always spans two cache lines, which is slow when they miss.
+    const auto widest = diagonals_.streams() ? instruction_set::avx2 : instruction_set::avx512;
     run_vectorised<T>(
-        kernel_, [&](auto bytes) __attribute__((always_inline)) {
+        std::min(kernel_, widest), [&](auto bytes) __attribute__((always_inline)) {
           multiply_tiles<decltype(bytes)::value>(x, y, then);
         });
   }
@@ -61,6 +69,8 @@ class sliced_rows {
   }
 
  private:
+  template <Scalar>
+  friend class sliced_rows;
   static constexpr local_index height = diagonal_slices<T>::height;
 
   /// The lanes of a tile add into `sums_`, which is zero between tiles. Then each 32 rows take

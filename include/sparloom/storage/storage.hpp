@@ -28,6 +28,17 @@ struct row_view {
   /// The column of entry `k` within the window. Columns rise along a row.
   [[nodiscard]] local_index column(entry_index k) const { return indices[k] - first_column; }
 
+  /// Only `count` rows, from `first` on.
+  [[nodiscard]] row_view subrows(local_index first, local_index count) const {
+    return {begin.subspan(first, count),
+            end.subspan(first, count),
+            indices,
+            values,
+            first_column,
+            cols,
+            first_row + first};
+  }
+
   /// The entries in rows `from` up to `to`.
   [[nodiscard]] entry_index count(local_index from, local_index to) const {
     entry_index total = 0;
@@ -127,6 +138,13 @@ class any_stored_rows {
 
   void multiply(const T* x, T* y, const epilogue<T>& then) { held_->multiply(x, y, then); }
   void visit(const visitor& f) const { held_->visit(f); }
+
+  /// What is held, or null if it is no `Part`.
+  template <class Part>
+  [[nodiscard]] const Part* get_if() const {
+    const auto* found = dynamic_cast<const model<Part>*>(held_.get());
+    return found != nullptr ? &found->part : nullptr;
+  }
 
   /// `visit` into arrays, without a call per entry.
   void copy_to(const sink& out) const { held_->copy_to(out); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 #include <span>
@@ -34,8 +35,7 @@ class threaded_rows {
  public:
   threaded_rows() = default;
 
-  threaded_rows(const row_view<T>& a, const local_format<T>& format, int threads, coverage covers)
-      : first_column_(a.first_column) {
+  threaded_rows(const row_view<T>& a, const local_format<T>& format, int threads, coverage covers) {
     buffer<entry_index> work(a.rows() + entry_index{1});
     work[0] = 0;
     for (local_index i = 0; i < a.rows(); ++i) work[i + 1] = work[i] + (a.end[i] - a.begin[i]);
@@ -45,13 +45,19 @@ class threaded_rows {
     on_threads(static_cast<int>(shares_.size()), [&](int t) {
       for (const row_range block : blocks[t]) {
         for (const auto [begin, end] : covered(block, work, covers)) {
-          row_view<T> rows = a;
-          rows.first_row += begin;
-          rows.begin = a.begin.subspan(begin, end - begin);
-          rows.end = a.end.subspan(begin, end - begin);
-          shares_[t].push_back({begin, format.store(rows)});
+          shares_[t].push_back({begin, format.store(a.subrows(begin, end - begin))});
         }
       }
+    });
+  }
+
+  /// The same blocks on the same threads, each stored as `convert` of the other's.
+  template <Scalar Other, class Convert>
+  threaded_rows(const threaded_rows<Other>& other, const Convert& convert)
+      : shares_(other.shares_.size()) {
+    if (shares_.empty()) return;
+    on_threads(static_cast<int>(shares_.size()), [&](int t) {
+      for (const auto& p : other.shares_[t]) shares_[t].push_back({p.first, convert(p.rows)});
     });
   }
 
@@ -59,14 +65,25 @@ class threaded_rows {
     for_each_part([&](part& p) { p.rows.multiply(x, y + p.first, then.from(p.first)); });
   }
 
+  /// Whether every block is stored as a `Part`.
+  template <class Part>
+  [[nodiscard]] bool holds_only() const {
+    const auto is_part = [](const part& p) { return p.rows.template get_if<Part>() != nullptr; };
+    return std::ranges::all_of(
+        shares_, [&](const auto& share) { return std::ranges::all_of(share, is_part); });
+  }
+
   /// Writes row i's entries into `out` from position `next[i]` on, which it advances.
-  void copy_to(local_csr<T>& out, entry_index* next) {
+  void copy_to(local_csr<T>& out, entry_index* next, local_index first_column) {
     for_each_part([&](part& p) {
-      p.rows.copy_to({next + p.first, out.columns.data(), out.values.data(), first_column_});
+      p.rows.copy_to({next + p.first, out.columns.data(), out.values.data(), first_column});
     });
   }
 
  private:
+  template <Scalar>
+  friend class threaded_rows;
+
   struct part {
     local_index first;
     any_stored_rows<T> rows;
@@ -94,7 +111,6 @@ class threaded_rows {
     });
   }
 
-  local_index first_column_ = 0;
   std::vector<std::vector<part>> shares_;  // by thread
 };
 
