@@ -18,24 +18,37 @@
 
 namespace sparloom::detail {
 
-/// Replaces the semidefinite n × n matrix `a` by a Hermitian generalised inverse.
+/// Replaces the Hermitian n × n matrix `a` by a Hermitian generalised inverse. If it is indefinite,
+/// returns false and leaves it.
 template <Scalar W>
-void invert_semidefinite(std::vector<W>& a, int n, double noise) {
+bool invert_semidefinite(std::vector<W>& a, int n, double noise) {
   const auto at = [n](int row, int column) { return std::size_t{1} * column * n + row; };
   double trace = 0;
   double largest = 0;
   for (int i = 0; i < n; ++i) trace += std::real(a[at(i, i)]);
   const double sign = trace < 0 ? -1 : 1;
-  std::vector<W> u = std::exchange(a, std::vector<W>(a.size()));
+  std::vector<W> u = a;
   for (W& value : u) value *= sign;
   for (int i = 0; i < n; ++i) largest = std::max(largest, std::real(u[at(i, i)]));
-  if (largest <= noise) return;
 
   std::vector<int> order(n);
+  std::iota(order.begin(), order.end(), 1);
   std::vector<double> work(2 * order.size());
   int rank = 0;
   int info = 0;
-  lapack::pstrf('U', n, u.data(), n, order.data(), rank, noise, work.data(), info);
+  if (largest > noise)
+    lapack::pstrf('U', n, u.data(), n, order.data(), rank, noise, work.data(), info);
+
+  // The factor leaves nothing of a semidefinite matrix but rounding error.
+  for (int j = rank; j < n; ++j) {
+    for (int i = rank; i <= j; ++i) {
+      W rest = sign * a[at(order[i] - 1, order[j] - 1)];
+      for (int k = 0; k < rank; ++k) rest -= conjugate(u[at(k, i)]) * u[at(k, j)];
+      if (std::abs(rest) > std::sqrt(noise)) return false;
+    }
+  }
+
+  std::ranges::fill(a, W{});
   lapack::potri('U', rank, u.data(), n, info);
   for (int j = 0; j < rank; ++j) {
     for (int i = 0; i <= j; ++i) {
@@ -43,6 +56,7 @@ void invert_semidefinite(std::vector<W>& a, int n, double noise) {
       a[at(order[i] - 1, order[j] - 1)] = sign * u[at(i, j)];
     }
   }
+  return true;
 }
 
 /// Replaces the n × n matrix `a` by its pseudoinverse.
@@ -96,7 +110,7 @@ coarse_inverse<T> inverse_of(const level<T>& last) {
     std::vector<wide> dense(scale.size() * n);
     for (const auto& [i, j, value] : entries) dense[j * n + i] = scale[i] * wide(value) * scale[j];
     const double noise = 4 * std::numeric_limits<real_t<T>>::epsilon() * (n + 16);
-    last.hermitian ? invert_semidefinite(dense, n, noise) : invert_general(dense, n, noise);
+    if (!last.hermitian || !invert_semidefinite(dense, n, noise)) invert_general(dense, n, noise);
     for (global_index i = last.a.rows.first(); mine.size() < last.size(); ++i) {
       double row_sum = 0;
       for (global_index j = 0; j < n; ++j) {
