@@ -36,7 +36,7 @@ class sparloom_library final : public library {
   }
 
   void iterate(input b, output x, int steps) override {
-    static_cast<void>(sl::cg(*A_, b, x, {.fixed_steps = steps}));
+    static_cast<void>(sl::cg(*A_, b, x, {.rtol = 0, .fixed_steps = steps}));
   }
 
   void time_phases() override {

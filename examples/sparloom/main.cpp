@@ -18,8 +18,6 @@ outcome carry_out(const request& asked, const boost::mpi::communicator& world) {
   if (!asked.chosen) return {asked.message, asked.status};
   try {
     sl::mpi::team_options layout{.threads = asked.options.threads.value_or(0)};
-    constexpr int most_threads = 4096;  // OpenMP ends the process when it cannot start a thread
-    if (layout.threads > most_threads) fail("--threads is above the limit of ", most_threads);
     if (asked.options.ranks_per_node) layout.node = world.rank() / *asked.options.ranks_per_node;
     const sl::mpi::team team(world, layout);
     return sl::detail::agree(team, [&] {

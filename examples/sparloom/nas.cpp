@@ -25,7 +25,8 @@ double zeta_after(int steps, context& run, const sl::basic_matrix<double>& a, do
   double zeta = 0;
   for (int step = 1; step <= steps; ++step) {
     std::ranges::fill(z, 0);
-    std::ignore = sl::cg(a, x, z, {.fixed_steps = cg_steps});  // it computes the true residual too
+    // It computes the true residual too. With no tolerance to meet, it confirms nothing further.
+    std::ignore = sl::cg(a, x, z, {.rtol = 0, .fixed_steps = cg_steps});
     std::array sums{std::transform_reduce(x.begin(), x.end(), z.begin(), 0.0),
                     std::transform_reduce(z.begin(), z.end(), z.begin(), 0.0)};
     run.team.reduce(sums, sl::reduction::sum);

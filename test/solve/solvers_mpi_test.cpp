@@ -155,16 +155,99 @@ TEST_CASE("scale and sign change nothing") {
 }
 
 TEST_CASE("huge rows do not hide the others") {
-  auto penalised = definite();
-  penalised.entries.front().value = penalised.entries.back().value = 1e30;
+  const double penalty = GENERATE(1e30, 1e200, 1e300);
+  auto penalised = definite(penalty < 1e300 ? 1 : 1e-100);
+  penalised.entries.front().value = penalised.entries.back().value = penalty;
   known_system<double> s(penalised);
   s.exact.front() = 3;
   s.b = test::mine(s.a, penalised.times(s.exact));
+  const sl::matrix_free exact_on_penalties(test::world(), [&](auto r, auto z) {
+    const auto diagonal = [&](int i) {
+      return i % 39 == 0 ? penalty : -4 * penalised.entries[1].value;
+    };
+    const auto first = static_cast<int>(s.a.row_owners().begin(test::world().rank()));
+    for (int i = 0; i < std::ssize(r); ++i) z[i] = r[i] / diagonal(first + i);
+  });
+  for (const method how : all_methods) {
+    CAPTURE(penalty, how);
+    const auto result = s.solve(how);
+    CHECK((result.converged() || how > method::pipelined_cg || penalty > 1e30));
+    CHECK((!result.converged() || s.error() < 1e-4));
+    for (const sl::solve_options& options :
+         std::vector<sl::solve_options>{{}, {.rtol = 1e-2}, {.fixed_steps = 1}}) {
+      s.x = s.a.make_vector();
+      const auto other = solve_by(how, s.a, s.b, s.x, exact_on_penalties, options);
+      CAPTURE(options.rtol, sl::to_string(other.status));
+      CHECK((!other.converged() || s.error() < 3 * std::sqrt(options.rtol)));
+      CHECK(other.iterations < 1500);
+    }
+  }
+}
+
+TEST_CASE("huge rows do not hide a small component that has no solution") {
+  auto two_paths = test::paths(8, 4);
+  for (auto& entry : two_paths.entries) entry.value *= entry.row < 4 ? 1 : 1e-12;
+  known_system<double> s(two_paths);
+  const auto labels = test::part_of<sl::global_index>({0, 0, 0, 0, 1, 1, 1, 1}, s.a.row_owners(),
+                                                      test::world().rank());
+  const auto kernel = sl::nullspace<double>::of_components(test::world(), labels);
+  CHECK(s.solve(method::cg, {.nullspace = kernel}).converged());
+  for (double& value : s.b) value += 1e-12;
+  CHECK(s.solve(method::cg, {.nullspace = kernel}).status == sl::status::inconsistent);
+  for (double& value : s.b) value += 1;
+  CHECK(s.solve(method::cg, {.fixed_steps = 6, .nullspace = kernel}).status ==
+        sl::status::inconsistent);
+}
+
+TEST_CASE("a NaN in x is found even where the matrix has no entries") {
+  auto whole = test::tridiagonal(8, -1.0, 4.0, -1.0);
+  whole.rows = whole.cols = 9;
+  known_system<double> s(whole);
+  for (const method how : all_methods) {
+    std::vector<double> start = s.exact;
+    start.back() = std::nan("");
+    s.x = test::mine(s.a, start);
+    CHECK(solve_by(how, s.a, s.b, s.x, s.m).status == sl::status::non_finite);
+  }
+}
+
+TEST_CASE("a failure leaves an x about as good as the best that was seen") {
+  // Near the least-squares solution of an inconsistent system, the iterates turn and run away.
+  known_system<double> s(test::paths(30, 30));
+  for (double& value : s.b) value += 1e-4;
+  for (const method how : all_methods) {
+    double best = 1;
+    const auto watch = [&](const sl::iteration& now) {
+      best = std::min(best, now.relative_residual);
+    };
+    const auto result = s.solve(how, {.monitor = watch});
+    CAPTURE(how, sl::to_string(result.status), best);
+    REQUIRE_FALSE(result.converged());
+    CHECK(result.relative_residual == Approx(s.residual()).epsilon(1e-3));
+    CHECK(result.relative_residual < (how <= method::gmres ? 1e-3 : 2 * best));
+  }
+  known_system<double> skewed(test::tridiagonal(40, -3.0, 2.0, 2.5));
   for (const method how : all_methods) {
     CAPTURE(how);
-    const auto result = s.solve(how);
-    CHECK((result.converged() || how > method::pipelined_cg));
-    if (result.converged()) CHECK(s.error() < 1e-4);
+    CHECK_FALSE(skewed.solve(how, {.max_iterations = 10}).converged());
+    CHECK(skewed.residual() <= 1);
+  }
+}
+
+TEST_CASE("a breakdown and an indefinite preconditioner are told apart") {
+  const auto swap = test::spread(test::whole_matrix<double>{2, 2, {{0, 1, 1}, {1, 0, 1}}});
+  const auto b = test::mine(swap, {1.0, 0.0});
+  for (const method how : {method::cg, method::pipelined_cg, method::bicgstab}) {
+    auto x = swap.make_vector();
+    CHECK(solve_by(how, swap, b, x, sl::identity{}).status == sl::status::breakdown);
+    CHECK(x == swap.make_vector());
+  }
+  known_system<double> s(definite());
+  const auto signs = test::spread(test::tridiagonal(40, 1.0, 0.1, 1.0));
+  for (const method how : cg_methods) {
+    s.x = s.a.make_vector();
+    CHECK(solve_by(how, s.a, s.b, s.x, signs).status == sl::status::indefinite_preconditioner);
+    CHECK(s.residual() <= 1);
   }
 }
 

@@ -211,6 +211,13 @@ TEST_CASE("Edge lists read alike however they were saved") {
     REQUIRE(read(bytes) == "0 1 2 3 4 | 1>2:1 1>4:2 4>1:1");
     REQUIRE(read(bytes, {.used_ids_only = true}, "g.gz") == "1 2 4 | 0>1:1 0>2:2 2>0:1");
   }
+  for (const char* bytes :
+       {"# ToNodeId\tFromNodeId\tWeight\n1\t2\t0.5\n", "weight,Target ID,Source ID\n,,\n0.5,1,2\n",
+        ",a,b,c\n0,2,1,0.5\n", "\"\",\"from\",\"to\",\"w\"\n\"1\",2,1,0.5\n",
+        "src,dst,seen,weight\n2,1,2020-01-01 12:00,0.5\n", ",2,1,\"0.5\",\"a, #b\"\n"}) {
+    CAPTURE(bytes);
+    REQUIRE(read(bytes, {.weighted = true}) == "0 1 2 | 2>1:0.5");
+  }
   CHECK(read("0 1 0.5\n1 1 2\n", {true, true}) == "0 1 | 0>1:0.5 1>0:0.5 1>1:2");
   CHECK(read("9223372036854775807 5\n", {.used_ids_only = true}) ==
         "5 9223372036854775807 | 1>0:1");
@@ -230,9 +237,10 @@ TEST_CASE("Edge lists read alike however they were saved") {
   CHECK_THAT(refused("0 1\n1.5 2\n"), ContainsSubstring("line 2: the source id \"1.5\" is not"));
   CHECK_THAT(refused("0 1 1\n1 2 nan\n", true), ContainsSubstring("line 2: the value \"nan\""));
   CHECK_THAT(refused("0 9223372036854775807\n"), ContainsSubstring("the used ids only"));
-  CHECK_THAT(refused("# ToNodeId\tFromNodeId\n0\t1\n"),
-             ContainsSubstring("source must come first"));
-  CHECK_THAT(refused("weight,source,target\n1,2,3\n"), ContainsSubstring("source must come first"));
+  CHECK_THAT(refused("# Edges from to\n0 1 2\n"), ContainsSubstring("source must come first"));
+  CHECK_THAT(refused("0,1,\"0,5\"\n", true), ContainsSubstring("decimal comma"));
+  CHECK_THAT(refused("0,1,,2020\n", true), ContainsSubstring("the value \"\" is not a number"));
+  CHECK_THAT(refused("1,234 5,678\n"), ContainsSubstring("is not a whole number"));
   CHECK_THAT(refused(market), ContainsSubstring("line 1: this is a Matrix Market file"));
 }
 

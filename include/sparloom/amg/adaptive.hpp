@@ -44,17 +44,15 @@ constexpr bool may_blame_preconditioner(status s) {
          s == status::indefinite_preconditioner;
 }
 
-/// Collective. `solve(options)` goes on from the latest x.
+/// Collective, inside `agree`. `solve(options)` goes on from the latest x.
 template <Restorable M, class Solve>
 solve_result adapt(const any_team& team, M& m, const Solve& solve, const solve_options& options,
                    const adaptive_options& limits) {
-  agree(team, [&] {
-    if (std::isnan(limits.slowest_rate) || limits.slowest_rate < 0 || limits.slowest_rate > 1)
-      fail("slowest_rate is ", limits.slowest_rate, ", outside 0 to 1");
-    if (limits.window < 1) fail("window is ", limits.window, ", below 1");
-    require_same(team, limits.slowest_rate, "slowest_rate");
-    require_same(team, limits.window, "window");
-  });
+  if (std::isnan(limits.slowest_rate) || limits.slowest_rate < 0 || limits.slowest_rate > 1)
+    fail("slowest_rate is ", limits.slowest_rate, ", outside 0 to 1");
+  if (limits.window < 1) fail("window is ", limits.window, ", below 1");
+  require_same(team, limits.slowest_rate, "slowest_rate");
+  require_same(team, limits.window, "window");
   for (int done = 0, restarts = 0;; ++restarts) {
     solve_options rest = options;
     rest.max_iterations -= done;
@@ -92,7 +90,8 @@ solve_result adaptive_solve(detail::solver<Method> solver, A&& a, const Vector a
                             const solve_options& options = {},
                             const adaptive_options& limits = {}) {
   const auto solve = [&](const solve_options& rest) { return solver(a, b, x, m, rest); };
-  return detail::adapt(detail::team_of(a), m, solve, options, limits);
+  const any_team team = detail::team_of(a);
+  return detail::agree(team, [&] { return detail::adapt(team, m, solve, options, limits); });
 }
 
 }  // namespace sparloom

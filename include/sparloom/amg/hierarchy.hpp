@@ -128,7 +128,8 @@ struct hierarchy {
   void follow_transfers() {
     for (transfer<T>& between : transfers) {
       const metering charged = meters.setup(levels.back().depth);
-      append(between, galerkin_product(levels.back(), between.r, between.p));
+      block<T> p = between.p;  // a product that fails halfway leaves other ranks' rows in it
+      append(between, galerkin_product(levels.back(), between.r, p));
     }
   }
 

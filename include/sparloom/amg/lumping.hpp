@@ -24,11 +24,12 @@ block<T> lumped(const network& net, bool hermitian, const ranked_matrix<T>& from
   local_csr<T> mirrored;
   if (mirrors) mirrored = transposed<T>({in.cols, in.offsets, in.columns, *shares}, threads);
 
+  const auto share_of = [&](entry_index k) { return shares != nullptr ? (*shares)[k] : T{}; };
   const auto terms = [&](local_index i, row_sum<T>& row) {
     T rest{};
     if (i < in.rows()) {
       for (entry_index k = in.offsets[i]; k < in.offsets[i + 1]; ++k) {
-        const T share = shares != nullptr ? (*shares)[k] : T{};
+        const T share = share_of(k);
         const bool stays = from.stays(k, tolerance);
         if (stays) row.add(in.columns[k], in.values[k] + share);
         rest += stays ? -share : in.values[k];

@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstdio>
 #include <exception>
 #include <new>
 #include <span>
@@ -22,44 +23,76 @@
 
 namespace sparloom::detail {
 
+/// A message that needs no allocation, because it may be about a lack of memory.
+using complaint = std::array<char, 2048>;
+
+inline complaint blaming(int rank, const char* cause) {
+  complaint words{};
+  std::snprintf(words.data(), words.size(), "%s on rank %d", cause, rank);
+  return words;
+}
+
 /// An error that every rank of one team is already throwing.
 class agreed_error : public error {
  public:
-  agreed_error(const any_team& team, const char* what) : error(what), team_(&backend_of(team)) {}
+  agreed_error(const team_backend* team, const complaint& words)
+      : error(sliced(words)), team_(team), words_(words) {}
+  [[nodiscard]] const char* what() const noexcept override { return words_.data(); }
   [[nodiscard]] bool known_to(const any_team& team) const { return team_ == &backend_of(team); }
 
  private:
+  /// What a caller keeps who copies this as an `error`.
+  static error sliced(const complaint& words) {
+    try {
+      return error{words.data()};
+    } catch (const std::bad_alloc&) {
+      return error{""};
+    }
+  }
+
   const team_backend* team_;
+  complaint words_;
 };
 
-/// Collective. If any rank gives a `complaint`, all throw that of the lowest such rank.
-inline void vote(const any_team& team, const char* complaint) {
-  std::int64_t culprit = complaint != nullptr ? team.rank() : team.size();
+/// Collective. If any rank gives a `cause`, all throw that of the lowest such rank.
+inline void vote(const any_team& team, const char* cause) {
+  const team_backend& backend = backend_of(team);
+  if (team.size() > 1) ++backend.votes;
+  std::int64_t culprit = cause != nullptr ? team.rank() : team.size();
   team.reduce({&culprit, 1}, reduction::min);
   if (culprit == team.size()) return;
-  std::array<char, 2048> words{};  // on the stack, because the complaint may be a lack of memory
-  if (complaint != nullptr) std::string_view(complaint).copy(words.data(), words.size() - 1);
-  backend_of(team).broadcast(std::as_writable_bytes(std::span(words)), static_cast<int>(culprit));
-  throw agreed_error(team, words.data());
+  complaint words{};
+  if (cause != nullptr) std::string_view(cause).copy(words.data(), words.size() - 1);
+  backend.broadcast(std::as_writable_bytes(std::span(words)), static_cast<int>(culprit));
+  throw agreed_error(&backend, words);
 }
 
 inline void checkpoint(const any_team& team) { vote(team, nullptr); }
 
-/// Collective. Makes the exception being handled the error of the whole team.
+/// Collective. Votes with `failure` as the cause, and so throws on every rank.
+[[noreturn]] inline void share(const any_team& team, const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::bad_alloc&) {
+    vote(team, blaming(team.rank(), "out of memory").data());
+  } catch (const std::exception& cause) {
+    vote(team, cause.what());
+  } catch (...) {
+    vote(team, blaming(team.rank(), "an exception of unknown type").data());
+  }
+  std::terminate();  // a vote with a cause always throws
+}
+
+/// Collective. Makes the exception being handled the error of the whole team, unless it already is.
 [[noreturn]] inline void share_current_exception(const any_team& team) {
   try {
     throw;
   } catch (const agreed_error& failure) {
     if (failure.known_to(team)) throw;
-    vote(team, failure.what());
-  } catch (const std::bad_alloc&) {
-    vote(team, text("out of memory on rank ", team.rank()).c_str());
-  } catch (const std::exception& failure) {
-    vote(team, failure.what());
+    share(team, std::current_exception());
   } catch (...) {
-    vote(team, text("an exception of unknown type on rank ", team.rank()).c_str());
+    share(team, std::current_exception());
   }
-  std::terminate();  // a vote with a complaint always throws
 }
 
 /// Collective. Returns `body()`, or throws the same error on every rank if it throws on any.

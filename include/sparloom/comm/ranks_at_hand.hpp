@@ -31,8 +31,8 @@ class ranks_at_hand {
       : team_(team), node_of_(team.nodes()), first_(team.rank()) {}
 
   /// Ranks that nobody has launched, on the nodes `node_of`, which is borrowed.
-  ranks_at_hand(const self& alone, std::span<const int> node_of)
-      : team_(alone), node_of_(node_of), count_(static_cast<int>(node_of.size())) {}
+  ranks_at_hand(self alone, std::span<const int> node_of)
+      : team_(std::move(alone)), node_of_(node_of), count_(static_cast<int>(node_of.size())) {}
 
   [[nodiscard]] const any_team& team() const { return team_; }
   [[nodiscard]] std::span<const int> nodes() const { return node_of_; }

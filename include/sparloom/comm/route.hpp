@@ -97,7 +97,8 @@ class route_builder {
     bundles<wish> out;
     for (auto& [peer, items] : by_next) out.push_back({peer, std::move(items)});
 
-    plan moves{{}, side_of(out, [](const wish& w) { return w.slot; })};
+    plan moves;  // not in braces, where g++ 12 destroys `send` twice if `side_of` throws
+    moves.recv = side_of(out, [](const wish& w) { return w.slot; });
     if (!way.group_of.empty()) {
       moves.form = shape::allgather;
       moves.group = way.group_of[rank_];

@@ -6,17 +6,26 @@
 #include <cstdlib>
 #include <fstream>
 #include <limits>
+#include <locale>
 
 #include <sparloom/core/error.hpp>
 
 namespace sparloom::detail {
 
+/// One of the kernel's files of numbers, which follow no locale.
+inline std::ifstream kernel_file(const char* path) {
+  std::ifstream file(path);
+  file.imbue(std::locale::classic());
+  return file;
+}
+
 /// How many cores' worth of time the container grants, or infinity.
 inline double cpu_quota() {
-  std::ifstream limit("/sys/fs/cgroup/cpu.max");
   double quota = 0;
   double period = 0;
-  return limit >> quota >> period ? quota / period : std::numeric_limits<double>::infinity();
+  return kernel_file("/sys/fs/cgroup/cpu.max") >> quota >> period
+             ? quota / period
+             : std::numeric_limits<double>::infinity();
 }
 
 /// The threads that a rank runs: `requested` if not 0, else OMP_NUM_THREADS if set, else its
@@ -24,6 +33,8 @@ inline double cpu_quota() {
 inline int choose_threads(int requested, double share = 1, int ranks_on_node = 1) {
   if (requested < 0)
     fail("threads is ", requested, "; give a positive count, or 0 to fit the cores");
+  constexpr int most = 4096;  // OpenMP ends the process when it cannot start a thread
+  if (requested > most) fail("threads is ", requested, ", above the limit of ", most);
   if (requested > 0) return requested;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): the library never changes the environment
   if (std::getenv("OMP_NUM_THREADS") != nullptr) return omp_get_max_threads();

@@ -43,6 +43,7 @@ struct phrase {
 [[gnu::noinline]] inline std::string joined(std::initializer_list<phrase> phrases) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
+  out.exceptions(std::ios::badbit);  // or else a lack of memory would cut the text short
   for (const auto& [part, write] : phrases) write(out, part);
   return out.str();
 }

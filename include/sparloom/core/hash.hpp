@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string_view>
+#include <typeinfo>
 
 namespace sparloom::detail {
 
@@ -16,6 +19,12 @@ constexpr std::uint64_t hash(std::uint64_t z) {
 /// A number in [0, 1) that depends on `key` alone.
 constexpr double uniform(std::uint64_t key) {
   return static_cast<double>(hash(key) >> 11U) * 0x1p-53;
+}
+
+/// A number for a type that is the same in every process of one program.
+template <class V>
+std::uint64_t type_hash() {
+  return std::hash<std::string_view>{}(typeid(V).name());
 }
 
 }  // namespace sparloom::detail

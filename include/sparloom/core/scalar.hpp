@@ -4,6 +4,10 @@
 #include <complex>
 #include <concepts>
 
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#pragma GCC warning "sparloom cannot detect NaN under -ffast-math; add -fno-finite-math-only"
+#endif
+
 namespace sparloom {
 
 /// The types that a matrix or vector can hold.

@@ -77,7 +77,8 @@ class team_backend {
   int rank = 0;
   mutable meter* running = nullptr;  ///< on which this rank's work goes, if any
   int threads = 1;
-  std::vector<int> node_of{0};  ///< each rank's node, numbered from 0 without gaps
+  std::vector<int> node_of{0};      ///< each rank's node, numbered from 0 without gaps
+  mutable std::uint64_t votes = 0;  ///< how many it has held among several ranks; see agree.hpp
 };
 
 }  // namespace detail
@@ -115,7 +116,7 @@ concept Team = std::derived_from<T, any_team>;
 class self : public any_team {
  public:
   /// With 0 threads it takes OMP_NUM_THREADS, or else the cores that the process may use.
-  /// Throws `error` for a negative count.
+  /// Throws `error` for a count that is negative or above 4096.
   explicit self(int threads = 0) : any_team(make_backend(threads)) {}
 
  private:

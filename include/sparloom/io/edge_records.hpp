@@ -6,14 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
-#include <locale>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <sparloom/io/fields.hpp>
+#include <sparloom/io/edge_columns.hpp>
 #include <sparloom/io/matrix_market_header.hpp>
 #include <sparloom/io/text_reader.hpp>
 #include <sparloom/matrix/rows.hpp>
@@ -23,10 +21,12 @@ namespace sparloom::detail::edges {
 /// Reads records that all have as many fields as the first.
 struct record {
   bool weighted = false;
+  columns order{};
   std::size_t fields = 0;
   triplet<double> edge{0, 0, 1};
 
   [[gnu::flatten]] const char* read_quickly(const char* at, const char* last) {
+    if (order != columns{}) return nullptr;
     at = quick_field(skip_blanks(at), last, edge.row);
     if (at != nullptr) at = quick_field(at, last, edge.column);
     for (std::size_t k = 2; k < fields && at != nullptr; ++k) {
@@ -37,8 +37,8 @@ struct record {
   }
 
   [[gnu::noinline]] void read_carefully(std::string_view line) {
-    const std::vector<std::string_view> found = fields_of(line, 2);
-    if (found.size() < (weighted ? 3 : 2)) {
+    const std::vector<std::string_view> found = cells_of(line);
+    if (found.size() <= std::max({order.source, order.target, weighted ? order.weight : 0})) {
       fail("a field is missing: an edge needs ",
            weighted ? "a source, a target and a weight" : "a source and a target",
            ", but the line is ", excerpt(line));
@@ -48,8 +48,8 @@ struct record {
       fail("the first edge has ", fields, " fields, but this has ", found.size(), ": ",
            excerpt(line));
     }
-    edge = {id(found[0], "source id"), id(found[1], "target id"),
-            weighted ? real_field<double>(found[2]) : 1};
+    edge = {id(found[order.source], "source id"), id(found[order.target], "target id"),
+            weighted ? real_field<double>(found[order.weight]) : 1};
   }
 
  private:
@@ -71,23 +71,6 @@ inline bool is_heading(std::string_view line) {
   });
 }
 
-/// Refuses a `heading` or comment that names the file's `fields` columns, but not the source first
-/// and the target second. Reading on would turn every edge round.
-inline void check_column_order(std::string heading, std::size_t fields) {
-  for (char& c : heading) c = std::tolower(c, std::locale::classic());
-  const auto names =
-      split(heading, [](char c) { return is_separator(c) || is_comment_mark(c) || c == ','; });
-  const auto place = [&](std::initializer_list<std::string_view> known) -> std::size_t {
-    return std::ranges::find_first_of(names, known) - names.begin();
-  };
-  const std::size_t source = place({"fromnodeid", "from", "source", "src"});
-  const std::size_t target = place({"tonodeid", "to", "target", "dst"});
-  if (names.size() == fields && std::max(source, target) < fields && (source != 0 || target != 1)) {
-    fail("the columns are named ", excerpt(heading), ", but the source must come first and the ",
-         "target second; reorder them");
-  }
-}
-
 /// Reads up to the first edge, which a few headings may precede.
 inline record first_record(line_stream& in, bool weighted) {
   constexpr int most_headings = 4;
@@ -97,11 +80,10 @@ inline record first_record(line_stream& in, bool weighted) {
     try {
       if (market::banner_words(*line)) fail("this is a Matrix Market file, not an edge list");
       if (!is_record(*line) || (is_heading(*line) && headings++ < most_headings)) {
-        if (!line->empty()) above = *line;
+        if (line->find_first_not_of(" \t,;\"#%") != std::string_view::npos) above = *line;
         continue;
       }
-      check_column_order(above, fields_of(*line, 2).size());
-      record first{weighted};
+      record first{weighted, columns_under(above, cells_of(*line).size())};
       first.read_carefully(*line);
       return first;
     } catch (const error& cause) {

@@ -4,19 +4,21 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include <sparloom/comm/collectives.hpp>
+#include <sparloom/core/cores.hpp>
 #include <sparloom/core/team.hpp>
 
 namespace sparloom::detail {
 
 /// The bytes of memory that this node has, or that its container grants.
 inline double node_memory() {
-  const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
-  double granted = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> granted ? std::min(granted, physical)
-                                                               : physical;
+  double bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
+  for (const char* limit :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double granted = 0; kernel_file(limit) >> granted) bytes = std::min(bytes, granted);
+  }
+  return bytes;
 }
 
 /// Collective. The most bytes that the ranks could hold together, going by their machines, their

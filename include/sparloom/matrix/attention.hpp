@@ -13,7 +13,7 @@
 
 namespace sparloom {
 
-/// The sizes must be the same on every rank.
+/// The same on every rank.
 struct attention_options {
   local_index key_width = 64;     ///< the columns of Q and K
   local_index value_width = 64;   ///< the columns of V and of the output
@@ -53,6 +53,7 @@ class attention {
           detail::check_width(mask.team(), options.value_width, "the width of the values");
           const double scale = options.scale.value_or(1 / std::sqrt(options.key_width));
           if (!std::isfinite(scale)) detail::fail("the scale of the scores is ", scale);
+          detail::require_same(mask.team(), scale, "the scale of the scores");
           return attention(engine_of(mask), options.key_width, options.value_width, scale);
         })) {}
 

@@ -73,6 +73,7 @@ csr_rows<T> block_mask(const any_team& team, global_index n, global_index block)
 template <Scalar T = double>
 csr_rows<T> random_mask(const any_team& team, global_index n, global_index count,
                         std::uint64_t seed = 0) {
+  detail::agree(team, [&] { detail::require_same(team, seed, "the seed of the mask"); });
   return detail::mask_rows<T>(team, n, {count}, 1, [=](global_index i, auto& columns) {
     const std::uint64_t key = detail::hash(detail::hash(seed) + i);
     std::set<global_index> drawn;  // by Floyd's sampling

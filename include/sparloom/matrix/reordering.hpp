@@ -43,7 +43,7 @@ class reordering {
              const std::optional<ownership>& owners = {})
       : team_(team),
         owners_(ownership::from_counts(team, std::ssize(new_numbers))),
-        user_owners_(owners_) {
+        user_owners_(detail::agree(team, [&] { return owners_; })) {
     detail::agree(team, [&] {
       detail::require_same(team, owners.has_value(), "whether the new owners are given");
       if (owners) owners_ = *owners;

@@ -78,7 +78,8 @@ void run_summa(const network& net, cyclic_view<const T> a, cyclic_view<const T> 
   const summa_steps steps(inner.size, inner.block, c.layout.grid(),
                           std::min<global_index>(with.panel, widest));
 
-  std::vector<index_run> step = steps.runs(0);
+  std::vector<index_run> step;
+  steps.list(0, step);
   panel_stream<T> left(net, a, with.op_a, operand::left, c.layout, step);
   panel_stream<T> right(net, b, with.op_b, operand::right, c.layout, step);
   const auto start = [&](const std::vector<index_run>& runs) {
@@ -98,7 +99,7 @@ void run_summa(const network& net, cyclic_view<const T> a, cyclic_view<const T> 
     const factor<T> A_panel = left.finish(step);
     const factor<T> B_panel = right.finish(step);
     const auto k = static_cast<int>(width_of(step));
-    step = steps.runs(s + 1);
+    steps.list(s + 1, step);
     const bool ahead = overlap && !step.empty() && (left.active() || right.active());
     if (ahead) start(step);
 
@@ -132,8 +133,9 @@ void gemm(const typename X::team_type& team, const X& transport,
     a = detail::checked(team, a, "A");
     b = detail::checked(team, b, "B");
     c = detail::checked(team, c, "C");
-    detail::require_same(team, with.op_a == op::none, "whether A is transposed");
-    detail::require_same(team, with.op_b == op::none, "whether B is transposed");
+    detail::require_same(team, static_cast<int>(with.op_a), "what is done to A");
+    detail::require_same(team, static_cast<int>(with.op_b), "what is done to B");
+    detail::require_same(team, with.overlap ? static_cast<int>(*with.overlap) : -1, "the overlap");
     detail::require_same(team, with.panel, "the width of a panel");
     if (with.panel < 1) detail::fail("the width of a panel is ", with.panel, ", not positive");
     detail::require_conforming(a.layout, with.op_a, b.layout, with.op_b, c.layout);

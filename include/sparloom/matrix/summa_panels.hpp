@@ -63,6 +63,7 @@ class panel_stream {
     };
 
     const int rank = net.team.rank();
+    chosen_.runs.reserve(first.capacity());
     own_ = tile_between(rank, rank);
     outer_size_ = needed.count(line_of(rank));
     plan moves{{}, {}, form == op::none ? shape::allgather : shape::sparse, line_of(rank)};
@@ -83,7 +84,7 @@ class panel_stream {
   void start(const std::vector<index_run>& step) {
     if (!channel_) return;
     T* out = reinterpret_cast<T*>(channel_->send_buffer().data());
-    const selection inner = select(step, own_.inner_holder);
+    const selection& inner = select(step, own_.inner_holder);
     for (const tile& t : sent_) {
       copy(t.outer, inner, a_.values.data(), a_.stride, &places::array, out + t.offset,
            rows_of(t.outer.size, inner.size), &places::message);
@@ -93,7 +94,7 @@ class panel_stream {
 
   /// Collective. Waits for the step that was started, and returns its panel.
   factor<T> finish(const std::vector<index_run>& step) {
-    const selection mine = select(step, own_.inner_holder);
+    const selection& mine = select(step, own_.inner_holder);
     if (!channel_ && mine.runs.size() == 1 && own_.outer.runs.size() == 1) {
       const global_index first = mine.runs.front().array * (inner_is_columns_ ? a_.stride : 1);
       return {a_.values.data() + first, static_cast<int>(a_.stride), form_};
@@ -104,7 +105,7 @@ class panel_stream {
     if (channel_) channel_->finish();
     for (const tile& t : received_) {
       const T* in = reinterpret_cast<const T*>(channel_->receive_buffer().data());
-      const selection inner = select(step, t.inner_holder);
+      const selection& inner = select(step, t.inner_holder);
       copy(t.outer, inner, in + t.offset, rows_of(t.outer.size, inner.size), &places::message,
            panel_.data(), stride, &places::panel);
     }
@@ -139,18 +140,20 @@ class panel_stream {
     return both;
   }
 
-  [[nodiscard]] selection select(const std::vector<index_run>& step, int holder) const {
-    selection chosen;
+  /// Borrowed until the next call. It never allocates, since steps do not vote.
+  const selection& select(const std::vector<index_run>& step, int holder) {
+    chosen_.runs.clear();
+    chosen_.size = 0;
     global_index at = 0;
     for (const auto [first, length] : step) {
-      if (inner_.holder(first) == holder) chosen.add(inner_.local(first), at, length);
+      if (inner_.holder(first) == holder) chosen_.add(inner_.local(first), at, length);
       at += length;
     }
-    return chosen;
+    return chosen_;
   }
 
   void enlist(int peer, tile t, const std::vector<index_run>& first, side& s,
-              std::vector<tile>& tiles) const {
+              std::vector<tile>& tiles) {
     const global_index size = t.outer.size * select(first, t.inner_holder).size;
     if (size == 0) return;
     t.offset = s.size();
@@ -189,6 +192,7 @@ class panel_stream {
   cyclic_axis inner_;
   int threads_;
   global_index outer_size_ = 0;
+  selection chosen_;
   tile own_;
   std::vector<tile> sent_;
   std::vector<tile> received_;

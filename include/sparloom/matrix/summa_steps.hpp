@@ -38,18 +38,19 @@ class summa_steps {
 
   [[nodiscard]] global_index count() const { return (inner_.count(0) + share_ - 1) / share_; }
 
-  /// Rising. No step has more on any grid row or column than the first.
-  [[nodiscard]] std::vector<index_run> runs(global_index step) const {
-    std::vector<index_run> list;
+  /// Sets `runs` to those of a step, rising. No step has more indices on any grid row or column
+  /// than the first. Only the first call with these `runs` allocates.
+  void list(global_index step, std::vector<index_run>& runs) const {
+    runs.clear();
+    runs.reserve((std::min(share_, inner_.size) / inner_.block + 2) * inner_.ranks);
     const global_index end = std::min((step + 1) * share_, inner_.count(0));
     for (global_index at = step * share_; at < end;) {
       const global_index length = std::min(end - at, inner_.block - at % inner_.block);
       for (int holder = 0; holder < inner_.ranks && at < inner_.count(holder); ++holder) {
-        list.push_back({inner_.global(holder, at), std::min(length, inner_.count(holder) - at)});
+        runs.push_back({inner_.global(holder, at), std::min(length, inner_.count(holder) - at)});
       }
       at += length;
     }
-    return list;
   }
 
  private:

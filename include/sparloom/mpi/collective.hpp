@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mpi.h>
+#include <boost/mpi/config.hpp>  // mpi.h, without the C++ bindings and their warnings
 
 #include <algorithm>
 #include <cstddef>
@@ -16,7 +16,7 @@ namespace detail {
 class neighbour_channel : public channel_buffers {
  public:
   neighbour_channel(const mpi::team& team, const plan& p, element_type element)
-      : channel_buffers(p.send.size() * element.size, p.recv.size() * element.size),
+      : channel_buffers(checked_bytes(p.send, element), checked_bytes(p.recv, element)),
         out_(p.send, element),
         in_(p.recv, element) {
     MPI_Comm graph = MPI_COMM_NULL;
@@ -51,7 +51,7 @@ class neighbour_channel : public channel_buffers {
 class group_channel : public channel_buffers {
  public:
   group_channel(const mpi::team& team, const plan& p, element_type element)
-      : channel_buffers(p.send.size() * element.size, p.recv.size() * element.size),
+      : channel_buffers(checked_bytes(p.send, element), checked_bytes(p.recv, element)),
         gathers_(p.form == shape::allgather),
         listed_(gathers_ ? p.recv : p.send, element) {
     const byte_segments repeated(gathers_ ? p.send : p.recv, element);

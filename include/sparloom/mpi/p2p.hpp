@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mpi.h>
+#include <boost/mpi/config.hpp>  // mpi.h, without the C++ bindings and their warnings
 
 #include <cstddef>
 #include <vector>
@@ -11,10 +11,15 @@
 namespace sparloom {
 namespace detail {
 
+/// The bytes of a side, which MPI must be able to count.
+inline int checked_bytes(const side& s, element_type element) {
+  return narrow<int>(s.size() * element.size, "the size in bytes of one rank's exchange");
+}
+
 /// A side's segments in bytes, as the `int`s that MPI takes.
 struct byte_segments {
   byte_segments(const side& s, element_type element) : peers(s.peers) {
-    narrow<int>(s.size() * element.size, "the size in bytes of one rank's exchange");
+    checked_bytes(s, element);
     for (std::size_t p = 0; p < peers.size(); ++p) {
       offsets.push_back(static_cast<int>(s.offsets[p] * element.size));
       sizes.push_back(static_cast<int>(s.count(p) * element.size));
@@ -33,7 +38,7 @@ struct byte_segments {
 class p2p_channel : public channel_buffers {
  public:
   p2p_channel(const mpi::team& team, const plan& p, element_type element)
-      : channel_buffers(p.send.size() * element.size, p.recv.size() * element.size),
+      : channel_buffers(checked_bytes(p.send, element), checked_bytes(p.recv, element)),
         comm_(team.communicator()),
         out_(p.send, element),
         in_(p.recv, element),

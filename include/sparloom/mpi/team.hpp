@@ -9,8 +9,10 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
+#include <new>
 #include <optional>
 #include <span>
 #include <vector>
@@ -36,19 +38,32 @@ inline double share_of_cores(MPI_Comm node) {
   return cores / std::max(CPU_COUNT(&allowed), 1);
 }
 
+/// The ranks that really share memory with this one, whatever the node map says.
+struct host_facts {
+  /// Collective, and free of allocation.
+  explicit host_facts(MPI_Comm comm) {
+    MPI_Comm host = MPI_COMM_NULL;
+    MPI_Comm_rank(comm, &first_rank);
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, first_rank, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &ranks);
+    core_share = share_of_cores(host);
+    MPI_Bcast(&first_rank, 1, MPI_INT, 0, host);
+    MPI_Comm_free(&host);
+  }
+
+  int ranks = 1;
+  int first_rank = 0;
+  double core_share = 1;
+};
+
 class mpi_backend final : public team_backend {
  public:
-  explicit mpi_backend(MPI_Comm user) : comm(user, boost::mpi::comm_duplicate) {
+  /// Local. It frees `own` in the end.
+  mpi_backend(MPI_Comm own, const host_facts& host)
+      : comm(own, boost::mpi::comm_take_ownership), host(host) {
     rank = comm.rank();
     node_of.resize(comm.size());
     requests_.reserve(2 * node_of.size());
-    MPI_Comm shared = MPI_COMM_NULL;
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &shared);
-    const boost::mpi::communicator host(shared, boost::mpi::comm_take_ownership);
-    ranks_on_host = host.size();
-    core_share = share_of_cores(host);
-    first_on_host = rank;
-    MPI_Bcast(&first_on_host, 1, MPI_INT, 0, host);
   }
 
   void reduce(std::span<double> values, reduction op) const override {
@@ -85,18 +100,18 @@ class mpi_backend final : public team_backend {
     MPI_Alltoall(out.data(), 1, MPI_INT64_T, in.data(), 1, MPI_INT64_T, comm);
   }
 
+  // Long messages go in rounds, a piece of each at a time, so that sizes fit MPI's `int` counts.
   void transfer(std::span<const message<const std::byte>> out,
                 std::span<const message<std::byte>> in) const override {
     for (const auto& [peer, bytes] : out) count_message(peer, bytes.size());
     const communication timed(running);
-    requests_.clear();
-    post(in, [&](void* data, int size, int peer, MPI_Request* request) {
-      MPI_Irecv(data, size, MPI_BYTE, peer, setup_tag, comm, request);
-    });
-    post(out, [&](const void* data, int size, int peer, MPI_Request* request) {
-      MPI_Isend(data, size, MPI_BYTE, peer, setup_tag, comm, request);
-    });
-    MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+    for (std::size_t at = 0;; at += piece) {
+      requests_.clear();
+      post(in, at, MPI_Irecv);
+      post(out, at, MPI_Isend);
+      if (requests_.empty()) return;
+      MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+    }
   }
 
   // MPI moves data only inside its calls. A probe that finds nothing serves every open request.
@@ -106,12 +121,11 @@ class mpi_backend final : public team_backend {
   }
 
   boost::mpi::communicator comm;
-  int ranks_on_host = 1;  ///< that really share memory with this one, whatever the node map says
-  int first_on_host = 0;
-  double core_share = 1;
+  host_facts host;
 
  private:
   static constexpr int setup_tag = 32767;  // the largest that every MPI has
+  static constexpr std::size_t piece = std::size_t{1} << 30U;
 
   void reduce(void* values, std::size_t count, MPI_Datatype type, reduction op) const {
     if (node_of.size() == 1) return;
@@ -121,15 +135,13 @@ class mpi_backend final : public team_backend {
                   ops[static_cast<int>(op)], comm);
   }
 
-  /// Posts each message in pieces whose sizes fit MPI's `int` counts.
+  /// Posts the piece from `at` on of each message that is so long.
   template <class Byte, class Post>
-  void post(std::span<const message<Byte>> messages, const Post& post_piece) const {
-    constexpr std::size_t piece = std::size_t{1} << 30U;
+  void post(std::span<const message<Byte>> messages, std::size_t at, Post* start) const {
     for (const auto& [peer, bytes] : messages) {
-      for (std::size_t at = 0; at < bytes.size(); at += piece) {
-        const auto size = static_cast<int>(std::min(piece, bytes.size() - at));
-        post_piece(bytes.data() + at, size, peer, &requests_.emplace_back());
-      }
+      if (at >= bytes.size()) continue;
+      const auto size = static_cast<int>(std::min(piece, bytes.size() - at));
+      start(bytes.data() + at, size, MPI_BYTE, peer, setup_tag, comm, &requests_.emplace_back());
     }
   }
 
@@ -148,7 +160,8 @@ struct team_options {
 };
 
 /// The ranks of a communicator. The team works on its own duplicate, so it never meets the
-/// caller's messages, and it may outlive both the communicator and `MPI_Finalize`.
+/// caller's messages, and it may outlive both the communicator and `MPI_Finalize`. An error
+/// within MPI on that duplicate is fatal, whatever the caller's error handler.
 class team : public any_team {
  public:
   /// Collective. Throws `error` if MPI is not running or an option is bad. Borrows nothing.
@@ -159,16 +172,17 @@ class team : public any_team {
   [[nodiscard]] const boost::mpi::communicator& communicator() const { return mpi().comm; }
 
   /// Whether all ranks really share memory, whatever `team_options::node` says.
-  [[nodiscard]] bool shares_memory() const { return mpi().ranks_on_host == size(); }
+  [[nodiscard]] bool shares_memory() const { return mpi().host.ranks == size(); }
 
  private:
   team(const std::shared_ptr<detail::mpi_backend>& backend, const team_options& options)
       : any_team(backend) {
     detail::agree(*this, [&] {
       backend->threads =
-          detail::choose_threads(options.threads, backend->core_share, backend->ranks_on_host);
+          detail::choose_threads(options.threads, backend->host.core_share, backend->host.ranks);
       detail::require_same(*this, options.node.has_value(), "whether a node is given");
-      const auto labels = detail::gather_each(*this, options.node.value_or(backend->first_on_host));
+      const auto labels =
+          detail::gather_each(*this, options.node.value_or(backend->host.first_rank));
       std::map<int, int> numbers;
       for (int r = 0; r < size(); ++r) {
         const auto next = static_cast<int>(numbers.size());
@@ -185,7 +199,25 @@ class team : public any_team {
     int joins_two_groups = 0;
     MPI_Comm_test_inter(comm, &joins_two_groups);
     if (joins_two_groups != 0) detail::fail("a team cannot be made from an intercommunicator");
-    return std::make_shared<detail::mpi_backend>(comm);
+    MPI_Comm own = MPI_COMM_NULL;
+    if (MPI_Comm_dup(comm, &own) != MPI_SUCCESS) {
+      detail::fail("MPI cannot duplicate the communicator; too many may be in use");
+    }
+    MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);  // a failed exchange must not go unnoticed
+    const detail::host_facts host(own);
+
+    // There is no team yet in which to vote on a lack of memory.
+    constexpr int nobody = std::numeric_limits<int>::max();
+    int starved = nobody;
+    std::shared_ptr<detail::mpi_backend> backend;
+    try {
+      backend = std::make_shared<detail::mpi_backend>(own, host);
+    } catch (const std::bad_alloc&) {
+      MPI_Comm_rank(comm, &starved);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &starved, 1, MPI_INT, MPI_MIN, comm);
+    if (starved == nobody) return backend;
+    throw detail::agreed_error(nullptr, detail::blaming(starved, "out of memory"));
   }
 
   [[nodiscard]] const detail::mpi_backend& mpi() const {

@@ -42,6 +42,7 @@ class ownership {
   static ownership from_counts(const any_team& team, global_index count) {
     return detail::agree(team, [&] {
       if (count < 0) detail::fail("rank ", team.rank(), " asks to own ", count, " entries");
+      detail::narrow<local_index>(count, "the number of rows or columns on one rank");
       std::vector<global_index> starts = detail::gather_each(team, count);
       starts.push_back(0);
       std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), global_index{0});

@@ -56,6 +56,7 @@ class stabilised_bicg {
       s_.count_iteration(rr);
       if (s_.looks_converged(rr)) return std::nullopt;
       if (const auto reason = s_.interruption()) return reason;
+      s_.keep_if_promising();
       if (next_rho == wide{}) return status::breakdown;
       if (s_.stalled_for() >= patience && !s_.fixed_steps()) return status::stagnation;
 

@@ -18,16 +18,16 @@ class cg_watch {
   /// Collective. The session's `run`, which blames a failure on asymmetry if there is any.
   template <class Round>
   solve_result run(T* r, const Round& round) {
-    solve_result result = s_.run(r, [&](double rr) {
+    status s = s_.rounds(r, [&](double rr) {
       largest_quotient_ = 0;
       return round(rr);
     });
-    const status s = result.status;
     if (s != status::converged && s != status::stopped && s != status::non_finite &&
         s != status::inconsistent) {
-      result.status = asymmetry().value_or(s);
+      s = asymmetry().value_or(s);
     }
-    return result;
+    // CG's last iterate has the least error in the energy norm, whatever its residual.
+    return s == status::iteration_limit ? s_.result(s) : s_.conclude(s, r);
   }
 
   /// What is wrong with rz = ⟨r, M⁻¹r⟩.
@@ -56,6 +56,7 @@ class cg_watch {
   std::optional<status> interruption() {
     constexpr int patience = 50;
     if (const auto reason = s_.interruption()) return reason;
+    if (s_.stalled_for() > 0) s_.keep_if_promising();
     return s_.stalled_for() >= patience && !s_.fixed_steps() ? asymmetry() : std::nullopt;
   }
 

@@ -32,14 +32,24 @@ namespace detail {
 template <Scalar T>
 using linear_map = std::function<void(std::span<const T>, std::span<T>)>;
 
+/// The caller's own operator may use the team, as a checked `apply` or an inner solve does. A rank
+/// that throws ahead of such a call must vote at once, where the others wait. So the operator runs
+/// under `agree` for as long as it holds votes of its own; one that holds none costs nothing more.
 template <Scalar T, Operator<T> O>
-linear_map<T> map_of(O& a) {
+linear_map<T> map_of(O& a, [[maybe_unused]] const any_team& team) {
   if constexpr (std::same_as<std::remove_const_t<O>, identity>) {
     return {};
   } else if constexpr (requires(std::span<T> v) { a.apply(v, v, unchecked); }) {
     return [&a](std::span<const T> x, std::span<T> y) { a.apply(x, y, unchecked); };
   } else {
-    return [&a](std::span<const T> x, std::span<T> y) { a.apply(x, y); };
+    return [&a, &team, votes = true](std::span<const T> x, std::span<T> y) mutable {
+      const auto held_a_vote = [&] {
+        const auto before = backend_of(team).votes;
+        a.apply(x, y);
+        return backend_of(team).votes != before;
+      };
+      votes = votes ? agree(team, held_a_vote) : held_a_vote();
+    };
   }
 }
 
@@ -112,8 +122,8 @@ class linear_system {
       team_.reduce(values, reduction::sum);
     }
     if (failures != 0) {
-      if (failure_) std::rethrow_exception(failure_);
-      checkpoint(team_);  // meets the vote of the rank that has just thrown
+      if (failure_) share(team_, failure_);
+      checkpoint(team_);  // meets the vote of the rank that has failed
     }
     must_stop_ = values.back() != 0;
   }

@@ -56,8 +56,10 @@ class probes {
       const double ratio = magnitude(value) / (size == 0 ? infinity : size) / x_size;
       return ratio * ratio;
     };
+    // An entry that underflowed in scaling is not known to be any smaller than where that begins.
     const auto of_r = [=, unscale = 1 / scale](entry_index i) {
-      return weighted(i, unscale * r[i]);
+      return weighted(i,
+                      unscale * std::max(magnitude(r[i]), std::numeric_limits<real_t<T>>::min()));
     };
 
     constexpr int most_products = 4;

@@ -59,7 +59,9 @@ constexpr std::string_view explain(status s) {
     case status::indefinite_preconditioner:
       return "the preconditioner is not definite, as CG needs it to be; the matrix may not be "
              "either. Try GMRES";
-    case status::non_finite: return "a NaN or an infinity turned up; check b and the initial x";
+    case status::non_finite:
+      return "a NaN or an infinity turned up; it was in b or the initial x, or else a product or "
+             "the preconditioner overflowed";
     case status::stopped: return "the caller ended the iteration";
     case status::breakdown:
       return "the method would divide by zero; if the matrix is singular, give its nullspace, and "

@@ -30,6 +30,7 @@ struct richardson_method {
         s.count_iteration(rr);
         if (s.looks_converged(rr)) return std::nullopt;
         if (const auto reason = s.interruption()) return reason;
+        s.keep_if_promising();
         if (s.stalled_for() >= patience && !s.fixed_steps()) {
           return rr > 4 * first ? status::divergence : status::stagnation;
         }

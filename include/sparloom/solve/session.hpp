@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include <sparloom/solve/kept_iterate.hpp>
 #include <sparloom/solve/linear_system.hpp>
 #include <sparloom/solve/probes.hpp>
 #include <sparloom/solve/result.hpp>
@@ -52,13 +53,19 @@ class solve_session : public linear_system<T> {
   /// why the solve should end, or nothing for another round.
   template <class Round>
   solve_result run(T* r, const Round& round) {
+    return conclude(rounds(r, round), r);
+  }
+
+  /// Collective. The first half of `run`.
+  template <class Round>
+  status rounds(T* r, const Round& round) {
     checkpoint(team());
     measure_inconsistency(r);
     std::optional<status> reason;
     for (;;) {
       const double square = true_residual(r);
       reason = verdict(r, square, reason);
-      if (reason) return conclude(*reason);
+      if (reason) return *reason;
       remember_x();
       running_ = lowest_ = round_start_ = relative(square);
       lowest_at_ = iterations_;
@@ -66,14 +73,26 @@ class solve_session : public linear_system<T> {
     }
   }
 
+  /// Collective. The second half: after a failure it goes back to the best x.
+  solve_result conclude(status reason, T* scratch) {
+    if (reason != status::converged && reason != status::inconsistent && reason != status::stopped)
+      fall_back(scratch);
+    const bool least_squares = inconsistent_ && true_residual_ <= 1.01 * outside_;
+    return result(least_squares && reason == status::stagnation ? status::inconsistent : reason);
+  }
+
+  [[nodiscard]] solve_result result(status reason) const {
+    return {reason, iterations_, true_residual_};
+  }
+
   /// Collective. Puts the scaled true residual, less its part in the nullspace, in `r`, and
   /// returns its squared norm.
   double true_residual(T* r) {
     const bool skip_product = x_is_zero_ && iterations_ == 0;
     if (!skip_product) this->multiply(x(), r);
-    double square = this->reduce(loops.sum([=, b = b_.data(), s = scale_](entry_index i) {
+    double square = this->reduce(loops.sum([=, b = b_.data(), x = x(), s = scale_](entry_index i) {
       r[i] = s * (skip_product ? b[i] : b[i] - r[i]);
-      return real_product(r[i], r[i]);
+      return real_product(r[i], r[i]) + real_product(T{}, x[i]);  // A may have no use for a NaN
     }));
     true_residual_ = relative(square);
     if (this->remove_nullspace(r) != 0) square = this->reduce(loops.template dot<T>(r, r));
@@ -90,6 +109,14 @@ class solve_session : public linear_system<T> {
       lowest_at_ = iterations_;
     }
     if (options_.monitor) this->attempt([&] { return options_.monitor({iterations_, running_}); });
+  }
+
+  /// Collective. Copies x, which must be the iterate last counted, if its running residual is under
+  /// half that of any copy. A failure can then return to it.
+  void keep_if_promising() {
+    if (fixed_steps() || 2 * running_ >= std::min(best_.residual, promising_.residual)) return;
+    promising_.residual = running_;
+    promising_.keep(*this, x());
   }
 
   /// The iterations of this round since its running residual was last at a new low.
@@ -123,37 +150,57 @@ class solve_session : public linear_system<T> {
     return std::nullopt;
   }
 
+  /// Puts the scaled b, less its part in the nullspace, in `v`. Returns that part's squared norm.
+  double project_b(T* v) {
+    loops.for_each([=, b = b_.data(), s = scale_](entry_index i) { v[i] = s * b[i]; });
+    return this->remove_nullspace(v);
+  }
+
   /// No x can remove b's part in the nullspace, so the rest must make up for it, if it can.
   void measure_inconsistency(T* scratch) {
     goal_ = options_.rtol;
     if (options_.nullspace.dimension() > 0) {
-      loops.for_each([=, b = b_.data(), s = scale_](entry_index i) { scratch[i] = s * b[i]; });
-      const double outside = relative(this->remove_nullspace(scratch));
-      inconsistent_ = outside > std::max(goal_, 100 * epsilon);
-      if (outside < goal_) goal_ = std::sqrt((goal_ - outside) * (goal_ + outside));
+      outside_ = relative(project_b(scratch));
+      inconsistent_ = outside_ > std::max(goal_, 100 * epsilon);
+      if (outside_ < goal_) goal_ = std::sqrt((goal_ - outside_) * (goal_ + outside_));
     }
     target_ = std::max(goal_, epsilon / 4);
   }
 
+  /// Collective. The rows in which the scaled residual `r` is large for their own size.
+  std::optional<unsolved_rows> unsolved(const T* r) {
+    const double tolerance = std::min(1000 * options_.rtol, std::sqrt(options_.rtol));
+    return probes_.find_unsolved(r, b_.data(), x(), scale_, tolerance);
+  }
+
+  /// Collective, once the residual outside the nullspace is small in all rows. b's part within it
+  /// is small beside b, but may still be the whole of some small rows.
+  status success(T* scratch) {
+    if (options_.nullspace.dimension() == 0) return status::converged;
+    project_b(scratch);
+    loops.for_each(
+        [=, b = b_.data(), s = scale_](entry_index i) { scratch[i] = s * b[i] - scratch[i]; });
+    return unsolved(scratch) ? status::inconsistent : status::converged;
+  }
+
   /// Why to stop, given the true residual and how the last round `ended`. Another round is worth
   /// it only while each gains something; after a breakdown it may well succeed.
-  std::optional<status> verdict(const T* r, double square, std::optional<status> ended) {
+  std::optional<status> verdict(T* r, double square, std::optional<status> ended) {
     if (!std::isfinite(true_residual_)) return status::non_finite;
     const bool small = inconsistent_ ? relative(square) <= goal_ : true_residual_ <= options_.rtol;
     if (fixed_steps()) {
       if (!ended) ended = square == 0 ? status::stagnation : limit();
-      return small && ended ? status::converged : ended;
+      if (!small || !ended) return ended;
+      if (inconsistent_) return status::inconsistent;
+      return unsolved(r) ? ended : success(r);
     }
-
     const double least_gain = ended || running_ <= target_ ? 0.9 : 0.999;
     double distance = relative(square);
     if (small) {
       if (inconsistent_) return status::inconsistent;
-      constexpr double slack = 1000;
-      const auto rows =
-          square == 0 ? std::nullopt
-                      : probes_.find_unsolved(r, b_.data(), x(), scale_, slack * options_.rtol);
-      if (!rows) return status::converged;
+      const std::optional<unsolved_rows> rows = unsolved(r);
+      if (!rows) return success(r);
+      if (rows->norm == 0) return status::stagnation;  // they are too small for any norm to see
       if (!std::exchange(rows_hidden_, true)) last_round_ = infinity;
       distance = rows->relative_residual;
       target_ = rows->norm / b_norm_ * std::max(options_.rtol / distance, epsilon);
@@ -165,28 +212,26 @@ class solve_session : public linear_system<T> {
     return std::nullopt;
   }
 
-  /// Collective. Keeps the x that a round starts from, if it is the best so far.
+  /// Collective. Keeps the x whose true residual was just measured, if it is the best so far.
   void remember_x() {
-    if (true_residual_ >= saved_residual_ && !rows_hidden_) return;
-    saved_residual_ = true_residual_;
-    if (x_is_zero_ && iterations_ == 0) return;
-    saved_.resize(x_.size());
-    checkpoint(team());
-    loops.for_each([to = saved_.data(), from = x()](entry_index i) { to[i] = from[i]; });
+    if (!(true_residual_ < best_.residual) && !rows_hidden_) return;
+    best_.residual = true_residual_;
+    if (!x_is_zero_ || iterations_ > 0) best_.keep(*this, x());
   }
 
-  /// After a failure, goes back to the best x that was measured. An x that the caller cut short
-  /// stays, because its error may be smaller even where its residual is not.
-  solve_result conclude(status reason) {
-    const bool failed = reason != status::converged && reason != status::inconsistent &&
-                        reason != status::stopped && reason != status::iteration_limit;
-    if (failed && saved_residual_ < infinity && !(true_residual_ <= saved_residual_)) {
-      if (saved_.empty()) std::ranges::fill(x_, T{});
-      std::ranges::copy(saved_, x_.begin());
-      true_residual_ = saved_residual_;
+  /// Collective. Leaves in x the best of the last iterate and those that were kept.
+  void fall_back(T* scratch) {
+    const auto beats_x = [&](double residual) {
+      return residual < infinity && !(true_residual_ <= residual);
+    };
+    if (!rows_hidden_ && promising_.residual < best_.residual && beats_x(promising_.residual)) {
+      remember_x();
+      promising_.restore(x_);
+      true_residual(scratch);
     }
-    if (inconsistent_ && reason == status::stagnation) reason = status::inconsistent;
-    return {reason, iterations_, true_residual_};
+    if (!beats_x(best_.residual)) return;
+    best_.restore(x_);
+    true_residual_ = best_.residual;
   }
 
   std::span<const T> b_;
@@ -200,13 +245,14 @@ class solve_session : public linear_system<T> {
   bool rows_hidden_ = false;
   int iterations_ = 0;
   int lowest_at_ = 0;
-  buffer<T> saved_;  // empty while the best x is zero
+  kept_iterate<T> best_;       // by its true residual
+  kept_iterate<T> promising_;  // by its running one
 
   // Residuals, relative to b.
   double goal_ = 0;    // for the true one outside the nullspace
   double target_ = 0;  // for the running one
   double true_residual_ = 0;
-  double saved_residual_ = infinity;
+  double outside_ = 0;  // b's part in the nullspace
   double last_round_ = infinity;
   double round_start_ = 0;
   double running_ = 0;

@@ -121,6 +121,9 @@ class relaxation : public detail::preconditioner_base<T, relaxation<T>> {
   static std::shared_ptr<detail::any_sweeps<T>> prepare(const basic_matrix<T>& a,
                                                         const S& smoother) {
     return detail::agree(a.team(), [&] {
+      if (!detail::same_on_all_ranks(a.team(), detail::type_hash<S>())) {
+        detail::fail("the ranks disagree on the smoother");
+      }
       const detail::block<T> rows = whole_rows_of(a);
       const auto facts = detail::facts_of_rows(rows, a.team().threads());
       detail::check_relaxable(rows, facts, "a smoother");

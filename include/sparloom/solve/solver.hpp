@@ -1,7 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <ranges>
 #include <span>
 #include <utility>
@@ -32,8 +34,8 @@ class matrix_free {
 
 namespace detail {
 
-/// Collective.
-inline void check_options(const any_team& team, const solve_options& options) {
+/// Local.
+inline void check_options(const solve_options& options) {
   constexpr int longest_restart = 10000;
   if (std::isnan(options.rtol) || options.rtol < 0)
     fail("rtol is ", options.rtol, ", not a number from 0 up");
@@ -42,6 +44,20 @@ inline void check_options(const any_team& team, const solve_options& options) {
   if (options.restart < 1 || options.restart > longest_restart) {
     fail("restart is ", options.restart, ", outside 1 to ", longest_restart);
   }
+}
+
+/// Collective. One comparison does for ranks that agree; the rest is to say where they do not.
+inline void require_same_solve(const any_team& team, std::uint64_t method, bool preconditioned,
+                               const solve_options& options) {
+  std::uint64_t digest = method + (preconditioned ? 1 : 0);
+  for (const std::int64_t part : std::initializer_list<std::int64_t>{
+           std::bit_cast<std::int64_t>(options.rtol), options.max_iterations,
+           options.fixed_steps.value_or(-1), options.restart, options.nullspace.dimension()}) {
+    digest = hash(digest) + part;
+  }
+  if (same_on_all_ranks(team, digest)) return;
+  if (!same_on_all_ranks(team, method)) fail("the ranks disagree on the solver or its scalar type");
+  require_same(team, preconditioned, "whether there is a preconditioner");
   require_same(team, options.rtol, "rtol");
   require_same(team, options.max_iterations, "max_iterations");
   require_same(team, options.fixed_steps.value_or(-1), "fixed_steps");
@@ -61,6 +77,16 @@ void check_symmetric([[maybe_unused]] const M& m) {
   }
 }
 
+/// Local. Refuses a preconditioner that has more ranks than the matrix.
+template <class M>
+void check_within([[maybe_unused]] const M& m, [[maybe_unused]] const any_team& team) {
+  if constexpr (requires { m.team(); }) {
+    if (m.team().size() <= team.size()) return;
+    fail("the preconditioner spans ", m.team().size(), " ranks, but the matrix only ", team.size(),
+         "; an operator on several ranks needs a member team(), as matrix_free has");
+  }
+}
+
 /// The type of `cg` and the other solvers. `Method::solve(session)` is the algorithm.
 template <class Method>
 struct solver {
@@ -77,8 +103,9 @@ struct solver {
     return agree(team, [&] {
       check_square(a, std::ranges::size(b), "the matrix", team.rank());
       check_square(m, std::ranges::size(b), "the preconditioner", team.rank());
+      check_within(m, team);
       if constexpr (Method::needs_symmetric_preconditioner) check_symmetric(m);
-      return run<T>(team, map_of<T>(a), map_of<T>(m), b, x, options);
+      return run<T>(team, map_of<T>(a, team), map_of<T>(m, team), b, x, options);
     });
   }
 
@@ -97,8 +124,8 @@ struct solver {
       fail("x has ", x.size(), " entries on rank ", team.rank(), ", but b has ", b.size());
     }
     check_distinct<T>(b, x, "b and x", team.rank());
-    check_options(team, options);
-    require_same(team, static_cast<bool>(m), "whether there is a preconditioner");
+    check_options(options);
+    require_same_solve(team, type_hash<std::pair<Method, T>>(), static_cast<bool>(m), options);
     projector<T>* singular = projector_of<T>(options.nullspace, std::ssize(b), team.rank());
     solve_session<T> session({team, std::ssize(b), std::move(a), std::move(m), singular}, b, x,
                              options);

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/solve/batched_sums.hpp>
 #include <sparloom/solve/result.hpp>
-#include <sparloom/solve/vectors.hpp>
 
 namespace sparloom {
 
@@ -124,29 +124,33 @@ pagerank_result<T> pagerank(const basic_matrix<T>& links, const pagerank_options
     const std::vector<T> v = detail::jumps(team, engine_of(links).rows(), options.personalisation);
     std::vector<T> linked;
     detail::engine<T> follow = detail::transitions(engine_of(links), options.weighted, linked);
-    detail::vector_loops loops(std::ssize(v), team.threads());
+    detail::batched_sums add_up(std::ssize(v), team.threads());
     pagerank_result<T> result{v};
     std::vector<T>& x = result.scores;
     std::vector<T> next(x.size());
     const auto d = static_cast<T>(options.damping);
-    double on_links = detail::sum_all(team, loops.dot(x.data(), linked.data()));
+    double on_links = detail::sum_all(team, add_up(detail::real_terms(x.data(), linked.data()))[0]);
 
     // Each step shrinks the error by the damping, so its length bounds the error that is left.
-    // Steps that stop shrinking are rounding, which the last term of the bound stands for.
+    // Steps that stop shrinking are rounding, which the other terms of the bound stand for. The
+    // long sums of a hub lose more than a few roundoffs, and that shows in the scores' total.
     constexpr double rounding = 4 * std::numeric_limits<T>::epsilon();
     double last_step = std::numeric_limits<double>::infinity();
     while (result.status == status::iteration_limit && result.iterations < options.max_iterations) {
       const auto jumping = static_cast<T>(1 - d * on_links);
       follow.multiply(x.data(), next.data(), {.omega = d, .beta = jumping, .u = v.data()});
       std::swap(x, next);
-      std::array sums{loops.sum([now = x.data(), before = next.data()](entry_index i) {
-                        return static_cast<double>(std::abs(now[i] - before[i]));
-                      }),
-                      loops.dot(x.data(), linked.data())};
+      const T* now = x.data();
+      const auto change = [now, before = next.data()](entry_index i) {
+        return static_cast<double>(std::abs(now[i] - before[i]));
+      };
+      std::array sums = add_up(change, detail::real_terms<T>(now, linked.data()),
+                               [now](entry_index i) { return static_cast<double>(now[i]); });
       team.reduce(sums, reduction::sum);
       on_links = sums[1];
       ++result.iterations;
-      result.error_bound = (options.damping * sums[0] + rounding) / (1 - options.damping);
+      result.error_bound =
+          (options.damping * sums[0] + rounding + std::abs(sums[2] - 1)) / (1 - options.damping);
       if (sums[0] >= std::exchange(last_step, sums[0])) result.status = status::stagnation;
       if (result.error_bound <= options.tolerance) result.status = status::converged;
     }
@@ -162,7 +166,8 @@ struct ranked_node {
 /// The `count` nodes with the highest scores, best first and ties by id, on every rank. `ids` names
 /// this rank's nodes; if it is empty on all ranks, nodes are numbered from 0 in rank order.
 ///
-/// Collective. Throws `error` for a negative count or ids of the wrong length. Borrows nothing.
+/// Collective. Throws `error` for a negative count, a NaN or ids of the wrong length. Borrows
+/// nothing.
 template <std::floating_point T>
 std::vector<ranked_node> top_nodes(const any_team& team, const std::vector<T>& scores,
                                    global_index count, std::span<const global_index> ids = {}) {
@@ -181,6 +186,7 @@ std::vector<ranked_node> top_nodes(const any_team& team, const std::vector<T>& s
     };
     std::vector<ranked_node> mine(scores.size());
     for (global_index i = 0; i < std::ssize(scores); ++i) {
+      if (std::isnan(scores[i])) detail::fail("the score of node ", first + i, " is NaN");
       mine[i] = {ids.empty() ? first + i : ids[i], scores[i]};
     }
     return best(detail::gather_all<ranked_node>(team, best(std::move(mine))));

@@ -20,6 +20,7 @@ class diagonal_slices {
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
   diagonal_slices(const diagonal_slices<Wide>& wide, Wide factor)
+      // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
       : layout_{wide.layout_, narrowed_values<T>(wide.layout_.pool, factor)} {}
 
   /// Whether the values come from memory rather than cache.

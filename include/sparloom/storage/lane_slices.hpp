@@ -79,6 +79,7 @@ class lane_slices : public lane_pattern {
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
   lane_slices(const lane_slices<Wide>& wide, Wide factor)
+      // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
       : lane_pattern(wide), values_(narrowed_values<T>(wide.values_, factor)) {}
 
   /// Adds the product of one tile to `sums`, which has one spare element for the unused lanes.
