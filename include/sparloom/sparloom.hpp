@@ -1,6 +1,9 @@
 #pragma once
 
-// Everything that runs on threads alone. It needs neither MPI nor Boost.
+// Matrices, solvers and files, on threads alone. It needs neither MPI nor Boost. docs/reference.md
+// lists the other headers.
+
+#include <sparloom/core/index.hpp>  // first, because it asks for C++20
 
 #include <sparloom/amg/amg.hpp>
 #include <sparloom/io/gallery.hpp>

@@ -37,13 +37,17 @@ inline std::size_t position_of(std::string_view name, const std::vector<std::str
   fail("unknown ", what, " '", name, "'; did you mean '", *nearest, "'? The choices are: ", all);
 }
 
-/// The value that `table` lists under `name`.
+/// The value that `table` lists under `name`, in which - and _ count alike.
 template <class V>
 V named(std::string_view name, const std::vector<std::pair<std::string_view, V>>& table,
         std::string_view what) {
   std::vector<std::string_view> names;
   names.reserve(table.size());
-  for (const auto& entry : table) names.push_back(entry.first);
+  const auto plain = [](char c) { return c == '_' ? '-' : c; };
+  for (const auto& [known, value] : table) {
+    if (std::ranges::equal(name, known, {}, plain, plain)) return value;
+    names.push_back(known);
+  }
   return table[position_of(name, names, what)].second;
 }
 

@@ -14,6 +14,16 @@
 #include <sparloom/matrix/assemble.hpp>
 
 namespace sparloom {
+namespace detail::property {
+
+using boost::get;  // in `sparloom` that name is a transport, which would hide every map's own
+
+template <class Map, class Key>
+auto value_at(const Map& map, const Key& key) -> decltype(get(map, key)) {
+  return get(map, key);
+}
+
+}  // namespace detail::property
 
 /// A Boost.Graph graph that lists its vertices, and the edges out of each.
 template <class G>
@@ -25,7 +35,7 @@ concept BoostGraph = requires(const G& g, typename boost::graph_traits<G>::verte
 /// A property map that gives each edge of `G` a number.
 template <class W, class G>
 concept EdgeWeights = requires(const W& w, typename boost::graph_traits<G>::edge_descriptor e) {
-  { get(w, e) } -> std::convertible_to<double>;
+  { detail::property::value_at(w, e) } -> std::convertible_to<double>;
 };
 
 namespace detail {
@@ -46,7 +56,8 @@ csr_rows<double> rows_from_edges(const any_team& team, const G& graph, const W& 
     for (const auto& [v, i] : number) {
       if (nodes.owner(i) != team.rank()) continue;
       for (const auto edge : boost::make_iterator_range(out_edges(v, graph))) {
-        add(entries, i, number.at(target(edge, graph)), static_cast<double>(get(weights, edge)));
+        const auto weight = static_cast<double>(property::value_at(weights, edge));
+        add(entries, i, number.at(target(edge, graph)), weight);
       }
     }
     return assemble(team, nodes, nodes.size(), entries);

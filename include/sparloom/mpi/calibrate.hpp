@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mpi.h>
+#include <boost/mpi/config.hpp>  // mpi.h, without the C++ bindings and their warnings
 
 #include <sparloom/model/measure.hpp>
 #include <sparloom/mpi/team.hpp>

@@ -6,8 +6,6 @@
 // handle only retires its window. Windows that all their ranks have retired are freed when the same
 // ranks next open one, and the rest at MPI_Finalize.
 
-#include <mpi.h>
-
 #include <boost/mpi/group.hpp>
 
 #include <cstddef>
