@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <type_traits>
 
 #include <sparloom/core/names.hpp>
@@ -38,6 +39,12 @@ std::string count_fault(const std::string& given) {
   return good ? "" : "needs a whole number from 1 up, not '" + given + "'";
 }
 
+/// So that a choice may be spelled as in the library: bba_aligned for bba-aligned.
+std::string hyphenated(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
 template <class V>
 CLI::Option* add_option(CLI::App& app, const argument& a, V& target) {
   if constexpr (std::is_same_v<V, bool>) {
@@ -47,6 +54,7 @@ CLI::Option* add_option(CLI::App& app, const argument& a, V& target) {
     if (std::is_same_v<V, std::string> && option->get_positional()) option->required();
     if (std::is_same_v<V, int> || std::is_same_v<V, std::optional<int>>) option->check(count_fault);
     if (std::is_same_v<V, std::vector<std::string>>) option->allow_extra_args(false);
+    if (a.placeholder == "NAME") option->transform(hyphenated);
     return option;
   }
 }

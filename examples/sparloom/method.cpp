@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <sparloom/amg/adaptive.hpp>
 #include <sparloom/core/names.hpp>
 #include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>
@@ -67,6 +68,8 @@ std::string advice(sl::status s, const method& how) {
     tries += fmt::format(", a longer restart (--set restart={})",
                          std::min(20 * how.solve.restart, 10000));
   if (how.solver == "bicgstab" || how.solver == "richardson") tries += ", --solver gmres";
+  if (how.amg.sparsify != sl::amg_sparsify::none && !how.adaptive)
+    tries += ", smaller drop_tolerances";
   if (how.solver.ends_with("cg") && how.preconditioner == "amg") {
     return tries + ", --set sweeps=6, or for elasticity --coordinates or --modes.";
   }
@@ -100,6 +103,12 @@ class attempt {
   }
 
   void report(const sl::solve_result& result) const {
+    if (amg_) report_hierarchy(run_, amg_->report());
+    if (amg_ && how_.amg.profile) report_profile(run_, amg_->profile());
+    if (how_.adaptive) {
+      run_.out.set("restarts", restarts_);
+      run_.out.say("Adaptive", counted(restarts_, "restart") + " with entries restored");
+    }
     const sl::global_index floating = how_.solve.nullspace.dimension();
     run_.out.set("solver", how_.solver);
     run_.out.set("preconditioner", how_.preconditioner);
@@ -130,9 +139,9 @@ class attempt {
     how_.amg.progress = [this](int level, sl::global_index rows) {
       run_.progress.show(fmt::format("setup: AMG level {}, {}", level, counted(rows, "row")));
     };
-    std::optional<multigrid<T>> built;
+    how_.amg.profile = run_.options.phases;
     try {
-      built = build_multigrid(a_, how_.amg);
+      amg_ = build_multigrid(a_, how_.amg);
     } catch (const sl::error&) {
       if (how_.preconditioner == "amg" || !has_zero_diagonal(a_)) throw;
       notes_.emplace_back(
@@ -142,10 +151,8 @@ class attempt {
       return;
     }
     how_.preconditioner = "amg";
-    if (automatic_) how_.solver = built->hermitian ? "cg" : "gmres";
-    m_ = built->cycle;
-    report_hierarchy(run_, built->report);
-    set_levels(run_, built->report.levels);
+    if (automatic_) how_.solver = amg_->hermitian ? "cg" : "gmres";
+    m_ = amg_->cycle;
   }
 
   /// Unrestarted GMRES ends within as many steps as there are rows, which a small system can
@@ -175,11 +182,20 @@ class attempt {
     sl::solve_options options = how_.solve;
     options.max_iterations -= done;
     options.monitor = [this, done](const sl::iteration& now) {
+      if (how_.solve.monitor) how_.solve.monitor({done + now.number, now.relative_residual});
       if (!run_.progress.due()) return;
       run_.progress.show(fmt::format("solving: iteration {}, residual {:.1e}", done + now.number,
                                      now.relative_residual));
     };
-    sl::solve_result result = solver_named<T>(how_.solver)(a_, b, x, m_, options);
+    int runs = 0;
+    const auto solve = [&](const sl::solve_options& with) {
+      ++runs;
+      return solver_named<T>(how_.solver)(a_, b, x, m_, with);
+    };
+    sl::solve_result result = how_.adaptive && amg_
+                                  ? sl::detail::adapt(run_.team, *amg_, solve, options, how_.limits)
+                                  : solve(options);
+    restarts_ += runs - 1;
     result.iterations += done;
     return result;
   }
@@ -188,7 +204,9 @@ class attempt {
   bool automatic_;  // whether the solver is ours to choose
   context& run_;
   sl::basic_matrix<T> a_;
+  std::optional<multigrid<T>> amg_;
   preconditioner<T> m_;
+  int restarts_ = 0;
   std::vector<std::string> notes_;
 };
 

@@ -19,6 +19,8 @@ struct method {
   std::string nullspace = "automatic";
   sl::solve_options solve;
   sl::amg_options amg;
+  bool adaptive = false;
+  sl::adaptive_options limits;
 };
 
 /// Local. Refuses a name that stands for nothing.

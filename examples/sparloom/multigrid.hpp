@@ -19,11 +19,25 @@ preconditioner<T> erased(M m) {
   return {[m](std::span<const T> r, std::span<T> z) { m.apply(r, z, sparloom::unchecked); }};
 }
 
+/// The members of an `amg`, without their code.
 template <sparloom::Scalar T>
 struct multigrid {
+  template <class Amg>
+  static multigrid of(Amg m) {
+    return {erased<T>(m),
+            m.symmetric(),
+            [m] { return m.report(); },
+            [m] { return m.profile(); },
+            [m] { return m.restorable(); },
+            [m]() mutable { m.restore(); }};
+  }
+
   preconditioner<T> cycle;
-  sparloom::amg_report report;
   bool hermitian;
+  std::function<sparloom::amg_report()> report;
+  std::function<sparloom::amg_profile()> profile;
+  std::function<bool()> restorable;
+  std::function<void()> restore;
 };
 
 // Collective. AMG takes long to compile, so each scalar has a file with nothing else in it.

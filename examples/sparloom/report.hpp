@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +19,16 @@ class report {
 
   /// A key of the JSON object, or a path such as "levels/0/rows".
   void set(std::string_view path, value v) { values_.emplace_back(path, std::move(v)); }
+
+  /// What was last set at `path`, if it is a `V`.
+  template <class V>
+  [[nodiscard]] std::optional<V> find(std::string_view path) const {
+    std::optional<V> found;
+    for (const auto& [at, content] : values_) {
+      if (at == path && std::holds_alternative<V>(content)) found = std::get<V>(content);
+    }
+    return found;
+  }
 
   /// A line of the summary. With an empty label it continues the line above.
   void say(std::string_view label, std::string_view words);

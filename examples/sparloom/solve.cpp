@@ -8,6 +8,7 @@
 #include "diagnosis.hpp"
 #include "input.hpp"
 #include "method.hpp"
+#include "solve_page.hpp"
 
 namespace program {
 namespace {
@@ -17,11 +18,13 @@ struct solve_arguments {
   maybe_text rhs;
   maybe_text x0;
   maybe_text out;
+  maybe_text page;
   maybe_text coordinates;
   maybe_text modes;
   maybe_text rtol;
   maybe_text max_iterations;
   maybe_text block_size;
+  maybe_text sparsify;
   std::vector<std::string> settings;
   bool write_unconverged = false;
   method how;
@@ -31,11 +34,23 @@ struct solve_arguments {
 method method_of(const solve_arguments& given) {
   method how = given.how;
   check_names(how);
-  const auto set = [&](const std::string& text) { sl::set_option(text, how.solve, how.amg); };
+  const auto set = [&](const std::string& text) {
+    sl::set_option(text, how.solve, how.amg, how.limits);
+  };
   if (given.rtol) set("rtol=" + *given.rtol);
   if (given.max_iterations) set("max_iterations=" + *given.max_iterations);
   if (given.block_size) set("block_size=" + *given.block_size);
+  if (given.sparsify) set("sparsify=" + *given.sparsify);
   std::ranges::for_each(given.settings, set);
+  const sl::amg_sparsify thinning = how.amg.sparsify;
+  if (thinning != sl::amg_sparsify::none && how.preconditioner != "automatic" &&
+      how.preconditioner != "amg") {
+    fail("--sparsify works on AMG's levels, and the preconditioner is ", how.preconditioner);
+  }
+  if (how.adaptive && thinning != sl::amg_sparsify::sparse &&
+      thinning != sl::amg_sparsify::hybrid) {
+    fail("--adaptive needs --sparsify sparse or hybrid, which can restore what they drop");
+  }
   if (given.coordinates && given.modes) fail("give --coordinates or --modes, not both");
   return how;
 }
@@ -98,19 +113,29 @@ exit_status solve(context& run, matrix_source& source, const solve_arguments& gi
   run.out.set("rhs", rhs);
   run.out.say("Right side", (given.rhs ? "b from " : "b = ") + rhs);
 
+  std::vector<html::residual_at> history;
+  if (given.page) {
+    how.solve.monitor = [&](const sl::iteration& now) {
+      history.push_back({now.number, now.relative_residual});
+    };
+  }
+  const double rtol = how.solve.rtol;
   const sl::solve_result result = solve_by(std::move(how), run, a, b, x);
   if (given.out && (result.converged() || given.write_unconverged)) {
     write_table<T>(run, *given.out, {1, order.to_user(std::move(x))});
   } else if (given.out) {
     run.out.say("Not written", *given.out + "; --write-unconverged writes the last iterate");
   }
+  if (!given.x0 && !history.empty()) history.insert(history.begin(), {0, 1});
+  if (given.page) write_solve_page(run, *given.page, a, history, rtol);
   return result.converged() ? exit_status::done : exit_status::not_reached;
 }
 
 std::string settings_help() {
   std::string help = "Keys of --set, with their defaults:\n";
   for (const auto& table :
-       {sl::describe_options(sl::solve_options{}), sl::describe_options(sl::amg_options{})}) {
+       {sl::describe_options(sl::solve_options{}), sl::describe_options(sl::amg_options{}),
+        sl::describe_options(sl::adaptive_options{})}) {
     for (const sl::option_description& o : table) {
       help +=
           fmt::format("  {:<28}{}\n{:<30}({})\n", o.key + "=" + o.value, o.meaning, "", o.accepts);
@@ -132,6 +157,7 @@ command solve_command() {
        {"--x0", "FILE", &given->x0, "The first guess (default: zero)"},
        {"--out", "FILE", &given->out, "Where to write x, if the solve converges"},
        {"--write-unconverged", "", &given->write_unconverged, "Write x even if it does not"},
+       {"--report", "FILE", &given->page, "Where to write a page of charts, in HTML"},
        {"--rtol", "R", &given->rtol, "Stop at |b - A x| <= R |b| (default: 1e-8)"},
        {"--max-iterations", "N", &given->max_iterations, "Give up after this many"},
        {"--solver", "NAME", &given->how.solver,
@@ -144,12 +170,20 @@ command solve_command() {
         "2 or 3 columns and a row for each node, for elasticity"},
        {"--modes", "FILE", &given->modes, "Columns that A nearly annihilates"},
        {"--block-size", "N", &given->block_size, "The unknowns of a node (default: detected)"},
+       {"--sparsify", "NAME", &given->sparsify,
+        "none (default), non-galerkin, sparse or hybrid: drop small entries of\n"
+        "AMG's coarse levels, to send fewer messages"},
+       {"--adaptive", "", &given->how.adaptive,
+        "Restore dropped entries while convergence is slow"},
        {"--nullspace", "NAME", &given->how.nullspace,
         "automatic (default: a constant for each floating component) or none"},
        {"--set", "KEY=VALUE", &given->settings, "Set any option listed below; may be repeated"}},
       [given](context& run) {
         const method how = method_of(*given);
         run.check_writable(given->out);
+        check_page_path(
+            run, given->page,
+            {given->matrix, given->rhs, given->x0, given->out, given->coordinates, given->modes});
         matrix_source source(run, given->matrix);
         if (source.rows != source.cols) {
           fail(source.name, ": solve needs a square matrix, not ", source.rows, " x ", source.cols);

@@ -49,6 +49,9 @@ class Usage(ProgramCase):
                 ("solve poisson5:3 --solver gmress", "did you mean 'gmres'?"),
                 ("solve poisson5:3 --preconditioner jacoby", "did you mean 'jacobi'?"),
                 ("solve poisson5:3 --set strenght=0.2", "did you mean 'strength'?"),
+                ("solve poisson5:3 --sparsify hybird", "did you mean 'hybrid'?"),
+                ("solve poisson5:3 --sparsify sparse --preconditioner none", "works on AMG's levels"),
+                ("solve poisson5:3 --adaptive", "needs --sparsify sparse or hybrid"),
                 ("solve poisson5:3 --block-size 2", "does not divide the 9 rows"),
                 ("spmv poisson5:3 --threads 0", "--threads"),
                 ("spmv poisson5:3 --ranks-per-node two", "--ranks-per-node"),
@@ -67,6 +70,13 @@ class Usage(ProgramCase):
                 ("info missing.mtx", "missing.mtx")]:
             with self.subTest(line):
                 self.assert_refused(line.split(), phrase)
+
+    def test_a_choice_may_be_spelled_as_in_the_library(self):
+        found = self.run_json("solve", "poisson5:3", "--partitioner", "bba_aligned",
+                              "--solver", "pipelined_cg", "--preconditioner", "l1_jacobi")
+        self.assertEqual(
+            (found["composition"]["partitioner"], found["solver"], found["preconditioner"]),
+            ("bba-aligned", "pipelined-cg", "l1-jacobi"))
 
     def test_several_ranks_print_an_error_once(self):
         self.assert_refused(["solve", "--nonsense"], "--nonsense", ranks=3)

@@ -1,0 +1,26 @@
+#pragma once
+
+// The page that `solve --report` writes.
+
+#include <string>
+#include <vector>
+
+#include <sparloom/matrix/basic_matrix.hpp>
+
+#include "charts.hpp"
+#include "context.hpp"
+
+namespace program {
+
+/// Collective. Refuses a `path` that could not be written, or is one of the run's `other` files.
+void check_page_path(const context& run, const maybe_text& path,
+                     const std::vector<maybe_text>& other);
+
+/// Collective. Writes what `run` has reported of a solve with `a`, and the `history` of its way to
+/// `rtol`. Each rank copies its entries once more to draw them. It is compiled for `double` and
+/// `complex`.
+template <sl::Scalar T>
+void write_solve_page(context& run, const std::string& path, const sl::basic_matrix<T>& a,
+                      const std::vector<html::residual_at>& history, double rtol);
+
+}  // namespace program
