@@ -2,6 +2,7 @@
 # docs/benchmarks.md says how to add a job.
 
 worker_deps = [sparloom_mpi_dep, json_dep]
+as_one_file = ['unity=on', 'unity_size=99']
 frame = static_library('worker',
   files(
     'jobs/nas.cpp',
@@ -12,14 +13,13 @@ frame = static_library('worker',
     'worker/problem.cpp',
   ),
   dependencies: worker_deps,
+  override_options: as_one_file,
   build_by_default: false,
 )
 
 hypre_flags = ['-isystem/usr/include/hypre']  # Debian's hypre has no pkg-config file
 hypre_dep = cpp.find_library('HYPRE', has_headers: 'HYPRE_config.h', header_args: hypre_flags,
                              required: false)
-petsc_dep = dependency('PETSc', include_type: 'system', required: false)
-eigen_dep = dependency('eigen3', include_type: 'system', required: false)
 
 # The worker bench-NAME is built if all that it `needs` is there.
 workers = {
@@ -28,6 +28,7 @@ workers = {
       'jobs/applications.cpp',
       'jobs/bandwidth.cpp',
       'jobs/gemm.cpp',
+      'jobs/model.cpp',
       'jobs/read.cpp',
       'jobs/schedules.cpp',
       'jobs/spmm.cpp',
@@ -57,6 +58,7 @@ foreach name, worker : workers
       cpp_args: worker.get('flags', []),
       link_whole: frame,
       dependencies: [worker_deps, needs],
+      override_options: as_one_file,
       build_by_default: false,
     )
   endif
@@ -67,7 +69,7 @@ simgrid_dep = dependency('simgrid', include_type: 'system', required: false)
 if simgrid_dep.found()
   simulations = {
     'simulated': files('jobs/simulated_summa.cpp'),
-    'fat-tree': files('jobs/scale.cpp', 'worker/simgrid.cpp'),
+    'fat-tree': files('jobs/model.cpp', 'jobs/scale.cpp', 'worker/simgrid.cpp'),
   }
   foreach name, sources : simulations
     built += shared_module('bench-' + name, sources, 'worker/main.cpp', 'worker/measure.cpp',
@@ -75,6 +77,7 @@ if simgrid_dep.found()
       cpp_args: '-isystem' + simgrid_dep.get_variable('includedir') / 'smpi',
       link_args: '-Wl,-Bsymbolic-functions',  # so that its own clock wins
       dependencies: [simgrid_dep, sparloom_dep, json_dep],
+      override_options: as_one_file,
       build_by_default: false,
     )
   endforeach

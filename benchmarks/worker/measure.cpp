@@ -25,6 +25,15 @@ double seconds_of_batch(const work& run, int calls) {
   });
 }
 
+/// A line of the process's status, summed over the ranks.
+double status_bytes(const std::string& label) {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (double kib = 0; word == label && status >> kib) return sum_over_ranks(1024 * kib);
+  }
+  throw std::runtime_error("/proc/self/status has no line " + label);
+}
+
 }  // namespace
 
 int rank() {
@@ -69,8 +78,8 @@ std::vector<double> seconds_per_call(std::span<const work> runs, double batch_se
 }
 
 double heap_bytes() {
-  const auto heap = mallinfo2();
-  return sum_over_ranks(static_cast<double>(heap.uordblks + heap.hblkhd));
+  malloc_trim(0);
+  return status_bytes("RssAnon:");
 }
 
 void reset_peak() {
@@ -80,12 +89,6 @@ void reset_peak() {
   }
 }
 
-double peak_resident_bytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (double kib = 0; word == "VmHWM:" && status >> kib) return sum_over_ranks(1024 * kib);
-  }
-  throw std::runtime_error("/proc/self/status gives no peak memory");
-}
+double peak_resident_bytes() { return status_bytes("VmHWM:"); }
 
 }  // namespace bench

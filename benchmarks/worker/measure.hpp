@@ -25,7 +25,7 @@ double seconds(const work& run);
 std::vector<double> seconds_per_call(std::span<const work> runs, double batch_seconds = 0.02,
                                      int batches = 7);
 
-/// The bytes that all ranks have allocated and not freed.
+/// The resident bytes that all ranks have allocated and not freed.
 double heap_bytes();
 
 /// Hands free memory back to the system, and starts `peak_resident_bytes` from what is left.

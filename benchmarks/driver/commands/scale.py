@@ -15,10 +15,12 @@ SERIES = {"diffusion": {16: "rotated:400:8", 64: "rotated:800:8", 256: "rotated:
 ON_REQUEST = {"rotated:3200:8": [1024], "elasticity:80": [1024]}
 MIDDLE = 64  # its problems are those of strong scaling, and its runs are profiled
 
-# The other methods, a compact partition, and a tolerance that is far too large.
+# The other methods and family, a tolerance that is far too large, and a compact partition.
 EXCESSIVE = {"settings": HYBRID + ["drop_tolerances=100"]}
 STUDIES = {"sparse Galerkin": {"settings": ["sparsify=sparse"]},
            "non-Galerkin": {"settings": ["sparsify=non_galerkin"]},
+           "classical": {"settings": ["family=classical"]},
+           "classical, sparsified": {"settings": HYBRID + ["family=classical"]},
            "excessive": EXCESSIVE,
            "excessive, adaptive": {**EXCESSIVE, "adaptive": True},
            "tiles": {"tiles": True},
