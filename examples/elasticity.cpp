@@ -25,4 +25,5 @@ int main(int argc, char** argv) {
     if (team.rank() == 0)
       std::printf("%d modes: %d iterations\n", M.report().modes, result.iterations);
   }
+  return 0;
 }

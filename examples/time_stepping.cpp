@@ -49,4 +49,5 @@ int main(int argc, char** argv) {
     A = sl::bra<double>(team, step_matrix(team, side, dt));
     M.update(A);  // keeps the interpolation, and recomputes the coarse matrices
   }
+  return 0;
 }
