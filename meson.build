@@ -13,10 +13,8 @@ if not blas_dep.found()
   blas_dep = [dependency('blas'), dependency('lapack')]
 endif
 
-sparloom_dep = declare_dependency(
-  include_directories: 'include',
-  dependencies: [dependency('openmp'), dependency('zlib', include_type: 'system'), blas_dep],
-)
+serial_needs = [dependency('openmp'), dependency('zlib', include_type: 'system'), blas_dep]
+sparloom_dep = declare_dependency(include_directories: 'include', dependencies: serial_needs)
 meson.override_dependency('sparloom', sparloom_dep)
 
 mpi_dep = dependency('mpi', language: 'cpp', include_type: 'system', required: get_option('mpi'))
@@ -24,9 +22,10 @@ boost_mpi_dep = dependency('boost', modules: ['mpi', 'serialization'], include_t
                            required: get_option('mpi'))
 have_mpi = mpi_dep.found() and boost_mpi_dep.found()
 sparloom_mpi_dep = disabler()  # without MPI, every target and test that uses it drops out
+no_mpi_bindings = ['-DOMPI_SKIP_MPICXX=', '-DMPICH_SKIP_MPICXX']  # MPI 3 dropped its C++ ones
 if have_mpi
   sparloom_mpi_dep = declare_dependency(
-    compile_args: ['-DOMPI_SKIP_MPICXX=', '-DMPICH_SKIP_MPICXX'],  # no MPI C++ bindings
+    compile_args: no_mpi_bindings,
     dependencies: [sparloom_dep, mpi_dep, boost_mpi_dep],
   )
   meson.override_dependency('sparloom-mpi', sparloom_mpi_dep)
@@ -36,33 +35,67 @@ if meson.is_subproject()
   subdir_done()
 endif
 
+# Installation. Nothing in these files is compiled, so they go beside the data, not the libraries.
+
+install_subdir('include/sparloom', install_dir: get_option('includedir'), install_tag: 'devel')
+
+pkgconfig = import('pkgconfig')
+pkgconfig_dir = get_option('datadir') / 'pkgconfig'
+pkgconfig.generate(name: 'sparloom', description: 'Sparse linear solvers on threads (C++20)',
+  libraries: serial_needs, install_dir: pkgconfig_dir)
+if have_mpi
+  pkgconfig.generate(name: 'sparloom-mpi', description: 'Sparse linear solvers on MPI (C++20)',
+    requires: 'sparloom', libraries: [mpi_dep, boost_mpi_dep.as_system('non-system')],
+    extra_cflags: no_mpi_bindings, install_dir: pkgconfig_dir)
+endif
+
+cmake_dir = get_option('datadir') / 'cmake' / 'sparloom'
+foreach name : ['sparloom-config.cmake', 'sparloom-config-version.cmake']
+  configure_file(input: name + '.in', output: name, install_dir: cmake_dir, install_tag: 'devel',
+    configuration: {
+      'version': meson.project_version(),
+      'cmake_dir': get_option('prefix') / cmake_dir,
+      'include_dir': get_option('prefix') / get_option('includedir'),
+    },
+  )
+endforeach
+
+subdir('docs')
+
+have_program = have_mpi and get_option('program')
+summary({'MPI': have_mpi, 'Program': have_program}, bool_yn: true)
+if not (have_program or get_option('tests'))
+  subdir_done()
+endif
+
 # The program, the examples, the tests and the benchmarks
 
 metis_dep = cpp.find_library('metis', has_headers: 'metis.h', required: get_option('metis'))
 if metis_dep.found()
   metis_dep = declare_dependency(compile_args: '-DSPARLOOM_WITH_METIS', dependencies: metis_dep)
 endif
-cli11_dep = dependency('CLI11', include_type: 'system')
+summary('METIS', metis_dep.found(), bool_yn: true)
 json_dep = dependency('nlohmann_json', include_type: 'system')
-fmt_dep = dependency('fmt', include_type: 'system')
+eigen_dep = dependency('eigen3', version: '>=3.4', include_type: 'system', required: false)
+petsc_dep = dependency('PETSc', include_type: 'system', required: false)
 mpiexec = find_program('mpirun', 'mpiexec', required: have_mpi, disabler: true)
 
 subdir('examples')
 
 # Defined here so that it lands at the top of the build folder.
 program = disabler()
-if program_sources.length() > 0
+if have_program
+  cli11_dep = dependency('CLI11', include_type: 'system')
+  fmt_dep = dependency('fmt', include_type: 'system')
   program = executable('sparloom', program_sources,
     cpp_args: '-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()),
     dependencies: [sparloom_mpi_dep, metis_dep, cli11_dep, json_dep, fmt_dep],
+    override_options: ['unity=on', 'unity_size=@0@'.format((program_sources.length() + 1) / 2)],
+    install: true,
   )
 endif
 
 if get_option('tests')
   subdir('test')
 endif
-if fs.exists('benchmarks/meson.build')
-  subdir('benchmarks')
-endif
-
-summary({'MPI': have_mpi, 'METIS': metis_dep.found()}, bool_yn: true)
+subdir('benchmarks')

@@ -46,7 +46,9 @@ struct last_word {
 
 }  // namespace spy
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): each MPI has its own names
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-identifier-naming)
+extern "C" {
+
 int MPI_Iallgatherv(const void* in, int count, MPI_Datatype in_type, void* out, const int* counts,
                     const int* starts, MPI_Datatype out_type, MPI_Comm comm, MPI_Request* request) {
   ++spy::calls.allgathers;
@@ -95,7 +97,9 @@ int MPI_Win_free(MPI_Win* win) {
   --spy::open_windows;
   return PMPI_Win_free(win);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+}  // extern "C"
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-identifier-naming)
 
 namespace {
 

@@ -1,6 +1,5 @@
 """lint.py BUILD_DIR [FILE]...: the checks behind `./run lint`, on the given files or on all."""
 
-import bisect
 import json
 import os
 import re
@@ -15,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(ROOT / "test"))
+from bundle import bundle
 from layers_test import LAYERS, LIBRARY, layer_of
 
 BUILD = Path(sys.argv[1]).resolve()
@@ -22,8 +22,10 @@ SCRATCH = BUILD / "lint"
 SCRIPTS = [ROOT / "run", ROOT / ".ci/run", ROOT / "test/support/netns-mpirun"]
 SERIAL_LAYERS = LAYERS[:LAYERS.index("graph")]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-COMMON_HEADERS = ["mpi/team.hpp", "amg/level.hpp", "matrix/basic_matrix.hpp", "matrix/assemble.hpp",
-                  "core/team.hpp", "core/scalar.hpp"]  # the largest first
+COMMON_HEADERS = [  # the largest first
+    "amg/cycle.hpp", "amg/level.hpp", "matrix/basic_matrix.hpp", "mpi/team.hpp", "matrix/localise.hpp",
+    "solve/session.hpp", "comm/transport.hpp", "comm/collectives.hpp", "storage/storage.hpp",
+    "core/error.hpp"]
 INCLUDE = re.compile(r'^#include [<"](.*)[>"].*', re.MULTILINE)
 
 
@@ -33,12 +35,15 @@ def read_commands():
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         words = [word for word in words[:words.index("-MD")] if "diagnostics-color" not in word]
-        commands[(BUILD / entry["file"]).resolve()] = words
+        source = (BUILD / entry["file"]).resolve()
+        parts = re.findall("<(.*)>", source.read_text()) if "-unity" in source.name else [source]
+        commands |= {(BUILD / part).resolve(): words for part in parts}
     return commands
 
 
 COMMANDS = read_commands()
-WIDEST = COMMANDS[ROOT / "test/support/world_mpi_test.cpp"]  # sees all that the library can use
+WIDEST = COMMANDS[ROOT / "test/adapters/eigen_mpi_test.cpp"]  # sees all that the library can use
+ALONE = ["clang++", *WIDEST[1:], *STRICT]  # its precompiled headers keep instantiated templates
 
 
 def target_of(source):
@@ -64,7 +69,7 @@ def reached_from(name):
 def precompile(name):
     unit = SCRATCH / name.replace("/", "_")
     unit.write_text(f"#include <sparloom/{name}>\n")
-    return complaints(*WIDEST, *STRICT, "-xc++-header", unit, "-o", f"{unit}.gch")
+    return complaints(*ALONE, "-fpch-instantiate-templates", "-xc++-header", unit, "-o", f"{unit}.gch")
 
 
 def compiles_alone(header, precompiled):
@@ -74,15 +79,16 @@ def compiles_alone(header, precompiled):
     if layer_of(name) in SERIAL_LAYERS:
         if heavy := [other for other in reached if other.startswith(("boost/", "mpi.h"))]:
             return f"{header}: error: must build without MPI and Boost, but uses {heavy[0]}"
-    start = [f"-include{SCRATCH / base.replace('/', '_')}" for base in precompiled
-             if f"sparloom/{base}" in reached]
-    return complaints(*WIDEST, *STRICT, *start[:1], "-fsyntax-only", "-xc++", "-",
+    start = [word for base in precompiled if f"sparloom/{base}" in reached
+             for word in ("-include-pch", SCRATCH / f"{base.replace('/', '_')}.gch")]
+    return complaints(*ALONE, *start[:2], "-fsyntax-only", "-xc++", "-",
                       stdin=f"#include <sparloom/{name}>\n")
 
 
 def tidy(source, command, *options):
-    flags = [word for word in command if word.startswith("-")
+    flags = [word for word in command if word.startswith("-") and "san" not in word.split("/")[0]
              or word.startswith("/") and Path(word).is_dir()]
+    flags.append("-DPETSC_HAVE_BROKEN_RECURSIVE_MACRO")  # or else PETSc redefines MPI's functions
     found = complaints("clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options,
                        source, "--", *flags, "-Wno-error", "-Wno-unknown-warning-option")
     return re.sub(r"^\d+ (warning|error).* generated\.\n", "", found, flags=re.MULTILINE)
@@ -94,41 +100,35 @@ def tidy_headers(headers):
     return tidy(unit, WIDEST)
 
 
-def is_small_program(source):
-    """Whether the source is a whole program that means the same inside a namespace."""
-    whole = source.name.endswith("_test.cpp") or source.parent == ROOT / "examples"
-    binding = r"^(#(?!include|pragma omp)|namespace [\w:]+ \{|template <>)"
-    return whole and not re.search(binding, source.read_text("utf-8"), re.MULTILINE)
+def unread_by(sources, headers):
+    """The headers that clang-tidy does not come across in the sources."""
+    read = {line[1] for source in sources for line in INCLUDE.finditer(source.read_text("utf-8"))
+            if line[1].startswith("sparloom/")}
+    read = read.union(*(reached_from(name.removeprefix("sparloom/")) for name in read))
+    return [header for header in headers if header.relative_to(LIBRARY.parent).as_posix() not in read]
+
+
+def stands_alone(source):
+    """Whether the source is a suite or an example, which means the same inside a namespace."""
+    return source.name.endswith("_test.cpp") or ROOT / "examples" in source.parents and (
+        source.parent.name != "sparloom")
 
 
 def tidy_together(sources):
-    """Most of clang-tidy's time goes on included code, so it reads several sources as one: the
-    parts of one target, or small programs, each in a namespace of its own."""
-    if len(sources) == 1:
-        return tidy(sources[0], COMMANDS[sources[0]])
-    apart = is_small_program(sources[0])
-    texts = [source.read_text("utf-8") for source in sources]
-    includes = {}
-    for source, text in zip(sources, texts):
-        for line in INCLUDE.finditer(text):
-            beside = source.parent / line[1]
-            includes[f'#include "{beside}"' if beside.is_file() else line[0]] = None
-    lines, starts = list(includes) if apart else [], []
-    for number, text in enumerate(texts):
-        lines += [f"namespace program_{number} {{"] * apart
-        starts.append(len(lines))
-        lines += (INCLUDE.sub("", text) if apart else text).split("\n") + ["}"] * apart
-    unit = SCRATCH / ("_".join(sources[0].relative_to(ROOT).parts))
-    unit.write_text("\n".join(lines) + "\n", "utf-8")
-
-    # Inside a namespace `main` is an ordinary function, which would have to return a value.
+    """Reads the suites and examples, or the parts of one target, as a bundle."""
+    unit = SCRATCH / "_".join(sources[0].relative_to(ROOT).parts)
+    lines = bundle(sources, apart=stands_alone(sources[0])).split("\n")
+    unit.write_text("\n".join(lines), "utf-8")
     flags = [word for source in sources for word in COMMANDS[source]]
     found = tidy(unit, [*flags, *(f"-iquote{source.parent}" for source in sources)],
-                 "--checks=-clang-diagnostic-return-type,-readability-duplicate-include")
+                 "--checks=-readability-duplicate-include")
 
     def true_place(place):
-        number = max(bisect.bisect_left(starts, int(place[1])) - 1, 0)
-        return f"{sources[number]}:{int(place[1]) - starts[number]}"
+        """clang-tidy does not follow #line."""
+        for distance, line in enumerate(reversed(lines[:int(place[1]) - 1])):
+            if start := re.match(r'#line (\d+) "(.*)"', line):
+                return f"{start[2]}:{int(start[1]) + distance}"
+        return place[0]
 
     return re.sub(re.escape(str(unit)) + r":(\d+)", true_place, found)
 
@@ -140,13 +140,13 @@ def checks(files, precompiled):
     groups = defaultdict(list)
     for source in (file for file in code if file.suffix == ".cpp"):
         if source in COMMANDS:
-            groups["small" if is_small_program(source) else target_of(source)].append(source)
+            groups["alone" if stands_alone(source) else target_of(source)].append(source)
         else:
             yield partial(str, f"{source}: error: no meson.build lists this file")
     for sources in sorted(groups.values(), key=len, reverse=True):
         yield partial(tidy_together, sources)
-    if headers:
-        yield partial(tidy_headers, headers)
+    if unread := unread_by(sum(groups.values(), []), headers):
+        yield partial(tidy_headers, unread)
     for header in headers:
         yield partial(compiles_alone, header, precompiled)
     if code:

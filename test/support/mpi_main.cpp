@@ -16,7 +16,20 @@ const sparloom::mpi::team& test::world() {
   return everyone;
 }
 
+// MPI leaks on its way in and out, so LeakSanitizer, if it is linked in, watches only in between.
+// PMIx leaks on a thread of its own.
+// NOLINTBEGIN(readability-identifier-naming): its names
+extern "C" const char* __lsan_default_suppressions() { return "leak:libpmix"; }
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __lsan_enable();
+extern "C" [[gnu::weak]] void __lsan_do_leak_check();
+// NOLINTEND(readability-identifier-naming)
+
 namespace {
+
+void call_if_linked(void (*function)()) {
+  if (function != nullptr) function();
+}
 
 /// The other ranks may be waiting for this one, and unwinding could enter a collective destructor,
 /// so the first failure ends the whole job on the spot.
@@ -29,12 +42,15 @@ void abort_job(const std::string& failure) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  call_if_linked(__lsan_disable);
   const boost::mpi::environment mpi(argc, argv, boost::mpi::threading::funneled);
+  call_if_linked(__lsan_enable);
   const auto& team = test::world();  // made now, while all ranks are in step
   test::run_options options{.quiet = team.rank() != 0};
   if (team.size() > 1) options.on_failure = abort_job;
 
   const test::status status = test::run(argc, argv, options);
   if (status == test::failed && team.size() > 1) abort_job("the test run failed\n");
+  call_if_linked(__lsan_do_leak_check);
   return status;
 }

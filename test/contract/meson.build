@@ -1,0 +1,38 @@
+# The suite is much code on tiny problems, so it is not optimised.
+contract = {
+  'sources': files('contract_mpi_test.cpp', 'ledger.cpp'),
+  'include_directories': include_directories('..'),
+  'link_with': mpi_main,
+  'dependencies': [sparloom_mpi_dep, test_deps],
+  'override_options': ['optimization=0'],
+}
+# Without the checks of every pointer, which double the time to compile. `./run sanitize` has them.
+sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all',
+              '-fno-sanitize=null,alignment,vptr,pointer-overflow,nonnull-attribute',
+              '-fno-sanitize-address-use-after-scope']
+if cpp.get_id() == 'gcc'
+  sanitizers += ['--param=asan-instrumentation-with-call-threshold=0', '--param=asan-stack=0']
+endif
+plain = executable('contract_mpi_test', kwargs: contract)
+sanitized = executable('contract_mpi_sanitized', kwargs: contract,
+  cpp_args: sanitizers, link_args: sanitizers, build_by_default: false)
+
+foreach n : [1, 2, 3, 7]
+  test(f'contract/contract_mpi on @n@', mpiexec, args: ['-n', f'@n@', plain],
+       suite: 'contract', kwargs: mpi_run)
+  test(f'contract/contract_mpi sanitized on @n@', mpiexec, args: ['-n', f'@n@', sanitized],
+       suite: 'sanitized', kwargs: mpi_run)
+endforeach
+test('contract/contract_mpi [thorough] on 2', mpiexec, args: ['-n', '2', plain, '[thorough]'],
+     suite: 'thorough', kwargs: mpi_run + {'timeout': 3600})
+
+# `--setup sanitized` runs the suite under ASan and UBSan in place of its plain build.
+add_test_setup('plain', exclude_suites: ['sanitized', 'thorough'], is_default: true)
+add_test_setup('sanitized', exclude_suites: ['contract', 'thorough'])
+
+# These two need clang. `./run races` and `./run fuzz` build them.
+foreach name, flag : {'races': '-fsanitize=thread', 'fuzz': '-fsanitize=fuzzer,address,undefined'}
+  executable(name, name + '_test.cpp', dependencies: sparloom_dep, build_by_default: false,
+    cpp_args: [flag, '-fno-sanitize-recover=all', '-gline-tables-only'], link_args: flag,
+    override_options: name == 'fuzz' ? quick_build : ['optimization=0'])
+endforeach

@@ -1,0 +1,65 @@
+"""What a user's compiler makes of the headers. To save time nothing is optimised."""
+
+import re
+import shutil
+
+from manual import ROOT, code_with
+from outside import WARNINGS, InScratch, shell
+
+WRONG_POLICIES = {
+    "Storage": "using a = sl::bra<double, sl::p2p>;",
+    "Transport": "using b = sl::bra<double, sl::csr, sl::csc>;",
+    "Schedule": "using c = sl::bra<double, sl::csr, sl::p2p, sl::put>;",
+    "Partitioner": "using d = sl::matrix<double, sl::csr, int, sl::p2p, sl::schedule::block>;",
+    "Scalar": "using e = sl::bra<int>;",
+    "Splitting": "using f = sl::classical<sl::direct>;",
+    "Smoother": "void g(sl::bra<double>& A) { sl::relaxation<double> M(A, sl::csr{}); }",
+}
+
+
+class Compilers(InScratch):
+    """With the README's `mpicxx` line, under which no header counts as the system's."""
+
+    def setUp(self):
+        line = re.search("mpicxx .*", code_with("README.md", "sh", "mpicxx"))[0]
+        self.line = line.replace("-O2", WARNINGS).replace("-Iinclude", f"-I{ROOT}/include")
+        self.compile = self.line.split(" solve.cpp")[0]
+        self.everything = "".join(f"#include <{header.relative_to(ROOT / 'include')}>\n"
+                                  for header in sorted(ROOT.glob("include/**/*.hpp")))
+        self.eigen = shell("pkg-config --cflags eigen3", ROOT).replace("-I", "-isystem").strip()
+
+    def test_the_readme(self):
+        shell(self.line, self.project({"solve.cpp": code_with("README.md", "cpp")}))
+
+    def test_two_units_that_include_everything_link(self):
+        folder = self.project({"all.cpp": self.everything, "main.cpp": "int main() {}"})
+        libraries = re.findall(r" -l\w+", self.line)
+        shell(f"""{self.compile} {self.eigen} -c all.cpp; cp all.o again.o
+                  {self.compile} main.cpp all.o again.o {"".join(libraries)} && ./a.out""", folder)
+
+    def test_clang_is_silent(self):
+        if not shutil.which("clang++"):
+            self.skipTest("clang++ is not installed")
+        folder = self.project({"all.cpp": self.everything + code_with("README.md", "cpp")})
+        shell(f"{self.compile} {self.eigen} -c -fsyntax-only all.cpp", folder,
+              OMPI_CXX="clang++", MPICH_CXX="clang++")
+
+    def test_an_older_standard_is_named_first(self):
+        for header in ["sparloom", "mpi"]:
+            folder = self.project({"old.cpp": f"#include <sparloom/{header}.hpp>"})
+            said = shell(f"{self.compile} -std=c++17 -Wfatal-errors -fsyntax-only old.cpp", folder,
+                         check=False)
+            self.assertIn("compile with -std=c++20", said)
+
+    def test_a_wrong_policy_gives_a_short_error_that_names_the_concept(self):
+        head = ["#include <sparloom/mpi.hpp>", "namespace sl = sparloom;"]
+        folder = self.project({"wrong.cpp": "\n".join([*head, *WRONG_POLICIES.values()])})
+        said = shell(f"{self.compile} -fsyntax-only -fno-diagnostics-show-caret wrong.cpp", folder,
+                     check=False, OMPI_CXX="g++", MPICH_CXX="g++")
+        errors = re.findall(r"^wrong.cpp:(\d+):\d+: error: (.*?)(?=^wrong.cpp:\d+:\d+: error|\Z)",
+                            said, re.MULTILINE | re.DOTALL)
+        for line, concept in enumerate(WRONG_POLICIES, len(head) + 1):
+            with self.subTest(concept):
+                message = "".join(text for at, text in errors if int(at) == line)
+                self.assertIn(f"required for the satisfaction of '{concept}<", message)
+                self.assertLessEqual(message.count("\n"), 25, message)

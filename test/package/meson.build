@@ -1,0 +1,14 @@
+# The library inside other people's projects, and the manual. Each test mostly compiles, on one core.
+
+if not (eigen_dep.found() and metis_dep.found())
+  message('Without Eigen and METIS, the packages and the manual are not tested.')
+  subdir_done()
+endif
+
+package_run = {'env': script_env + {'BUILD_DIR': meson.project_build_root()}, 'timeout': 1800}
+foreach name : ['package', 'compiler']
+  test(name, python, args: [run_unittest, files(name + '_test.py')], suite: 'package',
+       depends: program, kwargs: package_run)
+endforeach
+test('manual', python, args: [run_unittest, files('manual_test.py')], suite: 'package',
+     depends: doxygen.found() ? [reference] : [], kwargs: package_run)
