@@ -234,7 +234,7 @@ TEST_CASE("objects may be moved, and destroyed in another order on each rank") {
 
     const amg last_m = std::move(m);
     sl::spmm<double> last_times = std::move(times);
-    std::ranges::rotate(owners, owners.begin() + world().rank() % 4);
+    std::rotate(owners.begin(), owners.begin() + world().rank() % 4, owners.end());
     for (std::shared_ptr<void>& owner : owners) {
       owner.reset();
       reals y = x;

@@ -30,11 +30,12 @@ INCLUDE = re.compile(r'^#include [<"](.*)[>"].*', re.MULTILINE)
 
 
 def read_commands():
-    """For each source that the build knows, the compiler and its flags."""
+    """For each source that the build knows, the compiler's flags."""
     commands = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        words = [word for word in words[:words.index("-MD")] if "diagnostics-color" not in word]
+        first = next(k for k, word in enumerate(words) if word.startswith("-"))  # after any ccache
+        words = [word for word in words[first:words.index("-MD")] if "diagnostics-color" not in word]
         source = (BUILD / entry["file"]).resolve()
         parts = re.findall("<(.*)>", source.read_text()) if "-unity" in source.name else [source]
         commands |= {(BUILD / part).resolve(): words for part in parts}
@@ -43,7 +44,7 @@ def read_commands():
 
 COMMANDS = read_commands()
 WIDEST = COMMANDS[ROOT / "test/adapters/eigen_mpi_test.cpp"]  # sees all that the library can use
-ALONE = ["clang++", *WIDEST[1:], *STRICT]  # its precompiled headers keep instantiated templates
+ALONE = ["clang++", *WIDEST, *STRICT]  # its precompiled headers keep instantiated templates
 
 
 def target_of(source):

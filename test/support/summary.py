@@ -1,6 +1,6 @@
-"""summary.py TESTLOG STATUS [OTHER_STATUS]...
+"""summary.py BUILD_DIR STATUS [OTHER_STATUS]...
 
-Prints "N passed, N failed[, N skipped]" for Meson's testlog.json, and fails if anything did. STATUS
+Prints "N passed, N failed[, N skipped]" for Meson's test log, and fails if anything did. STATUS
 is the exit status of the build and test command; each further status counts as one more test.
 """
 
@@ -8,9 +8,9 @@ import json
 import sys
 from pathlib import Path
 
-log = Path(sys.argv[1])
+logs = Path(sys.argv[1]).glob("meson-logs/testlog*.json")  # named after the test setup
 status, *others = map(int, sys.argv[2:])
-lines = log.read_text().splitlines() if log.exists() else []
+lines = [line for log in logs for line in log.read_text().splitlines()]
 results = [json.loads(line)["result"] for line in lines]
 if not results or (status != 0 and set(results) <= {"OK", "SKIP"}):
     results.append("FAIL")  # the build broke, or the run was cut short

@@ -105,6 +105,7 @@ struct solver {
       check_square(m, std::ranges::size(b), "the preconditioner", team.rank());
       check_within(m, team);
       if constexpr (Method::needs_symmetric_preconditioner) check_symmetric(m);
+      // NOLINTNEXTLINE(modernize-avoid-c-arrays): b and x are the caller's, who may have such
       return run<T>(team, map_of<T>(a, team), map_of<T>(m, team), b, x, options);
     });
   }
