@@ -84,4 +84,5 @@ int main() {
   sl::write_matrix_market(team, path, graph);
   require(sl::read_matrix_market(team, path).values == graph.values, "a file");
   std::filesystem::remove(path);
+  return 0;
 }
