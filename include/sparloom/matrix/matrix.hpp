@@ -61,9 +61,7 @@ class matrix : public basic_matrix<T> {
 
   /// The same, releasing the rows once they are found good and no longer needed.
   matrix(const team_type& team, csr_rows<T>&& rows, const policies& with = {})
-      : basic_matrix<T>(build(team, rows.view(), with, &rows)) {
-    rows = {};
-  }
+      : basic_matrix<T>(build(team, rows.view(), with, &rows)) {}
 
   /// Redistributes a matrix of any composition on the same ranks; vectors keep their owners.
   /// Collective. Throws `error` for policies that do not fit the team. Borrows nothing.
@@ -85,7 +83,10 @@ class matrix : public basic_matrix<T> {
       };
       const bool stays = !where.holder || team.size() == 1;
       if (stays && !detail::on_any_rank(team, !detail::is_tidy(rows, team.threads()))) {
-        return stored({rows, mine, col_owners, team.threads()});
+        basic_matrix<T> made = stored({rows, mine, col_owners, team.threads()});
+        detail::checkpoint(team);
+        if (to_release != nullptr) *to_release = {};  // which allocates, and so belongs in `agree`
+        return made;
       }
       detail::block<T> a = detail::localised(rows, mine, col_owners, team.threads());
       detail::checkpoint(team);
