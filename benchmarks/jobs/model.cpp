@@ -79,7 +79,7 @@ bench::json measured_level(const sl::mpi::team& team, const sl::csr_rows<double>
     runs.emplace_back([&, k] { matrices[k].apply(x, y, sl::unchecked); });
     runs.emplace_back([&, k] {
       halos[k].start(x.data());
-      halos[k].finish_expand([](bool /*transposes*/) {});
+      halos[k].finish_expand();
     });
   }
   const auto seconds =

@@ -145,7 +145,7 @@ void options(std::string_view bytes) {
 void machine(std::string_view bytes) {
   const auto read = attempt([&] { return sl::read_machine(alone(), saved(bytes)); });
   if (!read) return;
-  require(sl::parse_machine(sl::detail::machine_text(*read)) == *read, "it reads back");
+  require(sl::detail::parse_machine(sl::detail::machine_text(*read)) == *read, "it reads back");
 }
 
 }  // namespace

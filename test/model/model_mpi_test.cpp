@@ -250,15 +250,16 @@ TEST_CASE("a machine's text reads back exactly, and no part of it passes for the
   sl::machine m;
   m.network = {1e-6 / 3, 12, 34, {0.1, 5e-324}, {1000, 0}, {std::sqrt(2.0), 1e-300}, true};
   const std::string text = sl::detail::machine_text(m);
-  CHECK(sl::parse_machine(text) == m);
+  CHECK(sl::detail::parse_machine(text) == m);
   if (test::world().size() > 1) return;
   for (std::size_t length = 0; length + 1 < text.size(); ++length) {
-    CHECK_THROWS_AS(sl::parse_machine(text.substr(0, length)), sl::error);
+    CHECK_THROWS_AS(sl::detail::parse_machine(text.substr(0, length)), sl::error);
   }
-  CHECK(sl::parse_machine(edited("sockets", "\r\n\tsockets  4 # mine\r")).sockets == 4);
+  CHECK(sl::detail::parse_machine(edited("sockets", "\r\n\tsockets  4 # mine\r")).sockets == 4);
 
   const auto refuses = [](const std::string& start, const std::string& line, const char* phrase) {
-    CHECK_THROWS_WITH(sl::parse_machine(edited(start, line), "m.txt"), ContainsSubstring(phrase));
+    CHECK_THROWS_WITH(sl::detail::parse_machine(edited(start, line), "m.txt"),
+                      ContainsSubstring(phrase));
   };
   refuses("sparloom", "sparloom-machine 2", "m.txt, line 1: the file has version 2");
   refuses("sparloom", "1 2 3", "line 1: expected \"sparloom-machine 1\"");

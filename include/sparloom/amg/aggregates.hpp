@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/strength.hpp>
+#include <sparloom/amg/chains.hpp>
 #include <sparloom/core/hash.hpp>
 
 namespace sparloom::detail {
@@ -23,6 +23,7 @@ struct aggregates {
 /// Aggregates cross rank boundaries, so their quality depends little on the partition, and threads
 /// have no influence at all. Roots whose neighbourhood is local are taken greedily in row order,
 /// which tiles a structured grid; the others compete in rounds, by a hash of their global index.
+/// Along `chains`, every third row is a root.
 template <Scalar T>
 class aggregator {
  public:
@@ -31,6 +32,7 @@ class aggregator {
         a_(a),
         halo_(halo),
         links_(links),
+        chains_(team, a.cols, halo, links),
         n_(a.rows.owned()),
         label_(a.cols.size(), no_aggregate) {}
 
@@ -62,14 +64,6 @@ class aggregator {
     return team_.rank() * per_rank + std::ssize(roots_) - 1;
   }
 
-  [[nodiscard]] bool has_ghost_neighbour(local_index i) const {
-    const local_csr<T>& a = a_.entries;
-    for (entry_index k = a.offsets[i + 1]; k-- > a.offsets[i] && a.columns[k] >= n_;) {
-      if (links_.mutual(i, a.columns[k], a.values[k])) return true;
-    }
-    return false;
-  }
-
   /// Whether row `i` has neighbours, and all of them are free.
   [[nodiscard]] bool could_be_root(local_index i) const {
     const local_csr<T>& a = a_.entries;
@@ -94,9 +88,10 @@ class aggregator {
     std::vector<local_index> border;
     for (local_index i = 0; i < n_; ++i) {
       if (!is_free(i)) continue;
-      if (has_ghost_neighbour(i)) {
+      const bool appointed = chains_.has_root_at(i);
+      if (!appointed && links_.crosses_ranks(i)) {
         border.push_back(i);
-      } else if (could_be_root(i)) {
+      } else if ((appointed || !chains_.holds(i)) && could_be_root(i)) {
         make_root(i);
       }
     }
@@ -106,6 +101,12 @@ class aggregator {
   /// Each candidate bids for its whole neighbourhood, and wins if nobody bids more for any of it.
   void compete(std::vector<local_index> border) {
     if (!on_any_rank(team_, !border.empty())) return;
+    fetch_ghosts<global_index>(team_, halo_, label_);
+    for (const local_index i : border) {
+      links_.for_mutual(i, [&](local_index j) {
+        if (j >= n_ && is_free(i) && chains_.has_root_at(j)) label_[i] = label_[j];
+      });
+    }
     buffer<std::uint64_t> bid(label_.size(), 0);
     buffer<std::uint64_t> highest(label_.size(), 0);
     for (;;) {
@@ -184,6 +185,7 @@ class aggregator {
   const block<T>& a_;
   const route& halo_;
   const strength<T>& links_;
+  chains chains_;
   local_index n_;
   buffer<global_index> label_;  // of rows, then of ghosts: the root's rank and its number there
   buffer<local_index> roots_;

@@ -4,17 +4,22 @@
 
 #include <sparloom/amg/level.hpp>
 #include <sparloom/matrix/sparse_product.hpp>
+#include <sparloom/storage/triple_product.hpp>
 
 namespace sparloom::detail {
 
 /// Collective. R A P in whole rows, where `r` is the local adjoint of `p`. Each rank multiplies out
-/// its own rows of A, and partial coarse rows are added up at their owners. Storing A P is twice as
-/// fast as forming each row of R A on the fly, whose short, irregular loops defeat the processor.
+/// its own rows of A, and partial coarse rows are added up at their owners. It lends `p` the rows
+/// that it needs from other ranks, which a failure may leave there until the next product.
 template <Scalar T>
 block<T> galerkin_product(const level<T>& fine, const block<T>& r, block<T>& p) {
   const any_team& team = fine.team();
-  block<T> partial = local_product(r, product_of(team, fine.a, fine.halo, p, column_order::any),
-                                   team.threads(), column_order::rising);
+  keep_owned_rows(p);
+  append_ghost_rows(team, fine.halo, fine.a.cols.others, p);
+  block<T> partial{r.rows, p.cols,
+                   product_of_three(r.entries, fine.a.entries, p.entries, team.threads())};
+  keep_owned_rows(p);
+  drop_unused_ghosts(p);
   partial = whole_rows(fine.net, std::move(partial));
   drop_unused_ghosts(partial);
   return partial;

@@ -60,7 +60,7 @@ level<T> coarse_level(const network& net, int depth, bool hermitian, block<T> a,
   buffer<T> extended(a.cols.size());
   const auto multiply = [&](const T* x, T* y, const epilogue<T>& /*none*/) {
     ghosts.start(x);
-    ghosts.finish_expand([](bool /*transposes*/) {});
+    ghosts.finish_expand();
     std::copy_n(ghosts.wanted(), halo.wanted, std::copy_n(x, halo.owned, extended.begin()));
     const int threads = threads_for(a.entries.offsets.back(), team.threads());
     on_threads(threads, [&](int t) {
@@ -128,8 +128,7 @@ struct hierarchy {
   void follow_transfers() {
     for (transfer<T>& between : transfers) {
       const metering charged = meters.setup(levels.back().depth);
-      block<T> p = between.p;  // a product that fails halfway leaves other ranks' rows in it
-      append(between, galerkin_product(levels.back(), between.r, p));
+      append(between, galerkin_product(levels.back(), between.r, between.p));
     }
   }
 

@@ -76,6 +76,14 @@ class strength {
     });
   }
 
+  /// Whether row `i` has a `mutual` entry in a ghost column.
+  [[nodiscard]] bool crosses_ranks(local_index i) const {
+    for (entry_index k = a_.offsets[i + 1]; k-- > a_.offsets[i] && a_.columns[k] >= a_.rows();) {
+      if (mutual(i, a_.columns[k], a_.values[k])) return true;
+    }
+    return false;
+  }
+
  private:
   const local_csr<T>& a_;
   real threshold_;

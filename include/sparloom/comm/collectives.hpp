@@ -60,6 +60,12 @@ void require_same(const any_team& team, V value, std::string_view what) {
   if (least != most) fail("the ranks disagree on ", what, ": from ", least, " to ", most);
 }
 
+/// Refuses a `width` that is not one positive number.
+inline void check_width(const any_team& team, int width, std::string_view what) {
+  require_same(team, width, what);
+  if (width < 1) fail(what, " is ", width, "; it must be at least 1");
+}
+
 /// Every rank's values, in rank order. Rank r gives `counts[r]` of them.
 template <class V>
 std::vector<V> gather_counted(const any_team& team, std::span<const V> mine,

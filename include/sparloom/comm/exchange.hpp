@@ -22,6 +22,10 @@ constexpr element_type element_type_of() {
   }
 }
 
+struct untimed {
+  void operator()(bool /*transposes*/) const {}
+};
+
 /// A route with open channels, and a pool for the slots that are not owned. Each slot holds
 /// `width` values. Opening is collective; `start` and `finish` are too, and never allocate.
 template <class V>
@@ -63,14 +67,14 @@ class exchange {
   [[nodiscard]] bool starts_with_transpose() const { return active() && steps_.front().transposes; }
 
   /// Completes an expand. `after_stage(transposes)` is for timing.
-  template <class AfterStage>
-  void finish_expand(const AfterStage& after_stage) {
+  template <class AfterStage = untimed>
+  void finish_expand(const AfterStage& after_stage = {}) {
     complete([&](std::size_t at, V value) { pool_[at - owned_ * width_] = value; }, after_stage);
   }
 
   /// Completes a fold, calling `add(index, value)` for each contribution to an owned entry.
-  template <class Add, class AfterStage>
-  void finish_fold(const Add& add, const AfterStage& after_stage) {
+  template <class Add, class AfterStage = untimed>
+  void finish_fold(const Add& add, const AfterStage& after_stage = {}) {
     const std::size_t owned = owned_ * width_;
     const auto combine = [&](std::size_t at, V value) {
       if (at < owned) return add(at, value);
@@ -136,7 +140,7 @@ void fetch_ghosts(const any_team& team, const route& way, std::span<V> values,
   exchange<V> expand(network(team), way, direction::expand, width);
   checkpoint(team);
   expand.start(values.data());
-  expand.finish_expand([](bool /*transposes*/) {});
+  expand.finish_expand();
   std::copy_n(expand.wanted(), way.wanted * width, values.begin() + way.owned * width);
 }
 
@@ -148,8 +152,7 @@ void add_to_owners(const any_team& team, const route& way, std::span<V> values,
   std::copy_n(values.begin() + way.owned * width, way.wanted * width, fold.wanted());
   checkpoint(team);
   fold.start();
-  fold.finish_fold([&](std::size_t at, V value) { values[at] += value; },
-                   [](bool /*transposes*/) {});
+  fold.finish_fold([&](std::size_t at, V value) { values[at] += value; });
 }
 
 }  // namespace sparloom::detail

@@ -32,10 +32,9 @@ class trial {
 
   [[nodiscard]] double seconds(int calls) {
     return seconds_per_call(team_, calls, [&] {
-      const auto untimed = [](bool /*transposes*/) {};
       exchange_.start(owned_.data());
-      if (towards_ == direction::expand) return exchange_.finish_expand(untimed);
-      exchange_.finish_fold([&](std::size_t i, V sum) { owned_[i] += sum; }, untimed);
+      if (towards_ == direction::expand) return exchange_.finish_expand();
+      exchange_.finish_fold([&](std::size_t i, V sum) { owned_[i] += sum; });
     });
   }
 

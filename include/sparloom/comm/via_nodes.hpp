@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sparloom/comm/route.hpp>
+#include <sparloom/core/distinct.hpp>
 
 namespace sparloom::detail {
 
@@ -17,13 +18,6 @@ struct node_link {
 
   auto operator<=>(const node_link&) const = default;  // NOLINT(modernize-use-nullptr): none here
 };
-
-/// Sorts `items` and drops the repeats.
-template <class V>
-void keep_distinct(std::vector<V>& items) {
-  std::ranges::sort(items);
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-}
 
 /// For each link, the rank that sends its one message and the rank that receives it. A node deals
 /// its outgoing links to its ranks from the first on, and its incoming ones from the last back.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <locale>
 #include <numeric>
 #include <string>
 #include <string_view>
@@ -26,28 +27,33 @@ inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-/// The position of `name` among `names`, or an error that suggests the nearest and lists them all.
+inline std::string lower_case(std::string words) {
+  std::use_facet<std::ctype<char>>(std::locale::classic())
+      .tolower(words.data(), words.data() + words.size());
+  return words;
+}
+
+/// The position of `name` among `names`, where - and _ count alike, or else an error that suggests
+/// the nearest and lists them all.
 inline std::size_t position_of(std::string_view name, const std::vector<std::string_view>& names,
                                std::string_view what) {
+  const auto plain = [](char c) { return c == '_' ? '-' : c; };
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (std::ranges::equal(name, names[k], {}, plain, plain)) return k;
+  }
   const auto distance = [&](std::string_view known) { return edit_distance(name, known); };
   const auto nearest = std::ranges::min_element(names, {}, distance);
-  if (*nearest == name) return nearest - names.begin();
   std::string all;
   for (const std::string_view known : names) all.append(all.empty() ? "" : ", ").append(known);
   fail("unknown ", what, " '", name, "'; did you mean '", *nearest, "'? The choices are: ", all);
 }
 
-/// The value that `table` lists under `name`, in which - and _ count alike.
+/// The value that `table` lists under `name`.
 template <class V>
 V named(std::string_view name, const std::vector<std::pair<std::string_view, V>>& table,
         std::string_view what) {
-  std::vector<std::string_view> names;
-  names.reserve(table.size());
-  const auto plain = [](char c) { return c == '_' ? '-' : c; };
-  for (const auto& [known, value] : table) {
-    if (std::ranges::equal(name, known, {}, plain, plain)) return value;
-    names.push_back(known);
-  }
+  std::vector<std::string_view> names(table.size());
+  std::ranges::transform(table, names.begin(), &std::pair<std::string_view, V>::first);
   return table[position_of(name, names, what)].second;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <ranges>
 #include <span>
 #include <string_view>
 
@@ -9,6 +10,11 @@
 #include <sparloom/core/scalar.hpp>
 
 namespace sparloom {
+
+/// A rank's entries of a vector, such as a `std::vector` or a `std::span`.
+template <class R>
+concept Vector = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
+    Scalar<std::ranges::range_value_t<R>>;
 
 /// A linear map on vectors, of which each rank passes the entries that it owns. Matrices and
 /// preconditioners are operators, and so is any class with such an `apply`.

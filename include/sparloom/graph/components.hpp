@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/distinct.hpp>
 #include <sparloom/core/lapack.hpp>
 #include <sparloom/matrix/basic_matrix.hpp>
 #include <sparloom/solve/nullspace.hpp>
@@ -121,8 +122,7 @@ class floating_components {
       ghosts.push_back({a_.cols.global(v), 0, piece_[v]});
       open.push_back(piece_[v]);
     }
-    std::ranges::sort(open);
-    open.erase(std::unique(open.begin(), open.end()), open.end());
+    keep_distinct(open);
     const auto named_rows = [&] {
       std::vector<link> links;
       for (const local_index piece : open) {

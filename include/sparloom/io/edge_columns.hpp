@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <initializer_list>
-#include <locale>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <sparloom/core/names.hpp>
 #include <sparloom/io/fields.hpp>
 
 namespace sparloom::detail::edges {
@@ -52,7 +52,7 @@ struct columns {
 /// only spaces between them may be prose, so they must confirm the usual order.
 inline columns columns_under(std::string heading, std::size_t fields) {
   const std::string as_written = excerpt(heading);
-  for (char& c : heading) c = std::tolower(c, std::locale::classic());
+  heading = lower_case(heading);
   std::erase_if(heading, [](char c) { return c == '"' || is_comment_mark(c); });
   const auto is_delimiter = [](char c) { return c == ',' || c == ';' || c == '\t'; };
   const bool delimited = std::ranges::any_of(heading, is_delimiter);

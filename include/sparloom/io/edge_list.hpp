@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/distinct.hpp>
 #include <sparloom/core/index_set.hpp>
 #include <sparloom/io/edge_records.hpp>
 #include <sparloom/io/matrix_market_read.hpp>
@@ -69,8 +70,7 @@ inline std::vector<global_index> close_gaps(const any_team& team,
       deliver(team, addressed<global_index>(team, seen.members(), keeper));
 
   std::vector<global_index> kept(asked.items.begin(), asked.items.end());
-  std::ranges::sort(kept);
-  kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
+  keep_distinct(kept);
   const global_index first = ownership::from_counts(team, std::ssize(kept)).begin(team.rank());
   for (global_index& id : asked.items) {
     id = first + (std::ranges::lower_bound(kept, id) - kept.begin());

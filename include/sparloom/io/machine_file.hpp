@@ -110,33 +110,31 @@ inline std::string machine_text(const machine& m) {
   return out + "end\n";
 }
 
-}  // namespace detail
-
-/// The machine that `contents` describe, as `write_machine` would. Errors call them `name`.
-///
-/// Local. Throws `error`, naming the line, for another format or version, or a parameter that is
-/// unknown, repeated, missing or out of range. Borrows nothing.
+/// Local. The machine that `contents` describe. Errors call them `name`.
 inline machine parse_machine(std::string_view contents,
                              const std::filesystem::path& name = "the machine's text") {
-  detail::machine_parser parser;
+  machine_parser parser;
   std::string scratch;
   for (std::int64_t number = 1; !contents.empty(); ++number) {
-    const std::string_view line = detail::plain(detail::take_line(contents), scratch);
+    const std::string_view line = plain(take_line(contents), scratch);
     try {
-      if (detail::is_record(line)) parser.take(line);
+      if (is_record(line)) parser.take(line);
     } catch (const error& cause) {
-      detail::fail_at(name, number, cause.what());
+      fail_at(name, number, cause.what());
     }
   }
   try {
     return parser.finish();
   } catch (const error& cause) {
-    detail::fail(detail::name_of(name), ": ", cause.what());
+    fail(name_of(name), ": ", cause.what());
   }
 }
 
-/// Collective; rank 0 reads the file. Throws `error` if it cannot, and as `parse_machine` does.
-/// Borrows nothing.
+}  // namespace detail
+
+/// Collective; rank 0 reads the file. Throws `error` if it cannot, and names the line of another
+/// format or version, or of a parameter that is unknown, repeated, missing or out of range. Borrows
+/// nothing.
 inline machine read_machine(const any_team& team, const std::filesystem::path& path) {
   return detail::agree(team, [&] {
     machine m;
@@ -145,7 +143,7 @@ inline machine read_machine(const any_team& team, const std::filesystem::path& p
       detail::line_stream file(path);
       const std::string_view contents = file.lines(far_too_long);
       file.require_intact();
-      m = parse_machine(contents, path);
+      m = detail::parse_machine(contents, path);
       if (contents.size() >= far_too_long) detail::fail(detail::name_of(path), ": over 1 MiB long");
     }
     detail::checkpoint(team);

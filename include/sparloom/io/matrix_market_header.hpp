@@ -17,6 +17,7 @@
 
 #include <sparloom/comm/agree.hpp>
 #include <sparloom/core/index.hpp>
+#include <sparloom/core/names.hpp>
 #include <sparloom/io/fields.hpp>
 #include <sparloom/io/line_stream.hpp>
 #include <sparloom/io/text_reader.hpp>
@@ -46,8 +47,7 @@ struct header : matrix_market_header {
 
 /// The words of a banner after "%%MatrixMarket", in lower case, or nothing for another line.
 inline std::optional<std::vector<std::string>> banner_words(std::string_view line) {
-  std::string lower(line);
-  for (char& c : lower) c = 'A' <= c && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  const std::string lower = lower_case(std::string(line));
   const std::vector<std::string_view> words =
       split(lower, [](char c) { return is_separator(c) || c == ',' || c == '%'; });
   if (words.empty() || words[0] != "matrixmarket") return std::nullopt;

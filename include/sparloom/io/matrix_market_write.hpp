@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <sparloom/comm/collectives.hpp>
+#include <sparloom/core/operator.hpp>
 #include <sparloom/core/scalar.hpp>
 #include <sparloom/io/output_file.hpp>
 #include <sparloom/io/text_reader.hpp>
@@ -101,10 +102,7 @@ void write_array(const any_team& team, const std::filesystem::path& path, std::s
                  local_index cols) {
   agree(team, [&] {
     require_same(team, cols, "the number of columns");
-    const global_index rows = cols > 0 ? std::ssize(values) / cols : 0;
-    if (cols < 0 || rows * cols != std::ssize(values)) {
-      fail("the ", values.size(), " values on rank ", team.rank(), " are not whole rows of ", cols);
-    }
+    const global_index rows = whole_rows_in(std::ssize(values), cols, team.rank());
     const global_index first = count_before(team, rows);
     writer file(team, path, "array", is_complex<T>, text(sum_all(team, rows), " ", cols));
     for (local_index j = 0; j < cols; ++j) {
@@ -161,8 +159,7 @@ void write_matrix_market(const any_team& team, const std::filesystem::path& path
 ///
 /// Collective. Throws `error` for a value that is not finite or a failure to write. Borrows
 /// nothing.
-template <std::ranges::contiguous_range R>
-requires Scalar<std::ranges::range_value_t<R>>
+template <Vector R>
 void write_vector(const any_team& team, const std::filesystem::path& path, const R& entries) {
   detail::market::write_array<std::ranges::range_value_t<R>>(team, path, entries, 1);
 }

@@ -65,8 +65,8 @@ class attention {
     });
     queries_.start(q.data());
     keys_.start(k.data());
-    queries_.finish_expand([](bool /*transposes*/) {});
-    keys_.finish_expand([](bool /*transposes*/) {});
+    queries_.finish_expand();
+    keys_.finish_expand();
     detail::on_shares(product_.entries, key_width_, team().threads(), [&](row_range share) {
       detail::sample_dense<T>(product_.entries, share,
                               {q.data(), rows_.owned(), queries_.wanted(), key_width_},
@@ -85,10 +85,9 @@ class attention {
       (i < owned ? totals_[i] : gather_.wanted()[i - owned]) = part;
     });
     gather_.start();
-    gather_.finish_fold([&](std::size_t i, part_sum part) { totals_[i] += part; },
-                        [](bool /*transposes*/) {});
+    gather_.finish_fold([&](std::size_t i, part_sum part) { totals_[i] += part; });
     spread_.start(totals_.data());
-    spread_.finish_expand([](bool /*transposes*/) {});
+    spread_.finish_expand();
     for_rows([&](local_index i, std::span<T> row) {
       const part_sum total = i < owned ? totals_[i] : spread_.wanted()[i - owned];
       const T factor = std::exp(peaks_[i] - total.peak) / total.sum;

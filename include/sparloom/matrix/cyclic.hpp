@@ -110,16 +110,6 @@ cyclic_view<T> checked(const any_team& team, cyclic_view<T> a, std::string_view 
   return {a.layout, a.values.first(needed), a.stride};
 }
 
-/// Local. How many rows `values` has, if each is `cols` long.
-template <class T>
-global_index whole_rows_in(std::span<const T> values, global_index cols, int rank) {
-  const global_index rows = cols > 0 ? std::ssize(values) / cols : 0;
-  if (rows * cols != std::ssize(values)) {
-    fail("the ", values.size(), " values on rank ", rank, " are not whole rows of ", cols);
-  }
-  return rows;
-}
-
 /// Calls `f(position among the values, rank)` for each entry of the rows from `begin` up to `end`.
 template <class F>
 void for_holders(const cyclic_layout& layout, global_index begin, global_index end, const F& f) {
@@ -142,7 +132,7 @@ std::vector<T> to_cyclic(const any_team& team, const dense_rows<T>& a,
     detail::check_layout(team, layout, "the matrix");
     const int rank = team.rank();
     const auto owners =
-        ownership::from_counts(team, detail::whole_rows_in<T>(a.values, a.cols, rank));
+        ownership::from_counts(team, detail::whole_rows_in(std::ssize(a.values), a.cols, rank));
     if (a.cols != layout.cols.size || (a.cols > 0 && owners.size() != layout.rows.size)) {
       detail::fail("the matrix is ", owners.size(), " x ", a.cols, ", but the layout is for ",
                    layout.rows.size, " x ", layout.cols.size);

@@ -81,16 +81,18 @@ class matrix : public basic_matrix<T> {
       const auto stored = [&](const detail::halves<T>& a) {
         return basic_matrix<T>(detail::engine<T>(net, {with.storage, with.schedule}, a, where));
       };
+      auto release = [&, none = csr_rows<T>{}]() mutable {
+        detail::checkpoint(team);
+        if (to_release != nullptr) *to_release = std::move(none);
+      };
       const bool stays = !where.holder || team.size() == 1;
       if (stays && !detail::on_any_rank(team, !detail::is_tidy(rows, team.threads()))) {
         basic_matrix<T> made = stored({rows, mine, col_owners, team.threads()});
-        detail::checkpoint(team);
-        if (to_release != nullptr) *to_release = {};  // which allocates, and so belongs in `agree`
+        release();
         return made;
       }
       detail::block<T> a = detail::localised(rows, mine, col_owners, team.threads());
-      detail::checkpoint(team);
-      if (to_release != nullptr) *to_release = {};
+      release();
       a = detail::placed(team, std::move(a), where);
       return stored({a, team.threads()});
     });

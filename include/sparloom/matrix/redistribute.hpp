@@ -22,12 +22,6 @@ concept Entries = std::ranges::contiguous_range<R> && std::ranges::sized_range<R
 
 namespace detail {
 
-/// Collective. Refuses a `width` that is not one positive number.
-inline void check_width(const any_team& team, int width) {
-  require_same(team, width, "the width");
-  if (width < 1) fail("the width is ", width, ", below 1");
-}
-
 /// Collective. Where the share of each new owner begins among the items that this rank has now.
 inline std::vector<std::int64_t> cuts_for(const any_team& team, const ownership& from,
                                           const ownership& to, std::string_view items) {
@@ -86,7 +80,7 @@ template <Entries R, class V = std::ranges::range_value_t<R>>
 std::vector<V> redistribute(const any_team& team, const R& entries, const ownership& to,
                             int width = 1) {
   return detail::agree(team, [&] {
-    detail::check_width(team, width);
+    detail::check_width(team, width, "the width");
     const auto length = std::ssize(entries);
     if (length % width != 0) {
       detail::fail("rank ", team.rank(), " has ", length, " values, no multiple of the width ",

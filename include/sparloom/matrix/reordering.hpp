@@ -142,7 +142,7 @@ class reordering {
   [[nodiscard]] std::vector<V> carried(std::span<const V> values, int width, const places& from,
                                        const places& to) const {
     return detail::agree(team_, [&] {
-      detail::check_width(team_, width);
+      detail::check_width(team_, width, "the width");
       const std::size_t w = width;
       detail::check_length(values.size(), from.items.size() * w, "the vector", team_.rank());
       detail::parcels<V> moving{from.offsets, detail::buffer<V>(values.size())};

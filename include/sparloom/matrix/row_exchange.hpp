@@ -145,8 +145,8 @@ class merged_columns {
   template <Scalar T>
   void apply_to(block<T>& a) const {
     if (cols.others.size() == a.cols.others.size()) return;
+    a.cols = axis(cols);  // first, so that a failure leaves `a` as it was
     for_ghost_entries(a, [&](local_index& j) { j = renumbered_[j - owned_]; });
-    a.cols = cols;
     a.entries.cols = cols.size();
   }
 

@@ -9,7 +9,7 @@
 
 #include <sparloom/matrix/row_exchange.hpp>
 #include <sparloom/partition/halo.hpp>
-#include <sparloom/storage/row_product.hpp>
+#include <sparloom/storage/row_builder.hpp>
 
 namespace sparloom::detail {
 

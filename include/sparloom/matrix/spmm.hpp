@@ -15,12 +15,6 @@
 namespace sparloom {
 namespace detail {
 
-/// Collective. Refuses a number of dense columns that is not positive, or not the same everywhere.
-inline void check_width(const any_team& team, local_index width, std::string_view what) {
-  require_same(team, width, what);
-  if (width < 1) fail(what, " is ", width, "; it must be at least 1");
-}
-
 inline void check_dense(std::size_t length, local_index rows, std::ptrdiff_t width,
                         std::string_view name, int rank) {
   if (std::cmp_not_equal(length, rows * width)) {
@@ -58,13 +52,13 @@ class dense_engine {
   /// Collective, and free of allocation.
   void multiply(const T* x, T* y) {
     expand_.start(x);
-    expand_.finish_expand([](bool /*transposes*/) {});
+    expand_.finish_expand();
     on_shares(entries, width_, threads_, [&](row_range share) {
       multiply_dense<T>(entries, share, {x, cols_, expand_.wanted(), width_},
                         {y, rows_, fold_.wanted(), width_});
     });
     fold_.start();
-    fold_.finish_fold([y](std::size_t at, T sum) { y[at] += sum; }, [](bool /*transposes*/) {});
+    fold_.finish_fold([y](std::size_t at, T sum) { y[at] += sum; });
   }
 
   /// Local. The checks of `multiply`.

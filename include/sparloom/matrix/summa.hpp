@@ -136,8 +136,7 @@ void gemm(const typename X::team_type& team, const X& transport,
     detail::require_same(team, static_cast<int>(with.op_a), "what is done to A");
     detail::require_same(team, static_cast<int>(with.op_b), "what is done to B");
     detail::require_same(team, with.overlap ? static_cast<int>(*with.overlap) : -1, "the overlap");
-    detail::require_same(team, with.panel, "the width of a panel");
-    if (with.panel < 1) detail::fail("the width of a panel is ", with.panel, ", not positive");
+    detail::check_width(team, with.panel, "the width of a panel");
     detail::require_conforming(a.layout, with.op_a, b.layout, with.op_b, c.layout);
     detail::check_distinct<T>(a.values, c.values, "A and C", team.rank());
     detail::check_distinct<T>(b.values, c.values, "B and C", team.rank());

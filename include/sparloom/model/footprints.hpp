@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <sparloom/comm/via_nodes.hpp>
+#include <sparloom/core/distinct.hpp>
 #include <sparloom/partition/partitioner.hpp>
 #include <sparloom/storage/csr.hpp>
 

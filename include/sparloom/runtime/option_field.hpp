@@ -32,12 +32,7 @@ struct option_field {
 inline constexpr double unbounded = std::numeric_limits<double>::max();
 
 /// The spelling under which tables list `name`.
-inline std::string listed_name(std::string_view name) {
-  std::string listed = printable(name, 80);
-  for (char& c : listed) c = 'A' <= c && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  std::ranges::replace(listed, '-', '_');
-  return listed;
-}
+inline std::string listed_name(std::string_view name) { return lower_case(printable(name, 80)); }
 
 inline std::string_view without_spaces(std::string_view words) {
   constexpr std::string_view spaces = " \t\r\n";

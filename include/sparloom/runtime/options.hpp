@@ -15,7 +15,7 @@
 namespace sparloom {
 namespace detail {
 
-inline std::vector<option_field> fields_of(solve_options& o) {
+inline std::vector<option_field> option_table(solve_options& o) {
   return {
       number_field("rtol", o.rtol, 0, unbounded, "the relative residual to reach"),
       number_field("max_iterations", o.max_iterations, 0, unbounded, "the iterations to allow"),
@@ -25,7 +25,7 @@ inline std::vector<option_field> fields_of(solve_options& o) {
   };
 }
 
-inline std::vector<option_field> fields_of(amg_options& o) {
+inline std::vector<option_field> option_table(amg_options& o) {
   return {
       choice_field("family", o.family,
                    {{"automatic", amg_family::automatic},
@@ -71,7 +71,7 @@ inline std::vector<option_field> fields_of(amg_options& o) {
   };
 }
 
-inline std::vector<option_field> fields_of(adaptive_options& o) {
+inline std::vector<option_field> option_table(adaptive_options& o) {
   return {
       number_field(
           "slowest_rate", o.slowest_rate, 0, 1,
@@ -103,7 +103,7 @@ struct option_description {
 template <TextOptions First, TextOptions... More>
 void set_option(std::string_view assignment, First& options, More&... more) {
   std::vector<detail::option_field> fields;
-  for (const auto& table : {detail::fields_of(options), detail::fields_of(more)...}) {
+  for (const auto& table : {detail::option_table(options), detail::option_table(more)...}) {
     fields.insert(fields.end(), table.begin(), table.end());
   }
   detail::assign(assignment, fields);
@@ -113,7 +113,7 @@ void set_option(std::string_view assignment, First& options, More&... more) {
 template <TextOptions O>
 std::vector<option_description> describe_options(O options) {
   std::vector<option_description> all;
-  for (const detail::option_field& field : detail::fields_of(options)) {
+  for (const detail::option_field& field : detail::option_table(options)) {
     all.push_back({std::string(field.key), field.value, field.accepts, std::string(field.meaning)});
   }
   return all;

@@ -8,11 +8,11 @@
 #include <functional>
 #include <span>
 #include <string_view>
-#include <typeinfo>
 #include <utility>
 #include <variant>
 
 #include <sparloom/comm/tap.hpp>
+#include <sparloom/core/hash.hpp>
 #include <sparloom/core/names.hpp>
 #include <sparloom/matrix/matrix.hpp>
 #include <sparloom/model/automatic_tap.hpp>
@@ -129,7 +129,7 @@ class any_transport {
   // NOLINTNEXTLINE(google-explicit-constructor): any model converts, as to std::function
   requires(!std::same_as<X, any_transport> && Transport<X>) any_transport(X x)
       : routes(detail::routes_of(x)),
-        kind_(std::hash<std::string_view>{}(typeid(X).name())),
+        kind_(detail::type_hash<X>()),
         price_(detail::price_of(x)),
         open_([x](const mpi::team& team, const plan& p, element_type element) {
           return detail::any_channel(x.open(team, p, element));
@@ -148,7 +148,7 @@ class any_transport {
   routing routes;
 
  private:
-  std::size_t kind_;
+  std::uint64_t kind_;
   detail::route_price price_;
   std::function<detail::any_channel(const mpi::team&, const plan&, element_type)> open_;
 };

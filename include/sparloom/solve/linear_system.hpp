@@ -16,11 +16,6 @@
 
 namespace sparloom {
 
-/// A rank's entries of a vector, such as a `std::vector` or a `std::span`.
-template <class R>
-concept Vector = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
-    Scalar<std::ranges::range_value_t<R>>;
-
 /// No preconditioner.
 struct identity {
   void apply(const auto& x, auto y) const { std::ranges::copy(x, y.begin()); }

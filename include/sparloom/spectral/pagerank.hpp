@@ -168,9 +168,10 @@ struct ranked_node {
 ///
 /// Collective. Throws `error` for a negative count, a NaN or ids of the wrong length. Borrows
 /// nothing.
-template <std::floating_point T>
-std::vector<ranked_node> top_nodes(const any_team& team, const std::vector<T>& scores,
-                                   global_index count, std::span<const global_index> ids = {}) {
+template <Vector R>
+requires std::floating_point<std::ranges::range_value_t<R>> std::vector<ranked_node> top_nodes(
+    const any_team& team, const R& scores, global_index count,
+    std::span<const global_index> ids = {}) {
   return detail::agree(team, [&] {
     detail::require_same(team, count, "the number of top nodes");
     if (count < 0) detail::fail("the number of top nodes is ", count);
