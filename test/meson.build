@@ -26,6 +26,7 @@ bundles = {
     'runtime/options',
     'schedule/schedule',
     'storage/storage',
+    'storage/triple_product',
   ],
 }
 

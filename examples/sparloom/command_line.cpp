@@ -82,7 +82,7 @@ void refuse_leftovers(const CLI::App& app) {
     }
   }
   if (!names.empty()) {
-    sparloom::detail::position_of(word, {names.begin(), names.end()},
+    sparloom::detail::refuse_name(word, {names.begin(), names.end()},
                                   has_command ? "option" : "command");
   }
   sparloom::detail::fail("unexpected argument '", leftovers.front(), "'");

@@ -81,8 +81,7 @@ exit_status multiply(context& run, const gemm_arguments& given, sl::global_index
   run.out.set("c_norm", c_norm);
   run.out.say("Product", fmt::format("C = A B: {} x {} times {} x {}{}", grouped(m), grouped(k),
                                      grouped(k), grouped(n), given.size ? ", random" : ""));
-  run.out.say("Running on", fmt::format("{} x {}", counted(run.team.size(), "rank"),
-                                        counted(run.team.threads(), "thread")));
+  run.report_ranks();
   run.out.say("Method", fmt::format("{} SUMMA on a {}x{} grid, blocks of {}, {} transport", variant,
                                     grid.rows, grid.cols, given.block, run.options.transport));
   run.out.say("Norm of C", fmt::format("{:.10g}", c_norm));

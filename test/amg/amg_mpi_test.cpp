@@ -198,6 +198,17 @@ TEST_CASE("the iterations hardly depend on the ranks", "[wide]") {
               default_iterations(world(), name));
 }
 
+TEST_CASE("chains of strong links are cut in the same places on any ranks", "[wide]") {
+  const char* name = GENERATE("rotated:150:4", "rotated:150:8");
+  const auto sizes = [name](const sl::mpi::team& team) {
+    const amg m(matrix(team, sl::gallery(team, name)), {.max_levels = 3});
+    const std::vector<sl::amg_level>& levels = m.report().levels;
+    return std::vector{levels.at(1).rows, levels.at(1).nnz, levels.at(2).rows, levels.at(2).nnz};
+  };
+  const auto together = sizes(world());
+  if (world().rank() == 0) REQUIRE(together == sizes(alone(1)));
+}
+
 TEST_CASE("the iterations hardly depend on the threads") {
   if (world().size() > 1) return;
   const std::string name = GENERATE(from_range(model_problems));
@@ -206,6 +217,12 @@ TEST_CASE("the iterations hardly depend on the threads") {
     INFO(name << " on " << threads << " threads");
     check_alike(serial, default_iterations(alone(threads), name));
   }
+}
+
+TEST_CASE("a large anisotropic problem takes as many iterations on two ranks as on one") {
+  if (world().size() != 2) return;
+  const int serial = default_iterations(alone(1), "rotated:400:4");
+  REQUIRE(std::abs(default_iterations(world(), "rotated:400:4") - serial) <= 1);
 }
 
 TEST_CASE("the iterations grow by at most 30% when the problem grows tenfold") {

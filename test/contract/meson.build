@@ -1,6 +1,13 @@
-# The suite is much code on tiny problems, so it is not optimised.
+# The promises of docs/contract.md that cut across the layers. They are much code on tiny problems, so
+# they are not optimised.
+promises = files(
+  'trouble_mpi_test.cpp',
+  'lifetimes_mpi_test.cpp',
+  'sizes_mpi_test.cpp',
+  'answers_mpi_test.cpp',
+)
 contract = {
-  'sources': files('contract_mpi_test.cpp', 'ledger.cpp'),
+  'sources': files('ledger.cpp'),
   'include_directories': include_directories('..'),
   'link_with': mpi_main,
   'dependencies': [sparloom_mpi_dep, test_deps],
@@ -13,8 +20,12 @@ sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all',
 if cpp.get_id() == 'gcc'
   sanitizers += ['--param=asan-instrumentation-with-call-threshold=0', '--param=asan-stack=0']
 endif
-plain = executable('contract_mpi_test', kwargs: contract)
-sanitized = executable('contract_mpi_sanitized', kwargs: contract,
+foreach source : promises
+  executable(fs.stem(source), source, build_by_default: false, kwargs: contract)
+endforeach
+together = custom_target(input: promises, output: 'contract_mpi.cpp', command: make_bundle)
+plain = executable('contract_mpi', together, kwargs: contract)
+sanitized = executable('contract_mpi_sanitized', together, kwargs: contract,
   cpp_args: sanitizers, link_args: sanitizers, build_by_default: false)
 
 foreach n : [1, 2, 3, 7]

@@ -54,13 +54,17 @@ class agreed_error : public error {
   complaint words_;
 };
 
-/// Collective. If any rank gives a `cause`, all throw that of the lowest such rank.
-inline void vote(const any_team& team, const char* cause) {
+/// Collective. If any rank gives a `cause`, all throw that of the lowest such rank. Otherwise it
+/// returns the least and the greatest of the ranks' `key`s, which so need no reduction of their
+/// own.
+inline std::array<std::int64_t, 2> vote(const any_team& team, const char* cause,
+                                        std::int64_t key = 0) {
   const team_backend& backend = backend_of(team);
   if (team.size() > 1) ++backend.votes;
-  std::int64_t culprit = cause != nullptr ? team.rank() : team.size();
-  team.reduce({&culprit, 1}, reduction::min);
-  if (culprit == team.size()) return;
+  std::array<std::int64_t, 3> ballot{cause != nullptr ? team.rank() : team.size(), key, ~key};
+  team.reduce(ballot, reduction::min);
+  const std::int64_t culprit = ballot[0];
+  if (culprit == team.size()) return {ballot[1], ~ballot[2]};
   complaint words{};
   if (cause != nullptr) std::string_view(cause).copy(words.data(), words.size() - 1);
   backend.broadcast(std::as_writable_bytes(std::span(words)), static_cast<int>(culprit));

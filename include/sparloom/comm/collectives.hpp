@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <span>
 #include <string_view>
@@ -18,45 +20,49 @@
 namespace sparloom::detail {
 
 template <class V>
-auto reduced(const any_team& team, V value, reduction op) {
+auto sum_all(const any_team& team, V value) {
   std::conditional_t<std::is_floating_point_v<V>, double, std::int64_t> wide = value;
   checkpoint(team);
-  team.reduce({&wide, 1}, op);
+  team.reduce({&wide, 1}, reduction::sum);
   return wide;
 }
 
+/// The least and the greatest of the ranks' values.
 template <class V>
-auto sum_all(const any_team& team, V value) {
-  return reduced(team, value, reduction::sum);
-}
-
-template <class V>
-auto max_all(const any_team& team, V value) {
-  return reduced(team, value, reduction::max);
+auto extremes(const any_team& team, V value) {
+  if constexpr (std::is_floating_point_v<V>) {
+    // The bits of doubles rise with them, once those of the negative ones are flipped.
+    const auto flipped = [](std::int64_t bits) {
+      return bits < 0 ? bits ^ std::numeric_limits<std::int64_t>::max() : bits;
+    };
+    const auto keys = vote(team, nullptr, flipped(std::bit_cast<std::int64_t, double>(value)));
+    return std::bit_cast<std::array<double, 2>>(std::array{flipped(keys[0]), flipped(keys[1])});
+  } else {
+    return vote(team, nullptr, static_cast<std::int64_t>(value));
+  }
 }
 
 template <class V>
 auto min_all(const any_team& team, V value) {
-  return reduced(team, value, reduction::min);
+  return extremes(team, value)[0];
+}
+
+template <class V>
+auto max_all(const any_team& team, V value) {
+  return extremes(team, value)[1];
 }
 
 inline bool on_any_rank(const any_team& team, bool fact) { return max_all(team, fact) != 0; }
 
 inline bool same_on_all_ranks(const any_team& team, std::uint64_t digest) {
-  std::array extremes{static_cast<std::int64_t>(digest), static_cast<std::int64_t>(~digest)};
-  checkpoint(team);
-  team.reduce(extremes, reduction::max);
-  return extremes[0] == ~extremes[1];
+  const auto [least, most] = extremes(team, digest);
+  return least == most;
 }
 
 /// Refuses an argument that differs between ranks, where it would send them down different paths.
 template <class V>
 void require_same(const any_team& team, V value, std::string_view what) {
-  if constexpr (std::is_integral_v<V>) {
-    if (same_on_all_ranks(team, value)) return;
-  }
-  const auto least = min_all(team, value);
-  const auto most = max_all(team, value);
+  const auto [least, most] = extremes(team, value);
   if (least != most) fail("the ranks disagree on ", what, ": from ", least, " to ", most);
 }
 

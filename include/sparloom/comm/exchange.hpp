@@ -43,7 +43,6 @@ class exchange {
       const bool forwards = towards == direction::expand;
       const stage& s = way.stages[forwards ? k : way.stages.size() - 1 - k];
       plan moves = forwards ? s.moves : reversed(s.moves);
-      checkpoint(net.team);
       any_channel channel = net.open(moves, element);
       steps_.push_back({std::move(moves.send.slots), std::move(moves.recv.slots),
                         std::move(channel), s.transposes});

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/comm/agree.hpp>
 #include <sparloom/comm/metered_channel.hpp>
 #include <sparloom/comm/plan.hpp>
 #include <sparloom/comm/route.hpp>
@@ -161,11 +162,12 @@ struct network {
         routes(routes_of(transport)),
         price(price_of(transport)),
         open([typed, transport](const plan& p, element_type element) {
+          checkpoint(typed);
           return any_channel(
               metered_channel(transport.open(typed, p, element), typed, p.send, element.size));
         }) {}
 
-  /// The team's own two-sided messages.
+  /// The team's own two-sided messages, whose channels open without communication.
   explicit network(const any_team& any)
       : team(any), open([any](const plan& p, element_type element) {
           return any_channel(one_shot_channel(any, p, element));

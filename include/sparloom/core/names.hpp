@@ -33,19 +33,25 @@ inline std::string lower_case(std::string words) {
   return words;
 }
 
-/// The position of `name` among `names`, where - and _ count alike, or else an error that suggests
-/// the nearest and lists them all.
+/// Throws an error that suggests the nearest of the `names`, and lists them all.
+[[noreturn]] inline void refuse_name(std::string_view name,
+                                     const std::vector<std::string_view>& names,
+                                     std::string_view what) {
+  const auto distance = [&](std::string_view known) { return edit_distance(name, known); };
+  const auto nearest = std::ranges::min_element(names, {}, distance);
+  std::string all;
+  for (const std::string_view known : names) all.append(all.empty() ? "" : ", ").append(known);
+  fail("unknown ", what, " '", name, "'; did you mean '", *nearest, "'? The choices are: ", all);
+}
+
+/// The position of `name` among `names`, where - and _ count alike.
 inline std::size_t position_of(std::string_view name, const std::vector<std::string_view>& names,
                                std::string_view what) {
   const auto plain = [](char c) { return c == '_' ? '-' : c; };
   for (std::size_t k = 0; k < names.size(); ++k) {
     if (std::ranges::equal(name, names[k], {}, plain, plain)) return k;
   }
-  const auto distance = [&](std::string_view known) { return edit_distance(name, known); };
-  const auto nearest = std::ranges::min_element(names, {}, distance);
-  std::string all;
-  for (const std::string_view known : names) all.append(all.empty() ? "" : ", ").append(known);
-  fail("unknown ", what, " '", name, "'; did you mean '", *nearest, "'? The choices are: ", all);
+  refuse_name(name, names, what);
 }
 
 /// The value that `table` lists under `name`.

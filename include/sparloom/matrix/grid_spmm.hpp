@@ -89,7 +89,6 @@ class dense_slices {
       add(out.send, peer, owners_.count(peer));
       add(out.recv, peer, owners_.count(rank_));
     }
-    checkpoint(net.team);
     return net.open(towards == direction::expand ? out : reversed(out), {padded_ * sizeof(T), 0});
   }
 

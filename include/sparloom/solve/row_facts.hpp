@@ -92,9 +92,8 @@ class scaled_probe {
       return real_product(v[i], w[i]) * real_product(v[i], w[i]);
     });
     multiply_(v, w_.data(), {});
-    const double gap = std::abs(sum_all(team_, forward - loops_.dot(u, w_.data())));
-    const double noise =
-        std::numeric_limits<real_t<T>>::epsilon() * std::sqrt(sum_all(team_, size));
+    const double gap = std::abs(total(forward - loops_.dot(u, w_.data())));
+    const double noise = std::numeric_limits<real_t<T>>::epsilon() * std::sqrt(total(size));
     return gap == 0 ? 0 : gap / noise;
   }
 
@@ -119,11 +118,11 @@ class scaled_probe {
     double previous_norm = 1;
     for (int k = 0; k < steps && radius < enough && norm > exhausted * previous_norm; ++k) {
       multiply_(now, w, {});
-      const double alpha = sum_all(team_, loops_.dot(now, w)) / (norm * norm);
+      const double alpha = total(loops_.dot(now, w)) / (norm * norm);
       const auto a = static_cast<real_t<T>>(alpha);
       const auto b = static_cast<real_t<T>>(norm * norm / (previous_norm * previous_norm));
       previous_norm = norm;
-      norm = std::sqrt(sum_all(team_, loops_.sum([=](entry_index i) {
+      norm = std::sqrt(total(loops_.sum([=](entry_index i) {
         const real_t<T> d = root[i] * root[i];
         before[i] = w[i] / (d == 0 ? infinity : d) - a * now[i] - b * before[i];
         return real_product(root[i] * before[i], root[i] * before[i]);
@@ -142,6 +141,12 @@ class scaled_probe {
 
  private:
   static constexpr real_t<T> infinity = std::numeric_limits<real_t<T>>::infinity();
+
+  /// Collective, and without a vote: nothing can fail between two steps.
+  [[nodiscard]] double total(double mine) const {
+    team_.reduce({&mine, 1}, reduction::sum);
+    return mine;
+  }
 
   T* fill_random(buffer<T>& v, std::uint64_t seed) {
     loops_.for_each(

@@ -85,7 +85,7 @@ class lane_slices : public lane_pattern {
   /// Adds the product of one tile to `sums`, which has one spare element for the unused lanes.
   template <int Bytes>
   [[gnu::always_inline]] void accumulate(entry_index tile, const T* x, T* sums) const {
-    using pack = simd<T, std::min<int>(Bytes, abreast * sizeof(T))>;
+    using pack = simd<T, std::min(Bytes, 32)>;  // filling wider vectors only takes more shuffles
     const T* values = values_.data() + tiles_[tile].entry;
     const std::uint16_t* columns = columns_.data() + tiles_[tile].entry;
     for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
