@@ -24,8 +24,28 @@ using sl::global_index;
 template <class T>
 using stored = sl::detail::any_stored_rows<T>;
 
+/// Three unknowns on each of 60 nodes, of which about one pair in five is linked.
+template <class T>
+test::whole_matrix<T> symmetric_blocks() {
+  test::whole_matrix<T> a = test::full<T>(180, 180);
+  std::erase_if(a.entries, [](const auto& e) {
+    return test::pick(5, std::min(e.row, e.column) / 3, std::max(e.row, e.column) / 3) != 0;
+  });
+  for (auto& [i, j, value] : a.entries) value = test::small_number<T>(i * j, i + j);
+  return a;
+}
+
 template <class T>
 std::vector<std::pair<std::string, test::whole_matrix<T>>> patterns() {
+  auto lopsided = symmetric_blocks<T>();
+  lopsided.entries[lopsided.entries.size() - 9].value += 1;
+
+  auto upper = symmetric_blocks<T>();
+  std::erase_if(upper.entries, [](const auto& e) { return e.column / 3 < e.row / 3; });
+
+  auto gapped = symmetric_blocks<T>();
+  gapped.entries.erase(gapped.entries.end() - 9);
+
   auto constant = test::banded<T>(1600, {-40, -1, 0, 1, 40});
   for (auto& [i, j, value] : constant.entries) value = i == j ? 4 : -1;
 
@@ -51,6 +71,10 @@ std::vector<std::pair<std::string, test::whole_matrix<T>>> patterns() {
           {"stencil with holes", holed},
           {"stencil with stray rows", test::patterned<T>(700, 700, far_row, near_then_far)},
           {"zeros of both signs", zeros},
+          {"symmetric blocks", symmetric_blocks<T>()},
+          {"blocks that are symmetric but for one entry", lopsided},
+          {"blocks without their mirror images", upper},
+          {"blocks with one gap", gapped},
           {"random", test::scattered<T>(777, 900, 9)},
           {"full", test::full<T>(70, 300)},
           {"hub rows", test::patterned<T>(300, 5000, hubs, anywhere(5000))},
@@ -197,6 +221,25 @@ TEMPLATE_TEST_CASE("a storage multiplies like a plain loop and gives its entries
       epilogues.check(part);
     }
   }
+}
+
+TEST_CASE("blocks take rows that begin and end within a node") {
+  const global_index first = GENERATE(0, 1, 62, 90);
+  const global_index count = GENERATE(1, 2, 88, 89, 90);
+  CAPTURE(first, count);
+  const test::whole_matrix<double> whole = symmetric_blocks<double>();
+  test::whole_matrix<double> a{count, whole.cols};
+  for (const auto& [i, j, value] : whole.entries) {
+    if (i >= first && i < first + count) a.entries.push_back({i - first, j, value});
+  }
+  stored<double> part = store_window(whole, [&](const sl::row_view<double>& all) {
+    const auto rows = all.subrows(first, count);
+    REQUIRE_FALSE(sl::detail::node_blocks<double>(rows).empty());
+    return stored<double>(sl::sliced{}.store(rows));
+  });
+  check_visit(part, a);
+  check_nan_stays_put(part, a);
+  epilogue_cases<double>(a).check(part);
 }
 
 TEST_CASE("slices narrowed to float multiply like a plain loop and keep every entry") {

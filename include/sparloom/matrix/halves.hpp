@@ -104,26 +104,28 @@ class halves {
     const auto count = static_cast<entry_index>(a.values.size()) - owned.count(0, owned.rows());
     if (count == 0) return;
     const int base = a.index_base;
-    buffer<entry_index> offsets(a.offsets.size());
-    buffer<Index> columns(count);
-    buffer<T> values(count);
-    entry_index next = 0;
-    const auto copy = [&](entry_index k, entry_index end) {
-      for (; k < end; ++k, ++next) {
-        columns[next] = a.columns[k];
-        values[next] = a.values[k];
-      }
+    const auto for_ghosts = [&](local_index i, const auto& f) {
+      for (entry_index k = a.offsets[i] - base; k < begins_[i]; ++k) f(k);
+      for (entry_index k = ends_[i], end = a.offsets[i + 1] - base; k < end; ++k) f(k);
     };
-    offsets[0] = base;
+    index_set touched;
+    copied_.offsets.resize(a.offsets.size());
+    entry_index total = copied_.offsets[0] = 0;
     for (local_index i = 0; i < owned.rows(); ++i) {
-      copy(a.offsets[i] - base, begins_[i]);
-      copy(ends_[i], a.offsets[i + 1] - base);
-      offsets[i + 1] = next + base;
+      for_ghosts(i, [&](entry_index k) { touched.insert(checked_column(a, rows, i, k)); });
+      copied_.offsets[i + 1] = total += a.offsets[i + 1] - a.offsets[i] - (ends_[i] - begins_[i]);
     }
-    const csr_arrays<T, entry_index, Index> rest{a.cols, offsets, columns, values, {}, base};
-    block<T> numbered = localised(rest, rows, cols.owners, threads);
-    cols = std::move(numbered.cols);
-    copied_ = std::move(numbered.entries);
+    cols.adopt(touched);
+    copied_.cols = cols.size();
+    copied_.columns.resize(count);
+    copied_.values.resize(count);
+    parallel_for(owned.rows(), threads, [&](local_index i) {
+      entry_index next = copied_.offsets[i];
+      for_ghosts(i, [&](entry_index k) {
+        copied_.columns[next] = touched.number(a.columns[k] - base);
+        copied_.values[next++] = a.values[k];
+      });
+    });
     ghosts = whole(copied_, cols.owned(), cols.size());
   }
 

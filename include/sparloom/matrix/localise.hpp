@@ -49,6 +49,20 @@ std::pair<ownership, ownership> owners_of(const any_team& team,
   return {std::move(rows), std::move(cols)};
 }
 
+/// Local. The column of entry `k`, in row `i`, counted from 0. Throws `error` if it is out of
+/// range.
+template <Scalar T, class Offset, class Index>
+global_index checked_column(const csr_arrays<T, Offset, Index>& a, const axis& rows, local_index i,
+                            entry_index k) {
+  const int base = a.index_base;
+  const auto j = static_cast<global_index>(a.columns[k]);
+  if (j < base || j - base >= a.cols) {
+    fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the column ", a.columns[k],
+         ", outside ", base, " to ", a.cols - 1 + base);
+  }
+  return j - base;
+}
+
 /// Local. Checks every entry, and returns the columns that `cols` does not own. Sets `tidy` to
 /// whether columns rise in every row.
 template <Scalar T, class Offset, class Index>
@@ -66,13 +80,7 @@ index_set find_ghosts(const csr_arrays<T, Offset, Index>& a, const axis& rows, c
       global_index previous = -1;
       for (auto k = a.offsets[i] - base; k < a.offsets[i + 1] - base; ++k) {
         const auto j = static_cast<global_index>(a.columns[k]);
-        if (j < first || j >= end) {
-          if (j < base || j - base >= a.cols) {
-            fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the column ",
-                 a.columns[k], ", outside ", base, " to ", a.cols - 1 + base);
-          }
-          found[t].insert(j - base);
-        }
+        if (j < first || j >= end) found[t].insert(checked_column(a, rows, i, k));
         if (!is_finite(a.values[k])) {
           fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the value ",
                a.values[k], " in column ", j);

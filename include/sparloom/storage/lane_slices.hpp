@@ -90,10 +90,11 @@ class lane_slices : public lane_pattern {
     const std::uint16_t* columns = columns_.data() + tiles_[tile].entry;
     for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
       const slice& s = slices_[at];
+      prefetch_ahead<2>(&s, 512);
       std::array<typename pack::vector, abreast / pack::lanes> lane_sums{};
       for (int step = 0; step < s.length; ++step, values += abreast, columns += abreast) {
-        prefetch_ahead(values);
-        prefetch_ahead(columns);
+        prefetch_ahead<2>(values, 4096);
+        prefetch_ahead<2>(columns);
 #pragma GCC unroll 8
         for (std::size_t v = 0; v < lane_sums.size(); ++v) {
           gather_and_add(lane_sums[v], values + v * pack::lanes, x + s.first_column,

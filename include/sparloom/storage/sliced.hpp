@@ -8,6 +8,7 @@
 #include <sparloom/core/error.hpp>
 #include <sparloom/storage/diagonal_slices.hpp>
 #include <sparloom/storage/lane_slices.hpp>
+#include <sparloom/storage/node_blocks.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -39,15 +40,18 @@ class sliced_rows {
  public:
   sliced_rows(const row_view<T>& a, instruction_set kernel)
       : kernel_(kernel),
-        rows_(a.rows()),
-        diagonals_(a),
-        lanes_(a, choose_tiling(a), [&](local_index i) { return !diagonals_.holds(i); }),
+        blocks_(a),
+        rows_(blocks_.empty() ? a.rows() : 0),
+        diagonals_(a.subrows(0, rows_)),
+        lanes_(a.subrows(0, rows_), choose_tiling(a),
+               [&](local_index i) { return !diagonals_.holds(i); }),
         sums_(lanes_.tile_rows() + 1, T{}) {}
 
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
   sliced_rows(const sliced_rows<Wide>& wide, Wide factor)
       : kernel_(wide.kernel_),
+        blocks_(wide.blocks_, factor),
         rows_(wide.rows_),
         diagonals_(wide.diagonals_, factor),
         lanes_(wide.lanes_, factor),
@@ -58,12 +62,14 @@ class sliced_rows {
     const auto widest = diagonals_.streams() ? instruction_set::avx2 : instruction_set::avx512;
     run_vectorised<T>(
         std::min(kernel_, widest), [&](auto bytes) __attribute__((always_inline)) {
+          if (!blocks_.empty()) blocks_.template multiply<decltype(bytes)::value>(x, y, then);
           multiply_tiles<decltype(bytes)::value>(x, y, then);
         });
   }
 
   template <class F>
   void visit(const F& f) const {
+    blocks_.visit(f);
     diagonals_.visit(f);
     lanes_.visit(f);
   }
@@ -106,7 +112,8 @@ class sliced_rows {
   }
 
   instruction_set kernel_;
-  local_index rows_;
+  node_blocks<T> blocks_;
+  local_index rows_;  // that are left for the other two forms
   diagonal_slices<T> diagonals_;
   lane_slices<T> lanes_;
   buffer<T> sums_;
@@ -114,8 +121,9 @@ class sliced_rows {
 
 }  // namespace detail
 
-/// The vectorised storage: diagonals where rows are regular, sliced ELLPACK with 16-bit indices
-/// elsewhere. It is lossless. `store` throws `error` if the processor lacks `kernel`.
+/// The vectorised storage: 3 × 3 blocks for three unknowns a node, diagonals where rows are
+/// regular, and sliced ELLPACK with 16-bit indices elsewhere. It is lossless. `store` throws
+/// `error` if the processor lacks `kernel`.
 struct sliced {
   instruction_set kernel = best_instruction_set();
 
