@@ -3,6 +3,7 @@
 bundles = {
   'solvers_mpi': [
     'amg/amg_mpi',
+    'amg/convergence_mpi',
     'amg/scalars_mpi',
     'amg/sparsify_mpi',
     'amg/stages_mpi',
@@ -15,6 +16,7 @@ bundles = {
     'comm/transport_mpi',
     'io/gallery_mpi',
     'io/matrix_market_mpi',
+    'io/writing_mpi',
     'matrix/dense_mpi',
     'matrix/product_mpi',
     'matrix/setup_mpi',

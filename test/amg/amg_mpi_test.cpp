@@ -1,82 +1,37 @@
-// AMG as its users meet it, in double.
+// What `amg` promises as an object: its symmetry, options, refusals and reuse.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <functional>
-#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/amg.hpp>
 #include <sparloom/amg/classical.hpp>
-#include <sparloom/graph/components.hpp>
 #include <sparloom/graph/multicolour.hpp>
-#include <sparloom/io/matrix_market.hpp>
-#include <sparloom/runtime/policies.hpp>
-#include <sparloom/solve/cg.hpp>
 #include <sparloom/solve/gauss_seidel.hpp>
-#include <sparloom/solve/gmres.hpp>
 
-#include "amg/systems.hpp"
-#include "support/shared.hpp"
+#include "amg/solves.hpp"
 
 namespace {
 
 namespace sl = sparloom;
-using sl::amg_family;
 using sl::global_index;
 using test::whole_gallery;
 using test::world;
+using test::solves::amg;
+using test::solves::amg_family;
+using test::solves::check_alike;
+using test::solves::checked_iterations;
+using test::solves::each_family;
+using test::solves::iterations;
+using test::solves::matrix;
+using test::solves::spread;
 using sparse = test::whole_matrix<double>;
-using amg = sl::amg<double>;
-using matrix = sl::matrix<double, sl::automatic, sl::any_partitioner, sl::any_transport,
-                          sl::schedule::contiguous>;
-
-matrix spread(const sparse& a) { return {world(), a.share(world())}; }
-
-/// Collective. The iterations of a CG that must converge.
-int iterations(const matrix& a, const amg& m, const std::vector<double>& b) {
-  auto x = a.make_vector();
-  const sl::solve_result result = sl::cg(a, test::part_for(a, b), x, m, {.max_iterations = 300});
-  INFO(to_string(result.status));
-  REQUIRE(result.converged());
-  return result.iterations;
-}
-
-int iterations(const matrix& a, const amg& m) { return iterations(a, m, test::noise(a.rows())); }
-
-/// The same, with the residual checked by a plain loop. The right-hand side is consistent.
-int checked_iterations(const sparse& whole, const matrix& a, const amg& m, int seed = 0) {
-  const std::vector<double> b = whole.times(test::noise(whole.rows, seed));
-  auto x = a.make_vector();
-  const sl::solve_result result = sl::cg(a, test::part_for(a, b), x, m, {.max_iterations = 300});
-  INFO(to_string(result.status));
-  REQUIRE(result.converged());
-  REQUIRE(test::relative_distance(whole.times(test::joined(a.team(), x)), b) <= 1.01e-8);
-  return result.iterations;
-}
 
 std::string refusal(const matrix& a, const sl::amg_options& options) {
   return test::refusal(world(), [&] { const amg m(a, options); });
-}
-
-amg_family each_family() {
-  const amg_family family =
-      GENERATE(amg_family::automatic, amg_family::aggregation, amg_family::classical);
-  UNSCOPED_INFO("family " << static_cast<int>(family));
-  return family;
-}
-
-/// The same matrix, with its unknowns in an arbitrary order.
-sparse shuffled(sparse a) {
-  std::vector<global_index> place(a.rows);
-  std::iota(place.begin(), place.end(), 0);
-  for (global_index i = 1; i < a.rows; ++i) std::swap(place[i], place[test::pick(i + 1, i)]);
-  for (auto& entry : a.entries) entry = {place[entry.row], place[entry.column], entry.value};
-  std::ranges::sort(a.entries, {}, [](const auto& e) { return std::pair(e.row, e.column); });
-  return a;
 }
 
 /// Poisson's equation on cells that grow 10,000-fold along each axis.
@@ -92,40 +47,6 @@ sparse stretched_grid(global_index side) {
   }
   return cells.matrix();
 }
-
-/// Each new vertex links to three ends of earlier links, so a few become hubs.
-sparse power_law_laplacian(global_index n) {
-  test::laplacian graph{n};
-  std::vector<global_index> ends{0};
-  for (global_index i = 1; i < n; ++i) {
-    const global_index known = std::ssize(ends);
-    for (int k = 0; k < 3; ++k) {
-      const global_index j = ends[test::pick(known, i, k)];
-      graph.link(i, j);
-      ends.insert(ends.end(), {i, j, j});
-    }
-  }
-  return graph.matrix();
-}
-
-/// Collective over `team`. With the defaults, on a gallery matrix or on "shuffled".
-int default_iterations(const sl::mpi::team& team, const std::string& name) {
-  const matrix a(team, name == "shuffled" ? shuffled(whole_gallery("poisson7:22")).share(team)
-                                          : sl::gallery(team, name));
-  const amg m(a);
-  REQUIRE(m.report().operator_complexity < 2.5);
-  return iterations(a, m);
-}
-
-sl::mpi::team alone(int threads) { return sl::mpi::team(MPI_COMM_SELF, {.threads = threads}); }
-
-void check_alike(int some, int others) {
-  INFO(some << " and " << others << " iterations");
-  REQUIRE(std::max(some, others) <= 1.2 * std::min(some, others) + 2);
-}
-
-const std::vector<std::string> model_problems{"poisson7:28",   "jumps:25",      "rotated:120:4",
-                                              "rotated:120:8", "elasticity:12", "shuffled"};
 
 /// The first `count` rigid-body modes of gallery elasticity, in the rows of this rank.
 sl::dense_rows<double> rigid_modes(const matrix& a, const std::vector<double>& xyz, int count) {
@@ -187,56 +108,6 @@ TEST_CASE("AMG-CG converges on each partitioner and transport", "[wide]") {
                     .transport = sl::any_transport(test::transports[k])});
     REQUIRE(std::abs(checked_iterations(whole, a, amg(a, options)) - expected) <= 1);
   }
-}
-
-TEST_CASE("the iterations hardly depend on the ranks", "[wide]") {
-  if (world().size() == 1) return;
-  const std::string name = GENERATE(from_range(model_problems));
-  INFO(name);
-  const int serial = world().rank() == 0 ? default_iterations(alone(1), name) : 0;
-  check_alike(static_cast<int>(sl::detail::max_all(world(), serial)),
-              default_iterations(world(), name));
-}
-
-TEST_CASE("chains of strong links are cut in the same places on any ranks", "[wide]") {
-  const char* name = GENERATE("rotated:150:4", "rotated:150:8");
-  const auto levels = [name](const sl::mpi::team& team) {
-    return amg(matrix(team, sl::gallery(team, name)), {.max_levels = 3}).report().levels;
-  };
-  const std::vector<sl::amg_level> together = levels(world());
-  if (world().rank() > 0) return;
-  const std::vector<sl::amg_level> serial = levels(alone(1));
-  REQUIRE(together.at(1).rows == serial.at(1).rows);
-  REQUIRE(together.at(1).nnz == serial.at(1).nnz);
-  // Some links of level 1 branch, and the aggregates round those may depend on the ranks.
-  REQUIRE(together.at(2).rows == Approx(serial.at(2).rows).epsilon(0.01));
-}
-
-TEST_CASE("the iterations hardly depend on the threads") {
-  if (world().size() > 1) return;
-  const std::string name = GENERATE(from_range(model_problems));
-  const int serial = default_iterations(alone(1), name);
-  for (const int threads : {2, 3, 8}) {
-    INFO(name << " on " << threads << " threads");
-    check_alike(serial, default_iterations(alone(threads), name));
-  }
-}
-
-TEST_CASE("a large anisotropic problem takes as many iterations on two ranks as on one") {
-  if (world().size() != 2) return;
-  const int serial = default_iterations(alone(1), "rotated:400:4");
-  REQUIRE(std::abs(default_iterations(world(), "rotated:400:4") - serial) <= 1);
-}
-
-TEST_CASE("the iterations grow by at most 30% when the problem grows tenfold") {
-  if (world().size() != 2) return;
-  REQUIRE(default_iterations(world(), "poisson7:54") <=
-          1.3 * default_iterations(world(), "poisson7:25"));
-  const auto elastic = [](const char* name) {
-    const matrix a(world(), sl::gallery(world(), name));
-    return iterations(a, amg(a, {.coordinates = {3, sl::gallery_coordinates(world(), name)}}));
-  };
-  REQUIRE(elastic("elasticity:22") <= 1.3 * elastic("elasticity:10"));
 }
 
 TEST_CASE("two setups give the same bits") {
@@ -363,72 +234,6 @@ TEST_CASE("systems of equations, on ranks that split their nodes") {
   }
 }
 
-TEST_CASE("the bar with its coordinates takes at most 25 iterations") {
-  const auto folder = test::shared_file("matrices");
-  if (!folder) return;
-  const matrix a(world(), sl::read_matrix_market(world(), *folder / "bar.mtx.gz"));
-  const auto nodes = sl::ownership::even(a.rows() / 3, world().size());
-  const amg m(a, {.coordinates = sl::read_dense(world(), *folder / "bar_coords.mtx", nodes)});
-  REQUIRE(checked_iterations(test::joined(world(), a.to_rows()), a, m) <= 25);
-}
-
-TEST_CASE("a singular Laplacian with many components") {
-  test::laplacian graph{0};
-  for (int k = 0; k < 400; ++k) {
-    const global_index side = k % 100 == 0 ? 20 : 1 + k % 4;
-    graph.add_grid(graph.n, side);
-    graph.n += side * side;
-  }
-  const sparse whole = shuffled(graph.matrix());
-  const matrix a = spread(whole);
-  const amg m(a, {.family = each_family()});
-  REQUIRE(checked_iterations(whole, a, m) <= 30);
-
-  const sl::solve_options singular{.max_iterations = 30, .nullspace = sl::find_nullspace(a)};
-  REQUIRE(singular.nullspace.dimension() == 400);
-  const std::vector<double> b = whole.times(test::noise(whole.rows));
-  std::vector<double> off = b;
-  for (double& value : off) value += 1;
-  auto x = a.make_vector();
-  REQUIRE(sl::cg(a, test::part_for(a, off), x, m, singular).status == sl::status::inconsistent);
-  REQUIRE(test::relative_distance(whole.times(test::joined(world(), x)), b) < 1e-7);
-}
-
-TEST_CASE("the Laplacian of a real social network") {
-  const auto file = test::shared_file("matrices/wiki-Vote.mtx.gz");
-  if (!file || world().size() > 2) return;
-  const sparse votes = test::joined(world(), sl::read_matrix_market(world(), *file));
-  test::laplacian graph{votes.rows};
-  for (const auto& vote : votes.entries) graph.link(vote.row, vote.column);
-  const sparse whole = graph.matrix();
-  const matrix a = spread(whole);
-  for (const amg_family family : {amg_family::automatic, amg_family::classical}) {
-    const amg m(a, {.family = family});
-    REQUIRE(m.report().operator_complexity < 2.5);
-    REQUIRE(checked_iterations(whole, a, m) <= 30);
-  }
-}
-
-TEST_CASE("hubs cause neither fill nor a large dense solve") {
-  const sparse whole = power_law_laplacian(6000);
-  const matrix a = spread(whole);
-  const amg m(a, {.family = each_family()});
-  REQUIRE(m.report().operator_complexity < 2.5);
-  if (m.report().direct_coarse_solve) REQUIRE(m.report().levels.back().rows <= 500);
-  REQUIRE(checked_iterations(whole, a, m) <= 40);
-}
-
-TEST_CASE("a matrix that cannot be coarsened is only smoothed") {
-  test::laplacian diagonal{5000};
-  for (global_index i = 0; i < diagonal.n; ++i) diagonal.ground(i, 1.0 + i % 17);
-  const sparse whole = diagonal.matrix();
-  const matrix a = spread(whole);
-  const amg m(a, {.family = each_family()});
-  REQUIRE(m.report().levels.size() == 1);
-  REQUIRE_FALSE(m.report().direct_coarse_solve);
-  REQUIRE(checked_iterations(whole, a, m) <= 2);
-}
-
 TEST_CASE("coarse levels move onto fewer ranks", "[wide]") {
   const matrix a(world(), sl::gallery(world(), "poisson7:20"));
   const amg m(a, {.family = each_family()});
@@ -485,22 +290,4 @@ TEST_CASE("several right-hand sides share a setup, which outlives its matrix") {
   const int first = checked_iterations(whole, a, m);
   for (int seed = 1; seed < 5; ++seed) check_alike(checked_iterations(whole, a, m, seed), first);
   REQUIRE(checked_iterations(whole, a, m) == first);
-}
-
-TEST_CASE("a nonsymmetric flow converges under GMRES") {
-  constexpr global_index side = 40;
-  test::laplacian flow{side * side};
-  flow.add_grid(0, side);
-  for (global_index i = 0; i < flow.n; ++i) {
-    i % side > 0 ? flow.pull(i, i - 1, 5) : flow.ground(i, 5);
-    i >= side ? flow.pull(i, i - side, 2) : flow.ground(i, 2);
-  }
-  const sparse whole = flow.matrix();
-  const matrix a = spread(whole);
-  const amg m(a, {.family = each_family()});
-  REQUIRE_FALSE(m.symmetric());
-  const auto b = test::noise(flow.n);
-  auto x = a.make_vector();
-  REQUIRE(sl::gmres(a, test::part_for(a, b), x, m, {.max_iterations = 25}).converged());
-  REQUIRE(test::relative_distance(whole.times(test::joined(world(), x)), b) <= 1.01e-8);
 }

@@ -1,4 +1,4 @@
-"""What a user's compiler makes of the headers. To save time nothing is optimised."""
+"""What a user's compiler makes of the headers. To save time little is optimised."""
 
 import re
 import shutil
@@ -43,6 +43,18 @@ class Compilers(InScratch):
         folder = self.project({"all.cpp": self.everything + code_with("README.md", "cpp")})
         shell(f"{self.compile} {self.eigen} -c -fsyntax-only all.cpp", folder,
               OMPI_CXX="clang++", MPICH_CXX="clang++")
+
+    def test_clang_is_silent_about_loops_that_it_cannot_vectorise(self):
+        if not shutil.which("clang++"):
+            self.skipTest("clang++ is not installed")
+        folder = self.project({"complex.cpp": """
+            #include <sparloom/matrix/matrix.hpp>
+            #include <sparloom/solve/cg.hpp>
+            using number = std::complex<double>;
+            bool solve(const sparloom::basic_matrix<number>& A, std::vector<number>& x) {
+              return sparloom::cg(A, A.make_vector(1.0), x).converged();
+            }"""})
+        shell(f"{self.compile} -O2 -c complex.cpp", folder, OMPI_CXX="clang++", MPICH_CXX="clang++")
 
     def test_an_older_standard_is_named_first(self):
         for header in ["sparloom", "mpi"]:

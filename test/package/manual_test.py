@@ -5,14 +5,13 @@ compiler_test.py. Any other is the body of a function, which sees the names in G
 comment `<!-- given: DECLARATIONS -->` on the line above the block.
 """
 
-import json
 import os
 import re
-import shlex
 import subprocess
 import unittest
 from pathlib import Path
 
+from compile_commands import commands_of
 from manual import BLOCK, PAGES, ROOT, blocks, code_with
 
 BUILD = Path(os.environ["BUILD_DIR"])
@@ -34,9 +33,8 @@ def without_layout(code):
 
 def compiler():
     """The build's command for the suite that can use all that the library can."""
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    words = shlex.split(next(e["command"] for e in entries if "eigen_mpi_test" in e["file"]))
-    return [word for word in words[:words.index("-MD")] if "diagnostics-color" not in word]
+    return next(program + flags for source, program, flags in commands_of(BUILD)
+                if source.stem == "eigen_mpi_test")
 
 
 def snippets():

@@ -1,9 +1,7 @@
 """lint.py BUILD_DIR [FILE]...: the checks behind `./run lint`, on the given files or on all."""
 
-import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 from collections import defaultdict
@@ -15,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(ROOT / "test"))
 from bundle import bundle
+from compile_commands import commands_of
 from layers_test import LAYERS, LIBRARY, layer_of
 
 BUILD = Path(sys.argv[1]).resolve()
@@ -32,13 +31,9 @@ INCLUDE = re.compile(r'^#include [<"](.*)[>"].*', re.MULTILINE)
 def read_commands():
     """For each source that the build knows, the compiler's flags."""
     commands = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        first = next(k for k, word in enumerate(words) if word.startswith("-"))  # after any ccache
-        words = [word for word in words[first:words.index("-MD")] if "diagnostics-color" not in word]
-        source = (BUILD / entry["file"]).resolve()
+    for source, _, flags in commands_of(BUILD):
         parts = re.findall("<(.*)>", source.read_text()) if "-unity" in source.name else [source]
-        commands |= {(BUILD / part).resolve(): words for part in parts}
+        commands |= {(BUILD / part).resolve(): flags for part in parts}
     return commands
 
 

@@ -24,7 +24,9 @@ STUDIES = {"sparse Galerkin": {"settings": ["sparsify=sparse"]},
            "excessive": EXCESSIVE,
            "excessive, adaptive": {**EXCESSIVE, "adaptive": True},
            "tiles": {"tiles": True},
-           "tiles, sparsified": {"tiles": True, "settings": HYBRID}}
+           "tiles, sparsified": {"tiles": True, "settings": HYBRID},
+           "classical tiles": {"tiles": True, "settings": ["family=classical"]},
+           "classical tiles, sparsified": {"tiles": True, "settings": HYBRID + ["family=classical"]}}
 
 
 def rank_counts(problem):

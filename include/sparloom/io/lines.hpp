@@ -13,6 +13,7 @@
 #include <utility>
 
 #include <sparloom/core/error.hpp>
+#include <sparloom/core/vectorised.hpp>
 #include <sparloom/io/messages.hpp>
 
 namespace sparloom::detail {
@@ -90,24 +91,21 @@ struct line_count {
 /// Counts whole lines. Where each begins as a number does, that takes one vectorised pass.
 inline line_count count_lines(std::string_view bytes) {
   if (bytes.empty()) return {};
-  constexpr std::size_t stride = 240;  // few enough for 8-bit counters
+  const auto flag = [](bool fact) { return static_cast<std::uint8_t>(fact); };
+  const auto starts_line = [=, c = bytes.data()](std::int64_t i) -> std::uint8_t {
+    return flag(c[i - 1] == '\n') | (flag(c[i - 1] == '\r') & flag(c[i] != '\n'));
+  };
+  const auto starts_number = [=, c = bytes.data()](std::int64_t i) -> std::uint8_t {
+    return starts_line(i) & (flag(is_digit(c[i])) | flag(c[i] == '-'));
+  };
+  constexpr std::int64_t stride = 192;  // few enough for 8-bit counters
   std::int64_t lines = 1;
   bool all_records = is_digit(bytes[0]) || bytes[0] == '-';
-  for (std::size_t k = 1; k < bytes.size() && all_records; k += stride) {
-    const std::size_t stop = std::min(k + stride, bytes.size());
-    std::uint8_t starts = 0;
-    std::uint8_t numbers = 0;
-#pragma omp simd reduction(+ : starts, numbers)
-    for (std::size_t i = k; i < stop; ++i) {
-      const auto flag = [](bool fact) { return static_cast<std::uint8_t>(fact); };
-      const char before = bytes[i - 1];
-      const char c = bytes[i];
-      const std::uint8_t start = flag(before == '\n') | (flag(before == '\r') & flag(c != '\n'));
-      starts += start;
-      numbers += start & (flag(is_digit(c)) | flag(c == '-'));
-    }
+  for (std::int64_t k = 1; k < std::ssize(bytes) && all_records; k += stride) {
+    const std::int64_t stop = std::min(k + stride, std::ssize(bytes));
+    const auto starts = vectorised_sum<std::uint8_t>(k, stop, starts_line);
     lines += starts;
-    all_records = starts == numbers;
+    all_records = starts == vectorised_sum<std::uint8_t>(k, stop, starts_number);
   }
   if (all_records) return {lines, lines};
   line_count count;

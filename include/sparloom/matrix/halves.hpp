@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <sparloom/core/vectorised.hpp>
 #include <sparloom/matrix/localise.hpp>
 
 namespace sparloom::detail {
@@ -144,17 +145,11 @@ bool is_tidy(const csr_arrays<T, Offset, Index>& a, int threads) {
   std::atomic<entry_index> falls = 0;
   std::atomic<bool> finite = true;
   parallel_ranges(std::ssize(a.values), threads, [&](entry_index begin, entry_index end) {
-    entry_index count = 0;
-#pragma omp simd reduction(+ : count)
-    for (entry_index k = std::max<entry_index>(begin, 1); k < end; ++k) {
-      count += columns[k] <= columns[k - 1] ? 1 : 0;
-    }
-    falls += count;
-    real_t<T> zero = 0;
-#pragma omp simd reduction(+ : zero)
-    for (entry_index k = begin; k < end; ++k) {
-      zero += 0 * std::real(values[k]) + 0 * std::imag(values[k]);
-    }
+    const auto fall = [=](entry_index k) { return columns[k] <= columns[k - 1] ? 1 : 0; };
+    falls += vectorised_sum<entry_index>(std::max<entry_index>(begin, 1), end, fall);
+    const auto zero = vectorised_sum<real_t<T>>(begin, end, [=](entry_index k) {
+      return 0 * std::real(values[k]) + 0 * std::imag(values[k]);
+    });
     if (zero != 0) finite = false;
   });
   parallel_ranges(std::ssize(a.offsets) - 1, threads, [&](entry_index begin, entry_index end) {

@@ -20,8 +20,9 @@ struct basis_view {
   void overlaps(const T* w, std::span<double> coefficients) const {
     sums.in_pieces(coefficients.first(parts()), [&](entry_index from, entry_index to, double* out) {
       for (const buffer<T>& v : vectors) {
-        out[0] += sum_between(from, to, real_terms(v.data(), w));
-        if constexpr (is_complex<T>) out[1] += sum_between(from, to, imaginary_terms(v.data(), w));
+        out[0] += vectorised_sum(from, to, real_terms(v.data(), w));
+        if constexpr (is_complex<T>)
+          out[1] += vectorised_sum(from, to, imaginary_terms(v.data(), w));
         out += 2;
       }
     });
@@ -34,10 +35,9 @@ struct basis_view {
       for (std::size_t k = 0; k < vectors.size(); ++k) {
         const T c = from_parts<T>(coefficients[2 * k], coefficients[2 * k + 1]);
         const T* const v = vectors[k].data();
-#pragma omp simd
-        for (entry_index i = from; i < to; ++i) w[i] -= times(c, v[i]);
+        vectorised_for(from, to, [=](entry_index i) { w[i] -= times(c, v[i]); });
       }
-      *out += sum_between(from, to, real_terms<T>(w, w));
+      *out += vectorised_sum(from, to, real_terms<T>(w, w));
     });
     return square;
   }

@@ -40,14 +40,6 @@ auto imaginary_terms(const T* u, const T* v) {
   return [=](entry_index i) { return imaginary_product(u[i], v[i]); };
 }
 
-template <class Term>
-double sum_between(entry_index begin, entry_index end, const Term term) {
-  double total = 0;
-#pragma omp simd simdlen(8) reduction(+ : total)
-  for (entry_index i = begin; i < end; ++i) total += term(i);
-  return total;
-}
-
 /// Several local sums for one pass over memory: the vectors go by in pieces that stay in the cache
 /// while each sum visits them. The results are the same bits from run to run.
 class batched_sums {
@@ -86,7 +78,7 @@ class batched_sums {
   std::array<double, sizeof...(Terms)> operator()(const Terms&... terms) {
     std::array<double, sizeof...(Terms)> totals{};
     in_pieces(totals, [&](entry_index begin, entry_index end, double* sums) {
-      ((*sums++ += sum_between(begin, end, terms)), ...);
+      ((*sums++ += vectorised_sum(begin, end, terms)), ...);
     });
     return totals;
   }

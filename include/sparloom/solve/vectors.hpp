@@ -15,6 +15,7 @@
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/scalar.hpp>
 #include <sparloom/core/threads.hpp>
+#include <sparloom/core/vectorised.hpp>
 
 namespace sparloom::detail {
 
@@ -36,22 +37,15 @@ class vector_loops {
   /// Runs `body(i)` for each entry. It should capture by value, which lets it be vectorised.
   template <class Body>
   void for_each(const Body& body) const {
-    in_ranges([&](int /*t*/, entry_index begin, entry_index end) {
-      const Body f = body;
-#pragma omp simd
-      for (entry_index i = begin; i < end; ++i) f(i);
-    });
+    in_ranges(
+        [&](int /*t*/, entry_index begin, entry_index end) { vectorised_for(begin, end, body); });
   }
 
   /// The sum of `term(i)`, which may also update entry i.
   template <class Term>
   double sum(const Term& term) {
     in_ranges([&](int t, entry_index begin, entry_index end) {
-      const Term f = term;
-      double total = 0;
-#pragma omp simd simdlen(8) reduction(+ : total)
-      for (entry_index i = begin; i < end; ++i) total += f(i);
-      partial_[t] = total;
+      partial_[t] = vectorised_sum(begin, end, term);
     });
     return std::accumulate(partial_.begin(), partial_.end(), 0.0);
   }

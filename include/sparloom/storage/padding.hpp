@@ -6,10 +6,11 @@
 #include <cmath>
 #include <complex>
 #include <concepts>
-#include <cstddef>
+#include <cstdint>
 
 #include <sparloom/core/buffer.hpp>
 #include <sparloom/core/scalar.hpp>
+#include <sparloom/core/vectorised.hpp>
 
 namespace sparloom::detail {
 
@@ -31,13 +32,10 @@ bool is_padding(T value) {
 template <std::floating_point Low, std::floating_point T>
 buffer<Low> narrowed_values(const buffer<T>& values, T factor) {
   buffer<Low> low(values.size());
-  const T* in = values.data();
-  Low* out = low.data();
-#pragma omp simd
-  for (std::size_t k = 0; k < values.size(); ++k) {
+  vectorised_for(0, std::ssize(values), [=, in = values.data(), out = low.data()](std::int64_t k) {
     const T sign_of_zero = in[k] == 0 ? in[k] : 0;
     out[k] = static_cast<Low>(factor * in[k]) + static_cast<Low>(sign_of_zero);
-  }
+  });
   return low;
 }
 
