@@ -223,7 +223,10 @@ TEST_CASE("a failure leaves an x about as good as the best that was seen") {
     const auto result = s.solve(how, {.monitor = watch});
     CAPTURE(how, sl::to_string(result.status), best);
     REQUIRE_FALSE(result.converged());
-    CHECK(result.relative_residual == Approx(s.residual()).epsilon(1e-3));
+    // An x that has run far along the nullspace leaves that much rounding in its residual.
+    const double x_over_b = test::distance(test::gathered(s.x), test::gathered(s.b));
+    const double rounding = 4 * std::numeric_limits<double>::epsilon() * x_over_b;
+    CHECK(result.relative_residual == Approx(s.residual()).epsilon(1e-3).margin(rounding));
     CHECK(result.relative_residual < (how <= method::gmres ? 1e-3 : 2 * best));
   }
   known_system<double> skewed(test::tridiagonal(40, -3.0, 2.0, 2.5));
