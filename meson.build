@@ -78,6 +78,9 @@ summary('METIS', metis_dep.found(), bool_yn: true)
 json_dep = dependency('nlohmann_json', include_type: 'system')
 eigen_dep = dependency('eigen3', version: '>=3.4', include_type: 'system', required: false)
 petsc_dep = dependency('PETSc', include_type: 'system', required: false)
+if petsc_dep.found() and not cpp.check_header('petscsys.h', dependencies: [mpi_dep, petsc_dep])
+  petsc_dep = dependency('', required: false)  # it was built for another MPI
+endif
 mpiexec = find_program('mpirun', 'mpiexec', required: have_mpi, disabler: true)
 
 subdir('examples')
