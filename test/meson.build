@@ -70,6 +70,8 @@ serial_main = static_library('serial_main', 'support/main.cpp', link_with: runne
 mpi_main = static_library('mpi_main', 'support/mpi_main.cpp',
   link_with: runner, dependencies: sparloom_mpi_dep, override_options: quick_build)
 
+shared_module('yield_when_idle', 'support/yield_when_idle.cpp', build_by_default: false)
+
 # Tag, rank counts and options to `env` for the runs that an MPI suite gets by using the tag.
 tagged_runs = [
   ['[wide]', [6, 8, 16], []],
