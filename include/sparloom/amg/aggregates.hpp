@@ -98,15 +98,20 @@ class aggregator {
     return border;
   }
 
-  /// Each candidate bids for its whole neighbourhood, and wins if nobody bids more for any of it.
-  void compete(std::vector<local_index> border) {
-    if (!on_any_rank(team_, !border.empty())) return;
+  /// Border rows join the roots that chains have on other ranks.
+  void join_appointed_roots(const std::vector<local_index>& border) {
     fetch_ghosts<global_index>(team_, halo_, label_);
     for (const local_index i : border) {
       links_.for_mutual(i, [&](local_index j) {
         if (j >= n_ && is_free(i) && chains_.has_root_at(j)) label_[i] = label_[j];
       });
     }
+  }
+
+  /// Each candidate bids for its whole neighbourhood, and wins if nobody bids more for any of it.
+  void compete(std::vector<local_index> border) {
+    if (!on_any_rank(team_, !border.empty())) return;
+    join_appointed_roots(border);
     buffer<std::uint64_t> bid(label_.size(), 0);
     buffer<std::uint64_t> highest(label_.size(), 0);
     for (;;) {

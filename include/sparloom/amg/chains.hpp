@@ -12,8 +12,8 @@
 namespace sparloom::detail {
 
 /// A row is on a chain if it has at most two mutually strong neighbours, of which at most one
-/// comes before it in the global order. This finds how far along its chain each such row is, if most
-/// links between ranks are those of chains. Otherwise it holds no row.
+/// comes before it in the global order. This finds how far along its chain each such row is, if
+/// most links between ranks are those of chains. Otherwise it holds no row.
 class chains {
  public:
   /// Collective. `halo` brings the ghosts of `cols`.

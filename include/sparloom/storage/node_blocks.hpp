@@ -145,7 +145,7 @@ class node_blocks : block_pattern {
                                                const T* x) {
     prefetch_ahead(block);
     using vector = typename Lanes::value_type;
-    constexpr std::size_t step = sizeof(vector) / sizeof(T);
+    constexpr std::size_t step = padded_side / std::tuple_size_v<Lanes>;
 #pragma GCC unroll 4
     for (std::size_t at = 0; at < padded_side; at += step) {
       vector xs;
@@ -162,9 +162,10 @@ class node_blocks : block_pattern {
   template <class Lanes>
   [[gnu::always_inline]] static void add_mirror_image(T* sums, const T* block, const T* x) {
     using vector = typename Lanes::value_type;
+    constexpr std::size_t step = padded_side / std::tuple_size_v<Lanes>;
     const std::array<T, side> factors{x[0], x[1], x[2]};
 #pragma GCC unroll 4
-    for (std::size_t at = 0; at < padded_side; at += sizeof(vector) / sizeof(T)) {
+    for (std::size_t at = 0; at < padded_side; at += step) {
       vector sum;
       load(sum, sums + at);
 #pragma GCC unroll 3
@@ -262,9 +263,9 @@ class node_blocks : block_pattern {
   [[nodiscard]] bool mirrors(entry_index twin, local_index n,
                              const std::array<T, area>& block) const {
     bool same = columns[twin] == first_node + n;
+    const T* image = &values_[area * twin];
     for (int r = 0; r < side; ++r) {
-      for (int c = 0; c < side; ++c)
-        same &= block[side * r + c] == values_[area * twin + side * c + r];
+      for (int c = 0; c < side; ++c) same &= block[side * r + c] == image[side * c + r];
     }
     return same;
   }
