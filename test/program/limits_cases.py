@@ -45,8 +45,9 @@ class Limits(ProgramCase):
     def test_out_is_left_as_it_was_when_the_writer_is_killed(self):
         out = self.folder / "y.mtx"
         out.write_text("precious", "utf-8")
-        done = launch("spmv", "poisson5:200", "--out", out, preexec_fn=capped(FSIZE=65536))
+        most = 16 << 20  # MPI's own files of shared memory must fit
+        done = launch("gemm", "--size", 1000, "--out", out, preexec_fn=capped(FSIZE=most))
         self.assertEqual(done.returncode, -signal.SIGXFSZ)
         self.assertEqual(out.read_text("utf-8"), "precious")
         partial = [file.stat().st_size for file in self.folder.glob(".sparloom-*.tmp")]
-        self.assertEqual(partial, [65536])
+        self.assertEqual(partial, [most])

@@ -3,7 +3,7 @@ import pty
 import re
 import subprocess
 
-from harness import ProgramCase, command_line, launch, read_array
+from harness import MPIEXEC, ProgramCase, command_line, launch, read_array
 
 
 def on_terminal(arguments, ranks):
@@ -121,7 +121,8 @@ class Usage(ProgramCase):
         self.assertIn(b"standard output", done.stderr)
 
     def test_a_terminal_gets_a_progress_line_that_is_wiped(self):
-        for ranks in [1, 2]:
+        launcher = subprocess.check_output([MPIEXEC, "--version"], text=True)
+        for ranks in [1] if "HYDRA" in launcher else [1, 2]:  # MPICH's hides its terminal
             with self.subTest(ranks=ranks):
                 shown, summary = on_terminal(["solve", "poisson7:12"], ranks)
                 self.assertIn("setup: AMG level", shown)
