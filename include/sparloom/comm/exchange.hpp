@@ -26,6 +26,28 @@ struct untimed {
   void operator()(bool /*transposes*/) const {}
 };
 
+struct open_stage {
+  std::vector<local_index> from;
+  std::vector<local_index> to;
+  any_channel channel;
+  bool transposes;
+};
+
+/// Collective. The stages of `way`, in the order in which they run.
+[[gnu::noinline]] inline std::vector<open_stage> opened(const network& net, const route& way,
+                                                        direction towards, element_type element) {
+  std::vector<open_stage> stages;
+  for (std::size_t k = 0; k < way.stages.size(); ++k) {
+    const bool forwards = towards == direction::expand;
+    const stage& s = way.stages[forwards ? k : way.stages.size() - 1 - k];
+    plan moves = forwards ? s.moves : reversed(s.moves);
+    any_channel channel = net.open(moves, element);
+    stages.push_back({std::move(moves.send.slots), std::move(moves.recv.slots), std::move(channel),
+                      s.transposes});
+  }
+  return stages;
+}
+
 /// A route with open channels, and a pool for the slots that are not owned. Each slot holds
 /// `width` values. Opening is collective; `start` and `finish` are too, and never allocate.
 template <class V>
@@ -39,14 +61,7 @@ class exchange {
         pool_((way.slots - way.owned) * width) {
     element_type element = element_type_of<V>();
     element.size *= width;
-    for (std::size_t k = 0; k < way.stages.size(); ++k) {
-      const bool forwards = towards == direction::expand;
-      const stage& s = way.stages[forwards ? k : way.stages.size() - 1 - k];
-      plan moves = forwards ? s.moves : reversed(s.moves);
-      any_channel channel = net.open(moves, element);
-      steps_.push_back({std::move(moves.send.slots), std::move(moves.recv.slots),
-                        std::move(channel), s.transposes});
-    }
+    steps_ = opened(net, way, towards, element);
   }
 
   /// Whether any rank sends anything.
@@ -83,13 +98,6 @@ class exchange {
   }
 
  private:
-  struct step {
-    std::vector<local_index> from;
-    std::vector<local_index> to;
-    any_channel channel;
-    bool transposes;
-  };
-
   /// Calls `f(position in the buffer, index of the value)` for each value of `slots`.
   template <class F>
   void for_values(const std::vector<local_index>& slots, const F& f) const {
@@ -102,7 +110,7 @@ class exchange {
     }
   }
 
-  void send(step& s) {
+  void send(open_stage& s) {
     V* out = reinterpret_cast<V*>(s.channel.send_buffer().data());
     const std::size_t owned = owned_ * width_;
     for_values(s.from, [&](std::size_t k, std::size_t at) {
@@ -113,7 +121,7 @@ class exchange {
 
   template <class Take, class AfterStage>
   void complete(const Take& take, const AfterStage& after_stage) {
-    for (step& s : steps_) {
+    for (open_stage& s : steps_) {
       if (&s != &steps_.front()) send(s);
       s.channel.finish();
       const V* in = reinterpret_cast<const V*>(s.channel.receive_buffer().data());
@@ -127,7 +135,7 @@ class exchange {
   std::size_t wanted_;
   direction towards_;
   buffer<V> pool_;
-  std::vector<step> steps_;
+  std::vector<open_stage> steps_;
   const V* source_ = nullptr;
 };
 

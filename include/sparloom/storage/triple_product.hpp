@@ -104,6 +104,13 @@ struct slab_timetable {
     }
   }
 
+  /// Those of one thread, latest first, by the `begin` or the `end` of their rows.
+  [[nodiscard]] std::vector<need> queue(int thread, local_index row_range::*when) const {
+    std::vector<need> needs = own[thread];
+    std::ranges::sort(needs, std::greater{}, [when](const need& n) { return n.by.*when; });
+    return needs;
+  }
+
   local_index slabs;
   std::vector<std::vector<need>> own;  ///< by thread
   std::vector<local_index> shared;     ///< these are made beforehand, and stay
@@ -159,10 +166,8 @@ class triple_product {
 
   void fill(const row_share<T>& share) {
     constexpr local_index batch_rows = 32;
-    std::vector<need> coming = timetable_.own[share.thread];
-    std::vector<need> going = coming;
-    std::ranges::sort(coming, std::greater{}, [](const need& n) { return n.by.begin; });
-    std::ranges::sort(going, std::greater{}, [](const need& n) { return n.by.end; });
+    std::vector<need> coming = timetable_.queue(share.thread, &row_range::begin);
+    std::vector<need> going = timetable_.queue(share.thread, &row_range::end);
     const auto terms = [r = r_.pointers(), ap = ap_.data()](local_index c, row_sum<T>& row) {
       r.for_row(c, [&](local_index i, T weight) {
         ap[i >> slab_timetable::slab_bits].add_to(row, i & (slab_rows - 1), weight);
