@@ -28,6 +28,7 @@ bool invert_semidefinite(std::vector<W>& a, int n, double noise) {
   for (int i = 0; i < n; ++i) trace += std::real(a[at(i, i)]);
   const double sign = trace < 0 ? -1 : 1;
   std::vector<W> u = a;
+  u.resize(lapack::room_for(n));
   for (W& value : u) value *= sign;
   for (int i = 0; i < n; ++i) largest = std::max(largest, std::real(u[at(i, i)]));
 
@@ -67,6 +68,9 @@ void invert_general(std::vector<W>& a, int n, double noise) {
   for (const W value : factors) largest = std::max(largest, std::abs(value));
   if (largest <= noise) return;
   for (std::size_t k = 0; k < a.size(); k += n + 1) a[k] = 1;
+  const std::size_t size = a.size();
+  factors.resize(lapack::room_for(n));
+  a.resize(factors.size());
   std::vector<int> order(n);
   const int room = 80 * (n + 1);
   std::vector<W> work(room);
@@ -80,6 +84,7 @@ void invert_general(std::vector<W>& a, int n, double noise) {
     lapack::gelsy(n, n, n, factors.data(), n, a.data(), n, order.data(), noise / largest, rank,
                   work.data(), room, info);
   }
+  a.resize(size);
 }
 
 template <Scalar T>

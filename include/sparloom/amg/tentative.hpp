@@ -57,7 +57,7 @@ template <Scalar W>
 class gram_factoriser {
  public:
   explicit gram_factoriser(int k)
-      : k_(k), norms_(k), order_(k), work_(2 * norms_.size()), u_(norms_.size() * k) {}
+      : k_(k), norms_(k), order_(k), work_(2 * norms_.size()), u_(lapack::room_for(k)) {}
 
   /// Replaces `gram` by the matrix that takes B to Q, and stores R. All are k × k, row by row.
   void operator()(std::span<W> gram, std::span<W> r) {

@@ -67,7 +67,7 @@ struct square_svd {
   /// Of the n × n matrix at `a`, which must be finite.
   square_svd(int n, const T* a, std::size_t stride) : values(n) {
     const std::size_t size = n;
-    std::vector<wide_t<T>> copy(size * size);
+    std::vector<wide_t<T>> copy(lapack::room_for(size));
     for (std::size_t j = 0; j < size; ++j) std::copy_n(a + j * stride, n, &copy[j * size]);
     std::vector<wide_t<T>> u(copy.size());
     std::vector<wide_t<T>> vt(copy.size());
@@ -83,7 +83,7 @@ struct square_svd {
                     work.data(), lwork, info);
     }
     if (info != 0) fail("LAPACK's gesvd failed with the code ", info);
-    for (std::size_t k = 0; k < copy.size(); ++k) {
+    for (std::size_t k = 0; k < size * size; ++k) {
       left.push_back(static_cast<T>(u[k]));
       right.push_back(static_cast<T>(conjugate(vt[k % size * size + k / size])));
     }

@@ -20,6 +20,10 @@ namespace lapack {
 
 using complex = std::complex<double>;
 
+/// The elements to allocate for an n × n matrix. OpenBLAS's complex kernels read one past the end
+/// of a row, so there is a spare column.
+constexpr std::size_t room_for(std::size_t n) { return n * (n + 1); }
+
 void sterf(const int& n, double* d, double* e, int& info) __asm__("dsterf_");
 
 void pstrf(const char& uplo, const int& n, double* a, const int& lda, int* piv, int& rank,
