@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -97,14 +99,14 @@ class lane_slices : public lane_pattern {
         prefetch_ahead<2>(columns);
 #pragma GCC unroll 8
         for (std::size_t v = 0; v < lane_sums.size(); ++v) {
-          gather_and_add(lane_sums[v], values + v * pack::lanes, x + s.first_column,
-                         columns + v * pack::lanes, std::make_index_sequence<pack::lanes>{});
+          gather_and_add(lane_sums[v], values, x + s.first_column, columns, v * pack::lanes,
+                         std::make_index_sequence<pack::lanes>{});
         }
       }
-      std::array<T, abreast> results;
-      store(results.data(), lane_sums);
 #pragma GCC unroll 8
-      for (int lane = 0; lane < abreast; ++lane) sums[s.rows[lane]] += results[lane];
+      for (int lane = 0; lane < abreast; ++lane) {
+        sums[s.rows[lane]] += pack::at(lane_sums[lane / pack::lanes], lane % pack::lanes);
+      }
     }
   }
 
@@ -131,14 +133,23 @@ class lane_slices : public lane_pattern {
 
   static constexpr int longest_piece = 127;
 
+  /// `columns[lane]`. Loads limit the kernel, so four lanes share one.
+  [[gnu::always_inline]] static std::size_t column_of(const std::uint16_t* columns,
+                                                      std::size_t lane) {
+    std::uint64_t four = 0;
+    std::memcpy(&four, columns + lane / 4 * 4, sizeof four);
+    const std::size_t place = std::endian::native == std::endian::little ? lane % 4 : 3 - lane % 4;
+    return static_cast<std::uint16_t>(four >> 16 * place);
+  }
+
   // Scalar loads beat the gather instructions.
   template <class V, std::size_t... Lane>
   [[gnu::always_inline]] static void gather_and_add(V& sum, const T* values, const T* x,
-                                                    const std::uint16_t* columns,
+                                                    const std::uint16_t* columns, std::size_t first,
                                                     std::index_sequence<Lane...> /*lanes*/) {
     V a;
-    load(a, values);
-    sum += a * V{x[columns[Lane]]...};
+    load(a, values + first);
+    sum += a * V{x[column_of(columns, first + Lane)]...};
   }
 
   struct piece {

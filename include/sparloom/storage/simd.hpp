@@ -33,6 +33,8 @@ template <Scalar T, int Bytes>
 struct simd {
   static constexpr int lanes = 1;
   using vector = T;
+
+  static T at(const vector& v, int /*lane*/) { return v; }
 };
 
 template <Scalar T, int Bytes>
@@ -40,6 +42,8 @@ requires std::floating_point<T>
 struct simd<T, Bytes> {
   static constexpr int lanes = Bytes / sizeof(T);
   using vector [[gnu::vector_size(Bytes)]] = T;
+
+  [[gnu::always_inline]] static T at(const vector& v, int lane) { return v[lane]; }
 };
 
 // Vectors travel by reference: passing them by value would depend on the instruction set.
