@@ -38,15 +38,7 @@ local_csr interpolation(global_index n, global_index run) {
   return compressed(test::patterned<double>(n, (n / 8 + 2) * run, length, column));
 }
 
-}  // namespace
-
-TEST_CASE("the triple product is right whether slabs are reused, shared or never needed") {
-  const global_index n = GENERATE(0, 5, 2048, 3000);
-  const bool local = GENERATE(true, false);
-  const int run = GENERATE(1, 3, 6);
-  const local_csr a = compressed(local ? test::banded<double>(n, {-90, -1, 0, 1, 90})
-                                       : test::scattered<double>(n, n, 3));
-  const local_csr p = interpolation(n, run);
+void check_product(const local_csr& a, const local_csr& p) {
   const local_csr r = sl::detail::transposed(p, 1);
 
   std::vector<std::map<int, double>> expected(r.rows());
@@ -65,10 +57,35 @@ TEST_CASE("the triple product is right whether slabs are reused, shared or never
   }
 
   for (const int threads : {1, 2, 5}) {
-    CAPTURE(n, local, run, threads);
+    CAPTURE(threads);
     const local_csr found = sl::detail::product_of_three(r, a, p, threads);
     REQUIRE(found.offsets == sums.offsets);
     REQUIRE(found.columns == sums.columns);
     REQUIRE(found.values == sums.values);
   }
+}
+
+}  // namespace
+
+TEST_CASE("the triple product is right whether slabs are reused, shared or never needed") {
+  const global_index n = GENERATE(0, 5, 2048, 3000);
+  const bool local = GENERATE(true, false);
+  const int run = GENERATE(1, 3, 6);
+  const local_csr a = compressed(local ? test::banded<double>(n, {-90, -1, 0, 1, 90})
+                                       : test::scattered<double>(n, n, 3));
+  CAPTURE(n, local, run);
+  check_product(a, interpolation(n, run));
+}
+
+TEST_CASE("the triple product is right on irregular rows, however many terms they queue") {
+  constexpr global_index n = 600;
+  const global_index longest = GENERATE(3, 40);
+  const auto length = [=](global_index i) {
+    return i == n / 2 ? 1100 : static_cast<global_index>(sl::detail::hash(i) % longest);
+  };
+  const auto column = [](global_index i, global_index k) { return i / 8 + 2 * k; };
+  const local_csr p = compressed(test::patterned<double>(n, 2400, length, column));
+  REQUIRE_FALSE(sl::detail::has_rhythm(p.offsets));
+  REQUIRE(sl::detail::has_rhythm(interpolation(3000, 1).offsets));
+  check_product(compressed(test::banded<double>(n, {-90, -1, 0, 1, 90})), p);
 }

@@ -68,6 +68,13 @@ class row_sum {
     see(column);
   }
 
+  /// The same, where nothing could predict which columns are new. The row must have no runs.
+  void add_without_branch(local_index column, T term) {
+    sums_[column] += term;
+    *end_ = column;
+    end_ += std::exchange(marks_[column], mark::seen) == mark::unseen ? 1 : 0;
+  }
+
   /// Adds `factor` times the terms to `Run` columns from `first` on. `Run` is fixed within a row.
   template <int Run>
   void add_run(local_index first, T factor, const T* terms) {

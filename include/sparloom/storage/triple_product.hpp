@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <sparloom/storage/row_builder.hpp>
+#include <sparloom/storage/term_queue.hpp>
 
 namespace sparloom::detail {
 
@@ -44,7 +45,8 @@ class addends {
   addends() = default;
 
   /// It fills and borrows `in_runs`.
-  addends(const local_csr<T>& b, buffer<std::uint8_t>& in_runs, int threads) : rows_(b.pointers()) {
+  addends(const local_csr<T>& b, buffer<std::uint8_t>& in_runs, int threads)
+      : rows_(b.pointers()), entries_(b.offsets.back()) {
     if constexpr (Run > 1) {
       in_runs.resize(b.rows());
       parallel_for(b.rows(), threads,
@@ -64,8 +66,14 @@ class addends {
     }
   }
 
+  template <class Queue>
+  [[gnu::always_inline]] void add_to(Queue& queue, local_index k, T factor) const {
+    queue.add(rows_, entries_, k, factor);
+  }
+
  private:
   csr_pointers<T> rows_{};
+  entry_index entries_ = 0;
   const std::uint8_t* in_runs_ = nullptr;
 };
 
@@ -125,6 +133,7 @@ class triple_product {
         a_(a),
         cols_(p.cols),
         threads_(threads_for(4 * a.offsets.back(), threads)),
+        queued_(can_queue && !has_rhythm(p.offsets)),
         timetable_(r, threads_),
         p_(p, p_in_runs_, threads_),
         slabs_(timetable_.slabs),
@@ -145,10 +154,27 @@ class triple_product {
   using need = slab_timetable::need;
   static constexpr local_index slab_rows = slab_timetable::slab_rows;
 
+  static constexpr bool can_queue = Run == 1 && !is_complex<T>;
+
   struct slab {
     local_csr<T> rows;
     buffer<std::uint8_t> in_runs;
   };
+
+  /// `append_rows`, where `terms` takes a sum or a queue in front of one.
+  template <int Stride, class Terms>
+  void append(row_range rows, column_order order, const Terms& terms, workspace& space,
+              local_csr<T>& out, entry_index* ends) const {
+    if constexpr (can_queue) {
+      const auto through_queue = [terms](local_index i, row_sum<T>& row) {
+        term_queue<T, Stride> queue(row);
+        terms(i, queue);
+        queue.flush();
+      };
+      if (queued_) return append_rows(rows, order, through_queue, space, out, ends);
+    }
+    append_rows(rows, order, terms, space, out, ends);
+  }
 
   void make(local_index s, workspace& space) {
     const local_index count = std::min(slab_rows, a_.rows() - s * slab_rows);
@@ -156,11 +182,11 @@ class triple_product {
     out.offsets.resize(count + 1);
     out.columns.clear();
     out.values.clear();
-    const auto terms = [a = a_.pointers(), p = p_](local_index i, row_sum<T>& row) {
+    const auto terms = [a = a_.pointers(), p = p_](local_index i, auto& row) {
       a.for_row(i, [&](local_index k, T value) { p.add_to(row, k, value); });
     };
-    append_rows({s * slab_rows, s * slab_rows + count}, column_order::any, terms, space, out,
-                out.offsets.data() + 1);
+    append<8>({s * slab_rows, s * slab_rows + count}, column_order::any, terms, space, out,
+              out.offsets.data() + 1);
     ap_[s] = {out, slabs_[s].in_runs, 1};
   }
 
@@ -168,7 +194,7 @@ class triple_product {
     constexpr local_index batch_rows = 32;
     std::vector<need> coming = timetable_.queue(share.thread, &row_range::begin);
     std::vector<need> going = timetable_.queue(share.thread, &row_range::end);
-    const auto terms = [r = r_.pointers(), ap = ap_.data()](local_index c, row_sum<T>& row) {
+    const auto terms = [r = r_.pointers(), ap = ap_.data()](local_index c, auto& row) {
       r.for_row(c, [&](local_index i, T weight) {
         ap[i >> slab_timetable::slab_bits].add_to(row, i & (slab_rows - 1), weight);
       });
@@ -186,8 +212,8 @@ class triple_product {
         }
         make(coming.back().slab, space);
       }
-      append_rows(batch, column_order::rising, terms, space, share.out,
-                  share.ends + (batch.begin - share.rows.begin));
+      append<16>(batch, column_order::rising, terms, space, share.out,
+                 share.ends + (batch.begin - share.rows.begin));
       for (; !going.empty() && going.back().by.end <= batch.end; going.pop_back()) {
         spent.push_back(going.back().slab);
       }
@@ -198,6 +224,7 @@ class triple_product {
   const local_csr<T>& a_;
   local_index cols_;
   int threads_;
+  bool queued_;
   slab_timetable timetable_;
   buffer<std::uint8_t> p_in_runs_;
   addends<Run, T> p_;
