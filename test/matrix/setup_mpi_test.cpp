@@ -16,6 +16,7 @@
 
 #include <sparloom/runtime/policies.hpp>
 
+#include "support/leaks.hpp"
 #include "support/products.hpp"
 
 namespace sl = sparloom;
@@ -317,8 +318,10 @@ TEST_CASE_METHOD(bad_input, "a team refuses bad options and communicators") {
           with(culprit ? sl::mpi::team_options{1, 4} : sl::mpi::team_options{}));
 
   MPI_Comm bridge = MPI_COMM_NULL;
-  MPI_Intercomm_create(team.communicator().split(culprit ? 1 : 0), 0, team.communicator(),
-                       culprit ? 0 : last, 1, &bridge);
+  test::overlooking_leaks([&] {
+    MPI_Intercomm_create(team.communicator().split(culprit ? 1 : 0), 0, team.communicator(),
+                         culprit ? 0 : last, 1, &bridge);
+  });
   refused("intercommunicator", [&] { return sl::mpi::team(bridge); });
   MPI_Comm_free(&bridge);
 }

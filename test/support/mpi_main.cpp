@@ -3,8 +3,10 @@
 #include <boost/mpi/environment.hpp>
 
 #include <iostream>
+#include <optional>
 #include <string>
 
+#include "support/leaks.hpp"
 #include "support/runner.hpp"
 #include "support/team.hpp"
 
@@ -41,10 +43,15 @@ void abort_job(const std::string& failure) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+void test::overlooking_leaks(const std::function<void()>& call) {
   call_if_linked(__lsan_disable);
-  const boost::mpi::environment mpi(argc, argv, boost::mpi::threading::funneled);
+  call();
   call_if_linked(__lsan_enable);
+}
+
+int main(int argc, char** argv) {
+  std::optional<boost::mpi::environment> mpi;
+  test::overlooking_leaks([&] { mpi.emplace(argc, argv, boost::mpi::threading::funneled); });
   const auto& team = test::world();  // made now, while all ranks are in step
   test::run_options options{.quiet = team.rank() != 0};
   if (team.size() > 1) options.on_failure = abort_job;
