@@ -24,6 +24,12 @@ sl::process_grid grid_from(const maybe_text& given) {
   return grid;
 }
 
+/// The same for all paths to a file, which need not exist yet.
+std::filesystem::path place_of(const std::string& path) {
+  std::error_code unknown;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unknown), unknown);
+}
+
 }  // namespace
 
 context::context(sl::mpi::team ranks, common_options given)
@@ -49,9 +55,15 @@ double context::end_stage(std::string_view name) {
   return seconds;
 }
 
-void context::check_writable(const maybe_text& path) const {
+void context::check_output(std::string_view option, const maybe_text& path,
+                           const std::vector<maybe_text>& kept) const {
   if (!path || is_pipe(*path)) return;  // closing a pipe would end its reader
-  if (team.rank() == 0) const sl::detail::output_file never_committed(*path);
+  if (team.rank() == 0) {
+    const sl::detail::output_file never_committed(*path);
+    for (const maybe_text& name : kept) {
+      if (name && place_of(*name) == place_of(*path)) fail(option, " would overwrite ", *name);
+    }
+  }
   sl::detail::checkpoint(team);
 }
 

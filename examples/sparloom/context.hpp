@@ -35,8 +35,10 @@ class context {
   /// Collective. The same, reported as "NAME_seconds" and in the summary's line of times.
   double end_stage(std::string_view name);
 
-  /// Collective. Refuses a file that could not be written, and leaves it as it is.
-  void check_writable(const maybe_text& path) const;
+  /// Collective. Refuses the `path` of an `option` if it could not be written, or is one of the
+  /// files to be `kept`. The file stays as it is.
+  void check_output(std::string_view option, const maybe_text& path,
+                    const std::vector<maybe_text>& kept = {}) const;
 
   /// Collective. Whether any of the Matrix Market files that are given holds complex values.
   /// A pipe, which can be read only once, counts as real.

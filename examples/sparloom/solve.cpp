@@ -180,9 +180,9 @@ command solve_command() {
        {"--set", "KEY=VALUE", &given->settings, "Set any option listed below; may be repeated"}},
       [given](context& run) {
         const method how = method_of(*given);
-        run.check_writable(given->out);
-        check_page_path(
-            run, given->page,
+        run.check_output("--out", given->out, {given->matrix, given->coordinates, given->modes});
+        run.check_output(
+            "--report", given->page,
             {given->matrix, given->rhs, given->x0, given->out, given->coordinates, given->modes});
         matrix_source source(run, given->matrix);
         if (source.rows != source.cols) {

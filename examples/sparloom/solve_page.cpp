@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <numeric>
 #include <utility>
 
@@ -152,19 +151,6 @@ std::string solve_page(const context& run, const std::vector<html::residual_at>&
 }
 
 }  // namespace
-
-void check_page_path(const context& run, const maybe_text& path,
-                     const std::vector<maybe_text>& other) {
-  run.check_writable(path);
-  if (!path || run.is_pipe(*path)) return;
-  const auto place = [](const std::string& name) {
-    std::error_code unknown;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, unknown), unknown);
-  };
-  for (const maybe_text& name : other) {
-    if (name && place(*name) == place(*path)) fail("--report would overwrite ", *name);
-  }
-}
 
 template <sl::Scalar T>
 void write_solve_page(context& run, const std::string& path, const sl::basic_matrix<T>& a,

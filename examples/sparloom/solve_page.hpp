@@ -12,10 +12,6 @@
 
 namespace program {
 
-/// Collective. Refuses a `path` that could not be written, or is one of the run's `other` files.
-void check_page_path(const context& run, const maybe_text& path,
-                     const std::vector<maybe_text>& other);
-
 /// Collective. Writes what `run` has reported of a solve with `a`, and the `history` of its way to
 /// `rtol`. Each rank copies its entries once more to draw them. It is compiled for `double` and
 /// `complex`.
