@@ -22,13 +22,14 @@ program_sources = files(
   'sparloom/context.cpp',
   'sparloom/forecast.cpp',
   'sparloom/gemm.cpp',
-  'sparloom/input.cpp',
+  'sparloom/matrix_source.cpp',
   'sparloom/numbering.cpp',
   'sparloom/pagerank.cpp',
   'sparloom/solve.cpp',
   'sparloom/spmm.cpp',
   'sparloom/spmv.cpp',
   'sparloom/svd.cpp',
+  'sparloom/tables.cpp',
 )
 
 # The tests run each of these on 2 ranks.

@@ -13,8 +13,6 @@
 namespace bench {
 namespace {
 
-constexpr int cg_steps = 25;
-
 /// Returns 1 / (x · z) of the last step. Each `iterate` includes the product for the true residual.
 double inverse_iteration(library& matrix, int owned, int steps) {
   std::vector<double> x(owned, 1.0);
@@ -22,7 +20,7 @@ double inverse_iteration(library& matrix, int owned, int steps) {
   double estimate = 0;
   for (int step = 0; step < steps; ++step) {
     std::ranges::fill(z, 0.0);
-    matrix.iterate(x, z, cg_steps);
+    matrix.iterate(x, z, sparloom::detail::nas_class::cgitmax);
     estimate = 1 / dot(x, z);
     const double scale = 1 / std::sqrt(dot(z, z));
     std::ranges::transform(z, x.begin(), [=](double value) { return scale * value; });
@@ -34,8 +32,6 @@ json nas(const json& request) {
   const std::string name = request.at("problem");
   const auto& size = sparloom::detail::find_nas_class(name.substr(name.find(':') + 1));
   const problem a = load(name);
-  const double m = size.nonzer * (size.nonzer + 1);
-  const double operations = 2.0 * size.niter * size.na * (3 + m + cg_steps * (5 + m) + 3);
 
   json answer = json::array();
   for (const json& options : request.at("contenders")) {
@@ -48,7 +44,7 @@ json nas(const json& request) {
         seconds([&] { zeta += inverse_iteration(*matrix, a.rows.count, size.niter); });
     const double error = std::abs(zeta - size.zeta) / size.zeta;
     json figures{{"seconds", time},
-                 {"mops", operations / time / 1e6},
+                 {"mops", size.operations() / time / 1e6},
                  {"zeta", zeta},
                  {"error", error},
                  {"correct", error <= 1e-10}};

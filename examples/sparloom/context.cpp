@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include <sparloom/io/fields.hpp>
 #include <sparloom/io/machine_file.hpp>
 #include <sparloom/io/matrix_market_header.hpp>
 #include <sparloom/io/output_file.hpp>
@@ -31,6 +32,14 @@ std::filesystem::path place_of(const std::string& path) {
 }
 
 }  // namespace
+
+double real_argument(std::string_view option, const std::string& given) {
+  try {
+    return sl::detail::real_field<double>(given);
+  } catch (const sl::error& cause) {
+    fail(option, ": ", cause.what());
+  }
+}
 
 context::context(sl::mpi::team ranks, common_options given)
     : team(std::move(ranks)),

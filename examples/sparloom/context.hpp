@@ -22,6 +22,9 @@ namespace sl = sparloom;
 using sl::detail::fail;
 using complex = std::complex<double>;
 
+/// Local. The number that was `given` for an option.
+double real_argument(std::string_view option, const std::string& given);
+
 /// What every command works with. A command runs inside `agree`, so it may `fail` on any rank.
 class context {
  public:

@@ -6,7 +6,7 @@
 #include <sparloom/runtime/policies.hpp>
 
 #include "composed.hpp"
-#include "input.hpp"
+#include "matrix_source.hpp"
 
 namespace program {
 namespace {

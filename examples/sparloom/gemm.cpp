@@ -8,8 +8,8 @@
 #include <sparloom/matrix/summa.hpp>
 #include <sparloom/runtime/policies.hpp>
 
-#include "input.hpp"
 #include "startup.hpp"
+#include "tables.hpp"
 
 namespace program {
 namespace {

@@ -4,7 +4,8 @@
 
 #include "composed.hpp"
 #include "diagnosis.hpp"
-#include "input.hpp"
+#include "matrix_source.hpp"
+#include "tables.hpp"
 
 namespace program {
 namespace {

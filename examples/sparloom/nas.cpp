@@ -9,14 +9,12 @@
 #include <sparloom/solve/cg.hpp>
 
 #include "composed.hpp"
-#include "input.hpp"
+#include "matrix_source.hpp"
 
 namespace program {
 namespace {
 
 using sl::detail::nas_class;
-
-constexpr int cg_steps = 25;
 
 /// Collective. The estimate of the eigenvalue after `steps` solves.
 double zeta_after(int steps, context& run, const sl::basic_matrix<double>& a, double shift) {
@@ -26,7 +24,7 @@ double zeta_after(int steps, context& run, const sl::basic_matrix<double>& a, do
   for (int step = 1; step <= steps; ++step) {
     std::ranges::fill(z, 0);
     // It computes the true residual too. With no tolerance to meet, it confirms nothing further.
-    std::ignore = sl::cg(a, x, z, {.rtol = 0, .fixed_steps = cg_steps});
+    std::ignore = sl::cg(a, x, z, {.rtol = 0, .fixed_steps = nas_class::cgitmax});
     std::array sums{std::transform_reduce(x.begin(), x.end(), z.begin(), 0.0),
                     std::transform_reduce(z.begin(), z.end(), z.begin(), 0.0)};
     run.team.reduce(sums, sl::reduction::sum);
@@ -36,12 +34,6 @@ double zeta_after(int steps, context& run, const sl::basic_matrix<double>& a, do
     if (run.progress.due()) run.progress.show(fmt::format("step {} of {}", step, steps));
   }
   return zeta;
-}
-
-/// The operations that the benchmark credits a run with.
-double operations(const nas_class& problem) {
-  const double m = problem.nonzer * (problem.nonzer + 1);
-  return 2.0 * problem.niter * problem.na * (3 + m + cg_steps * (5 + m) + 3);
 }
 
 exit_status benchmark(context& run, std::string name) {
@@ -56,7 +48,7 @@ exit_status benchmark(context& run, std::string name) {
   a.time_phases(run.options.phases);
   run.lap();
   const double zeta = zeta_after(problem.niter, run, a, problem.shift);
-  const double mops = operations(problem) / run.end_stage("solve") / 1e6;
+  const double mops = problem.operations() / run.end_stage("solve") / 1e6;
 
   const double error = std::abs(zeta - problem.zeta) / problem.zeta;
   const bool verified = error <= 1e-10;

@@ -8,7 +8,8 @@
 #include <sparloom/spectral/pagerank.hpp>
 
 #include "composed.hpp"
-#include "input.hpp"
+#include "matrix_source.hpp"
+#include "tables.hpp"
 
 namespace program {
 namespace {

@@ -6,9 +6,10 @@
 
 #include "composed.hpp"
 #include "diagnosis.hpp"
-#include "input.hpp"
+#include "matrix_source.hpp"
 #include "method.hpp"
 #include "solve_page.hpp"
+#include "tables.hpp"
 
 namespace program {
 namespace {

@@ -5,7 +5,8 @@
 #include <sparloom/matrix/spmm.hpp>
 
 #include "composed.hpp"
-#include "input.hpp"
+#include "matrix_source.hpp"
+#include "tables.hpp"
 
 namespace program {
 namespace {

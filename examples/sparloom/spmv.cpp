@@ -3,7 +3,8 @@
 #include <memory>
 
 #include "composed.hpp"
-#include "input.hpp"
+#include "matrix_source.hpp"
+#include "tables.hpp"
 
 namespace program {
 namespace {

@@ -7,7 +7,7 @@
 #include <sparloom/spectral/svd.hpp>
 
 #include "composed.hpp"
-#include "input.hpp"
+#include "matrix_source.hpp"
 
 namespace program {
 namespace {

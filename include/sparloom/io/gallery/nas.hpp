@@ -25,6 +25,14 @@ struct nas_class {
   int niter;       ///< steps of inverse iteration
   double shift;
   double zeta;  ///< the answer that verifies a run
+
+  static constexpr int cgitmax = 25;  ///< steps of CG in each solve
+
+  /// The operations that the benchmark credits a run with.
+  [[nodiscard]] constexpr double operations() const {
+    const double m = nonzer * (nonzer + 1);
+    return 2.0 * niter * na * (3 + m + cgitmax * (5 + m) + 3);
+  }
 };
 
 inline constexpr double nas_rcond = 0.1;

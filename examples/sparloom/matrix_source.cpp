@@ -1,4 +1,4 @@
-#include "input.hpp"
+#include "matrix_source.hpp"
 
 #include <fmt/core.h>
 
@@ -29,14 +29,6 @@ bool names_gallery(const context& run, const std::string& name) {
   const bool like_name =
       name.find(':') != std::string::npos && name.find_first_of("/.") == std::string::npos;
   return !sl::detail::on_any_rank(run.team, exists) && (like_name || sl::is_gallery_name(name));
-}
-
-double real_argument(std::string_view option, const std::string& given) {
-  try {
-    return sl::detail::real_field<double>(given);
-  } catch (const sl::error& cause) {
-    fail(option, ": ", cause.what());
-  }
 }
 
 matrix_source::matrix_source(context& run, std::string name)
@@ -97,57 +89,7 @@ sl::ownership matrix_source::owners_on(int ranks) const {
   return sl::ownership(std::move(starts));
 }
 
-template <sl::Scalar T>
-std::vector<T> read_or_default(const context& run, const maybe_text& path,
-                               sl::global_index length) {
-  const auto owners = sl::ownership::even(length, run.team.size());
-  if (path) return sl::read_vector<T>(run.team, *path, owners);
-  std::vector<T> x(owners.count(run.team.rank()));
-  for (sl::global_index i = owners.begin(run.team.rank()); T & entry : x) {
-    entry = 1 + static_cast<double>(i++ % 7) / 8;
-  }
-  return x;
-}
-
-template <sl::Scalar T>
-sl::dense_rows<T> read_table(const context& run, const std::string& path,
-                             std::optional<sl::global_index> rows) {
-  if (!rows) rows = sl::read_matrix_market_header(run.team, path).rows;
-  return sl::read_dense<T>(run.team, path, sl::ownership::even(*rows, run.team.size()));
-}
-
-template <sl::Scalar T>
-void write_table(context& run, const std::string& path, const sl::dense_rows<T>& table) {
-  run.progress.show("writing");
-  run.lap();
-  sl::write_dense(run.team, path, table);
-  run.end_stage("write");
-  run.out.set("out", path);
-  run.out.say("Written to", path);
-}
-
-template <sl::Scalar T>
-double norm(const context& run, const std::vector<T>& values) {
-  double largest = std::numeric_limits<double>::min();
-  for (const T v : values)
-    largest = std::max({largest, std::abs(std::real(v)), std::abs(std::imag(v))});
-  const double unit = std::ldexp(1.0, std::ilogb(sl::detail::max_all(run.team, largest)));
-  double squares = 0;
-  for (const T v : values) squares += std::norm(v / unit);
-  return unit * std::sqrt(sl::detail::sum_all(run.team, squares));
-}
-
 template sl::csr_rows<double> matrix_source::read();
 template sl::csr_rows<complex> matrix_source::read();
-template std::vector<double> read_or_default(const context&, const maybe_text&, sl::global_index);
-template std::vector<complex> read_or_default(const context&, const maybe_text&, sl::global_index);
-template sl::dense_rows<double> read_table(const context&, const std::string&,
-                                           std::optional<sl::global_index>);
-template sl::dense_rows<complex> read_table(const context&, const std::string&,
-                                            std::optional<sl::global_index>);
-template void write_table(context&, const std::string&, const sl::dense_rows<double>&);
-template void write_table(context&, const std::string&, const sl::dense_rows<complex>&);
-template double norm(const context&, const std::vector<double>&);
-template double norm(const context&, const std::vector<complex>&);
 
 }  // namespace program
