@@ -1,0 +1,157 @@
+// The dense product and its block-cyclic layout.
+
+#include <complex>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include <sparloom/matrix/summa.hpp>
+
+#include "matrix/layouts.hpp"
+
+namespace sl = sparloom;
+using sl::global_index;
+using sl::op;
+using test::all_grids;
+using test::on_nodes_of_two;
+using test::part_of;
+using test::refusal;
+using test::small_number;
+using test::world;
+
+namespace {
+
+using complex = std::complex<double>;
+using reals = std::vector<double>;
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+/// A rank's array of the matrix `entry(i, j)`, with two rows of padding that hold 99. It finds its
+/// indices by the definition of the layout.
+template <class T, class Entry>
+std::vector<T> local_array(const sl::cyclic_layout& layout, const Entry& entry) {
+  const auto& [rows, cols] = layout;
+  std::vector<T> values;
+  for (global_index j = 0; j < cols.size; ++j) {
+    if (j / cols.block % cols.ranks != world().rank() % cols.ranks) continue;
+    for (global_index i = 0; i < rows.size; ++i) {
+      if (i / rows.block % rows.ranks == world().rank() / cols.ranks) values.push_back(entry(i, j));
+    }
+    values.insert(values.end(), 2, T{99});
+  }
+  return values;
+}
+
+struct gemm_case {
+  global_index m, n, k, mb, nb, kb;
+  int panel;
+};
+
+template <class T>
+void check_gemm(sl::process_grid grid, const char* transport, gemm_case c,
+                sl::gemm_options<T> with) {
+  CAPTURE(grid.rows, transport, c.m, c.n, c.k, with.op_a, with.op_b, with.overlap);
+  with.panel = c.panel;
+  const auto layout = [&](sl::cyclic_axis rows, sl::cyclic_axis cols, op form) {
+    if (form != op::none) std::swap(rows, cols);
+    return sl::cyclic_layout{{rows.size, rows.block, grid.rows},
+                             {cols.size, cols.block, grid.cols}};
+  };
+  const auto entries = [](int seed) {
+    return [seed](global_index i, global_index j) { return small_number<T>(3 * i + seed, j); };
+  };
+  const auto applied = [&](op form, int seed, global_index i, global_index j) {
+    const T stored = form == op::none ? entries(seed)(i, j) : entries(seed)(j, i);
+    return form == op::adjoint ? sl::detail::conjugate(stored) : stored;
+  };
+  const auto A_layout = layout({c.m, c.mb}, {c.k, c.kb}, with.op_a);
+  const auto B_layout = layout({c.k, c.kb}, {c.n, c.nb}, with.op_b);
+  const auto C_layout = layout({c.m, c.mb}, {c.n, c.nb}, op::none);
+  const auto A = local_array<T>(A_layout, entries(0));
+  const auto B = local_array<T>(B_layout, entries(1));
+  auto C = local_array<T>(C_layout, [&](global_index i, global_index j) {
+    return with.beta == T{} ? static_cast<T>(not_a_number) : entries(2)(i, j);
+  });
+  const auto stride = [](const auto& of) { return of.local_rows(world().rank()) + 2; };
+  sl::gemm(on_nodes_of_two(), sl::any_transport(transport), {A_layout, A, stride(A_layout)},
+           {B_layout, B, stride(B_layout)}, sl::cyclic_view<T>{C_layout, C, stride(C_layout)},
+           with);
+  REQUIRE(C == local_array<T>(C_layout, [&](global_index i, global_index j) {
+            T sum{};
+            for (global_index l = 0; l < c.k; ++l) {
+              sum += applied(with.op_a, 0, i, l) * applied(with.op_b, 1, l, j);
+            }
+            return with.alpha * sum + with.beta * entries(2)(i, j);
+          }));
+}
+
+}  // namespace
+
+TEST_CASE("SUMMA matches a serial product on every mesh", "[wide]") {
+  const std::vector<gemm_case> cases{{23, 17, 29, 4, 3, 5, 8}, {19, 21, 37, 2, 5, 2, 24},
+                                     {3, 2, 5, 8, 8, 8, 768},  {7, 9, 13, 1, 1, 1, 1},
+                                     {5, 4, 0, 2, 2, 2, 768},  {0, 4, 3, 2, 2, 2, 768}};
+  for (const sl::process_grid grid : all_grids()) {
+    if (world().size() > 7 && grid.rows != 4) continue;
+    bool overlap = false;
+    for (const gemm_case& c : cases) {
+      check_gemm<double>(grid, "p2p", c, {.overlap = overlap});
+      overlap = !overlap;
+      check_gemm<double>(grid, "p2p", c, {2, -3, op::transpose, op::transpose, overlap});
+    }
+    check_gemm<complex>(grid, "p2p", cases[0], {{1, 2}, {0, -1}, op::adjoint, op::none});
+    check_gemm<complex>(grid, "p2p", cases[1], {{1, 2}, {0, -1}, op::none, op::adjoint});
+    check_gemm<complex>(grid, "p2p", cases[0], {{1, 2}, {0, -1}, op::transpose, op::adjoint});
+  }
+}
+
+TEST_CASE("Both variants of SUMMA run on every transport") {
+  const auto grids = all_grids();
+  for (const char* transport : test::transports) {
+    for (const bool overlap : {false, true}) {
+      const gemm_case c{23, 17, 9, 4, 3, 2, 4};
+      check_gemm<double>(grids[grids.size() / 2], transport, c, {.beta = 1, .overlap = overlap});
+      check_gemm<double>(grids.front(), transport, c, {.op_b = op::transpose, .overlap = overlap});
+    }
+  }
+  check_gemm<double>(grids.front(), "p2p", {600, 5, 1000, 64, 2, 64, 768}, {});
+}
+
+TEST_CASE("SUMMA refuses operands that do not fit") {
+  const int ranks = world().size();
+  const sl::cyclic_layout square{{8, 2, ranks}, {8, 2, 1}};
+  const reals A(64, 1);
+  reals C(64, 7);
+  const auto with_left = [&](const sl::cyclic_view<const double>& left) {
+    return refusal(world(), [&] {
+      sl::gemm(world(), sl::p2p{}, left, {square, A}, sl::cyclic_view<double>{square, C});
+    });
+  };
+  CHECK_THAT(with_left({{square.rows, {7, 2, 1}}, A}),
+             ContainsSubstring("shapes do not match: 8 x 7 for op(A), 8 x 8 for op(B)"));
+  CHECK_THAT(with_left({{square.rows, {8, 3, 1}}, A}), ContainsSubstring("blocks do not match"));
+  CHECK_THAT(with_left({{square.rows, {8, 0, 1}}, A}), ContainsSubstring("are empty"));
+  CHECK_THAT(with_left({{square.rows, {8, 2, 2}}, A}), ContainsSubstring("does not fit"));
+  CHECK_THAT(with_left({square, A, 1}), ContainsSubstring("stride of A on rank 0 is 1"));
+  CHECK_THAT(with_left({square, {}}), ContainsSubstring("A has 0 values on rank 0"));
+  CHECK_THAT(with_left({square, C}), ContainsSubstring("A and C overlap"));
+  if (ranks > 1) {
+    CHECK_THAT(with_left({{{8, 2, 1}, {8, 2, ranks}}, A}), ContainsSubstring("one process grid"));
+    CHECK_THAT(with_left({{square.rows, {8 + world().rank(), 2, 1}}, A}),
+               ContainsSubstring("on rank 1 differs"));
+  }
+  CHECK(C == reals(64, 7));
+}
+
+TEST_CASE("Dense rows go to the block-cyclic layout and back") {
+  const reals whole = test::small_numbers<double>(global_index{13} * 11, 1);
+  const auto owners = test::ragged(13, world().size(), 0);
+  const sl::dense_rows<double> mine{11, part_of(whole, owners, world().rank(), 11)};
+  for (const sl::process_grid grid : all_grids()) {
+    const sl::cyclic_layout layout{{13, 3, grid.rows}, {11, 2, grid.cols}};
+    reals padded = local_array<double>(layout, [&](auto i, auto j) { return whole[i * 11 + j]; });
+    const sl::cyclic_view<const double> view{layout, padded, layout.local_rows(world().rank()) + 2};
+    REQUIRE(sl::from_cyclic(world(), view, owners).values == mine.values);
+    std::erase(padded, 99);
+    REQUIRE(sl::to_cyclic(world(), mine, layout) == padded);
+  }
+}

@@ -1,0 +1,150 @@
+// The singular value decomposition.
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <fstream>
+#include <numbers>
+#include <vector>
+
+#include <sparloom/io/matrix_market.hpp>
+#include <sparloom/spectral/svd.hpp>
+
+#include "spectral/composed.hpp"
+#include "support/shared.hpp"
+#include "support/systems.hpp"
+
+namespace sl = sparloom;
+using sl::global_index;
+using test::composed;
+using test::gathered;
+using test::refusal;
+using test::world;
+
+namespace {
+
+using reals = std::vector<double>;
+using whole_matrix = test::whole_matrix<double>;
+
+/// Checks the values, and by plain loops that the vectors are orthonormal and belong to them.
+template <class T>
+void check_svd(const test::whole_matrix<T>& a, const reals& expected,
+               const char* partitioner = "bra") {
+  const int count = static_cast<int>(expected.size());
+  CAPTURE(a.rows, a.cols, count, partitioner);
+  const double accuracy = std::same_as<sl::real_t<T>, float> ? 2e-5 : 2e-10;
+  const double scale = expected.front() > 0 ? expected.front() : 1;
+  const auto found = sl::svd(composed(a.share(world()), partitioner), count);
+  REQUIRE(found.converged());
+  const auto vector = [&](const std::vector<T>& all, int c) {
+    std::vector<std::complex<double>> column;
+    for (std::size_t k = c; k < all.size(); k += count) column.emplace_back(all[k]);
+    return column;
+  };
+  const std::vector<T> U = gathered(found.left.values);
+  const std::vector<T> V = gathered(found.right.values);
+  double worst = 0;
+  for (int c = 0; c < count; ++c) {
+    REQUIRE(found.values[c] / scale == Approx(expected[c] / scale).epsilon(0).margin(accuracy));
+    auto left = vector(U, c);
+    auto right = vector(V, c);
+    for (auto& x : left) x *= found.values[c] / scale;
+    for (auto& x : right) x *= found.values[c] / scale;
+    for (const auto& [i, j, value] : a.entries) {
+      const std::complex<double> entry = std::complex<double>(value) / scale;
+      left[i] -= entry * std::complex<double>(V[j * count + c]);
+      right[j] -= std::conj(entry) * std::complex<double>(U[i * count + c]);
+    }
+    double squares = 0;
+    for (const auto x : left) squares += std::norm(x);
+    for (const auto x : right) squares += std::norm(x);
+    REQUIRE(std::sqrt(squares) == Approx(found.residuals[c] / scale).margin(accuracy / 20));
+    REQUIRE(std::sqrt(squares) < accuracy);
+    for (const auto* all : {&U, &V}) {
+      for (int d = 0; d <= c; ++d) {
+        std::complex<double> dot = d == c ? -1 : 0;
+        for (std::size_t k = 0; k < all->size(); k += count) {
+          dot +=
+              std::conj(std::complex<double>((*all)[k + c])) * std::complex<double>((*all)[k + d]);
+        }
+        worst = std::max(worst, std::abs(dot));
+      }
+    }
+  }
+  REQUIRE(worst < accuracy);
+}
+
+/// `copies` of the (n + 1) x n difference matrix along the diagonal, times `factor`.
+template <class T>
+test::whole_matrix<T> differences(global_index n, int copies, T factor) {
+  test::whole_matrix<T> a{(n + 1) * copies, n * copies};
+  for (global_index i = 0; i < a.rows; ++i) {
+    const global_index j = i - i / (n + 1);
+    if (i % (n + 1) > 0) a.entries.push_back({i, j - 1, -factor});
+    if (i % (n + 1) < n) a.entries.push_back({i, j, factor});
+  }
+  return a;
+}
+
+/// Its `count` largest singular values, for a factor of this `size`.
+reals difference_values(int n, int copies, int count, double size = 1) {
+  reals values;
+  for (int k = 0; k < count; ++k) {
+    const int mode = k / copies + 1;
+    values.push_back(2 * size * std::cos(mode * std::numbers::pi / (2 * n + 2)));
+  }
+  return values;
+}
+
+}  // namespace
+
+TEST_CASE("Singular triplets match a formula, with their multiplicity") {
+  for (const char* partitioner : test::partitioners) {
+    check_svd(differences(4, 4, 1.0), difference_values(4, 4, 5), partitioner);
+  }
+  check_svd(differences(20, 4, 1.0), difference_values(20, 4, 5));
+  check_svd(differences(70, 1, 1e200), difference_values(70, 1, 1, 1e200));
+  check_svd(differences(3, 2, 1e-200), difference_values(3, 2, 6, 1e-200));
+  check_svd(differences<std::complex<float>>(30, 2, {3, 4}), difference_values(30, 2, 3, 5), "bba");
+}
+
+TEST_CASE("Singular values beyond the rank are zeros with orthonormal vectors") {
+  whole_matrix two{4, 7, {{0, 0, 3}, {0, 6, 4}, {2, 1, 1}, {2, 2, 1}, {3, 1, 1}, {3, 2, 1}}};
+  check_svd(two, {5, 2, 0});
+  check_svd(two, {5, 2, 0, 0}, "bca");
+  two.rows = 90;
+  two.cols = 120;
+  check_svd(two, {5, 2, 0, 0, 0}, "bba");
+  check_svd(whole_matrix{80, 60}, {0, 0});
+  auto ones = test::full(100, 64);
+  for (auto& entry : ones.entries) entry.value = 1;
+  check_svd(ones, {80, 0, 0});
+}
+
+TEST_CASE("The SVD says why it stops, and refuses a bad count") {
+  const auto a = composed(differences(45, 1, 1.0).share(world()));
+  CHECK(sl::svd(a, 1, {.max_iterations = 1}).status == sl::status::iteration_limit);
+  CHECK(sl::svd(a, 2, {.tolerance = 1e-30}).status == sl::status::stagnation);
+  for (const int count : {0, 46}) {
+    CHECK_THAT(refusal(world(), [&] { static_cast<void>(sl::svd(a, count)); }),
+               ContainsSubstring("a 46 x 45 matrix has 45"));
+  }
+}
+
+TEST_CASE("Singular values match the reference on real matrices") {
+  const auto folder = test::shared_file("matrices");
+  if (!folder) return;
+  const auto reference = nlohmann::json::parse(std::ifstream(*folder / "reference.json"));
+  for (const char* name : {"bibd_49_3.mtx.gz", "illc1850.mtx"}) {
+    if (world().size() > 4) break;  // crowded ranks make its many reductions slow
+    const auto found = sl::svd(composed(sl::read_matrix_market(world(), *folder / name)), 5);
+    REQUIRE(found.converged());
+    for (int k = 0; k < 5; ++k) {
+      CAPTURE(name, k);
+      REQUIRE(found.values[k] ==
+              Approx(reference[name]["singular_values"][k].get<double>()).epsilon(1e-12));
+    }
+  }
+}
