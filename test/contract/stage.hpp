@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <functional>
-#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +13,7 @@
 
 #include "contract/trial.hpp"
 #include "support/scratch.hpp"
+#include "support/whole_matrix.hpp"
 
 namespace test {
 
@@ -21,8 +21,6 @@ namespace sl = sparloom;
 using reals = std::vector<double>;
 using any_matrix = sl::runtime_matrix<double>;
 using scenes = std::vector<std::pair<std::string, scene>>;
-
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 inline any_matrix::policies composition(const char* partitioner, const char* transport) {
   return {.partitioner = sl::any_partitioner(partitioner),

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -14,6 +13,7 @@
 namespace sl = sparloom;
 using sl::global_index;
 using test::composed;
+using test::not_a_number;
 using test::part_of;
 using test::refusal;
 using test::world;
@@ -21,7 +21,6 @@ using test::world;
 namespace {
 
 using reals = std::vector<double>;
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// Attention as it is written for dense matrices, with scores of minus infinity outside the mask.
 reals dense_attention(const test::whole_matrix<double>& mask, const reals& q, const reals& k,

@@ -1,7 +1,6 @@
 // A sparse matrix times a dense one, and times a sparse one.
 
 #include <complex>
-#include <limits>
 #include <map>
 #include <utility>
 #include <vector>
@@ -15,6 +14,7 @@ namespace sl = sparloom;
 using sl::global_index;
 using test::all_grids;
 using test::composed;
+using test::not_a_number;
 using test::part_of;
 using test::refusal;
 using test::world;
@@ -22,7 +22,6 @@ using test::world;
 namespace {
 
 using reals = std::vector<double>;
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// `whole` times the dense matrix `x`, row by row.
 template <class T>

@@ -1,7 +1,6 @@
 // The dense product and its block-cyclic layout.
 
 #include <complex>
-#include <limits>
 #include <utility>
 #include <vector>
 
@@ -13,6 +12,7 @@ namespace sl = sparloom;
 using sl::global_index;
 using sl::op;
 using test::all_grids;
+using test::not_a_number;
 using test::on_nodes_of_two;
 using test::part_of;
 using test::refusal;
@@ -23,7 +23,6 @@ namespace {
 
 using complex = std::complex<double>;
 using reals = std::vector<double>;
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// A rank's array of the matrix `entry(i, j)`, with two rows of padding that hold 99. It finds its
 /// indices by the definition of the layout.

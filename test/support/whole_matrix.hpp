@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <complex>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <set>
 #include <string>
@@ -18,6 +19,8 @@
 namespace test {
 
 using sparloom::global_index;
+
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// A number below `bound` that depends on the keys alone.
 inline global_index pick(global_index bound, std::uint64_t key, std::uint64_t second_key = 0) {
