@@ -21,7 +21,7 @@ using dense = std::vector<std::vector<double>>;
 
 dense zeros(std::size_t rows, std::size_t cols) { return {rows, std::vector<double>(cols)}; }
 
-dense dense_of(const sl::detail::block<double>& mine) {
+dense dense_of(const sl::detail::local_matrix<double>& mine) {
   const auto whole = test::joined(world(), sl::detail::globalised(mine, 1));
   dense a = zeros(whole.rows, whole.cols);
   for (const auto& [i, j, value] : whole.entries) a[i][j] = value;

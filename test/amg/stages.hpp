@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
-#include <sparloom/amg/hierarchy.hpp>
-#include <sparloom/amg/strength.hpp>
+#include <sparloom/amg/setup/hierarchy.hpp>
+#include <sparloom/amg/setup/strength.hpp>
 #include <sparloom/mpi/compositions.hpp>
 
 #include "amg/systems.hpp"
@@ -58,7 +58,7 @@ inline by_rows rows_of(const sparse& a) {
   return rows;
 }
 
-inline by_rows rows_of(const sl::any_team& team, const sl::detail::block<double>& a) {
+inline by_rows rows_of(const sl::any_team& team, const sl::detail::local_matrix<double>& a) {
   return rows_of(joined(team, sl::detail::globalised(a, 1)));
 }
 

@@ -8,7 +8,7 @@
 
 #include <sparloom/amg/aggregation.hpp>
 #include <sparloom/amg/classical.hpp>
-#include <sparloom/amg/modes.hpp>
+#include <sparloom/amg/defaults/modes.hpp>
 
 #include "amg/stages.hpp"
 

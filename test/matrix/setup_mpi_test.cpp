@@ -197,7 +197,7 @@ TEST_CASE("the sparse product and the transpose equal the dense ones", "[wide]")
   const auto inner = test::ragged(45, team.size(), 1);
   csr_rows a_rows = a.share(outer, team.rank());
   a_rows.owned_cols = inner.count(team.rank());
-  const auto holds = [&](const detail::block<double>& block, const whole_matrix& whole) {
+  const auto holds = [&](const detail::local_matrix<double>& block, const whole_matrix& whole) {
     return test::same_rows(detail::globalised(block, 1),
                            whole.share(block.rows.owners, team.rank()));
   };
@@ -206,15 +206,15 @@ TEST_CASE("the sparse product and the transpose equal the dense ones", "[wide]")
     const detail::network net(team, sl::any_transport(transport));
     const auto left = detail::block_of_rows(team, a_rows.view());
     auto right = detail::block_of_rows(team, b.share(inner, team.rank()).view());
-    const detail::route halo = detail::halo_route(net, inner, left.cols.others);
-    const auto ab = detail::product_of(team, left, halo, right, detail::column_order::rising);
+    const detail::route halo = detail::halo_route(net, inner, left.cols.ghosts);
+    const auto ab = detail::product_of(team, left, halo, right, detail::column_order::sorted);
     CHECK(holds(ab, dense_product(a, b)));
     CHECK(holds(right, b));
 
     const auto transpose = detail::transposed(left, team.threads());
-    CHECK(holds(detail::whole_rows(net, transpose), at));
-    const auto partial = detail::local_product(transpose, left, 1, detail::column_order::rising);
-    CHECK(holds(detail::whole_rows(net, partial), dense_product(at, a)));
+    CHECK(holds(detail::row_distributed(net, transpose), at));
+    const auto partial = detail::local_product(transpose, left, 1, detail::column_order::sorted);
+    CHECK(holds(detail::row_distributed(net, partial), dense_product(at, a)));
   }
 }
 

@@ -18,7 +18,7 @@ ON_THREADS = """
 #include <iostream>
 #include <sparloom/core/lapack.hpp>
 #include <sparloom/core/team.hpp>
-#include <sparloom/io/output_file.hpp>
+#include <sparloom/io/text/output_file.hpp>
 int main() {
   double diagonal[]{2, 2}, beside[]{1};
   int info = 0;

@@ -26,8 +26,8 @@ double inner(const std::vector<double>& u, const std::vector<double>& v) {
 /// A smoother's sweeps on a matrix whose D⁻¹A has a spectral radius of at most 2.
 template <class Smoother>
 auto sweeps_of(const sl::basic_matrix<double>& a, const Smoother& smoother) {
-  const auto facts = sl::detail::facts_of_rows(whole_rows_of(a), 1);
-  return smoother.prepare(sl::smoother_input<double>{a, facts.diagonal, facts.absolute_sum, 2});
+  const auto facts = sl::detail::diagonal_and_l1_norms_of(local_rows_of(a), 1);
+  return smoother.prepare(sl::smoother_input<double>{a, facts.diagonal, facts.l1_norm, 2});
 }
 
 template <class Smoother>

@@ -22,8 +22,8 @@ SCRIPTS = [ROOT / "run", ROOT / ".ci/run", ROOT / "test/support/netns-mpirun"]
 SERIAL_LAYERS = LAYERS[:LAYERS.index("graph")]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 COMMON_HEADERS = [  # the largest first
-    "amg/cycle.hpp", "amg/level.hpp", "matrix/basic_matrix.hpp", "mpi/team.hpp", "matrix/localise.hpp",
-    "solve/session.hpp", "comm/transport.hpp", "comm/collectives.hpp", "storage/storage.hpp",
+    "amg/setup/cycle.hpp", "amg/level.hpp", "matrix/basic_matrix.hpp", "mpi/team.hpp", "matrix/assembly/localise.hpp",
+    "solve/control/iteration_control.hpp", "comm/transport.hpp", "comm/collectives.hpp", "storage/storage.hpp",
     "core/error.hpp"]
 INCLUDE = re.compile(r'^#include [<"](.*)[>"].*', re.MULTILINE)
 

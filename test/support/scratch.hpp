@@ -9,7 +9,7 @@
 #include <iterator>
 #include <string>
 
-#include <sparloom/io/text_reader.hpp>
+#include <sparloom/io/text/text_reader.hpp>
 
 #include "support/catch.hpp"
 #include "support/team.hpp"
@@ -17,9 +17,9 @@
 namespace test {
 
 inline void on_first_rank(const std::function<void()>& act) {
-  sparloom::detail::checkpoint(world());
+  sparloom::detail::sync_errors(world());
   if (world().rank() == 0) act();
-  sparloom::detail::checkpoint(world());
+  sparloom::detail::sync_errors(world());
 }
 
 /// A folder that all ranks use for the length of one test.

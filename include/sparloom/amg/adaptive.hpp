@@ -22,9 +22,9 @@ concept Restorable = requires(M& m) {
 namespace detail {
 
 /// Judges the residuals of one run of a solver. The first is no guide, since it often rises.
-class rate_watch {
+class rate_monitor {
  public:
-  explicit rate_watch(const adaptive_options& limits) : limits_(limits) {}
+  explicit rate_monitor(const adaptive_options& limits) : limits_(limits) {}
 
   [[nodiscard]] bool too_slow(double residual) {
     lowest_.push_back(lowest_.empty() ? residual : std::min(residual, lowest_.back()));
@@ -57,7 +57,7 @@ solve_result adapt(const any_team& team, M& m, const Solve& solve, const solve_o
     solve_options rest = options;
     rest.max_iterations -= done;
     if (rest.fixed_steps) *rest.fixed_steps -= done;
-    rate_watch watch(limits);
+    rate_monitor watch(limits);
     bool slow = false;
     bool cancelled = false;
     rest.monitor = [&](const iteration& now) {

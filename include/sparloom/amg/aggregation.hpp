@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include <sparloom/amg/nodes.hpp>
-#include <sparloom/amg/tentative.hpp>
+#include <sparloom/amg/aggregation/nodes.hpp>
+#include <sparloom/amg/aggregation/tentative.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -17,7 +17,7 @@ inline constexpr double smoothing_weight = 1.4;
 /// Drops the weights of a row that are small beside its largest, and scales up the rest so that
 /// constants are interpolated as before.
 template <Scalar T>
-void drop_small_weights(row_sum<T>& row, real_t<T> fraction) {
+void drop_small_weights(sparse_accumulator<T>& row, real_t<T> fraction) {
   const std::span<local_index> columns = row.columns();
   real_t<T> largest = 0;
   for (const local_index j : columns) largest = std::max(largest, std::abs(row[j]));
@@ -38,7 +38,8 @@ void drop_small_weights(row_sum<T>& row, real_t<T> fraction) {
 /// A row of P that reaches very many aggregates would join all of them to all its neighbours on
 /// the coarse level. It gets its tentative row back.
 template <Scalar T>
-void unsmooth_hub(row_sum<T>& row, const local_csr<T>& tentative, local_index i, int modes) {
+void unsmooth_hub(sparse_accumulator<T>& row, const local_csr<T>& tentative, local_index i,
+                  int modes) {
   constexpr int most_aggregates = 48;
   if (std::ssize(row.columns()) <= entry_index{most_aggregates} * modes) return;
   row.truncate(0);
@@ -48,10 +49,11 @@ void unsmooth_hub(row_sum<T>& row, const local_csr<T>& tentative, local_index i,
 /// Collective. (I − ω D⁻¹A) T for the constant vector. Weak entries of A are lumped on the
 /// diagonal first, which keeps P sparse and keeps it from reaching across a weak direction.
 template <Scalar T>
-block<T> smoothed_along_strong(const level<T>& fine, const strength<T>& links, block<T> t) {
+local_matrix<T> smoothed_along_strong(const level<T>& fine, const strength<T>& links,
+                                      local_matrix<T> t) {
   using real = real_t<T>;
   constexpr std::size_t long_row = 8;
-  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.others, t);
+  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.ghosts, t);
   const auto whole_weight = static_cast<real>(smoothing_weight / fine.radius);
   const auto lumped_weight = real{2} / 3;  // lumping leaves a radius of 2
   buffer<local_index> aggregate(t.entries.rows());
@@ -60,7 +62,7 @@ block<T> smoothed_along_strong(const level<T>& fine, const strength<T>& links, b
     t.entries.for_row(i, [&](local_index c, T) { aggregate[i] = c; });
   });
 
-  const auto terms = [&, of = aggregate.data()](local_index i, row_sum<T>& row) {
+  const auto terms = [&, of = aggregate.data()](local_index i, sparse_accumulator<T>& row) {
     if (of[i] == local_aggregates::none) return;
     T lumped{};
     real strong = 0;
@@ -76,7 +78,7 @@ block<T> smoothed_along_strong(const level<T>& fine, const strength<T>& links, b
     row[of[i]] += lumped;
 
     const real diagonal = std::abs(fine.facts.diagonal[i]);
-    const bool nearly_whole = strong >= real{0.9F} * (fine.facts.absolute_sum[i] - diagonal);
+    const bool nearly_whole = strong >= real{0.9F} * (fine.facts.l1_norm[i] - diagonal);
     const T step = -(nearly_whole ? whole_weight : lumped_weight) * diagonal /
                    fine.facts.diagonal[i] / std::max(std::abs(lumped), strong);
     for (const local_index c : row.columns()) row[c] = times(step, row[c]);
@@ -86,15 +88,15 @@ block<T> smoothed_along_strong(const level<T>& fine, const strength<T>& links, b
   };
   return {fine.a.rows, t.cols,
           build_rows<T>(fine.a.entries.offsets, t.cols.size(), fine.team().threads(),
-                        column_order::rising, terms)};
+                        column_order::sorted, terms)};
 }
 
 /// Collective. (I − ω D⁻¹A) T with all of A, since lumping would spoil any mode but the constant.
 template <Scalar T>
-block<T> smoothed(const level<T>& fine, block<T> t) {
-  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.others, t);
+local_matrix<T> smoothed(const level<T>& fine, local_matrix<T> t) {
+  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.ghosts, t);
   const auto weight = static_cast<real_t<T>>(smoothing_weight / fine.radius);
-  const auto terms = [&](local_index i, row_sum<T>& row) {
+  const auto terms = [&](local_index i, sparse_accumulator<T>& row) {
     if (t.entries.offsets[i] == t.entries.offsets[i + 1]) return;
     const T step = -weight / fine.facts.diagonal[i];
     t.entries.for_row(i, [&](local_index c, T q) { row.add(c, q); });
@@ -106,7 +108,7 @@ block<T> smoothed(const level<T>& fine, block<T> t) {
   };
   return {fine.a.rows, t.cols,
           build_rows<T>(fine.a.entries.offsets, t.cols.size(), fine.team().threads(),
-                        column_order::rising, terms)};
+                        column_order::sorted, terms)};
 }
 
 }  // namespace detail

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include <sparloom/amg/adaptive.hpp>
-#include <sparloom/amg/defaults.hpp>
-#include <sparloom/amg/preconditioner.hpp>
+#include <sparloom/amg/defaults/defaults.hpp>
+#include <sparloom/amg/setup/preconditioner.hpp>
 
 namespace sparloom {
 

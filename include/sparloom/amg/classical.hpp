@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <sparloom/amg/aggressive.hpp>
+#include <sparloom/amg/classical/aggressive.hpp>
 #include <sparloom/amg/extended_i.hpp>
 #include <sparloom/amg/multipass.hpp>
 #include <sparloom/amg/splitting.hpp>
@@ -14,7 +14,7 @@ namespace detail {
 template <Scalar T>
 coarse_points choose_coarse_points(const level<T>& fine, const strength<T>& links, splitter method,
                                    bool aggressive) {
-  const dependencies graph = dependencies_in(
+  const dependencies graph = strength_graph_of(
       fine.team(), fine.a, fine.halo,
       [&](local_index i, local_index /*j*/, T value) { return links.strong(i, value); });
   coarse_points points = numbered(graph, method(graph));
@@ -58,7 +58,7 @@ struct classical {
     const detail::split_level<T> split{fine, links, points};
     // With one weight in each row, the coarse matrix has no more entries than the fine one.
     const bool sparing = care == detail::thrift::sparing;
-    detail::block<T> p =
+    detail::local_matrix<T> p =
         aggressive || sparing
             ? detail::multipass(split, aggressive ? detail::aggressive_distance : 1,
                                 sparing ? 1 : truncation)

@@ -53,7 +53,7 @@ class mirror_entries {
 template <Scalar T>
 class extended_i_row {
  public:
-  extended_i_row(const split_level<T>& split, const block<T>& reach,
+  extended_i_row(const split_level<T>& split, const local_matrix<T>& reach,
                  const mirror_entries<T>& mirror, int truncation)
       : a_(split.fine.a.entries),
         diagonal_(split.fine.facts.diagonal.data()),
@@ -63,7 +63,7 @@ class extended_i_row {
         mirror_(mirror),
         truncate_(reach.cols, truncation) {}
 
-  void operator()(local_index i, row_sum<T>& row) {
+  void operator()(local_index i, sparse_accumulator<T>& row) {
     if (points_.contains(i)) return row.add(column_of(i), T{1});
     if (!links_.coupled(i)) return;
     sort_entries(i);
@@ -110,7 +110,7 @@ class extended_i_row {
     weak_ = {room_.data() + length, weak};
   }
 
-  void find_sources(row_sum<T>& row) {
+  void find_sources(sparse_accumulator<T>& row) {
     if (visit_of_.empty()) visit_of_.resize(reach_.cols);
     ++visit_;
     for (const entry& e : strong_) {
@@ -123,7 +123,7 @@ class extended_i_row {
   }
 
   /// Shares a(i, k) out among the sources that k is linked to, and returns the share of i itself.
-  T distribute(local_index i, local_index k, T a_ik, row_sum<T>& row) const {
+  T distribute(local_index i, local_index k, T a_ik, sparse_accumulator<T>& row) const {
     if (points_.contains(k)) {
       row[column_of(k)] += a_ik;
       return {};
@@ -144,7 +144,7 @@ class extended_i_row {
   }
 
   /// By −d, unless lumping has cancelled so much of the diagonal that the weights would be large.
-  static void divide(row_sum<T>& row, T d, T diagonal) {
+  static void divide(sparse_accumulator<T>& row, T d, T diagonal) {
     constexpr real largest_sum = 4;
     const real sign = std::real(diagonal) < 0 ? -1 : 1;
     real size = 0;
@@ -177,10 +177,10 @@ struct extended_i {
 
   /// Collective.
   template <Scalar T>
-  static detail::block<T> interpolate(const detail::split_level<T>& split, int truncation) {
-    const detail::block<T> reach = detail::links_to_coarse(split);
+  static detail::local_matrix<T> interpolate(const detail::split_level<T>& split, int truncation) {
+    const detail::local_matrix<T> reach = detail::links_to_coarse(split);
     const detail::mirror_entries<T> mirror(split.fine);
-    return split.rows_of(reach.cols, detail::column_order::rising,
+    return split.rows_of(reach.cols, detail::column_order::sorted,
                          detail::extended_i_row<T>(split, reach, mirror, truncation));
   }
 };

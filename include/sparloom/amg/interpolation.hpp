@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/dependencies.hpp>
-#include <sparloom/amg/strength.hpp>
+#include <sparloom/amg/classical/strength_graph.hpp>
+#include <sparloom/amg/setup/strength.hpp>
 #include <sparloom/core/hash.hpp>
-#include <sparloom/matrix/sparse_product.hpp>
+#include <sparloom/matrix/spgemm/sparse_product.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -29,7 +29,8 @@ struct split_level {
 
   /// Local. The block whose row i is what `terms(i, row)` adds, in the numbers of `cols`.
   template <class Terms>
-  [[nodiscard]] block<T> rows_of(const axis& cols, column_order order, const Terms& terms) const {
+  [[nodiscard]] local_matrix<T> rows_of(const index_map& cols, column_order order,
+                                        const Terms& terms) const {
     return {
         fine.a.rows, cols,
         build_rows<T>(fine.a.entries.offsets, cols.size(), fine.team().threads(), order, terms)};
@@ -39,17 +40,17 @@ struct split_level {
 /// Collective. For the owned rows and then the ghosts: a coarse point's row is 1 in its own column,
 /// and a fine point's has its entries for coarse points, if their sign is opposite to the diagonal.
 template <Scalar T>
-block<T> links_to_coarse(const split_level<T>& split) {
+local_matrix<T> links_to_coarse(const split_level<T>& split) {
   const level<T>& fine = split.fine;
   const local_index* const number = split.points.number.data();
-  const auto terms = [&](local_index i, row_sum<T>& row) {
+  const auto terms = [&](local_index i, sparse_accumulator<T>& row) {
     if (split.points.contains(i)) return row.add(number[i], T{1});
     fine.a.entries.for_row(i, [&](local_index j, T value) {
       if (split.points.contains(j) && split.links.weight(i, value) > 0) row.add(number[j], value);
     });
   };
-  block<T> reach = split.rows_of(split.points.coarse, column_order::any, terms);
-  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.others, reach);
+  local_matrix<T> reach = split.rows_of(split.points.coarse, column_order::any, terms);
+  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.ghosts, reach);
   return reach;
 }
 
@@ -59,9 +60,9 @@ template <Scalar T>
 class truncator {
  public:
   /// It borrows `cols`. With `most` = 0 it keeps everything.
-  truncator(const axis& cols, int most) : cols_(cols), most_(most) {}
+  truncator(const index_map& cols, int most) : cols_(cols), most_(most) {}
 
-  void operator()(row_sum<T>& row) {
+  void operator()(sparse_accumulator<T>& row) {
     const std::span<local_index> columns = row.columns();
     if (most_ == 0 || columns.size() <= most_) return;
     const std::uint64_t least = rank_weights(row);
@@ -85,7 +86,7 @@ class truncator {
  private:
   /// Gives each weight a key, and returns the least that is kept. Weights that differ only by
   /// rounding, which depends on the ranks, tie; a hash of the global column then decides.
-  std::uint64_t rank_weights(const row_sum<T>& row) {
+  std::uint64_t rank_weights(const sparse_accumulator<T>& row) {
     // Irrational, so that no simple ratio of weights falls on the edge of a step.
     constexpr double steps = 1000 * std::numbers::pi;
     double largest = std::numeric_limits<real_t<T>>::min();
@@ -106,7 +107,7 @@ class truncator {
     return best_.back();
   }
 
-  const axis& cols_;
+  const index_map& cols_;
   std::size_t most_;
   std::vector<std::uint64_t> keys_;
   std::vector<std::uint64_t> best_;  // falling
@@ -118,7 +119,7 @@ class truncator {
 /// they exchange with it is internal.
 template <class I>
 concept Interpolation = requires(const detail::split_level<double>& split, int truncation) {
-  { I::interpolate(split, truncation) } -> std::same_as<detail::block<double>>;
+  { I::interpolate(split, truncation) } -> std::same_as<detail::local_matrix<double>>;
   { I::name } -> std::convertible_to<std::string_view>;
 };
 

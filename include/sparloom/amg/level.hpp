@@ -3,7 +3,7 @@
 #include <concepts>
 #include <string>
 
-#include <sparloom/solve/row_facts.hpp>
+#include <sparloom/solve/relaxation/diagonal.hpp>
 #include <sparloom/storage/dense.hpp>
 
 namespace sparloom {
@@ -22,9 +22,9 @@ struct level {
   network net;
   int depth;
   bool hermitian;
-  block<T> a;          ///< whole rows
-  route halo;          ///< brings the ghosts of `a`
-  row_facts<T> facts;  ///< with a zero diagonal in the rows that take no part
+  local_matrix<T> a;               ///< whole rows
+  route halo;                      ///< brings the ghosts of `a`
+  diagonal_and_l1_norms<T> facts;  ///< with a zero diagonal in the rows that take no part
   /// What the finest level's |diagonal| adds up to under each unknown. It is the scale against
   /// which an entry is small, or mere rounding error.
   buffer<real_t<T>> mass;
@@ -50,7 +50,7 @@ struct coarse_roots {
 
 template <Scalar T>
 struct prolongation {
-  block<T> p;  ///< whole rows; it has no columns if the level cannot be coarsened
+  local_matrix<T> p;  ///< whole rows; it has no columns if the level cannot be coarsened
   unknowns<T> coarse{};
   coarse_roots roots{};
 };

@@ -13,8 +13,8 @@ namespace detail {
 
 /// Local. The prolongation that only copies the coarse points' values.
 template <Scalar T>
-block<T> injection(const axis& rows, const coarse_points& points) {
-  const axis cols{points.coarse.owners, points.coarse.rank};
+local_matrix<T> injection(const index_map& rows, const coarse_points& points) {
+  const index_map cols{points.coarse.owners, points.coarse.rank};
   const local_index n = rows.owned();
   local_csr<T> p{cols.owned(), buffer<entry_index>(n + entry_index{1}),
                  buffer<local_index>(cols.owned()), buffer<T>(cols.owned(), T{1})};
@@ -29,16 +29,16 @@ block<T> injection(const axis& rows, const coarse_points& points) {
 /// stand in for all entries of their sign, and entries of the diagonal's sign are lumped on it, so
 /// neither denominator can cancel.
 template <Scalar T>
-block<T> one_more_pass(const split_level<T>& split, block<T> p, int truncation) {
+local_matrix<T> one_more_pass(const split_level<T>& split, local_matrix<T> p, int truncation) {
   using real = real_t<T>;
   const level<T>& fine = split.fine;
   const strength<T>& links = split.links;
-  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.others, p);
+  append_ghost_rows(fine.team(), fine.halo, fine.a.cols.ghosts, p);
   const auto filled = [&](local_index i) {
     return p.entries.offsets[i + 1] > p.entries.offsets[i];
   };
-  const auto terms = [&, truncate = truncator<T>(p.cols, truncation)](local_index i,
-                                                                      row_sum<T>& row) mutable {
+  const auto terms = [&, truncate = truncator<T>(p.cols, truncation)](
+                         local_index i, sparse_accumulator<T>& row) mutable {
     if (filled(i)) return p.entries.for_row(i, [&](local_index j, T w) { row.add(j, w); });
     T used{};
     links.for_strong(i, [&](local_index k, T a_ik) {
@@ -55,13 +55,13 @@ block<T> one_more_pass(const split_level<T>& split, block<T> p, int truncation) 
     for (const local_index j : row.columns()) row[j] = times(factor, row[j]);
     truncate(row);
   };
-  return split.rows_of(p.cols, column_order::rising, terms);
+  return split.rows_of(p.cols, column_order::sorted, terms);
 }
 
 /// Collective. Interpolates to the points within `passes` strong connections of a coarse one.
 template <Scalar T>
-block<T> multipass(const split_level<T>& split, int passes, int truncation) {
-  block<T> p = injection<T>(split.fine.a.rows, split.points);
+local_matrix<T> multipass(const split_level<T>& split, int passes, int truncation) {
+  local_matrix<T> p = injection<T>(split.fine.a.rows, split.points);
   for (int pass = 0; pass < passes; ++pass) p = one_more_pass(split, std::move(p), truncation);
   return p;
 }
@@ -75,7 +75,7 @@ struct direct {
 
   /// Collective.
   template <Scalar T>
-  static detail::block<T> interpolate(const detail::split_level<T>& split, int truncation) {
+  static detail::local_matrix<T> interpolate(const detail::split_level<T>& split, int truncation) {
     return detail::multipass(split, 1, truncation);
   }
 };

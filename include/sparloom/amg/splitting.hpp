@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/ruge_stueben.hpp>
+#include <sparloom/amg/classical/ruge_stueben.hpp>
 #include <sparloom/core/hash.hpp>
 
 namespace sparloom {
@@ -41,10 +41,10 @@ inline buffer<local_index> count_dependants(const dependencies& graph) {
 /// and one that outbids all its undecided neighbours, in either direction, becomes coarse.
 ///
 /// In the end every fine point depends on a coarse one, unless it depends on nothing.
-class independent_rounds {
+class pmis_rounds {
  public:
   /// Collective. It borrows the graph.
-  independent_rounds(const dependencies& graph, coarse_marks marks)
+  pmis_rounds(const dependencies& graph, coarse_marks marks)
       : graph_(graph),
         marks_(std::move(marks)),
         bid_(marks_.size()),
@@ -152,7 +152,7 @@ struct pmis {
 
   /// Collective.
   static detail::coarse_marks split(const detail::dependencies& graph) {
-    return detail::independent_rounds(graph, detail::coarse_marks(graph.points.size(), 0)).run();
+    return detail::pmis_rounds(graph, detail::coarse_marks(graph.points.size(), 0)).run();
   }
 };
 
@@ -166,7 +166,7 @@ struct hmis {
     detail::coarse_marks marks(graph.points.size(), 0);
     detail::on_threads(graph.threads(),
                        [&](int t) { detail::mark_ruge_stueben(graph, graph.share(t), marks); });
-    return detail::independent_rounds(graph, std::move(marks)).run();
+    return detail::pmis_rounds(graph, std::move(marks)).run();
   }
 };
 

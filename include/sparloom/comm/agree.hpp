@@ -2,11 +2,11 @@
 
 // How one rank's failure becomes every rank's error.
 //
-// Every setup-time communication begins with a `checkpoint`, a vote on whether all is well. A rank
+// Every setup-time communication begins with a `sync_errors`, a vote on whether all is well. A rank
 // that throws unwinds to the enclosing `agree` and casts its vote there. That vote meets whichever
-// checkpoint the other ranks reach next, so all of them leave with the same error and no message
+// sync_errors the other ranks reach next, so all of them leave with the same error and no message
 // is left in flight. Code inside `agree` may therefore throw anywhere, provided that it
-// communicates only through functions that start with a checkpoint, or calls one itself after its
+// communicates only through functions that start with a sync_errors, or calls one itself after its
 // last allocation.
 
 #include <array>
@@ -24,10 +24,10 @@
 namespace sparloom::detail {
 
 /// A message that needs no allocation, because it may be about a lack of memory.
-using complaint = std::array<char, 2048>;
+using error_message = std::array<char, 2048>;
 
-inline complaint blaming(int rank, const char* cause) {
-  complaint words{};
+inline error_message blaming(int rank, const char* cause) {
+  error_message words{};
   std::snprintf(words.data(), words.size(), "%s on rank %d", cause, rank);
   return words;
 }
@@ -35,14 +35,14 @@ inline complaint blaming(int rank, const char* cause) {
 /// An error that every rank of one team is already throwing.
 class agreed_error : public error {
  public:
-  agreed_error(const team_backend* team, const complaint& words)
+  agreed_error(const team_backend* team, const error_message& words)
       : error(sliced(words)), team_(team), words_(words) {}
   [[nodiscard]] const char* what() const noexcept override { return words_.data(); }
   [[nodiscard]] bool known_to(const any_team& team) const { return team_ == &backend_of(team); }
 
  private:
   /// What a caller keeps who copies this as an `error`.
-  static error sliced(const complaint& words) {
+  static error sliced(const error_message& words) {
     try {
       return error{words.data()};
     } catch (const std::bad_alloc&) {
@@ -51,38 +51,38 @@ class agreed_error : public error {
   }
 
   const team_backend* team_;
-  complaint words_;
+  error_message words_;
 };
 
 /// Collective. If any rank gives a `cause`, all throw that of the lowest such rank. Otherwise it
 /// returns the least and the greatest of the ranks' `key`s, which so need no reduction of their
 /// own.
-inline std::array<std::int64_t, 2> vote(const any_team& team, const char* cause,
-                                        std::int64_t key = 0) {
+inline std::array<std::int64_t, 2> reduce_errors(const any_team& team, const char* cause,
+                                                 std::int64_t key = 0) {
   const team_backend& backend = backend_of(team);
   if (team.size() > 1) ++backend.votes;
   std::array<std::int64_t, 3> ballot{cause != nullptr ? team.rank() : team.size(), key, ~key};
   team.reduce(ballot, reduction::min);
   const std::int64_t culprit = ballot[0];
   if (culprit == team.size()) return {ballot[1], ~ballot[2]};
-  complaint words{};
+  error_message words{};
   if (cause != nullptr) std::string_view(cause).copy(words.data(), words.size() - 1);
   backend.broadcast(std::as_writable_bytes(std::span(words)), static_cast<int>(culprit));
   throw agreed_error(&backend, words);
 }
 
-inline void checkpoint(const any_team& team) { vote(team, nullptr); }
+inline void sync_errors(const any_team& team) { reduce_errors(team, nullptr); }
 
 /// Collective. Votes with `failure` as the cause, and so throws on every rank.
 [[noreturn]] inline void share(const any_team& team, const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
   } catch (const std::bad_alloc&) {
-    vote(team, blaming(team.rank(), "out of memory").data());
+    reduce_errors(team, blaming(team.rank(), "out of memory").data());
   } catch (const std::exception& cause) {
-    vote(team, cause.what());
+    reduce_errors(team, cause.what());
   } catch (...) {
-    vote(team, blaming(team.rank(), "an exception of unknown type").data());
+    reduce_errors(team, blaming(team.rank(), "an exception of unknown type").data());
   }
   std::terminate();  // a vote with a cause always throws
 }
@@ -105,10 +105,10 @@ auto agree(const any_team& team, const Body& body) {
   try {
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
-      checkpoint(team);
+      sync_errors(team);
     } else {
       auto result = body();
-      checkpoint(team);
+      sync_errors(team);
       return result;
     }
   } catch (...) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Collective operations for setup code. Each starts with a checkpoint (see agree.hpp).
+// Collective operations for setup code. Each starts with a sync_errors (see agree.hpp).
 
 #include <algorithm>
 #include <array>
@@ -22,7 +22,7 @@ namespace sparloom::detail {
 template <class V>
 auto sum_all(const any_team& team, V value) {
   std::conditional_t<std::is_floating_point_v<V>, double, std::int64_t> wide = value;
-  checkpoint(team);
+  sync_errors(team);
   team.reduce({&wide, 1}, reduction::sum);
   return wide;
 }
@@ -35,10 +35,11 @@ auto extremes(const any_team& team, V value) {
     const auto flipped = [](std::int64_t bits) {
       return bits < 0 ? bits ^ std::numeric_limits<std::int64_t>::max() : bits;
     };
-    const auto keys = vote(team, nullptr, flipped(std::bit_cast<std::int64_t, double>(value)));
+    const auto keys =
+        reduce_errors(team, nullptr, flipped(std::bit_cast<std::int64_t, double>(value)));
     return std::bit_cast<std::array<double, 2>>(std::array{flipped(keys[0]), flipped(keys[1])});
   } else {
-    return vote(team, nullptr, static_cast<std::int64_t>(value));
+    return reduce_errors(team, nullptr, static_cast<std::int64_t>(value));
   }
 }
 
@@ -87,7 +88,7 @@ std::vector<V> gather_counted(const any_team& team, std::span<const V> mine,
                     offsets.back());
   }
   std::vector<V> all(total);
-  checkpoint(team);
+  sync_errors(team);
   backend_of(team).all_gather(std::as_bytes(mine), std::as_writable_bytes(std::span(all)), sizes,
                               offsets);
   return all;
@@ -107,7 +108,7 @@ std::vector<V> gather_all(const any_team& team, std::span<const V> mine) {
 
 /// Items grouped by rank: those for (or from) rank r are `items[offsets[r]]` up to the next offset.
 template <class V>
-struct parcels {
+struct rank_buffers {
   std::vector<std::int64_t> offsets;
   buffer<V> items;
 
@@ -118,9 +119,9 @@ struct parcels {
 
 /// Groups `items` by `destination(item)`, keeping their order. Local.
 template <class V, class Destination>
-parcels<V> addressed(const any_team& team, std::span<const V> items,
-                     const Destination& destination) {
-  parcels<V> out{std::vector<std::int64_t>(team.size() + 1, 0), buffer<V>(items.size())};
+rank_buffers<V> grouped_by_rank(const any_team& team, std::span<const V> items,
+                                const Destination& destination) {
+  rank_buffers<V> out{std::vector<std::int64_t>(team.size() + 1, 0), buffer<V>(items.size())};
   for (const V& item : items) ++out.offsets[destination(item) + 1];
   std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());
   std::vector<std::int64_t> next = out.offsets;
@@ -131,13 +132,13 @@ parcels<V> addressed(const any_team& team, std::span<const V> items,
 /// Sends rank r the items from `offsets[r]` up to `offsets[r + 1]`, and returns what arrives,
 /// grouped by sender. No rank needs to know beforehand who writes to it.
 template <class V>
-parcels<V> deliver(const any_team& team, std::span<const V> items,
-                   std::span<const std::int64_t> offsets) {
+rank_buffers<V> sparse_all_to_all(const any_team& team, std::span<const V> items,
+                                  std::span<const std::int64_t> offsets) {
   static_assert(std::is_trivially_copyable_v<V>);
   std::vector<std::int64_t> counts(team.size());
   for (int r = 0; r < team.size(); ++r) counts[r] = offsets[r + 1] - offsets[r];
-  parcels<V> in{std::vector<std::int64_t>(team.size() + 1, 0), {}};
-  checkpoint(team);
+  rank_buffers<V> in{std::vector<std::int64_t>(team.size() + 1, 0), {}};
+  sync_errors(team);
   backend_of(team).all_to_all(counts, std::span(in.offsets).subspan(1));
   std::partial_sum(in.offsets.begin(), in.offsets.end(), in.offsets.begin());
   in.items.resize(in.offsets.back());
@@ -154,14 +155,14 @@ parcels<V> deliver(const any_team& team, std::span<const V> items,
     if (!sent.empty()) sends.push_back({r, std::as_bytes(sent)});
     if (!place.empty()) receives.push_back({r, std::as_writable_bytes(place)});
   }
-  checkpoint(team);
+  sync_errors(team);
   backend_of(team).transfer(sends, receives);
   return in;
 }
 
 template <class V>
-parcels<V> deliver(const any_team& team, const parcels<V>& out) {
-  return deliver<V>(team, out.items, out.offsets);
+rank_buffers<V> sparse_all_to_all(const any_team& team, const rank_buffers<V>& out) {
+  return sparse_all_to_all<V>(team, out.items, out.offsets);
 }
 
 }  // namespace sparloom::detail

@@ -145,7 +145,7 @@ template <class V>
 void fetch_ghosts(const any_team& team, const route& way, std::span<V> values,
                   std::size_t width = 1) {
   exchange<V> expand(network(team), way, direction::expand, width);
-  checkpoint(team);
+  sync_errors(team);
   expand.start(values.data());
   expand.finish_expand();
   std::copy_n(expand.wanted(), way.wanted * width, values.begin() + way.owned * width);
@@ -157,7 +157,7 @@ void add_to_owners(const any_team& team, const route& way, std::span<V> values,
                    std::size_t width = 1) {
   exchange<V> fold(network(team), way, direction::fold, width);
   std::copy_n(values.begin() + way.owned * width, way.wanted * width, fold.wanted());
-  checkpoint(team);
+  sync_errors(team);
   fold.start();
   fold.finish_fold([&](std::size_t at, V value) { values[at] += value; });
 }

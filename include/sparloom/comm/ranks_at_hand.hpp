@@ -64,14 +64,14 @@ class ranks_at_hand {
  private:
   template <class V>
   [[nodiscard]] bundles<V> delivered(bundles<V> out) const {
-    parcels<V> mail{std::vector<std::int64_t>(team_.size() + 1, 0), {}};
+    rank_buffers<V> mail{std::vector<std::int64_t>(team_.size() + 1, 0), {}};
     for (const auto& [to, items] : out) {
       mail.offsets[to + 1] = std::ssize(items);
       mail.items.insert(mail.items.end(), items.begin(), items.end());
     }
     std::partial_sum(mail.offsets.begin(), mail.offsets.end(), mail.offsets.begin());
     out.clear();
-    mail = deliver(team_, mail);
+    mail = sparse_all_to_all(team_, mail);
     bundles<V> in;
     for (int from = 0; from < team_.size(); ++from) {
       const std::span<const V> items = mail.of(from);

@@ -162,7 +162,7 @@ struct network {
         routes(routes_of(transport)),
         price(price_of(transport)),
         open([typed, transport](const plan& p, element_type element) {
-          checkpoint(typed);
+          sync_errors(typed);
           return any_channel(
               metered_channel(transport.open(typed, p, element), typed, p.send, element.size));
         }) {}

@@ -14,7 +14,7 @@ namespace sparloom::detail {
 /// call goes first, which makes the connections and brings neighbours into step.
 template <class Run>
 double seconds_per_call(const any_team& team, int calls, const Run& run) {
-  checkpoint(team);
+  sync_errors(team);
   run();
   stopwatch clock;
   for (int call = 0; call < calls; ++call) run();

@@ -50,7 +50,7 @@ class floating_components {
   static constexpr global_index tied = -1;
 
   /// Local. `a` has whole rows, and is borrowed.
-  floating_components(any_team team, const block<T>& a)
+  floating_components(any_team team, const local_matrix<T>& a)
       : team_(std::move(team)), a_(a), piece_(a.cols.size()) {}
 
   /// Collective. A label for each owned row, or nothing if no piece on any rank floats.
@@ -106,7 +106,7 @@ class floating_components {
   void tie_by_columns() {
     std::vector<line_sum<T>> columns(piece_.size());
     a_.entries.visit([&](local_index /*i*/, local_index j, T value) { columns[j].add(value); });
-    const route halo = halo_route(network(team_), a_.cols.owners, a_.cols.others);
+    const route halo = halo_route(network(team_), a_.cols.owners, a_.cols.ghosts);
     add_to_owners<line_sum<T>>(team_, halo, columns);
     for (local_index j = 0; j < a_.cols.owned(); ++j) {
       if (!columns[j].vanishes()) lower(piece_[j], tied);
@@ -143,11 +143,11 @@ class floating_components {
   void meet(std::vector<link> links) {
     for (link& l : links) l.label = label_[l.piece];
     const auto owner = [&](const link& l) { return a_.rows.owners.owner(l.row); };
-    parcels<link> asked = deliver(team_, addressed<link>(team_, links, owner));
+    rank_buffers<link> asked = sparse_all_to_all(team_, grouped_by_rank<link>(team_, links, owner));
     const auto piece_of = [&](const link& l) { return piece_[l.row - a_.rows.first()]; };
     for (const link& l : asked.items) lower(piece_of(l), l.label);
     for (link& l : asked.items) l.label = label_[piece_of(l)];
-    const parcels<link> answers = deliver(team_, asked);
+    const rank_buffers<link> answers = sparse_all_to_all(team_, asked);
     for (const link& l : answers.items) lower(l.piece, l.label);
   }
 
@@ -157,7 +157,7 @@ class floating_components {
   }
 
   any_team team_;
-  const block<T>& a_;
+  const local_matrix<T>& a_;
   buffer<local_index> piece_;  // by owned row, then by ghost
   std::vector<global_index> label_;
   bool changed_ = false;
@@ -165,7 +165,7 @@ class floating_components {
 
 /// Collective. `a` has whole rows, and x and y have the same owners.
 template <Scalar T>
-nullspace<T> floating_nullspace(const any_team& team, const block<T>& a) {
+nullspace<T> floating_nullspace(const any_team& team, const local_matrix<T>& a) {
   const auto labels = floating_components<T>(team, a).labels();
   return labels ? nullspace<T>::of_components(team, *labels) : nullspace<T>{};
 }
@@ -185,7 +185,7 @@ nullspace<T> find_nullspace(const basic_matrix<T>& a) {
           "find_nullspace needs a square matrix whose x and y have the same owners; this one is ",
           a.rows(), " x ", a.cols());
     }
-    return detail::floating_nullspace(a.team(), whole_rows_of(a));
+    return detail::floating_nullspace(a.team(), local_rows_of(a));
   });
 }
 

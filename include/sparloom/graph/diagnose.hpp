@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <sparloom/graph/components.hpp>
-#include <sparloom/solve/row_facts.hpp>
+#include <sparloom/solve/relaxation/diagonal.hpp>
 
 namespace sparloom {
 
@@ -36,8 +36,9 @@ namespace detail {
 
 /// Collective. Compares `a`, which has whole rows, with its adjoint entry by entry.
 template <Scalar T>
-double measure_asymmetry(const any_team& team, const block<T>& a, const row_facts<T>& facts) {
-  const block<T> mirror = whole_rows(network(team), adjoint(a, team.threads()));
+double measure_asymmetry(const any_team& team, const local_matrix<T>& a,
+                         const diagonal_and_l1_norms<T>& facts) {
+  const local_matrix<T> mirror = row_distributed(network(team), adjoint(a, team.threads()));
   std::vector<row_entry<T>> terms;
   double worst = 0;
   for (local_index i = 0; i < a.rows.owned(); ++i) {
@@ -53,8 +54,7 @@ double measure_asymmetry(const any_team& team, const block<T>& a, const row_fact
       T gap = terms[k].value;
       if (k + 1 < terms.size() && terms[k + 1].column == terms[k].column) gap += terms[++k].value;
       if (gap != T{})
-        worst =
-            std::max<double>(worst, std::abs(gap) / std::max(std::abs(gap), facts.absolute_sum[i]));
+        worst = std::max<double>(worst, std::abs(gap) / std::max(std::abs(gap), facts.l1_norm[i]));
     }
   }
   return max_all(team, worst);
@@ -62,19 +62,19 @@ double measure_asymmetry(const any_team& team, const block<T>& a, const row_fact
 
 /// Collective.
 template <Scalar T>
-void measure_rows(const any_team& team, const row_facts<T>& facts, diagnosis& d) {
+void measure_rows(const any_team& team, const diagonal_and_l1_norms<T>& facts, diagnosis& d) {
   double least = std::numeric_limits<double>::infinity();
   double most = 0;
   for (std::size_t i = 0; i < facts.diagonal.size(); ++i) {
-    if (facts.absolute_sum[i] == 0) {
+    if (facts.l1_norm[i] == 0) {
       ++d.zero_rows;
       continue;
     }
     d.positive_diagonals += std::real(facts.diagonal[i]) > 0 ? 1 : 0;
     d.negative_diagonals += std::real(facts.diagonal[i]) < 0 ? 1 : 0;
     d.zero_diagonals += facts.diagonal[i] == T{} ? 1 : 0;
-    least = std::min<double>(least, facts.absolute_sum[i]);
-    most = std::max<double>(most, facts.absolute_sum[i]);
+    least = std::min<double>(least, facts.l1_norm[i]);
+    most = std::max<double>(most, facts.l1_norm[i]);
   }
   for (global_index* count :
        {&d.positive_diagonals, &d.negative_diagonals, &d.zero_diagonals, &d.zero_rows}) {
@@ -151,13 +151,13 @@ diagnosis diagnose(const basic_matrix<T>& a) {
       d.findings.emplace_back(
           "x and y have different owners, and the solvers need the same. Leave owned_cols unset.");
     } else {
-      const detail::block<T> rows = whole_rows_of(a);
-      const auto facts = detail::facts_of_rows(rows, team.threads());
+      const detail::local_matrix<T> rows = local_rows_of(a);
+      const auto facts = detail::diagonal_and_l1_norms_of(rows, team.threads());
       detail::measure_rows(team, facts, d);
       d.asymmetry = detail::measure_asymmetry(team, rows, facts);
       d.hermitian = d.asymmetry <= std::sqrt(epsilon);
       d.floating_components = detail::floating_nullspace(team, rows).dimension();
-      const auto ghosts = static_cast<double>(detail::sum_all(team, std::ssize(rows.cols.others)));
+      const auto ghosts = static_cast<double>(detail::sum_all(team, std::ssize(rows.cols.ghosts)));
       d.ghosts_per_row = ghosts / static_cast<double>(std::max<global_index>(a.rows(), 1));
       detail::describe_square(d, epsilon);
     }

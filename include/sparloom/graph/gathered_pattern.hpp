@@ -52,7 +52,7 @@ inline adjacency symmetrised(local_index vertices, std::span<const vertex_pair> 
 
 /// Local. The entries of `a` off the diagonal.
 template <Scalar T>
-buffer<vertex_pair> edges_of(const block<T>& a) {
+buffer<vertex_pair> edges_of(const local_matrix<T>& a) {
   narrow<local_index>(a.rows.owners.size(), "the number of rows to reorder on one rank");
   buffer<vertex_pair> edges;
   edges.reserve(a.entries.values.size());
@@ -67,9 +67,9 @@ buffer<vertex_pair> edges_of(const block<T>& a) {
 /// Collective. The pattern of A + Aᵀ on rank 0, and a graph without vertices on the others.
 template <Scalar T>
 adjacency gathered_pattern(const any_team& team, const csr_rows<T>& rows) {
-  parcels<vertex_pair> edges{{0}, edges_of(square_block(team, rows))};
+  rank_buffers<vertex_pair> edges{{0}, edges_of(square_block(team, rows))};
   edges.offsets.resize(team.size() + 1, std::ssize(edges.items));
-  edges = deliver(team, edges);
+  edges = sparse_all_to_all(team, edges);
   return symmetrised(team.rank() == 0 ? static_cast<local_index>(rows.cols) : 0, edges.items);
 }
 

@@ -71,7 +71,7 @@ reordering metis_partition(const any_team& team, const csr_rows<T>& rows) {
   return detail::agree(team, [&] {
     auto [starts, numbers] =
         detail::numbered_by_part(detail::gathered_pattern(team, rows), team.size());
-    detail::checkpoint(team);
+    detail::sync_errors(team);
     team.reduce(starts, reduction::max);  // only rank 0 has counted anything
     const ownership parts(starts);
     const ownership given = ownership::from_counts(team, rows.size());

@@ -14,7 +14,7 @@ namespace detail {
 
 /// Local. A stage for each colour of the rank's own rows, cut into a part for each thread.
 template <Scalar T>
-sweep_schedule schedule_by_colour(const block<T>& a, int threads) {
+sweep_schedule schedule_by_colour(const local_matrix<T>& a, int threads) {
   const local_index owned = a.rows.owned();
   buffer<entry_index> offsets = a.entries.offsets;
   offsets.resize(a.cols.size() + 1, a.entries.offsets.back());  // ghosts are vertices without edges
@@ -54,7 +54,7 @@ struct multicolour_gauss_seidel {
 
   template <Scalar T>
   [[nodiscard]] detail::gauss_seidel_sweeps<T> prepare(const smoother_input<T>& input) const {
-    const detail::block<T> rows = whole_rows_of(input.matrix);
+    const detail::local_matrix<T> rows = local_rows_of(input.matrix);
     return {input, rows, detail::schedule_by_colour(rows, input.matrix.team().threads()), order,
             sweeps};
   }

@@ -14,7 +14,7 @@
 
 #include <sparloom/core/distinct.hpp>
 #include <sparloom/core/index_set.hpp>
-#include <sparloom/io/edge_records.hpp>
+#include <sparloom/io/edge_list/records.hpp>
 #include <sparloom/io/matrix_market_read.hpp>
 
 namespace sparloom {
@@ -66,8 +66,8 @@ inline std::vector<global_index> close_gaps(const any_team& team,
   const auto keeper = [&](global_index id) {
     return std::ranges::upper_bound(bounds, id) - bounds.begin();
   };
-  parcels<global_index> asked =
-      deliver(team, addressed<global_index>(team, seen.members(), keeper));
+  rank_buffers<global_index> asked =
+      sparse_all_to_all(team, grouped_by_rank<global_index>(team, seen.members(), keeper));
 
   std::vector<global_index> kept(asked.items.begin(), asked.items.end());
   keep_distinct(kept);
@@ -75,7 +75,7 @@ inline std::vector<global_index> close_gaps(const any_team& team,
   for (global_index& id : asked.items) {
     id = first + (std::ranges::lower_bound(kept, id) - kept.begin());
   }
-  const buffer<global_index> numbers = deliver(team, asked).items;
+  const buffer<global_index> numbers = sparse_all_to_all(team, asked).items;
   for (auto& edge : edges) {
     edge.row = numbers[seen.number(edge.row)];
     edge.column = numbers[seen.number(edge.column)];

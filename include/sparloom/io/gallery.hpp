@@ -14,8 +14,8 @@
 #include <vector>
 
 #include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/memory.hpp>
 #include <sparloom/io/gallery/name.hpp>
-#include <sparloom/io/memory.hpp>
 #include <sparloom/matrix/rows.hpp>
 
 namespace sparloom {
@@ -46,7 +46,7 @@ inline gallery_recipe checked_recipe(const any_team& team, std::string_view name
   if (min_all(team, digest) != digest) {
     fail("the ranks disagree on the gallery name: rank ", team.rank(), " has '", name, "'");
   }
-  checkpoint(team);
+  sync_errors(team);
   try {
     gallery_recipe recipe = parse_gallery_name(name);
     require_room(team, recipe);

@@ -17,9 +17,9 @@
 
 #include <sparloom/comm/agree.hpp>
 #include <sparloom/core/names.hpp>
-#include <sparloom/io/fields.hpp>
-#include <sparloom/io/line_stream.hpp>
-#include <sparloom/io/output_file.hpp>
+#include <sparloom/io/text/fields.hpp>
+#include <sparloom/io/text/line_stream.hpp>
+#include <sparloom/io/text/output_file.hpp>
 #include <sparloom/model/machine.hpp>
 
 namespace sparloom {
@@ -146,7 +146,7 @@ inline machine read_machine(const any_team& team, const std::filesystem::path& p
       m = detail::parse_machine(contents, path);
       if (contents.size() >= far_too_long) detail::fail(detail::name_of(path), ": over 1 MiB long");
     }
-    detail::checkpoint(team);
+    detail::sync_errors(team);
     backend_of(team).broadcast(std::as_writable_bytes(std::span(&m, 1)), 0);
     return m;
   });

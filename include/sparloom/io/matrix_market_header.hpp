@@ -18,9 +18,9 @@
 #include <sparloom/comm/agree.hpp>
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/names.hpp>
-#include <sparloom/io/fields.hpp>
-#include <sparloom/io/line_stream.hpp>
-#include <sparloom/io/text_reader.hpp>
+#include <sparloom/io/text/fields.hpp>
+#include <sparloom/io/text/line_stream.hpp>
+#include <sparloom/io/text/text_reader.hpp>
 
 namespace sparloom {
 

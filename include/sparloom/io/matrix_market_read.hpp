@@ -11,7 +11,7 @@
 
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/core/buffer.hpp>
-#include <sparloom/io/matrix_market_file.hpp>
+#include <sparloom/io/matrix_market/file.hpp>
 #include <sparloom/matrix/assemble.hpp>
 #include <sparloom/matrix/rows.hpp>
 #include <sparloom/partition/ownership.hpp>

@@ -18,8 +18,8 @@
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/core/operator.hpp>
 #include <sparloom/core/scalar.hpp>
-#include <sparloom/io/output_file.hpp>
-#include <sparloom/io/text_reader.hpp>
+#include <sparloom/io/text/output_file.hpp>
+#include <sparloom/io/text/text_reader.hpp>
 #include <sparloom/matrix/rows.hpp>
 #include <sparloom/storage/dense.hpp>
 
@@ -57,13 +57,13 @@ class writer {
       for (; k < count && before + k < done + lines_per_round; ++k) print(k, lines);
       std::vector<std::int64_t> all_to_first(team_.size() + 1, std::ssize(lines));
       all_to_first[0] = 0;
-      const parcels<char> arrived = deliver<char>(team_, lines, all_to_first);
+      const rank_buffers<char> arrived = sparse_all_to_all<char>(team_, lines, all_to_first);
       if (file_) file_->write(arrived.items);
     }
   }
 
   void commit() {
-    checkpoint(team_);
+    sync_errors(team_);
     if (file_) file_->commit();
   }
 

@@ -14,7 +14,7 @@ csr_rows<T> flipped_rows(const basic_matrix<T>& a, const Flip& flip) {
   return agree(a.team(), [&] {
     engine<T>& held = engine_of(a);
     const int threads = a.team().threads();
-    return globalised(whole_rows(held.net(), flip(held.to_block(), threads)), threads);
+    return globalised(row_distributed(held.net(), flip(held.to_block(), threads)), threads);
   });
 }
 
@@ -25,15 +25,16 @@ csr_rows<T> flipped_rows(const basic_matrix<T>& a, const Flip& flip) {
 /// Collective. Throws `error` if memory runs out. Borrows nothing.
 template <Scalar T>
 csr_rows<T> transpose(const basic_matrix<T>& a) {
-  return detail::flipped_rows(
-      a, [](const detail::block<T>& b, int threads) { return detail::transposed(b, threads); });
+  return detail::flipped_rows(a, [](const detail::local_matrix<T>& b, int threads) {
+    return detail::transposed(b, threads);
+  });
 }
 
 /// The same for Aᴴ.
 template <Scalar T>
 csr_rows<T> adjoint(const basic_matrix<T>& a) {
   return detail::flipped_rows(
-      a, [](const detail::block<T>& b, int threads) { return detail::adjoint(b, threads); });
+      a, [](const detail::local_matrix<T>& b, int threads) { return detail::adjoint(b, threads); });
 }
 
 /// The rows of A B that are this rank's rows of A. The matrices are on the same ranks, and may have
@@ -52,15 +53,15 @@ csr_rows<T> product(const basic_matrix<T>& a, const basic_matrix<T>& b) {
                    " x ", b.cols(), " one");
     }
     const detail::network& net = engine_of(a).net();
-    detail::block<T> left = whole_rows_of(a);
+    detail::local_matrix<T> left = local_rows_of(a);
     if (a.column_owners() != b.row_owners()) {
       const csr_rows<T> rows = detail::globalised(left, team.threads());
       left = detail::localised(rows.view(), left.rows, b.row_owners(), team.threads());
     }
-    detail::block<T> right = detail::whole_rows(net, engine_of(b).to_block());
-    const detail::route halo = detail::halo_route(net, left.cols.owners, left.cols.others);
+    detail::local_matrix<T> right = detail::row_distributed(net, engine_of(b).to_block());
+    const detail::route halo = detail::halo_route(net, left.cols.owners, left.cols.ghosts);
     return detail::globalised(
-        detail::product_of(team, left, halo, right, detail::column_order::rising), team.threads());
+        detail::product_of(team, left, halo, right, detail::column_order::sorted), team.threads());
   });
 }
 

@@ -142,7 +142,7 @@ csr_rows<T> assemble(const any_team& team, const ownership& rows, global_index c
     };
     if (team.size() == 1) return summed(given);
     const auto owner = [&](const triplet<T>& entry) { return rows.owner(entry.row); };
-    const auto mine = detail::deliver(team, detail::addressed(team, given, owner));
+    const auto mine = detail::sparse_all_to_all(team, detail::grouped_by_rank(team, given, owner));
     return summed(mine.items);
   });
 }

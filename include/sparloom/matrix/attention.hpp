@@ -111,8 +111,8 @@ class attention {
   /// A copy of this rank's rows of the weights, as the latest step left them.
   [[nodiscard]] csr_rows<T> weights() const {
     return detail::agree(team(), [&] {
-      const detail::block<T> held{rows_, cols_, product_.entries};
-      return detail::globalised(detail::whole_rows(net_, held), team().threads());
+      const detail::local_matrix<T> held{rows_, cols_, product_.entries};
+      return detail::globalised(detail::row_distributed(net_, held), team().threads());
     });
   }
 
@@ -147,8 +147,8 @@ class attention {
   }
 
   detail::network net_;
-  detail::axis rows_;
-  detail::axis cols_;
+  detail::index_map rows_;
+  detail::index_map cols_;
   local_index key_width_;
   T scale_;
   detail::dense_engine<T> product_;

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include <sparloom/core/operator.hpp>
-#include <sparloom/matrix/engine.hpp>
-#include <sparloom/matrix/localise.hpp>
-#include <sparloom/matrix/sparse_product.hpp>
+#include <sparloom/matrix/assembly/localise.hpp>
+#include <sparloom/matrix/spgemm/sparse_product.hpp>
+#include <sparloom/matrix/spmv/engine.hpp>
 
 namespace sparloom {
 
@@ -80,7 +80,7 @@ class basic_matrix {
   /// A copy of the rows that this rank owns. Collective; throws `error` if memory runs out.
   [[nodiscard]] csr_rows<T> to_rows() const {
     return detail::agree(team(),
-                         [&] { return globalised(whole_rows_of(*this), team().threads()); });
+                         [&] { return globalised(local_rows_of(*this), team().threads()); });
   }
 
   /// The messages of one `apply`. Collective; throws `error` if memory runs out.
@@ -98,8 +98,8 @@ class basic_matrix {
   explicit basic_matrix(detail::engine<T>&& built)
       : state_(std::make_shared<state>(std::move(built))) {}
   friend detail::engine<T>& engine_of(const basic_matrix& a) { return a.engine(); }
-  friend detail::block<T> whole_rows_of(const basic_matrix& a) {
-    return detail::whole_rows(a.engine().net(), a.engine().to_block());
+  friend detail::local_matrix<T> local_rows_of(const basic_matrix& a) {
+    return detail::row_distributed(a.engine().net(), a.engine().to_block());
   }
 
  private:

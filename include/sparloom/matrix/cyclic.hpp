@@ -81,7 +81,7 @@ inline void check_layout(const any_team& team, const cyclic_layout& layout, std:
   if (rows != all.front().rows || cols != all.front().cols) {
     fail("the layout of ", name, " on rank ", team.rank(), " differs from that on rank 0");
   }
-  checkpoint(team);
+  sync_errors(team);
   if (rows.size < 0 || cols.size < 0) fail(name, " cannot be ", rows.size, " x ", cols.size);
   if (rows.block < 1 || cols.block < 1) {
     fail("the blocks of ", name, ", ", rows.block, " x ", cols.block, ", are empty");
@@ -142,7 +142,8 @@ std::vector<T> to_cyclic(const any_team& team, const dense_rows<T>& a,
       return layout.rows.holder(owners.begin(rank) + k / a.cols) * layout.cols.ranks +
              layout.cols.holder(k % a.cols);
     };
-    const auto by_rows = detail::deliver(team, detail::addressed<T>(team, a.values, holder)).items;
+    const auto by_rows =
+        detail::sparse_all_to_all(team, detail::grouped_by_rank<T>(team, a.values, holder)).items;
     const global_index rows = layout.local_rows(rank);
     const global_index cols = layout.local_cols(rank);
     std::vector<T> by_columns(by_rows.size());
@@ -166,14 +167,14 @@ dense_rows<T> from_cyclic(const any_team& team, cyclic_view<const T> a, const ow
     }
     const int rank = team.rank();
     const global_index cols = layout.local_cols(rank);
-    detail::parcels<T> moving{std::vector<std::int64_t>(team.size() + 1, 0), {}};
+    detail::rank_buffers<T> moving{std::vector<std::int64_t>(team.size() + 1, 0), {}};
     moving.items.resize(layout.local_rows(rank) * cols);
     for (global_index i = 0; i < layout.local_rows(rank); ++i) {
       moving.offsets[owners.owner(layout.global_row(rank, i)) + 1] += cols;
       for (global_index j = 0; j < cols; ++j) moving.items[i * cols + j] = values[i + j * stride];
     }
     std::partial_sum(moving.offsets.begin(), moving.offsets.end(), moving.offsets.begin());
-    moving = detail::deliver(team, moving);
+    moving = detail::sparse_all_to_all(team, moving);
     dense_rows<T> out{detail::narrow<local_index>(layout.cols.size, "the length of a dense row"),
                       std::vector<T>(moving.items.size())};
     detail::for_holders(layout, owners.begin(rank), owners.end(rank), [&](std::size_t k, int from) {

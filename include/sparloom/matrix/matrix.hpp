@@ -5,8 +5,8 @@
 #include <utility>
 
 #include <sparloom/core/hash.hpp>
+#include <sparloom/matrix/assembly/place.hpp>
 #include <sparloom/matrix/basic_matrix.hpp>
-#include <sparloom/matrix/place.hpp>
 #include <sparloom/partition/partitioners.hpp>
 #include <sparloom/schedule/contiguous.hpp>
 #include <sparloom/schedule/ibee.hpp>
@@ -75,23 +75,23 @@ class matrix : public basic_matrix<T> {
     return detail::agree(team, [&] {
       const detail::network net(team, with.transport);
       const auto [row_owners, col_owners] = detail::owners_of(team, rows);
-      const detail::axis mine{row_owners, team.rank()};
+      const detail::index_map mine{row_owners, team.rank()};
       const placement where = with.partitioner.place(row_owners, col_owners);
       detail::require_same_layout(net, where, row_owners.size(), col_owners.size());
-      const auto stored = [&](const detail::halves<T>& a) {
+      const auto stored = [&](const detail::diag_offd<T>& a) {
         return basic_matrix<T>(detail::engine<T>(net, {with.storage, with.schedule}, a, where));
       };
       auto release = [&, none = csr_rows<T>{}]() mutable {
-        detail::checkpoint(team);
+        detail::sync_errors(team);
         if (to_release != nullptr) *to_release = std::move(none);
       };
       const bool stays = !where.holder || team.size() == 1;
-      if (stays && !detail::on_any_rank(team, !detail::is_tidy(rows, team.threads()))) {
+      if (stays && !detail::on_any_rank(team, !detail::is_canonical(rows, team.threads()))) {
         basic_matrix<T> made = stored({rows, mine, col_owners, team.threads()});
         release();
         return made;
       }
-      detail::block<T> a = detail::localised(rows, mine, col_owners, team.threads());
+      detail::local_matrix<T> a = detail::localised(rows, mine, col_owners, team.threads());
       release();
       a = detail::placed(team, std::move(a), where);
       return stored({a, team.threads()});

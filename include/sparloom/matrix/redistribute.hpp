@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/matrix/localise.hpp>
+#include <sparloom/matrix/assembly/localise.hpp>
 #include <sparloom/schedule/contiguous.hpp>
 
 namespace sparloom {
@@ -41,7 +41,7 @@ inline std::vector<std::int64_t> cuts_for(const any_team& team, const ownership&
 template <class V>
 std::vector<V> shifted(const any_team& team, std::span<const V> items,
                        std::span<const std::int64_t> cuts) {
-  const parcels<V> in = deliver(team, items, cuts);
+  const rank_buffers<V> in = sparse_all_to_all(team, items, cuts);
   return {in.items.begin(), in.items.end()};
 }
 
@@ -66,7 +66,7 @@ ownership balanced_by_nonzeros(const any_team& team, const csr_rows<T>& rows) {
       starts[r] = now.begin(team.rank()) + detail::row_nearest(rows.offsets, cut);
     }
     starts.back() = now.size();
-    detail::checkpoint(team);
+    detail::sync_errors(team);
     team.reduce(starts, reduction::max);
     return ownership(std::move(starts));
   });

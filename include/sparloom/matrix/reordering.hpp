@@ -18,10 +18,10 @@ namespace detail {
 
 /// Collective. A square matrix as a block in which each rank owns the columns of its rows.
 template <Scalar T>
-block<T> square_block(const any_team& team, const csr_rows<T>& rows) {
+local_matrix<T> square_block(const any_team& team, const csr_rows<T>& rows) {
   csr_arrays<T> arrays = rows.view();
   arrays.owned_cols.reset();
-  block<T> a = block_of_rows(team, arrays);
+  local_matrix<T> a = block_of_rows(team, arrays);
   if (a.rows.owners.size() != rows.cols) {
     fail("a reordering needs a square matrix, not ", a.rows.owners.size(), " x ", rows.cols);
   }
@@ -83,7 +83,7 @@ class reordering {
   }
 
  private:
-  using places = detail::parcels<local_index>;
+  using places = detail::rank_buffers<local_index>;
 
   void check_range() const {
     if (owners_.size() != user_owners_.size()) {
@@ -102,13 +102,13 @@ class reordering {
   void pair_places() {
     std::vector<local_index> mine(new_numbers_.size());
     std::iota(mine.begin(), mine.end(), 0);
-    user_places_ = detail::addressed<local_index>(
+    user_places_ = detail::grouped_by_rank<local_index>(
         team_, mine, [&](local_index k) { return owners_.owner(new_numbers_[k]); });
     std::ranges::transform(user_places_.items, mine.begin(), [&](local_index k) {
       const global_index number = new_numbers_[k];
       return static_cast<local_index>(number - owners_.begin(owners_.owner(number)));
     });
-    new_places_ = detail::deliver<local_index>(team_, mine, user_places_.offsets);
+    new_places_ = detail::sparse_all_to_all<local_index>(team_, mine, user_places_.offsets);
 
     std::vector<bool> taken(owners_.count(team_.rank()));
     for (const local_index k : new_places_.items) {
@@ -120,14 +120,14 @@ class reordering {
   }
 
   template <Scalar T>
-  [[nodiscard]] std::vector<triplet<T>> renumbered(const detail::block<T>& a) const {
+  [[nodiscard]] std::vector<triplet<T>> renumbered(const detail::local_matrix<T>& a) const {
     if (a.rows.owned() != std::ssize(new_numbers_)) {
       detail::fail("rank ", team_.rank(), " has ", a.rows.owned(), " rows, but the reordering has ",
                    new_numbers_.size(), " there");
     }
     std::vector<global_index> numbers = new_numbers_;
     numbers.resize(a.cols.size());
-    const auto halo = detail::halo_route(detail::network(team_), a.cols.owners, a.cols.others);
+    const auto halo = detail::halo_route(detail::network(team_), a.cols.owners, a.cols.ghosts);
     detail::fetch_ghosts<global_index>(team_, halo, numbers);
 
     std::vector<triplet<T>> entries;
@@ -145,12 +145,12 @@ class reordering {
       detail::check_width(team_, width, "the width");
       const std::size_t w = width;
       detail::check_length(values.size(), from.items.size() * w, "the vector", team_.rank());
-      detail::parcels<V> moving{from.offsets, detail::buffer<V>(values.size())};
+      detail::rank_buffers<V> moving{from.offsets, detail::buffer<V>(values.size())};
       for (std::int64_t& offset : moving.offsets) offset *= width;
       for (std::size_t k = 0; k < from.items.size(); ++k) {
         std::copy_n(&values[from.items[k] * w], w, &moving.items[k * w]);
       }
-      moving = detail::deliver(team_, moving);
+      moving = detail::sparse_all_to_all(team_, moving);
       std::vector<V> result(moving.items.size());
       for (std::size_t k = 0; k < to.items.size(); ++k) {
         std::copy_n(&moving.items[k * w], w, &result[to.items[k] * w]);

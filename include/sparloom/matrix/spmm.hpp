@@ -10,7 +10,7 @@
 
 #include <sparloom/matrix/basic_matrix.hpp>
 #include <sparloom/storage/dense.hpp>
-#include <sparloom/storage/dense_kernels.hpp>
+#include <sparloom/storage/kernels/dense_kernels.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <sparloom/core/operator.hpp>
-#include <sparloom/matrix/summa_panels.hpp>
+#include <sparloom/matrix/dense/summa_panels.hpp>
 
 namespace sparloom {
 
@@ -91,7 +91,7 @@ void run_summa(const network& net, cyclic_view<const T> a, cyclic_view<const T> 
   const bool several_nodes = std::ranges::max(team.nodes()) > 0;
   const bool overlap = with.overlap.value_or(several_nodes);
   const bool cuts = several_nodes && m > 0 && n > 0;
-  checkpoint(team);
+  sync_errors(team);
 
   // An empty inner dimension still takes one step, which scales C.
   for (global_index s = 0; s < std::max<global_index>(steps.count(), 1); ++s) {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include <sparloom/comm/traffic.hpp>
-#include <sparloom/matrix/localise.hpp>
+#include <sparloom/matrix/assembly/localise.hpp>
 #include <sparloom/model/cost.hpp>
 #include <sparloom/model/footprints.hpp>
 #include <sparloom/partition/halo.hpp>

@@ -13,7 +13,7 @@
 #include <sparloom/model/rings.hpp>
 #include <sparloom/schedule/contiguous.hpp>
 #include <sparloom/storage/automatic.hpp>
-#include <sparloom/storage/threaded_rows.hpp>
+#include <sparloom/storage/kernels/threaded_rows.hpp>
 
 namespace sparloom {
 

@@ -20,7 +20,7 @@ class neighbour_channel : public channel_buffers {
         out_(p.send, element),
         in_(p.recv, element) {
     MPI_Comm graph = MPI_COMM_NULL;
-    checkpoint(team);
+    sync_errors(team);
     MPI_Dist_graph_create_adjacent(team.communicator(), static_cast<int>(in_.peers.size()),
                                    in_.peers.data(), MPI_UNWEIGHTED,
                                    static_cast<int>(out_.peers.size()), out_.peers.data(),
@@ -74,7 +74,7 @@ class group_channel : public channel_buffers {
     }
     line_.resize(total);
     std::ranges::fill(receive_buffer(), std::byte{});  // a sum arrives in the first segment alone
-    checkpoint(team);
+    sync_errors(team);
     comm_ = team.communicator().split(p.group, team.rank());
   }
 

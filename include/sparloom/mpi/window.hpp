@@ -58,7 +58,7 @@ class window_registry {
     free_retired(team);
     std::list<std::shared_ptr<window>> fresh{std::make_shared<window>()};
     window& w = *fresh.front();
-    checkpoint(team);
+    sync_errors(team);
     if (on_any_rank(team, allocate(team, bytes, w) != MPI_SUCCESS)) {
       fail(
           "MPI cannot make a window for the put and get transports. With Open MPI, set "
@@ -99,7 +99,7 @@ class window_registry {
       shared.push_back(w);
       retired.push_back(w->use_count() == 1 ? 1 : 0);
     }
-    checkpoint(team);
+    sync_errors(team);
     team.reduce(retired, reduction::min);
     for (std::size_t k = 0; k < shared.size(); ++k) {
       if (retired[k] == 0) continue;

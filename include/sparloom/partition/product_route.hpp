@@ -21,7 +21,7 @@ inline bool crosses_less(const any_team& team, const route& other, const route& 
   const traffic b = traffic_of_rank(team.nodes(), team.rank(), usual, direction::expand);
   std::array more{a.internode_messages - b.internode_messages,
                   a.internode_words - b.internode_words};
-  checkpoint(team);
+  sync_errors(team);
   team.reduce(more, reduction::sum);
   return std::ranges::min(more) < 0;
 }

@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/messages.hpp>
 #include <sparloom/core/names.hpp>
-#include <sparloom/io/messages.hpp>
 
 namespace sparloom::detail {
 

@@ -14,7 +14,7 @@ namespace detail {
 template <Scalar T>
 class stabilised_bicg {
  public:
-  explicit stabilised_bicg(solve_session<T>& session) : s_(session) {
+  explicit stabilised_bicg(iteration_control<T>& session) : s_(session) {
     for (buffer<T>* v : {&r_, &shadow_, &p_, &v_, &y_, &t_}) *v = s_.make_vector();
   }
 
@@ -105,7 +105,7 @@ class stabilised_bicg {
     return {from_parts<wide>(sums[1], sums[2]), sums[0]};
   }
 
-  solve_session<T>& s_;
+  iteration_control<T>& s_;
   buffer<T> r_;
   buffer<T> shadow_;
   buffer<T> p_;
@@ -118,7 +118,7 @@ struct bicgstab_method {
   static constexpr bool needs_symmetric_preconditioner = false;
 
   template <Scalar T>
-  static solve_result solve(solve_session<T>& session) {
+  static solve_result solve(iteration_control<T>& session) {
     return stabilised_bicg<T>(session).run();
   }
 };

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <sparloom/solve/cg_watch.hpp>
+#include <sparloom/solve/control/cg_breakdown.hpp>
 #include <sparloom/solve/solver.hpp>
 
 namespace sparloom {
@@ -11,7 +11,7 @@ namespace detail {
 template <Scalar T>
 class conjugate_gradients {
  public:
-  conjugate_gradients(solve_session<T>& session, bool flexible)
+  conjugate_gradients(iteration_control<T>& session, bool flexible)
       : s_(session),
         watch_(session, flexible),
         flexible_(flexible && s_.preconditioned()),
@@ -83,8 +83,8 @@ class conjugate_gradients {
     return rz;
   }
 
-  solve_session<T>& s_;
-  cg_watch<T> watch_;
+  iteration_control<T>& s_;
+  cg_breakdown_checks<T> watch_;
   bool flexible_;
   buffer<T> r_;
   buffer<T> p_;
@@ -97,7 +97,7 @@ struct cg_method {
   static constexpr bool needs_symmetric_preconditioner = !Flexible;
 
   template <Scalar T>
-  static solve_result solve(solve_session<T>& session) {
+  static solve_result solve(iteration_control<T>& session) {
     return conjugate_gradients<T>(session, Flexible).run();
   }
 };

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include <sparloom/solve/polynomial.hpp>
-#include <sparloom/solve/triangles.hpp>
+#include <sparloom/solve/relaxation/triangles.hpp>
 
 namespace sparloom {
 
@@ -22,7 +22,7 @@ template <Scalar T>
 class gauss_seidel_sweeps {
  public:
   /// Collective. `rows` are the whole rows of the input's matrix.
-  gauss_seidel_sweeps(const smoother_input<T>& input, const block<T>& rows,
+  gauss_seidel_sweeps(const smoother_input<T>& input, const local_matrix<T>& rows,
                       const sweep_schedule& schedule, sweep order, int sweeps)
       : a_(input.matrix),
         order_(order),
@@ -88,7 +88,7 @@ struct gauss_seidel {
 
   template <Scalar T>
   [[nodiscard]] detail::gauss_seidel_sweeps<T> prepare(const smoother_input<T>& input) const {
-    const detail::block<T> rows = whole_rows_of(input.matrix);
+    const detail::local_matrix<T> rows = local_rows_of(input.matrix);
     const auto& offsets = rows.entries.offsets;
     const int threads = detail::threads_for(offsets.back(), input.matrix.team().threads());
     detail::sweep_schedule schedule{detail::buffer<local_index>(rows.rows.owned()), {{}}};

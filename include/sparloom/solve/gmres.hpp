@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <sparloom/core/lapack.hpp>
-#include <sparloom/solve/basis.hpp>
 #include <sparloom/solve/solver.hpp>
+#include <sparloom/solve/vector/basis.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -75,7 +75,7 @@ class hessenberg_problem {
 template <Scalar T>
 class flexible_gmres {
  public:
-  explicit flexible_gmres(solve_session<T>& session)
+  explicit flexible_gmres(iteration_control<T>& session)
       : s_(session),
         restart_(s_.options().restart),
         small_(restart_),
@@ -153,7 +153,7 @@ class flexible_gmres {
                                                                                      s_.x());
   }
 
-  solve_session<T>& s_;
+  iteration_control<T>& s_;
   int restart_;
   hessenberg_problem<wide> small_;
   std::vector<buffer<T>> v_;
@@ -165,7 +165,7 @@ struct gmres_method {
   static constexpr bool needs_symmetric_preconditioner = false;
 
   template <Scalar T>
-  static solve_result solve(solve_session<T>& session) {
+  static solve_result solve(iteration_control<T>& session) {
     return flexible_gmres<T>(session).run();
   }
 };

@@ -18,7 +18,8 @@ bool is_hermitian(const basic_matrix<T>& a) {
       detail::fail("is_hermitian needs x and y to have the same owners");
     }
     // Rows are weighed by their absolute sums, because the diagonal may be zero.
-    const auto sums = detail::facts_of_rows(whole_rows_of(a), a.team().threads()).absolute_sum;
+    const auto sums =
+        detail::diagonal_and_l1_norms_of(local_rows_of(a), a.team().threads()).l1_norm;
     const auto largest = static_cast<real_t<T>>(
         detail::max_all(a.team(), sums.empty() ? 0 : std::ranges::max(sums)));
     detail::buffer<T> weights(sums.size());

@@ -12,7 +12,7 @@
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/core/operator.hpp>
 #include <sparloom/solve/any_nullspace.hpp>
-#include <sparloom/solve/batched_sums.hpp>
+#include <sparloom/solve/vector/batched_sums.hpp>
 
 namespace sparloom {
 
@@ -118,7 +118,7 @@ class linear_system {
     }
     if (failures != 0) {
       if (failure_) share(team_, failure_);
-      checkpoint(team_);  // meets the vote of the rank that has failed
+      sync_errors(team_);  // meets the vote of the rank that has failed
     }
     must_stop_ = values.back() != 0;
   }

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/solve/projectors.hpp>
+#include <sparloom/solve/nullspace/projectors.hpp>
 
 namespace sparloom {
 

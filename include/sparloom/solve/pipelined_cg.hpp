@@ -6,7 +6,7 @@
 #include <array>
 #include <optional>
 
-#include <sparloom/solve/cg_watch.hpp>
+#include <sparloom/solve/control/cg_breakdown.hpp>
 #include <sparloom/solve/solver.hpp>
 
 namespace sparloom {
@@ -17,7 +17,7 @@ namespace detail {
 template <Scalar T>
 class fused_cg {
  public:
-  fused_cg(solve_session<T>& session, bool pipelined)
+  fused_cg(iteration_control<T>& session, bool pipelined)
       : session_(session), watch_(session, false), pipelined_(pipelined) {
     for (buffer<T>* v : {&r_, &u_, &w_, &p_, &s_}) *v = session.make_vector();
     if (!pipelined) return;
@@ -117,8 +117,8 @@ class fused_cg {
         .value_or(status::breakdown);
   }
 
-  solve_session<T>& session_;
-  cg_watch<T> watch_;
+  iteration_control<T>& session_;
+  cg_breakdown_checks<T> watch_;
   bool pipelined_;
   buffer<T> r_;
   buffer<T> u_;
@@ -136,7 +136,7 @@ struct fused_cg_method {
   static constexpr bool needs_symmetric_preconditioner = true;
 
   template <Scalar T>
-  static solve_result solve(solve_session<T>& session) {
+  static solve_result solve(iteration_control<T>& session) {
     return fused_cg<T>(session, Pipelined).run();
   }
 };

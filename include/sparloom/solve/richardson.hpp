@@ -11,7 +11,7 @@ struct richardson_method {
   static constexpr bool needs_symmetric_preconditioner = false;
 
   template <Scalar T>
-  static solve_result solve(solve_session<T>& s) {
+  static solve_result solve(iteration_control<T>& s) {
     constexpr int patience = 200;
     buffer<T> r = s.make_vector();
     buffer<T> z = s.make_vector();

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include <sparloom/solve/row_facts.hpp>
+#include <sparloom/solve/relaxation/diagonal.hpp>
 
 namespace sparloom {
 
@@ -124,15 +124,15 @@ class relaxation : public detail::preconditioner_base<T, relaxation<T>> {
       if (!detail::same_on_all_ranks(a.team(), detail::type_hash<S>())) {
         detail::fail("the ranks disagree on the smoother");
       }
-      const detail::block<T> rows = whole_rows_of(a);
-      const auto facts = detail::facts_of_rows(rows, a.team().threads());
+      const detail::local_matrix<T> rows = local_rows_of(a);
+      const auto facts = detail::diagonal_and_l1_norms_of(rows, a.team().threads());
       detail::check_relaxable(rows, facts, "a smoother");
       detail::scaled_probe<T> probe(a.team(), detail::product_with(a), facts.diagonal,
                                     rows.rows.first());
       const double radius =
-          detail::radius_bound(a.team(), facts, probe, detail::is_hermitian(probe));
+          detail::lambda_max_bound(a.team(), facts, probe, detail::is_hermitian(probe));
       return std::make_shared<detail::any_sweeps<T>>(
-          smoother.prepare(smoother_input<T>{a, facts.diagonal, facts.absolute_sum, radius}));
+          smoother.prepare(smoother_input<T>{a, facts.diagonal, facts.l1_norm, radius}));
     });
   }
 

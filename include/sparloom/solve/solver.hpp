@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include <sparloom/solve/session.hpp>
+#include <sparloom/solve/control/iteration_control.hpp>
 
 namespace sparloom {
 
@@ -128,8 +128,8 @@ struct solver {
     check_options(options);
     require_same_solve(team, type_hash<std::pair<Method, T>>(), static_cast<bool>(m), options);
     projector<T>* singular = projector_of<T>(options.nullspace, std::ssize(b), team.rank());
-    solve_session<T> session({team, std::ssize(b), std::move(a), std::move(m), singular}, b, x,
-                             options);
+    iteration_control<T> session({team, std::ssize(b), std::move(a), std::move(m), singular}, b, x,
+                                 options);
     return Method::solve(session);
   }
 };

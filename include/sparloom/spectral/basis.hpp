@@ -10,7 +10,7 @@
 
 #include <sparloom/core/blas.hpp>
 #include <sparloom/core/hash.hpp>
-#include <sparloom/matrix/block.hpp>
+#include <sparloom/matrix/spgemm/local_matrix.hpp>
 
 namespace sparloom::detail {
 
@@ -19,7 +19,7 @@ namespace sparloom::detail {
 template <Scalar T>
 square_svd<T> shared_svd(const any_team& team, int n, const T* a, std::size_t stride) {
   square_svd<T> svd(n, a, stride);
-  checkpoint(team);
+  sync_errors(team);
   backend_of(team).broadcast(std::as_writable_bytes(std::span(svd.values)), 0);
   backend_of(team).broadcast(std::as_writable_bytes(std::span(svd.left)), 0);
   backend_of(team).broadcast(std::as_writable_bytes(std::span(svd.right)), 0);
@@ -32,7 +32,7 @@ square_svd<T> shared_svd(const any_team& team, int n, const T* a, std::size_t st
 template <Scalar T>
 class basis {
  public:
-  basis(any_team team, const axis& along, int capacity)
+  basis(any_team team, const index_map& along, int capacity)
       : team_(std::move(team)),
         first_(along.first()),
         rows_(along.owned()),
@@ -84,7 +84,7 @@ class basis {
                   mine.data(), height);
     auto* const parts = reinterpret_cast<real_t<T>*>(mine.data());
     std::vector<double> sums(parts, parts + mine.size() * (is_complex<T> ? 2 : 1));
-    checkpoint(team_);
+    sync_errors(team_);
     team_.reduce(sums, reduction::sum);
     std::ranges::transform(sums, parts, [](double sum) { return static_cast<real_t<T>>(sum); });
     return mine;

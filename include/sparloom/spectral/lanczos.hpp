@@ -21,7 +21,7 @@ class block_lanczos {
  public:
   /// Collective. `a` has no more columns than rows, and entries of moderate size. Blocks are as
   /// wide as the `count` of wanted values, since a block finds no more copies of one than that.
-  block_lanczos(const network& net, const block<T>& a, const route& rows, const route& cols,
+  block_lanczos(const network& net, const local_matrix<T>& a, const route& rows, const route& cols,
                 int count)
       : team_(net.team),
         width_(count),
@@ -86,7 +86,7 @@ class block_lanczos {
         residuals[k % width_] += std::norm(image[k] - value * vectors[k]);
       }
     };
-    checkpoint(team_);
+    sync_errors(team_);
     forward_.multiply(v.values.data(), left_.data());
     add_misfit(left_, u.values);
     backward_.multiply(u.values.data(), right_.data());
@@ -109,7 +109,7 @@ class block_lanczos {
   std::vector<T> step(int count) {
     const int first = U_.size();
     V_.copy_to(first, count, right_.data(), width_);
-    checkpoint(team_);
+    sync_errors(team_);
     forward_.multiply(right_.data(), left_.data());
     U_.extend(left_.data(), width_, count);
     const std::vector<T> columns = U_.coordinates(0, left_.data(), width_, count);
@@ -118,7 +118,7 @@ class block_lanczos {
     }
 
     U_.copy_to(first, count, left_.data(), width_);
-    checkpoint(team_);
+    sync_errors(team_);
     backward_.multiply(left_.data(), right_.data());
     const auto room = static_cast<int>(std::min<global_index>(count, dimension_ - V_.size()));
     V_.extend(right_.data(), width_, room);

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include <sparloom/matrix/basic_matrix.hpp>
-#include <sparloom/solve/batched_sums.hpp>
 #include <sparloom/solve/result.hpp>
+#include <sparloom/solve/vector/batched_sums.hpp>
 
 namespace sparloom {
 
@@ -47,7 +47,7 @@ namespace detail {
 /// nodes that the surfer can leave by a link, and to 0 for the dangling ones.
 template <std::floating_point T>
 engine<T> transitions(engine<T>& links, bool weighted, std::vector<T>& linked) {
-  block<T> p = links.to_block();
+  local_matrix<T> p = links.to_block();
   if (!weighted) std::ranges::fill(p.entries.values, T{1});
   std::vector<double> totals(p.rows.size());
   p.entries.visit([&](local_index i, local_index j, T weight) {
@@ -71,7 +71,7 @@ engine<T> transitions(engine<T>& links, bool weighted, std::vector<T>& linked) {
 
 /// Collective. Where the surfer jumps, as probabilities.
 template <std::floating_point T>
-std::vector<T> jumps(const any_team& team, const axis& nodes, std::span<const T> given) {
+std::vector<T> jumps(const any_team& team, const index_map& nodes, std::span<const T> given) {
   std::vector<T> v(nodes.owned(), T{1});
   if (on_any_rank(team, !given.empty())) {
     check_length(given.size(), v.size(), "the personalisation", team.rank());

@@ -82,7 +82,8 @@ svd_result<T> svd(const basic_matrix<T>& a, int count, const svd_options& option
 
     detail::engine<T>& held = engine_of(a);
     const bool wide = a.cols() > a.rows();
-    detail::block<T> tall = wide ? adjoint(held.to_block(), team.threads()) : held.to_block();
+    detail::local_matrix<T> tall =
+        wide ? adjoint(held.to_block(), team.threads()) : held.to_block();
     const int exponent = detail::rescale(team, tall.entries.values);
     detail::block_lanczos<T> lanczos(held.net(), tall,
                                      wide ? held.column_route() : held.row_route(),

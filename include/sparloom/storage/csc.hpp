@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <sparloom/storage/transpose.hpp>
+#include <sparloom/storage/spgemm/transpose.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include <sparloom/core/error.hpp>
-#include <sparloom/storage/diagonal_slices.hpp>
-#include <sparloom/storage/lane_slices.hpp>
-#include <sparloom/storage/node_blocks.hpp>
+#include <sparloom/storage/sliced/bsr.hpp>
+#include <sparloom/storage/sliced/dia.hpp>
+#include <sparloom/storage/sliced/sell.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -56,9 +56,9 @@ inline csr_rows<double> rmat_rows(const any_team& team, unsigned scale) {
                [&](entry_index k) { edges[k] = rmat_edge(first + k, scale); });
   if (team.size() > 1) {
     const auto owner = [&](const triplet<double>& edge) { return rows.owner(edge.row); };
-    const auto outgoing = addressed<triplet<double>>(team, edges, owner);
+    const auto outgoing = grouped_by_rank<triplet<double>>(team, edges, owner);
     edges = buffer<triplet<double>>();
-    edges = deliver(team, outgoing).items;
+    edges = sparse_all_to_all(team, outgoing).items;
   }
   return owned_rows<double>(team, rows, vertices, edges);
 }

@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include <sparloom/comm/memory.hpp>
+#include <sparloom/io/matrix_market_write.hpp>
+#include <sparloom/spectral/svd.hpp>
+
+#include "../input/composed.hpp"
+#include "../input/matrix_source.hpp"
+
+namespace program {
+namespace {
+
+struct svd_arguments {
+  std::string matrix;
+  std::optional<int> count;
+  maybe_text left;
+  maybe_text right;
+  maybe_text tolerance;
+  int max_iterations = sl::svd_options{}.max_iterations;
+};
+
+template <sl::Scalar T>
+exit_status decompose(context& run, matrix_source& source, const svd_arguments& given) {
+  sl::svd_options options{.max_iterations = given.max_iterations};
+  if (given.tolerance) options.tolerance = real_argument("--tolerance", *given.tolerance);
+  const int count = *given.count;
+  sl::detail::check_singular_count(count, source.rows, source.cols);
+  const double vectors = std::min<double>(11.0 * count, std::min(source.rows, source.cols));
+  const double bytes = vectors * static_cast<double>(source.rows + source.cols) * sizeof(T);
+  if (bytes > sl::detail::team_memory(run.team)) {
+    fail(fmt::format("{} singular values take {:.3g} GB, which is more than the ranks have", count,
+                     bytes / 1e9));
+  }
+  const auto [order, a] = compose(run, source.read<T>());
+  run.end_stage("setup");
+
+  run.progress.show("iterating");
+  const sl::svd_result<T> found = sl::svd(a, count, options);
+  run.end_stage("solve");
+  run.out.set("status", std::string(to_string(found.status)));
+  run.out.set("iterations", found.iterations);
+  run.out.set("singular_values", found.values);
+  run.out.set("residuals", found.residuals);
+  run.out.say("Lanczos", fmt::format("{} after {}", to_string(found.status),
+                                     counted(found.iterations, "iteration")));
+  run.out.say("Values", fmt::format("{:<20}residual", "singular value"));
+  for (int k = 0; k < count; ++k) {
+    run.out.say("", fmt::format("{:<20.12g}{:.1e}", found.values[k], found.residuals[k]));
+  }
+  const auto write = [&, &order = order](const maybe_text& path, const sl::dense_rows<T>& columns) {
+    if (!path) return;
+    run.out.say(found.converged() ? "Written to" : "Not written", *path);
+    if (!found.converged()) return;
+    sl::write_dense<T>(run.team, *path, {count, order.to_user(columns.values, count)});
+  };
+  write(given.left, found.left);
+  write(given.right, found.right);
+  return found.converged() ? exit_status::done : exit_status::not_reached;
+}
+
+}  // namespace
+
+command svd_command() {
+  auto given = std::make_shared<svd_arguments>();
+  return {"svd",
+          "Find the largest singular values and their vectors, by block Lanczos",
+          "sparloom svd rmat:14 --count 5",
+          {matrix_argument(given->matrix),
+           {"--count", "K", &given->count, "How many (required)"},
+           {"--left", "FILE", &given->left, "Where to write the left vectors, as columns"},
+           {"--right", "FILE", &given->right, "Where to write the right ones"},
+           {"--tolerance", "T", &given->tolerance,
+            "For the residuals, relative to the largest value (default: 1e-10)"},
+           {"--max-iterations", "N", &given->max_iterations, "Give up after about this many"}},
+          [given](context& run) {
+            if (!given->count) fail("svd needs the number of singular values: give --count K");
+            run.check_output("--left", given->left, {given->matrix});
+            run.check_output("--right", given->right, {given->matrix, given->left});
+            matrix_source source(run, given->matrix);
+            return source.is_complex ? decompose<complex>(run, source, *given)
+                                     : decompose<double>(run, source, *given);
+          }};
+}
+
+}  // namespace program

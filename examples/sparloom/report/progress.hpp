@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include <sparloom/io/text/descriptor.hpp>
+
+namespace program {
+
+/// One line on standard error that says what is going on, if that is a terminal. The destructor
+/// wipes it. Local.
+class progress_line {
+ public:
+  /// Only one rank should be `speaking`.
+  explicit progress_line(bool speaking);
+  progress_line(const progress_line&) = delete;
+  progress_line& operator=(const progress_line&) = delete;
+  ~progress_line() { draw(""); }
+
+  /// Whether the line can be seen, and is old enough to be worth replacing.
+  [[nodiscard]] bool due() const;
+  void show(std::string_view words);
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  void draw(std::string_view line) const;
+
+  sparloom::detail::descriptor terminal_;
+  clock::time_point began_ = clock::now();
+  clock::time_point shown_;
+};
+
+}  // namespace program

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <complex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sparloom/comm/traffic.hpp>
+#include <sparloom/core/stopwatch.hpp>
+#include <sparloom/model/machine.hpp>
+#include <sparloom/mpi/team.hpp>
+#include <sparloom/partition/partitioner.hpp>
+
+#include "../report/progress.hpp"
+#include "../report/report.hpp"
+#include "command.hpp"
+
+namespace program {
+
+namespace sl = sparloom;
+using sl::detail::fail;
+using complex = std::complex<double>;
+
+/// Local. The number that was `given` for an option.
+double real_argument(std::string_view option, const std::string& given);
+
+/// What every command works with. A command runs inside `agree`, so it may `fail` on any rank.
+class context {
+ public:
+  /// Collective.
+  context(sl::mpi::team ranks, common_options given);
+
+  /// Collective. Ends a stage that began with the last `lap`, and returns the slowest rank's
+  /// seconds.
+  double lap();
+
+  /// Collective. The same, reported as "NAME_seconds" and in the summary's line of times.
+  double end_stage(std::string_view name);
+
+  /// Collective. Refuses the `path` of an `option` if it could not be written, or is one of the
+  /// files to be `kept`. The file stays as it is.
+  void check_output(std::string_view option, const maybe_text& path,
+                    const std::vector<maybe_text>& kept = {}) const;
+
+  /// Collective. Whether any of the Matrix Market files that are given holds complex values.
+  /// A pipe, which can be read only once, counts as real.
+  [[nodiscard]] bool any_complex(const std::vector<maybe_text>& paths) const;
+  [[nodiscard]] bool is_pipe(const std::string& path) const;
+
+  /// Local. From now on, the composition is checked and reported for so many ranks, not the team's.
+  void imagine(int ranks);
+  [[nodiscard]] int ranks() const { return ranks_; }
+
+  /// Local.
+  void report_ranks();
+  /// Local. Reports the ranks and the composition that `options` name, on the grid that came of it.
+  void report_composition(sl::process_grid used);
+
+  /// Local. Sets the keys of `traffic` under `path`.
+  void set_traffic(const std::string& path, const sl::traffic& traffic);
+  /// Local. Reports the traffic of one product.
+  void report_traffic(const sl::traffic& traffic);
+
+  /// Collective. Reports each phase's mean and maximum over the ranks, if `--phases` is given.
+  void report_phases(const sl::phase_times& mine);
+
+  /// Local. The JSON or the summary.
+  [[nodiscard]] std::string finish();
+
+  const sl::mpi::team team;
+  const common_options options;
+  const sl::process_grid grid;             ///< from `--grid`, or zeros
+  const std::optional<sl::machine> model;  ///< from `--machine`
+  report out;
+  progress_line progress;
+
+ private:
+  sl::detail::stopwatch clock_;
+  std::string times_;
+  int ranks_;
+  int nodes_;
+  bool imagined_ = false;
+};
+
+}  // namespace program

@@ -1,0 +1,200 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/aggregation/lines.hpp>
+#include <sparloom/core/hash.hpp>
+
+namespace sparloom::detail {
+
+inline constexpr global_index no_aggregate = -1;
+
+struct aggregates {
+  ownership owners;             ///< an aggregate belongs to the rank of its root
+  buffer<global_index> of;      ///< each owned row's aggregate, or `no_aggregate`
+  buffer<local_index> roots{};  ///< the first row of the root of each of this rank's aggregates
+};
+
+/// Groups rows into aggregates: a root with all its mutually strong neighbours, then the rest.
+///
+/// Aggregates cross rank boundaries, so their quality depends little on the partition, and threads
+/// have no influence at all. Roots whose neighbourhood is local are taken greedily in row order,
+/// which tiles a structured grid; the others compete in rounds, by a hash of their global index.
+/// Along `chains`, every third row is a root.
+template <Scalar T>
+class aggregator {
+ public:
+  aggregator(const any_team& team, const local_matrix<T>& a, const route& halo,
+             const strength<T>& links)
+      : team_(team),
+        a_(a),
+        halo_(halo),
+        links_(links),
+        chains_(team, a.cols, halo, links),
+        n_(a.rows.owned()),
+        label_(a.cols.size(), no_aggregate) {}
+
+  /// Collective.
+  aggregates run() && {
+    compete(claim_interior());
+    constexpr int passes = 3;
+    for (int pass = 0; pass < passes && attach_leftovers(); ++pass) {
+    }
+    for (local_index i = 0; i < n_; ++i) {
+      if (is_free(i) && links_.coupled(i)) label_[i] = new_label(i);
+    }
+    ownership owners = ownership::from_counts(team_, std::ssize(roots_));
+    label_.resize(n_);
+    parallel_for(n_, team_.threads(), [&](local_index i) {
+      if (is_free(i)) return;
+      label_[i] = owners.begin(static_cast<int>(label_[i] / per_rank)) + label_[i] % per_rank;
+    });
+    return {std::move(owners), std::move(label_), std::move(roots_)};
+  }
+
+ private:
+  static constexpr global_index per_rank = global_index{1} << 31U;
+
+  [[nodiscard]] bool is_free(local_index i) const { return label_[i] == no_aggregate; }
+
+  global_index new_label(local_index root) {
+    roots_.push_back(root);
+    return team_.rank() * per_rank + std::ssize(roots_) - 1;
+  }
+
+  /// Whether row `i` has neighbours, and all of them are free.
+  [[nodiscard]] bool could_be_root(local_index i) const {
+    const local_csr<T>& a = a_.entries;
+    bool any = false;
+    for (entry_index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+      if (!links_.mutual(i, a.columns[k], a.values[k])) continue;
+      if (!is_free(a.columns[k])) return false;
+      any = true;
+    }
+    return any;
+  }
+
+  void make_root(local_index i) {
+    label_[i] = new_label(i);
+    links_.for_mutual(i, [&](local_index j) {
+      if (j < n_) label_[j] = label_[i];
+    });
+  }
+
+  /// Returns the rows that were free when visited and have a neighbour on another rank.
+  std::vector<local_index> claim_interior() {
+    std::vector<local_index> border;
+    for (local_index i = 0; i < n_; ++i) {
+      if (!is_free(i)) continue;
+      const bool appointed = chains_.has_root_at(i);
+      if (!appointed && links_.crosses_ranks(i)) {
+        border.push_back(i);
+      } else if ((appointed || !chains_.holds(i)) && could_be_root(i)) {
+        make_root(i);
+      }
+    }
+    return border;
+  }
+
+  /// Border rows join the roots that chains have on other ranks.
+  void join_appointed_roots(const std::vector<local_index>& border) {
+    fetch_ghosts<global_index>(team_, halo_, label_);
+    for (const local_index i : border) {
+      links_.for_mutual(i, [&](local_index j) {
+        if (j >= n_ && is_free(i) && chains_.has_root_at(j)) label_[i] = label_[j];
+      });
+    }
+  }
+
+  /// Each candidate bids for its whole neighbourhood, and wins if nobody bids more for any of it.
+  void compete(std::vector<local_index> border) {
+    if (!on_any_rank(team_, !border.empty())) return;
+    join_appointed_roots(border);
+    buffer<std::uint64_t> bid(label_.size(), 0);
+    buffer<std::uint64_t> highest(label_.size(), 0);
+    for (;;) {
+      fetch_ghosts<global_index>(team_, halo_, label_);
+      std::erase_if(border, [&](local_index i) { return !is_free(i); });
+      std::vector<local_index> candidates;
+      for (const local_index i : border) {
+        if (could_be_root(i)) candidates.push_back(i);
+      }
+      if (!on_any_rank(team_, !candidates.empty())) return;
+
+      for (const local_index i : candidates)
+        bid[i] = std::max<std::uint64_t>(hash(a_.rows.global(i)), 1);
+      find_highest_bids(border, candidates, bid, highest);
+      for (const local_index i : candidates) {
+        bool wins = highest[i] <= bid[i];
+        links_.for_mutual(i, [&](local_index j) { wins &= highest[j] <= bid[i]; });
+        if (wins) make_root(i);
+      }
+      fetch_ghosts<global_index>(team_, halo_, label_);
+      for (const local_index i : border) {
+        links_.for_mutual(i, [&](local_index j) {
+          if (j >= n_ && is_free(i) && bid[j] != 0 && bid[j] == highest[j]) label_[i] = label_[j];
+          if (j < n_) highest[j] = 0;
+        });
+        bid[i] = highest[i] = 0;
+      }
+    }
+  }
+
+  void find_highest_bids(const std::vector<local_index>& border,
+                         const std::vector<local_index>& candidates, buffer<std::uint64_t>& bid,
+                         buffer<std::uint64_t>& highest) const {
+    fetch_ghosts<std::uint64_t>(team_, halo_, bid);
+    for (const local_index i : candidates) {
+      highest[i] = std::max(highest[i], bid[i]);
+      links_.for_mutual(i, [&](local_index j) { highest[j] = std::max(highest[j], bid[i]); });
+    }
+    for (const local_index i : border) {
+      links_.for_mutual(i, [&](local_index j) { highest[i] = std::max(highest[i], bid[j]); });
+    }
+    fetch_ghosts<std::uint64_t>(team_, halo_, highest);
+  }
+
+  /// Each free row joins its strongest aggregated neighbour. Returns whether any is still free.
+  bool attach_leftovers() {
+    fetch_ghosts<global_index>(team_, halo_, label_);
+    const int threads = threads_for(n_, team_.threads());
+    std::vector<std::vector<std::pair<local_index, global_index>>> choices(threads);
+    on_threads(threads, [&](int t) {
+      const local_index end = split_point(n_, threads, t + 1);
+      for (local_index i = split_point(n_, threads, t); i < end; ++i) {
+        if (is_free(i) && links_.coupled(i)) choices[t].emplace_back(i, strongest_aggregate(i));
+      }
+    });
+    bool waiting = false;
+    for (const auto& some : choices) {
+      for (const auto& [i, label] : some) waiting |= (label_[i] = label) == no_aggregate;
+    }
+    return on_any_rank(team_, waiting);
+  }
+
+  [[nodiscard]] global_index strongest_aggregate(local_index i) const {
+    constexpr real_t<T> beyond_rounding = 1.001F;
+    global_index chosen = no_aggregate;
+    real_t<T> strongest = 0;
+    links_.for_strong(i, [&](local_index j, T value) {
+      if (is_free(j) || links_.weight(i, value) <= beyond_rounding * strongest) return;
+      strongest = links_.weight(i, value);
+      chosen = label_[j];
+    });
+    return chosen;
+  }
+
+  const any_team& team_;
+  const local_matrix<T>& a_;
+  const route& halo_;
+  const strength<T>& links_;
+  chains chains_;
+  local_index n_;
+  buffer<global_index> label_;  // of rows, then of ghosts: the root's rank and its number there
+  buffer<local_index> roots_;
+};
+
+}  // namespace sparloom::detail

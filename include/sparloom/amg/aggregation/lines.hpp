@@ -1,0 +1,124 @@
+#pragma once
+
+// Anisotropy leaves the strong connections in chains, which aggregation cuts into threes. A rank
+// must take up a chain where the rank before it stopped: aggregates of four or five along their
+// border would spoil the interpolation of slopes on every level, and cost half as many iterations
+// again.
+
+#include <vector>
+
+#include <sparloom/amg/setup/strength.hpp>
+
+namespace sparloom::detail {
+
+/// A row is on a chain if it has at most two mutually strong neighbours, of which at most one
+/// comes before it in the global order. This finds how far along its chain each such row is, if
+/// most links between ranks are those of chains. Otherwise it holds no row.
+class chains {
+ public:
+  /// Collective. `halo` brings the ghosts of `cols`.
+  template <Scalar T>
+  chains(const any_team& team, const index_map& cols, const route& halo, const strength<T>& links) {
+    global_index majority = 0;
+    for (local_index i = 0; i < cols.owned() && !cols.ghosts.empty(); ++i) {
+      if (links.crosses_ranks(i)) majority += neighbours_of(i, cols, links).on_chain() ? 1 : -1;
+    }
+    if (sum_all(team, majority) <= 0) return;
+
+    const buffer<offset> offsets = offsets_within_rank(cols, links);
+    const std::vector<stretch> ghosts = follow_to_starts(team, cols, offsets);
+    beat_.resize(cols.size());
+    parallel_for(cols.owned(), team.threads(), [&](local_index i) {
+      const auto [ghost, steps] = offsets[i];
+      beat_[i] = steps == none ? none : (steps + (ghost == none ? 0 : ghosts[ghost].steps)) % 3;
+    });
+    fetch_ghosts<local_index>(team, halo, beat_);
+  }
+
+  /// For a row or a ghost.
+  [[nodiscard]] bool holds(local_index i) const { return !beat_.empty() && beat_[i] != none; }
+  [[nodiscard]] bool has_root_at(local_index i) const { return holds(i) && beat_[i] == 0; }
+
+ private:
+  static constexpr local_index none = -1;
+
+  struct neighbours {
+    int before = 0;
+    int after = 0;
+    local_index previous = none;
+
+    [[nodiscard]] bool on_chain() const { return before <= 1 && before + after <= 2; }
+  };
+
+  /// A row is so many steps beyond a ghost, or without one, beyond the start of its chain. A row
+  /// that is on no chain counts as the step before a start.
+  struct offset {
+    local_index ghost;
+    local_index steps;
+  };
+
+  /// The same for a ghost, and a row of any rank.
+  struct stretch {
+    local_index ghost;
+    global_index from;
+    global_index steps;
+  };
+
+  template <Scalar T>
+  static neighbours neighbours_of(local_index i, const index_map& cols, const strength<T>& links) {
+    neighbours found;
+    links.for_mutual(i, [&, owned = cols.owned()](local_index j) {
+      const bool before = j < owned ? j < i : cols.global(j) < cols.first();
+      ++(before ? found.before : found.after);
+      if (before) found.previous = j;
+    });
+    return found;
+  }
+
+  template <Scalar T>
+  static buffer<offset> offsets_within_rank(const index_map& cols, const strength<T>& links) {
+    const local_index owned = cols.owned();
+    buffer<offset> offsets(owned);
+    for (local_index i = 0; i < owned; ++i) {
+      const neighbours near = neighbours_of(i, cols, links);
+      if (!near.on_chain() || near.previous == none) {
+        offsets[i] = {none, near.on_chain() ? 0 : none};
+      } else if (near.previous >= owned) {
+        offsets[i] = {near.previous - owned, 1};
+      } else {
+        offsets[i] = {offsets[near.previous].ghost, offsets[near.previous].steps + 1};
+      }
+    }
+    return offsets;
+  }
+
+  /// Collective. Each round asks how far the owner of `from` has got, and so goes twice as far.
+  static std::vector<stretch> follow_to_starts(const any_team& team, const index_map& cols,
+                                               const buffer<offset>& offsets) {
+    std::vector<stretch> known;
+    for (local_index g = 0; const global_index row : cols.ghosts) known.push_back({g++, row, 0});
+    std::vector<stretch> open = known;
+    std::erase_if(open, [&](const stretch& s) { return s.from > cols.first(); });
+
+    const auto owner = [&](const stretch& s) { return cols.owners.owner(s.from); };
+    while (on_any_rank(team, !open.empty())) {
+      rank_buffers<stretch> asked =
+          sparse_all_to_all(team, grouped_by_rank<stretch>(team, open, owner));
+      for (stretch& s : asked.items) {
+        const auto [ghost, steps] = offsets[s.from - cols.first()];
+        const stretch earlier = ghost == none ? stretch{none, none, 0} : known[ghost];
+        s = {s.ghost, earlier.from, s.steps + steps + earlier.steps};
+      }
+      open.clear();
+      for (const stretch& s : sparse_all_to_all(team, asked).items) {
+        known[s.ghost] = s;
+        if (s.from != none) open.push_back(s);
+      }
+    }
+    return known;
+  }
+
+  buffer<local_index> beat_;  // of rows, then of ghosts: the steps from the start, modulo 3
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,120 @@
+#pragma once
+
+// The lines of an edge list: from text to triplets under the file's own ids.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sparloom/io/edge_list/columns.hpp>
+#include <sparloom/io/matrix_market_header.hpp>
+#include <sparloom/io/text/text_reader.hpp>
+#include <sparloom/matrix/rows.hpp>
+
+namespace sparloom::detail::edges {
+
+/// Reads records that all have as many fields as the first.
+struct record {
+  bool weighted = false;
+  columns order{};
+  std::size_t fields = 0;
+  triplet<double> edge{0, 0, 1};
+
+  [[gnu::flatten]] const char* read_quickly(const char* at, const char* last) {
+    if (order != columns{}) return nullptr;
+    at = quick_field(skip_blanks(at), last, edge.row);
+    if (at != nullptr) at = quick_field(at, last, edge.column);
+    for (std::size_t k = 2; k < fields && at != nullptr; ++k) {
+      double ignored = 0;
+      at = quick_field(at, last, weighted && k == 2 ? edge.value : ignored);
+    }
+    return edge.row < 0 || edge.column < 0 ? nullptr : at;
+  }
+
+  [[gnu::noinline]] void read_carefully(std::string_view line) {
+    const std::vector<std::string_view> found = cells_of(line);
+    if (found.size() <= std::max({order.source, order.target, weighted ? order.weight : 0})) {
+      fail("a field is missing: an edge needs ",
+           weighted ? "a source, a target and a weight" : "a source and a target",
+           ", but the line is ", excerpt(line));
+    }
+    if (fields == 0) fields = found.size();
+    if (found.size() != fields) {
+      fail("the first edge has ", fields, " fields, but this has ", found.size(), ": ",
+           excerpt(line));
+    }
+    edge = {id(found[order.source], "source id"), id(found[order.target], "target id"),
+            weighted ? real_field<double>(found[order.weight]) : 1};
+  }
+
+ private:
+  static global_index id(std::string_view field, std::string_view what) {
+    const global_index number = whole_field(field, what);
+    if (number < 0) fail("the ", what, " is ", number, ", negative; ids start at 0");
+    return number;
+  }
+};
+
+/// Whether a record is a title or the names of the columns: none of its first two fields begins
+/// as a number does.
+inline bool is_heading(std::string_view line) {
+  std::vector<std::string_view> fields = fields_of(line, 2);
+  fields.resize(std::min<std::size_t>(fields.size(), 2));
+  return std::ranges::none_of(fields, [](std::string_view field) {
+    const std::size_t digit = field.find_first_not_of("+-.");
+    return digit != std::string_view::npos && is_digit(field[digit]);
+  });
+}
+
+/// Reads up to the first edge, which a few headings may precede.
+inline record first_record(line_stream& in, bool weighted) {
+  constexpr int most_headings = 4;
+  int headings = 0;
+  std::string above;
+  while (const std::optional<std::string_view> line = in.line()) {
+    try {
+      if (market::banner_words(*line)) fail("this is a Matrix Market file, not an edge list");
+      if (!is_record(*line) || (is_heading(*line) && headings++ < most_headings)) {
+        if (line->find_first_not_of(" \t,;\"#%") != std::string_view::npos) above = *line;
+        continue;
+      }
+      record first{weighted, columns_under(above, cells_of(*line).size())};
+      first.read_carefully(*line);
+      return first;
+    } catch (const error& cause) {
+      fail_at(in.path(), in.line_number(), cause.what());
+    }
+  }
+  fail(name_of(in.path()), ": there are no edges; each needs a line with two whole numbers, ",
+       "the ids of its source and its target");
+}
+
+/// Collective. A share of the edges in the file.
+inline buffer<triplet<double>> read_all(const any_team& team, const std::filesystem::path& path,
+                                        bool weighted) {
+  text_reader reader(team, path);
+  const record first = reader.read_head([&](auto& in) { return first_record(in, weighted); });
+  buffer<triplet<double>> all(team.rank() == 0 ? 1 : 0, first.edge);
+  while (reader.next_round()) {
+    const std::vector<passage>& passages = reader.passages();
+    const std::int64_t origin = passages.front().before.records - std::ssize(all);
+    all.resize(passages.back().before.records + passages.back().count.records - origin);
+    on_threads(static_cast<int>(passages.size()), [&](int t) {
+      record next = first;
+      triplet<double>* out = all.data() + (passages[t].before.records - origin);
+      for_each_record(
+          path, passages[t],
+          [&](const char* at, const char* last) { return next.read_quickly(at, last); },
+          [&](std::string_view line) { next.read_carefully(line); },
+          [&](std::int64_t /*line*/) { *out++ = next.edge; });
+    });
+  }
+  return all;
+}
+
+}  // namespace sparloom::detail::edges

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include <sparloom/core/error.hpp>
+#include <sparloom/core/messages.hpp>
+#include <sparloom/io/text/descriptor.hpp>
+
+namespace sparloom::detail {
+
+/// A file that one process writes whole or not at all: the bytes go to a temporary file beside it,
+/// which `commit` renames. A symbolic link stays and its target is replaced. Devices, pipes and the
+/// process's own descriptors, such as /dev/stdout, cannot be replaced and are written directly.
+/// A name that ends in .gz is compressed.
+class output_file {
+ public:
+  explicit output_file(std::filesystem::path path) : path_(std::move(path)), target_(path_) {
+    open();
+    require(file_.is_open());
+    stream_.reset(gzdopen(::dup(file_.number()), path_.extension() == ".gz" ? "wb" : "wbT"));
+    require(stream_ != nullptr);
+  }
+
+  void write(std::span<const char> bytes) {
+    if (!bytes.empty()) require(gzfwrite(bytes.data(), bytes.size(), 1, stream_.get()) == 1);
+  }
+
+  void commit() {
+    require(gzclose(stream_.release()) == Z_OK);
+    if (temporary_.name.empty()) return;
+    require(::fsync(file_.number()) == 0);
+    require(::rename(temporary_.name.c_str(), target_.c_str()) == 0);
+    temporary_.name.clear();
+  }
+
+ private:
+  struct removed_at_exit {
+    removed_at_exit() = default;
+    removed_at_exit(const removed_at_exit&) = delete;
+    removed_at_exit& operator=(const removed_at_exit&) = delete;
+    ~removed_at_exit() {
+      if (!name.empty()) ::unlink(name.c_str());
+    }
+    std::filesystem::path name;
+  };
+
+  void require(bool success) const {
+    if (!success) fail(name_of(path_), ": cannot write: ", system_reason());
+  }
+
+  void open() {
+    namespace fs = std::filesystem;
+    struct stat old {};
+    const bool exists = ::stat(path_.c_str(), &old) == 0;
+    require(exists || (errno == ENOENT && !path_.empty()));  // so the links below form no loop
+    for (std::error_code absent; fs::is_symlink(target_, absent);) {
+      if (fs::equivalent(target_.parent_path(), "/dev/fd", absent)) {
+        file_ = descriptor(::dup(std::stoi(target_.filename())));
+        return;
+      }
+      target_ = target_.parent_path() / fs::read_symlink(target_);
+    }
+    if (exists && !S_ISREG(old.st_mode)) {
+      file_ = descriptor(::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+      return;
+    }
+    require(!exists || ::access(target_.c_str(), W_OK) == 0);
+    const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+    create_temporary(mode);
+    if (exists) ::fchmod(file_.number(), mode);  // past the umask, where the file system allows
+  }
+
+  void create_temporary(mode_t mode) {
+    for (int attempt = 0; !file_.is_open(); ++attempt) {
+      auto name = target_.parent_path() / text(".sparloom-", ::getpid(), "-", attempt, ".tmp");
+      file_ = descriptor(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+      require(file_.is_open() || errno == EEXIST);
+      if (file_.is_open()) temporary_.name = std::move(name);
+    }
+  }
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  removed_at_exit temporary_;
+  descriptor file_;
+  gz_stream stream_;
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include <sparloom/solve/linear_system.hpp>
+
+namespace sparloom::detail {
+
+/// An iterate that a failed solve may go back to. It is zero, and takes no memory, until `keep`.
+template <Scalar T>
+class kept_iterate {
+ public:
+  /// Collective.
+  void keep(const linear_system<T>& system, const T* x) {
+    if (!std::exchange(allocated_, true)) {
+      values_.resize(system.loops.size());
+      sync_errors(system.team());
+    }
+    system.loops.for_each([=, to = values_.data()](entry_index i) { to[i] = x[i]; });
+  }
+
+  void restore(std::span<T> x) const {
+    if (!allocated_) std::ranges::fill(x, T{});
+    std::ranges::copy(values_, x.begin());
+  }
+
+  double residual = std::numeric_limits<double>::infinity();  ///< relative to b
+
+ private:
+  bool allocated_ = false;
+  buffer<T> values_;
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,248 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include <sparloom/core/buffer.hpp>
+#include <sparloom/storage/sliced/padding.hpp>
+#include <sparloom/storage/storage.hpp>
+
+namespace sparloom::detail {
+
+/// How rows and columns are cut so that the sums of a tile and the x of a panel stay in cache.
+struct tiling {
+  local_index tile_rows;  ///< below 2^16
+  int panel_bits;         ///< a panel has 2^panel_bits columns; at most 16
+};
+
+/// Where the values of a `lane_slices` belong.
+class lane_pattern {
+ public:
+  [[nodiscard]] local_index tile_rows() const { return tile_rows_; }
+  [[nodiscard]] bool empty(entry_index tile) const {
+    return tiles_[tile].slice == tiles_[tile + 1].slice;
+  }
+
+ protected:
+  static constexpr int abreast = 8;
+
+  struct slice {
+    local_index first_column;
+    std::uint16_t length;
+    std::array<std::uint16_t, abreast> rows;  // within the tile
+  };
+
+  struct tile_start {
+    entry_index slice;
+    entry_index entry;
+  };
+
+  explicit lane_pattern(local_index tile_rows) : tile_rows_(tile_rows) {}
+
+  local_index tile_rows_;
+  std::vector<tile_start> tiles_{{0, 0}};
+  buffer<slice> slices_;
+  buffer<std::uint16_t> columns_;
+};
+
+/// Sliced ELLPACK for any pattern. Within a tile of rows, each row is cut into pieces that lie in
+/// one panel of columns and are not too long. Pieces of like length are packed eight abreast, one
+/// to a vector lane, with 16-bit column indices.
+template <Scalar T>
+class lane_slices : public lane_pattern {
+ public:
+  /// Takes the rows of `a` for which `wanted(row)`.
+  template <class Wanted>
+  lane_slices(const row_view<T>& a, tiling cut, const Wanted& wanted)
+      : lane_pattern(cut.tile_rows) {
+    entry_index entries = 0;
+    for (local_index i = 0; i < a.rows(); ++i) entries += wanted(i) ? a.end[i] - a.begin[i] : 0;
+    values_.reserve(entries + entries / 4);
+    columns_.reserve(values_.capacity());
+
+    std::vector<local_index> rows;
+    builder building{*this, a, cut.panel_bits};
+    for (entry_index first = 0; first < a.rows(); first += tile_rows_) {
+      rows.clear();
+      for (auto i = static_cast<local_index>(first); i < a.rows() && i - first < tile_rows_; ++i) {
+        if (a.end[i] > a.begin[i] && wanted(i)) rows.push_back(i);
+      }
+      building.add_tile(static_cast<local_index>(first), rows);
+      tiles_.push_back({std::ssize(slices_), std::ssize(values_)});
+    }
+  }
+
+  /// `factor` times `wide`, in lower precision.
+  template <Scalar Wide>
+  lane_slices(const lane_slices<Wide>& wide, Wide factor)
+      // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
+      : lane_pattern(wide), values_(narrowed_values<T>(wide.values_, factor)) {}
+
+  /// Adds the product of one tile to `sums`, which has one spare element for the unused lanes.
+  template <int Bytes>
+  [[gnu::always_inline]] void accumulate(entry_index tile, const T* x, T* sums) const {
+    using pack = simd<T, std::min(Bytes, 32)>;  // filling wider vectors only takes more shuffles
+    const T* values = values_.data() + tiles_[tile].entry;
+    const std::uint16_t* columns = columns_.data() + tiles_[tile].entry;
+    for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
+      const slice& s = slices_[at];
+      prefetch_ahead<2>(&s, 512);
+      std::array<typename pack::vector, abreast / pack::lanes> lane_sums{};
+      for (int step = 0; step < s.length; ++step, values += abreast, columns += abreast) {
+        prefetch_ahead<2>(values, 4096);
+        prefetch_ahead<2>(columns);
+#pragma GCC unroll 8
+        for (std::size_t v = 0; v < lane_sums.size(); ++v) {
+          gather_and_add(lane_sums[v], values, x + s.first_column, columns, v * pack::lanes,
+                         std::make_index_sequence<pack::lanes>{});
+        }
+      }
+#pragma GCC unroll 8
+      for (int lane = 0; lane < abreast; ++lane) {
+        sums[s.rows[lane]] += pack::at(lane_sums[lane / pack::lanes], lane % pack::lanes);
+      }
+    }
+  }
+
+  template <class F>
+  void visit(const F& f) const {
+    for (entry_index tile = 0, k = 0; tile + 1 < std::ssize(tiles_); ++tile) {
+      const auto first = static_cast<local_index>(tile * tile_rows_);
+      for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
+        const slice& s = slices_[at];
+        const entry_index end = k + entry_index{s.length} * abreast;
+        for (int lane = 0; lane < abreast; ++lane) {
+          for (entry_index e = k + lane; e < end && !is_padding(values_[e]); e += abreast) {
+            f(first + s.rows[lane], s.first_column + columns_[e], values_[e]);
+          }
+        }
+        k = end;
+      }
+    }
+  }
+
+ private:
+  template <Scalar>
+  friend class lane_slices;
+
+  static constexpr int longest_piece = 127;
+
+  /// `columns[lane]`. Loads limit the kernel, so four lanes share one.
+  [[gnu::always_inline]] static std::size_t column_of(const std::uint16_t* columns,
+                                                      std::size_t lane) {
+    std::uint64_t four = 0;
+    std::memcpy(&four, columns + lane / 4 * 4, sizeof four);
+    const std::size_t place = std::endian::native == std::endian::little ? lane % 4 : 3 - lane % 4;
+    return static_cast<std::uint16_t>(four >> 16 * place);
+  }
+
+  // Scalar loads beat the gather instructions.
+  template <class V, std::size_t... Lane>
+  [[gnu::always_inline]] static void gather_and_add(V& sum, const T* values, const T* x,
+                                                    const std::uint16_t* columns, std::size_t first,
+                                                    std::index_sequence<Lane...> /*lanes*/) {
+    V a;
+    load(a, values + first);
+    sum += a * V{x[column_of(columns, first + Lane)]...};
+  }
+
+  struct piece {
+    entry_index begin;
+    local_index panel;
+    std::uint16_t row;
+    std::uint16_t length;
+  };
+
+  struct builder {
+    lane_slices& out;
+    const row_view<T>& a;
+    int panel_bits;
+    std::vector<piece> pieces{};
+    std::vector<piece> sorted{};
+    std::vector<entry_index> next{};
+
+    void add_tile(local_index first, const std::vector<local_index>& rows) {
+      if (rows.empty()) return;
+      local_index leftmost = a.cols;
+      for (const local_index i : rows) leftmost = std::min(leftmost, a.column(a.begin[i]));
+      const local_index panels = cut_into_pieces(first, rows, leftmost);
+      sort_pieces(longest_piece + 1, [](const piece& p) { return longest_piece - p.length; });
+      if (panels > 1) sort_pieces(panels, [](const piece& p) { return p.panel; });
+      for (auto p = pieces.begin(); p != pieces.end();) {
+        auto end = p + std::min<std::ptrdiff_t>(abreast, pieces.end() - p);
+        while (end[-1].panel != p->panel) --end;
+        add_slice({p, end}, leftmost + (p->panel << panel_bits));
+        p = end;
+      }
+    }
+
+    /// Returns the number of panels.
+    local_index cut_into_pieces(local_index first, const std::vector<local_index>& rows,
+                                local_index leftmost) {
+      const auto panel_of = [&](entry_index k) { return (a.column(k) - leftmost) >> panel_bits; };
+      local_index panels = 0;
+      pieces.clear();
+      for (const local_index i : rows) {
+        for (entry_index k = a.begin[i]; k < a.end[i];) {
+          const local_index panel = panel_of(k);
+          entry_index end = std::min(a.end[i], k + longest_piece);
+          if (panel_of(end - 1) != panel) {
+            for (end = k + 1; panel_of(end) == panel;) ++end;
+          }
+          pieces.push_back({k, panel, static_cast<std::uint16_t>(i - first),
+                            static_cast<std::uint16_t>(end - k)});
+          panels = std::max(panels, panel + 1);
+          k = end;
+        }
+      }
+      return panels;
+    }
+
+    /// A counting sort. It is stable, which keeps the pieces of a row in column order.
+    template <class Key>
+    void sort_pieces(local_index keys, const Key& key) {
+      next.assign(keys + 1, 0);
+      for (const piece& p : pieces) ++next[key(p) + 1];
+      std::partial_sum(next.begin(), next.end(), next.begin());
+      sorted.resize(pieces.size());
+      for (const piece& p : pieces) sorted[next[key(p)]++] = p;
+      pieces.swap(sorted);
+    }
+
+    /// The first of `group` is the longest. Gaps repeat a column that the lane reads anyway.
+    void add_slice(std::span<const piece> group, local_index first_column) {
+      slice& s = out.slices_.emplace_back(slice{first_column, group.front().length, {}});
+      const std::size_t at = out.values_.size();
+      out.values_.resize(at + std::size_t{s.length} * abreast);
+      out.columns_.resize(out.values_.size());
+      const local_index origin = a.first_column + first_column;
+      for (std::size_t lane = 0; lane < abreast; ++lane) {
+        const auto spare = static_cast<std::uint16_t>(out.tile_rows_);
+        const piece p = lane < group.size() ? group[lane] : piece{0, 0, spare, 0};
+        s.rows[lane] = p.row;
+        T* values = &out.values_[at + lane];
+        std::uint16_t* columns = &out.columns_[at + lane];
+        std::uint16_t column = 0;
+        std::size_t step = 0;
+        for (; step < p.length; ++step) {
+          columns[step * abreast] = column = a.indices[p.begin + step] - origin;
+          values[step * abreast] = unlike_padding(a.values[p.begin + step]);
+        }
+        for (; step < s.length; ++step) {
+          columns[step * abreast] = column;
+          values[step * abreast] = padding<T>;
+        }
+      }
+    }
+  };
+
+  buffer<T> values_;
+};
+
+}  // namespace sparloom::detail
