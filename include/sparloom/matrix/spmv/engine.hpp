@@ -132,6 +132,7 @@ class engine {
   [[nodiscard]] const phase_times& times() const { return times_; }
   [[nodiscard]] const network& net() const { return net_; }
   [[nodiscard]] const any_team& team() const { return net_.team; }
+  [[nodiscard]] const local_format<T>& format() const { return format_; }
   [[nodiscard]] const index_map& rows() const { return rows_; }
   [[nodiscard]] const index_map& cols() const { return cols_; }
   [[nodiscard]] const route& row_route() const { return fold_route_; }
