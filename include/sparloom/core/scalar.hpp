@@ -1,12 +1,12 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <concepts>
-
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#pragma GCC warning "sparloom cannot detect NaN under -ffast-math; add -fno-finite-math-only"
-#endif
+#include <cstdint>
+#include <limits>
+#include <type_traits>
 
 namespace sparloom {
 
@@ -53,9 +53,49 @@ double real_product(T a, T b) {
   }
 }
 
+/// The unsigned integer that holds the IEEE 754 bits of a `float` or a `double`.
+template <std::floating_point Real>
+using bits_t = std::conditional_t<std::same_as<Real, float>, std::uint32_t, std::uint64_t>;
+
+template <std::floating_point Real>
+inline constexpr bits_t<Real> sign_bit = bits_t<Real>{1} << (8 * sizeof(Real) - 1);
+
+/// All bits of the exponent, which are also those of +infinity.
+template <std::floating_point Real>
+inline constexpr bits_t<Real> exponent_bits = sign_bit<Real> -
+                                              (bits_t<Real>{1}
+                                               << (std::numeric_limits<Real>::digits - 1));
+
+/// `bits`, about which the optimiser can then assume nothing.
+template <std::unsigned_integral Bits>
+Bits opaque(Bits bits) {
+  asm("" : "+r"(bits));
+  return bits;
+}
+
+// -ffast-math folds std::isfinite to true and std::isnan to false, so these read the bits.
+
+template <std::floating_point Real>
+bits_t<Real> magnitude_bits(Real a) {
+  return opaque(std::bit_cast<bits_t<Real>>(a)) & ~sign_bit<Real>;
+}
+
 template <Scalar T>
 bool is_finite(T a) {
-  return std::isfinite(std::real(a)) && std::isfinite(std::imag(a));
+  if constexpr (is_complex<T>) {
+    return is_finite(a.real()) && is_finite(a.imag());
+  } else {
+    return magnitude_bits(a) < exponent_bits<T>;
+  }
+}
+
+template <Scalar T>
+bool is_nan(T a) {
+  if constexpr (is_complex<T>) {
+    return is_nan(a.real()) || is_nan(a.imag());
+  } else {
+    return magnitude_bits(a) > exponent_bits<T>;
+  }
 }
 
 }  // namespace detail

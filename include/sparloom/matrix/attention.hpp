@@ -52,7 +52,7 @@ class attention {
           detail::check_width(mask.team(), options.key_width, "the width of the keys");
           detail::check_width(mask.team(), options.value_width, "the width of the values");
           const double scale = options.scale.value_or(1 / std::sqrt(options.key_width));
-          if (!std::isfinite(scale)) detail::fail("the scale of the scores is ", scale);
+          if (!detail::is_finite(scale)) detail::fail("the scale of the scores is ", scale);
           detail::require_same(mask.team(), scale, "the scale of the scores");
           return attention(engine_of(mask), options.key_width, options.value_width, scale);
         })) {}

@@ -60,7 +60,7 @@ engine<T> transitions(engine<T>& links, bool weighted, std::vector<T>& linked) {
   add_to_owners<double>(links.team(), links.row_route(), totals);
   fetch_ghosts<double>(links.team(), links.row_route(), totals);
   for (local_index i = 0; i < p.rows.size(); ++i) {
-    if (std::isinf(totals[i])) fail("the weights of node ", p.rows.global(i), " overflow");
+    if (!is_finite(totals[i])) fail("the weights of node ", p.rows.global(i), " overflow");
     if (i < p.rows.owned()) linked.push_back(totals[i] > 0 ? 1 : 0);
     for (entry_index k = p.entries.offsets[i]; totals[i] > 0 && k < p.entries.offsets[i + 1]; ++k) {
       p.entries.values[k] = static_cast<T>(p.entries.values[k] / totals[i]);
@@ -78,13 +78,13 @@ std::vector<T> jumps(const any_team& team, const index_map& nodes, std::span<con
     v.assign(given.begin(), given.end());
   }
   for (local_index i = 0; i < nodes.owned(); ++i) {
-    if (!(v[i] >= 0) || std::isinf(v[i])) {
+    if (!is_finite(v[i]) || v[i] < 0) {
       fail("the personalisation of node ", nodes.global(i), " (counted from 0) is ", v[i],
            "; it must be finite and not negative");
     }
   }
   const double total = sum_all(team, std::accumulate(v.begin(), v.end(), 0.0));
-  if (total == 0 || std::isinf(total)) fail("the personalisation adds up to ", total);
+  if (total == 0 || !is_finite(total)) fail("the personalisation adds up to ", total);
   for (T& share : v) share = static_cast<T>(share / total);
   return v;
 }
@@ -187,7 +187,7 @@ requires std::floating_point<std::ranges::range_value_t<R>> std::vector<ranked_n
     };
     std::vector<ranked_node> mine(scores.size());
     for (global_index i = 0; i < std::ssize(scores); ++i) {
-      if (std::isnan(scores[i])) detail::fail("the score of node ", first + i, " is NaN");
+      if (detail::is_nan(scores[i])) detail::fail("the score of node ", first + i, " is NaN");
       mine[i] = {ids.empty() ? first + i : ids[i], scores[i]};
     }
     return best(detail::gather_all<ranked_node>(team, best(std::move(mine))));

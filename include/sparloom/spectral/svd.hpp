@@ -106,7 +106,7 @@ svd_result<T> svd(const basic_matrix<T>& a, int count, const svd_options& option
     }
     for (double& value : result.values) value = std::ldexp(value, exponent);
     for (double& residual : result.residuals) residual = std::ldexp(residual, exponent);
-    if (std::isinf(result.values.front())) result.status = status::non_finite;
+    if (!detail::is_finite(result.values.front())) result.status = status::non_finite;
     return result;
   });
 }

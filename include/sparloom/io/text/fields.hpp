@@ -15,6 +15,7 @@
 
 #include <sparloom/core/error.hpp>
 #include <sparloom/core/messages.hpp>
+#include <sparloom/core/scalar.hpp>
 #include <sparloom/io/text/lines.hpp>
 
 namespace sparloom::detail {
@@ -32,7 +33,7 @@ const char* quick_field(const char* at, const char* last, Number& value) {
   const auto [end, problem] = std::from_chars(at, last, value);
   if (problem != std::errc{}) return nullptr;
   if constexpr (std::floating_point<Number>) {
-    if (!std::isfinite(value)) return nullptr;
+    if (!is_finite(value)) return nullptr;
   }
   const char* next = skip_blanks(end);
   return next != end || is_line_end(*end) ? next : nullptr;
@@ -101,8 +102,8 @@ Real real_field(std::string_view field) {
     fail("the value ", excerpt(field), " overflows a ",
          std::same_as<Real, float> ? "float" : "double");
   }
-  if (!std::isfinite(value)) {
-    fail("the value ", excerpt(field), std::isnan(value) ? " is NaN" : " is infinite",
+  if (!is_finite(value)) {
+    fail("the value ", excerpt(field), is_nan(value) ? " is NaN" : " is infinite",
          "; values must be finite");
   }
   return value;
@@ -120,7 +121,7 @@ inline std::int64_t whole_field(std::string_view field, std::string_view what) {
   constexpr double exact_below = 0x1p53;
   double real = 0;
   const auto [end, problem] = std::from_chars(number.data(), last, real);
-  if (end != last || problem != std::errc{} || real != std::trunc(real)) {
+  if (end != last || problem != std::errc{} || !is_finite(real) || real != std::trunc(real)) {
     fail("the ", what, " ", excerpt(field), " is not a whole number");
   }
   if (std::abs(real) >= exact_below) {

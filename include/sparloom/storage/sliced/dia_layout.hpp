@@ -152,7 +152,7 @@ class diagonal_builder {
     }
     for (entry_index k = a_.begin[i]; const local_index shift : shifts_) {
       const bool present = k < a_.end[i] && a_.column(k) - i == shift;
-      *out = present ? unlike_padding(a_.values[k++]) : padding<T>;
+      *out = present ? unlike_padding(a_.values[k++]) : padding<T>();
       out += height;
     }
   }

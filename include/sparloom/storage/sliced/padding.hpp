@@ -2,8 +2,9 @@
 
 // The sliced forms fill their gaps with −0 and store every true zero as +0. Products cannot tell
 // the two apart, and the pattern, explicit zeros included, can be read back without a mask.
+// The sign of a zero is handled as an integer, because -fno-signed-zeros may drop it in arithmetic.
 
-#include <cmath>
+#include <bit>
 #include <complex>
 #include <concepts>
 #include <cstdint>
@@ -15,16 +16,24 @@
 namespace sparloom::detail {
 
 template <Scalar T>
-inline constexpr T padding = T(-real_t<T>{});
+T padding() {
+  return std::bit_cast<real_t<T>>(opaque(sign_bit<real_t<T>>));
+}
 
+/// `value`, with +0 for −0.
 template <Scalar T>
 T unlike_padding(T value) {
-  return value + T{};  // changes nothing but the sign of a zero
+  if constexpr (is_complex<T>) {
+    return {unlike_padding(value.real()), unlike_padding(value.imag())};
+  } else {
+    const auto bits = std::bit_cast<bits_t<T>>(value);
+    return std::bit_cast<T>(bits == sign_bit<T> ? bits_t<T>{} : bits);
+  }
 }
 
 template <Scalar T>
 bool is_padding(T value) {
-  return value == T{} && std::signbit(std::real(value));
+  return std::bit_cast<bits_t<real_t<T>>>(std::real(value)) == sign_bit<real_t<T>>;
 }
 
 /// A positive `factor` times the values of a sliced form, in lower precision. Gaps stay gaps, and
@@ -33,8 +42,8 @@ template <std::floating_point Low, std::floating_point T>
 buffer<Low> narrowed_values(const buffer<T>& values, T factor) {
   buffer<Low> low(values.size());
   vectorised_for(0, std::ssize(values), [=, in = values.data(), out = low.data()](std::int64_t k) {
-    const T sign_of_zero = in[k] == 0 ? in[k] : 0;
-    out[k] = static_cast<Low>(factor * in[k]) + static_cast<Low>(sign_of_zero);
+    const auto entry = std::bit_cast<bits_t<Low>>(unlike_padding(static_cast<Low>(factor * in[k])));
+    out[k] = std::bit_cast<Low>(entry | (is_padding(in[k]) ? sign_bit<Low> : 0));
   });
   return low;
 }

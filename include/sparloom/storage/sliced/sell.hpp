@@ -236,7 +236,7 @@ class lane_slices : public lane_pattern {
         }
         for (; step < s.length; ++step) {
           columns[step * abreast] = column;
-          values[step * abreast] = padding<T>;
+          values[step * abreast] = padding<T>();
         }
       }
     }
