@@ -31,13 +31,51 @@ if have_mpi
   meson.override_dependency('sparloom-mpi', sparloom_mpi_dep)
 endif
 
+# libsparloom, for the users of api.hpp: one object for each part and scalar. The part NAME is
+# include/sparloom/instantiate/NAME.hpp, and instantiate/parts.hpp has the same two lists.
+
+product_parts = ['storage', 'matrix']  # what a single-precision cycle needs of its scalar
+other_parts = [
+  'assembly',
+]
+scalars = {
+  'double': 'double',
+  'complex_double': 'std::complex<double>',
+  'float': 'float',
+  'complex_float': 'std::complex<float>',
+}
+library_sources = []
+double_sources = []  # all that a program in double precision needs
+foreach part : other_parts + product_parts
+  foreach name, scalar : scalars
+    source = configure_file(input: 'include/sparloom/instantiate/part.cpp.in',
+      output: f'@part@_@name@.cpp',
+      configuration: {'part': part, 'PART': part.to_upper(), 'scalar': scalar})
+    library_sources += source
+    if name.endswith('double') or part in product_parts
+      double_sources += source
+    endif
+  endforeach
+endforeach
+install_library = get_option('library') and not meson.is_subproject()
+libsparloom = static_library('sparloom', library_sources,
+  dependencies: sparloom_dep,
+  override_options: ['optimization=2', 'cpp_std=c++20'],
+  pic: true,
+  build_by_default: install_library,
+  install: install_library,
+)
+sparloom_compiled_dep = declare_dependency(link_with: libsparloom, dependencies: sparloom_dep)
+meson.override_dependency('sparloom-compiled', sparloom_compiled_dep)
+
 if meson.is_subproject()
   subdir_done()
 endif
 
-# Installation. Nothing in these files is compiled, so they go beside the data, not the libraries.
+# Installation. The package files go beside the data, as those of a header-only library do.
 
-install_subdir('include/sparloom', install_dir: get_option('includedir'), install_tag: 'devel')
+install_subdir('include/sparloom', install_dir: get_option('includedir'), install_tag: 'devel',
+  exclude_files: 'instantiate/part.cpp.in')
 
 pkgconfig = import('pkgconfig')
 pkgconfig_dir = get_option('datadir') / 'pkgconfig'
@@ -48,6 +86,10 @@ if have_mpi
     requires: 'sparloom', libraries: [mpi_dep, boost_mpi_dep.as_system('non-system')],
     extra_cflags: no_mpi_bindings, install_dir: pkgconfig_dir)
 endif
+if install_library
+  pkgconfig.generate(name: 'sparloom-compiled', description: 'What sparloom/api.hpp declares',
+    requires: 'sparloom', libraries: ['-L${libdir}', '-lsparloom'], install_dir: pkgconfig_dir)
+endif
 
 cmake_dir = get_option('datadir') / 'cmake' / 'sparloom'
 foreach name : ['sparloom-config.cmake', 'sparloom-config-version.cmake']
@@ -56,6 +98,7 @@ foreach name : ['sparloom-config.cmake', 'sparloom-config-version.cmake']
       'version': meson.project_version(),
       'cmake_dir': get_option('prefix') / cmake_dir,
       'include_dir': get_option('prefix') / get_option('includedir'),
+      'library': get_option('prefix') / get_option('libdir') / 'libsparloom.a',
     },
   )
 endforeach

@@ -10,11 +10,9 @@
 
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/core/threads.hpp>
-#include <sparloom/matrix/rows.hpp>
-#include <sparloom/partition/ownership.hpp>
+#include <sparloom/matrix/api/assemble.hpp>
 
-namespace sparloom {
-namespace detail {
+namespace sparloom::detail {
 
 /// Sorts one row by column and sums its repeats in the order given. Returns its new length.
 template <class Index, Scalar T>
@@ -103,55 +101,33 @@ csr_rows<T> owned_rows(const any_team& team, const ownership& rows, global_index
   return compress(entries, rows.count(team.rank()), cols, row_of, team.threads());
 }
 
-template <class R>
-using triplet_scalar = decltype(std::ranges::range_value_t<R>::value);
-
-}  // namespace detail
-
-/// A contiguous range of `triplet`s.
-template <class R>
-concept Triplets = std::ranges::contiguous_range<R> &&
-    std::same_as<std::ranges::range_value_t<R>, triplet<detail::triplet_scalar<R>>>;
-
-/// This rank's rows of the matrix with `cols` columns that is the sum of all ranks' `entries`. Any
-/// rank may give any entry, in any order; repeats are summed.
-///
-/// Collective. Throws `error` for an entry outside the matrix or not finite. Borrows nothing.
-template <Triplets R, Scalar T = detail::triplet_scalar<R>>
-csr_rows<T> assemble(const any_team& team, const ownership& rows, global_index cols,
-                     const R& entries) {
-  return detail::agree(team, [&] {
-    detail::require_shared(team, rows, "the rows");
-    detail::require_same(team, cols, "the number of columns");
-    if (cols < 0) detail::fail("the number of columns is ", cols, ", below 0");
-    const std::span<const triplet<T>> given(entries);
+template <Scalar T>
+csr_rows<T> assemble_triplets(const any_team& team, const ownership& rows, global_index cols,
+                              std::span<const triplet<T>> given) {
+  return agree(team, [&] {
+    require_shared(team, rows, "the rows");
+    require_same(team, cols, "the number of columns");
+    if (cols < 0) fail("the number of columns is ", cols, ", below 0");
     for (const auto& entry : given) {
       const bool inside =
           entry.row >= 0 && entry.row < rows.size() && entry.column >= 0 && entry.column < cols;
-      if (inside && detail::is_finite(entry.value)) continue;
-      detail::fail("triplet ", &entry - given.data(), " on rank ", team.rank(), ", at (", entry.row,
-                   ", ", entry.column, "), ",
-                   inside ? detail::text("has the value ", entry.value)
-                          : detail::text("is outside the ", rows.size(), " x ", cols, " matrix"));
+      if (inside && is_finite(entry.value)) continue;
+      fail("triplet ", &entry - given.data(), " on rank ", team.rank(), ", at (", entry.row, ", ",
+           entry.column, "), ",
+           inside ? text("has the value ", entry.value)
+                  : text("is outside the ", rows.size(), " x ", cols, " matrix"));
     }
     const auto summed = [&](std::span<const triplet<T>> mine) {
-      csr_rows<T> a = detail::owned_rows(team, rows, cols, mine);
+      csr_rows<T> a = owned_rows(team, rows, cols, mine);
       const auto row_at = [&](local_index i) { return rows.begin(team.rank()) + i; };
-      detail::check_sums(a, row_at, std::identity{});
+      check_sums(a, row_at, std::identity{});
       return a;
     };
     if (team.size() == 1) return summed(given);
     const auto owner = [&](const triplet<T>& entry) { return rows.owner(entry.row); };
-    const auto mine = detail::sparse_all_to_all(team, detail::grouped_by_rank(team, given, owner));
+    const auto mine = sparse_all_to_all(team, grouped_by_rank(team, given, owner));
     return summed(mine.items);
   });
 }
 
-/// The same, with the `rows` shared evenly among the ranks.
-template <Triplets R>
-auto assemble(const any_team& team, global_index rows, global_index cols, const R& entries) {
-  return detail::agree(
-      team, [&] { return assemble(team, ownership::even(rows, team.size()), cols, entries); });
-}
-
-}  // namespace sparloom
+}  // namespace sparloom::detail

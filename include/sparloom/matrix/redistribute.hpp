@@ -1,55 +1,16 @@
 #pragma once
 
-// Changing who owns the rows of a matrix and the entries of a vector, in the same numbering.
-
-#include <algorithm>
 #include <numeric>
-#include <ranges>
 #include <span>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include <sparloom/matrix/api/redistribute.hpp>
 #include <sparloom/matrix/assembly/localise.hpp>
 #include <sparloom/schedule/contiguous.hpp>
 
 namespace sparloom {
 
-/// A contiguous range of values that can travel as bytes.
-template <class R>
-concept Entries = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
-    std::is_trivially_copyable_v<std::ranges::range_value_t<R>>;
-
-namespace detail {
-
-/// Collective. Where the share of each new owner begins among the items that this rank has now.
-inline std::vector<std::int64_t> cuts_for(const any_team& team, const ownership& from,
-                                          const ownership& to, std::string_view items) {
-  require_shared(team, to, items);
-  if (to.size() != from.size()) {
-    fail("the new ownership is for ", to.size(), ", but ", items, " number ", from.size());
-  }
-  const global_index first = from.begin(team.rank());
-  std::vector<std::int64_t> cuts{0};
-  for (int r = 0; r < team.size(); ++r) {
-    cuts.push_back(std::clamp(to.end(r), first, from.end(team.rank())) - first);
-  }
-  return cuts;
-}
-
-/// Collective. What arrives when each rank r is sent the `items` from `cuts[r]` up to the next.
-template <class V>
-std::vector<V> shifted(const any_team& team, std::span<const V> items,
-                       std::span<const std::int64_t> cuts) {
-  const rank_buffers<V> in = sparse_all_to_all(team, items, cuts);
-  return {in.items.begin(), in.items.end()};
-}
-
-}  // namespace detail
-
-/// The ownership of the rows under which the ranks have most nearly equal numbers of entries.
-///
-/// Collective. Throws `error` for arrays that are inconsistent. Borrows nothing.
 template <Scalar T>
 ownership balanced_by_nonzeros(const any_team& team, const csr_rows<T>& rows) {
   return detail::agree(team, [&] {
@@ -72,32 +33,6 @@ ownership balanced_by_nonzeros(const any_team& team, const csr_rows<T>& rows) {
   });
 }
 
-/// This rank's entries of a vector once `to` owns them, given the `entries` that it has now. Each
-/// entry is `width` consecutive values.
-///
-/// Collective. Throws `error` if the lengths do not fit `width` and `to`. Borrows nothing.
-template <Entries R, class V = std::ranges::range_value_t<R>>
-std::vector<V> redistribute(const any_team& team, const R& entries, const ownership& to,
-                            int width = 1) {
-  return detail::agree(team, [&] {
-    detail::check_width(team, width, "the width");
-    const auto length = std::ssize(entries);
-    if (length % width != 0) {
-      detail::fail("rank ", team.rank(), " has ", length, " values, no multiple of the width ",
-                   width);
-    }
-    const ownership from = ownership::from_counts(team, length / width);
-    std::vector<std::int64_t> cuts = detail::cuts_for(team, from, to, "the entries");
-    for (std::int64_t& cut : cuts) cut *= width;
-    return detail::shifted<V>(team, entries, cuts);
-  });
-}
-
-/// This rank's rows once `to` owns them, each as it was. The entries of x follow the rows if the
-/// matrix is square, and otherwise keep their owners.
-///
-/// Collective. Throws `error` for arrays that are inconsistent or an ownership that does not fit
-/// them. Borrows nothing.
 template <Scalar T>
 csr_rows<T> redistribute(const any_team& team, const csr_rows<T>& rows, const ownership& to) {
   return detail::agree(team, [&] {

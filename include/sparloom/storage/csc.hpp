@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sparloom/storage/api/storages.hpp>
 #include <sparloom/storage/spgemm/transpose.hpp>
 
 namespace sparloom {
@@ -42,13 +43,9 @@ class compressed_columns {
 
 }  // namespace detail
 
-/// Compressed sparse columns. Each thread keeps its own rows this way, without the empty columns,
-/// so threads never write to the same place.
-struct csc {
-  template <Scalar T>
-  [[nodiscard]] detail::compressed_columns<T> store(const row_view<T>& a) const {
-    return detail::compressed_columns<T>(a);
-  }
-};
+template <Scalar T>
+detail::any_stored_rows<T> csc::store(const row_view<T>& a) const {
+  return detail::any_stored_rows<T>(detail::compressed_columns<T>(a));
+}
 
 }  // namespace sparloom

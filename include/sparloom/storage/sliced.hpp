@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <sparloom/core/error.hpp>
+#include <sparloom/storage/api/storages.hpp>
 #include <sparloom/storage/sliced/bsr.hpp>
 #include <sparloom/storage/sliced/dia.hpp>
 #include <sparloom/storage/sliced/sell.hpp>
@@ -121,19 +122,12 @@ class sliced_rows {
 
 }  // namespace detail
 
-/// The vectorised storage: 3 × 3 blocks for three unknowns a node, diagonals where rows are
-/// regular, and sliced ELLPACK with 16-bit indices elsewhere. It is lossless. `store` throws
-/// `error` if the processor lacks `kernel`.
-struct sliced {
-  instruction_set kernel = best_instruction_set();
-
-  template <Scalar T>
-  [[nodiscard]] detail::sliced_rows<T> store(const row_view<T>& a) const {
-    if (kernel > best_instruction_set()) {
-      detail::fail("this processor lacks the instruction set asked of the sliced storage");
-    }
-    return {a, kernel};
+template <Scalar T>
+detail::any_stored_rows<T> sliced::store(const row_view<T>& a) const {
+  if (kernel > best_instruction_set()) {
+    detail::fail("this processor lacks the instruction set asked of the sliced storage");
   }
-};
+  return detail::any_stored_rows<T>(detail::sliced_rows<T>(a, kernel));
+}
 
 }  // namespace sparloom

@@ -8,23 +8,10 @@
 
 #include <sparloom/core/threads.hpp>
 #include <sparloom/schedule/schedule.hpp>
+#include <sparloom/storage/api/local_format.hpp>
 #include <sparloom/storage/csr.hpp>
 
 namespace sparloom::detail {
-
-/// A storage and a schedule, without their types.
-template <Scalar T>
-struct local_format {
-  template <Storage<T> St, Schedule Sc>
-  local_format(St storage, Sc schedule)
-      : store([storage](const row_view<T>& a) { return any_stored_rows<T>(storage.store(a)); }),
-        assign([schedule](std::span<const entry_index> work_prefix, int threads) {
-          return schedule.assign(work_prefix, threads);
-        }) {}
-
-  std::function<any_stored_rows<T>(const row_view<T>&)> store;
-  std::function<thread_blocks(std::span<const entry_index>, int)> assign;
-};
 
 /// Whether a product stores every row of y, or only adds to those that have entries.
 enum class coverage { all_rows, rows_with_entries };

@@ -1,0 +1,20 @@
+#pragma once
+
+// What sparloom.hpp offers, as declarations, so that a file compiles quickly. Link libsparloom, or
+// include instantiate/double.hpp in one file of the program. See docs/installing.md.
+
+#include <sparloom/core/index.hpp>  // first, because it asks for C++20
+
+#include <sparloom/amg/amg.hpp>
+#include <sparloom/io/gallery.hpp>
+#include <sparloom/io/matrix_market.hpp>
+#include <sparloom/matrix/api/instances.hpp>
+#include <sparloom/solve/bicgstab.hpp>
+#include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/gauss_seidel.hpp>
+#include <sparloom/solve/gmres.hpp>
+#include <sparloom/solve/hermitian.hpp>
+#include <sparloom/solve/nullspace.hpp>
+#include <sparloom/solve/pipelined_cg.hpp>
+#include <sparloom/solve/polynomial.hpp>
+#include <sparloom/solve/richardson.hpp>

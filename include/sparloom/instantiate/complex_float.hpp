@@ -1,0 +1,8 @@
+#pragma once
+
+// Defines what api.hpp declares, for std::complex<float>.
+// Include it in one file of a program that does not link libsparloom.
+
+#include <sparloom/instantiate/complex_float_product.hpp>
+
+SPARLOOM_INSTANTIATE_OTHER_PARTS(std::complex<float>)

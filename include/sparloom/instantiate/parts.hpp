@@ -1,0 +1,16 @@
+#pragma once
+
+// Every part of libsparloom. meson.build has the same two lists.
+
+#include <sparloom/api.hpp>  // first, because `extern template` may not follow an instantiation
+
+#include <sparloom/instantiate/assembly.hpp>
+#include <sparloom/instantiate/matrix.hpp>
+#include <sparloom/instantiate/storage.hpp>
+
+/// What a single-precision cycle needs of its scalar.
+#define SPARLOOM_INSTANTIATE_PRODUCT_PARTS(T) \
+  SPARLOOM_INSTANTIATE_STORAGE(T)             \
+  SPARLOOM_INSTANTIATE_MATRIX(T)
+
+#define SPARLOOM_INSTANTIATE_OTHER_PARTS(T) SPARLOOM_INSTANTIATE_ASSEMBLY(T)

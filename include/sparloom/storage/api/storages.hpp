@@ -1,0 +1,33 @@
+#pragma once
+
+// The storages whose kernels are compiled apart. `csr` is small, and whole in storage/csr.hpp.
+
+#include <sparloom/storage/csr.hpp>
+
+namespace sparloom {
+
+/// Compressed sparse columns. Each thread keeps its own rows this way, without the empty columns,
+/// so threads never write to the same place.
+struct csc {
+  template <Scalar T>
+  [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
+};
+
+/// The vectorised storage: BSR 3 × 3 for three unknowns a node, sliced DIA where rows are regular,
+/// and SELL-C-σ with 16-bit indices elsewhere. It is lossless. `store` throws `error` if the
+/// processor lacks `kernel`.
+struct sliced {
+  instruction_set kernel = best_instruction_set();
+
+  template <Scalar T>
+  [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
+};
+
+/// The fastest storage for the scalar type: `sliced` for real numbers, and `csr` for complex ones,
+/// whose kernels are not vectorised.
+struct automatic {
+  template <Scalar T>
+  [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
+};
+
+}  // namespace sparloom
