@@ -106,8 +106,14 @@ endforeach
 subdir('docs')
 
 have_program = have_mpi and get_option('program')
-summary({'MPI': have_mpi, 'Program': have_program}, bool_yn: true)
-if not (have_program or get_option('tests'))
+catch2_dep = dependency('', required: false)
+if get_option('tests') != 'false'  # only `true` may download it
+  catch2_dep = dependency('catch2', version: '>=2.13', include_type: 'system',
+                          required: get_option('tests') == 'true')
+endif
+have_tests = catch2_dep.found()
+summary({'MPI': have_mpi, 'Program': have_program, 'Tests': have_tests}, bool_yn: true)
+if not (have_program or have_tests)
   subdir_done()
 endif
 
@@ -141,7 +147,7 @@ if have_program
   )
 endif
 
-if get_option('tests')
+if have_tests
   subdir('test')
 endif
 subdir('benchmarks')

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <string_view>
 
-#include <sparloom/mpi.hpp>
+#include <sparloom/api_mpi.hpp>
 
 namespace sl = sparloom;
 

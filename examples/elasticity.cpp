@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <vector>
 
-#include <sparloom/mpi.hpp>
+#include <sparloom/api_mpi.hpp>
 
 namespace sl = sparloom;
 

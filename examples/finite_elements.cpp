@@ -10,7 +10,7 @@
 #include <numbers>
 #include <vector>
 
-#include <sparloom/mpi.hpp>
+#include <sparloom/api_mpi.hpp>
 
 namespace sl = sparloom;
 

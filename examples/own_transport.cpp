@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <sparloom/mpi.hpp>
+#include <sparloom/api_mpi.hpp>
 
 namespace sl = sparloom;
 

@@ -1,48 +1,41 @@
-# 'LAYER/NAME' is test/LAYER/NAME_test.cpp, and a name that ends in _mpi runs under MPI. The suites of
-# a bundle are compiled as one file. docs/development.md explains the tags that ask for further runs.
-bundles = {
-  'solvers_mpi': [
-    'amg/amg_mpi',
-    'amg/classical_mpi',
-    'amg/convergence_mpi',
-    'amg/scalars_mpi',
-    'amg/sparsify_mpi',
-    'amg/stages_mpi',
-    'graph/reordering_mpi',
-    'solve/failures_mpi',
-    'solve/smoothers_mpi',
-    'solve/solvers_mpi',
-  ] + (eigen_dep.found() ? ['adapters/eigen_mpi'] : []),
-  'matrices_mpi': [
-    'comm/traffic_mpi',
-    'comm/transport_mpi',
-    'io/gallery_mpi',
-    'io/matrix_market_mpi',
-    'io/writing_mpi',
-    'matrix/attention_mpi',
-    'matrix/product_mpi',
-    'matrix/setup_mpi',
-    'matrix/spmm_mpi',
-    'matrix/summa_mpi',
-    'model/model_mpi',
-    'spectral/pagerank_mpi',
-    'spectral/svd_mpi',
-    'support/world_mpi',
-  ],
-  'serial': [
-    'runtime/options',
-    'schedule/schedule',
-    'storage/storage',
-    'storage/triple_product',
-  ],
-}
+# 'LAYER/NAME' is test/LAYER/NAME_test.cpp, and a name that ends in _mpi runs under MPI.
+# docs/development.md explains the tags that ask for further runs.
+suites = [
+  'adapters/eigen_mpi',
+  'amg/amg_mpi',
+  'amg/classical_mpi',
+  'amg/convergence_mpi',
+  'amg/scalars_mpi',
+  'amg/sparsify_mpi',
+  'amg/stages_mpi',
+  'comm/traffic_mpi',
+  'comm/transport_mpi',
+  'graph/reordering_mpi',
+  'io/gallery_mpi',
+  'io/matrix_market_mpi',
+  'io/writing_mpi',
+  'matrix/attention_mpi',
+  'matrix/product_mpi',
+  'matrix/setup_mpi',
+  'matrix/spmm_mpi',
+  'matrix/summa_mpi',
+  'model/model_mpi',
+  'runtime/options',
+  'schedule/schedule',
+  'solve/failures_mpi',
+  'solve/smoothers_mpi',
+  'solve/solvers_mpi',
+  'spectral/pagerank_mpi',
+  'spectral/svd_mpi',
+  'storage/storage',
+  'storage/triple_product',
+  'support/world_mpi',
+]
 
 env = find_program('env')
 python = find_program('python3')
 netns_mpirun = find_program('support/netns-mpirun')
-make_bundle = [python, files('support/bundle.py'), '@OUTPUT@', '@INPUT@']
 run_unittest = files('support/run_unittest.py')
-catch2_dep = dependency('catch2', version: '>=2.13', include_type: 'system')
 test_deps = [catch2_dep, json_dep, metis_dep, eigen_dep]
 quick_build = ['optimization=1']
 unoptimised = ['optimization=0']
@@ -84,70 +77,80 @@ tagged_runs = [
   ['[stock]', [1, 2, 4], ['-u', 'OMPI_MCA_pml', '-u', 'OMPI_MCA_btl', '-u', 'OMPI_MCA_osc']],
 ]
 
-foreach bundle, suites : bundles
-  uses_mpi = bundle.endswith('_mpi')
-  if uses_mpi and not have_mpi
+# A test that this build cannot run is still listed, and reports why.
+skip = ['-c', 'import sys; print("skipped: this needs", sys.argv[1]); sys.exit(77)']
+
+# The MPI suites are compiled as one target, so that they share a precompiled header.
+mpi_sources = []
+lacking = {}
+foreach suite : suites
+  if suite.endswith('_mpi') and not have_mpi
+    lacking += {suite: 'MPI and Boost.MPI'}
+  elif suite.startswith('adapters/eigen') and not eigen_dep.found()
+    lacking += {suite: 'Eigen'}
+  elif suite.endswith('_mpi')
+    mpi_sources += suite + '_test.cpp'
+  endif
+endforeach
+mpi_suites = static_library('mpi_suites', mpi_sources, cpp_pch: 'support/pch/suite.hpp',
+  dependencies: [sparloom_mpi_dep, test_deps], override_options: unoptimised,
+  build_by_default: false)
+
+foreach suite : suites
+  layer = fs.parent(suite)
+  source = suite + '_test.cpp'
+  name = suite.underscorify() + '_test'
+  if suite in lacking
+    test(suite, python, args: [skip, lacking[suite]], suite: layer)
     continue
   endif
-  how = {
-    'link_with': uses_mpi ? mpi_main : serial_main,
-    'dependencies': [uses_mpi ? sparloom_mpi_dep : sparloom_dep, test_deps],
-    'override_options': quick_build,
-  }
-  sources = []
-  foreach suite : suites
-    sources += suite + '_test.cpp'
-    executable(suite.underscorify() + '_test', sources[-1], build_by_default: false, kwargs: how)
-  endforeach
-  exe = executable(bundle, kwargs: how,
-    sources: custom_target(input: sources, output: bundle + '.cpp', command: make_bundle))
+  if not suite.endswith('_mpi')
+    exe = executable(name, source, link_with: serial_main,
+      dependencies: [sparloom_compiled_dep, test_deps], override_options: unoptimised)
+    test(suite, exe, suite: layer, kwargs: serial_run)
+    continue
+  endif
 
-  foreach suite : suites
-    layer = fs.parent(suite)
-    cases = '[#@0@_test]'.format(fs.name(suite))  # -# gives each case its file's name as a tag
-    if not uses_mpi
-      test(suite, exe, args: ['-#', cases + '~[.]'], suite: layer, kwargs: serial_run)
-      continue
-    endif
-
-    if suite == 'support/world_mpi'
-      world_test = exe
-    endif
-    foreach n : [1, 2, 3, 4, 7]
-      test(f'@suite@ on @n@', mpiexec, args: ['-n', f'@n@', exe, '-#', cases + '~[.]'],
-           suite: layer, kwargs: mpi_run)
-    endforeach
-    text = fs.read(suite + '_test.cpp')
-    foreach tagged : tagged_runs
-      tag = tagged[0]
-      foreach n : text.contains(tag) ? tagged[1] : []
-        test(f'@suite@ @tag@ on @n@', env, suite: layer, kwargs: mpi_run,
-             args: [tagged[2], mpiexec.full_path(), '-n', f'@n@', exe, '-#', cases + tag])
-      endforeach
-    endforeach
-    if text.contains('[hosts]')
-      test(f'@suite@ [hosts] on 2x2', netns_mpirun, args: ['2', '2', exe, '-#', cases + '[hosts]'],
-           suite: layer, kwargs: mpi_run)
-    endif
+  exe = executable(name, objects: mpi_suites.extract_objects(source), link_with: mpi_main,
+    dependencies: [sparloom_compiled_dep, sparloom_mpi_dep, test_deps])
+  if suite == 'support/world_mpi'
+    world_test = exe
+  endif
+  foreach n : [1, 2, 3, 4, 7]
+    test(f'@suite@ on @n@', mpiexec, args: ['-n', f'@n@', exe], suite: layer, kwargs: mpi_run)
   endforeach
+  text = fs.read(source)
+  foreach tagged : tagged_runs
+    tag = tagged[0]
+    foreach n : text.contains(tag) ? tagged[1] : []
+      test(f'@suite@ @tag@ on @n@', env, suite: layer, kwargs: mpi_run,
+           args: [tagged[2], mpiexec.full_path(), '-n', f'@n@', exe, tag])
+    endforeach
+  endforeach
+  if text.contains('[hosts]')
+    test(f'@suite@ [hosts] on 2x2', netns_mpirun, args: ['2', '2', exe, '[hosts]'],
+         suite: layer, kwargs: mpi_run)
+  endif
 endforeach
 
 test('layers', python, args: [run_unittest, files('layers_test.py')], suite: 'support')
 
 if not have_mpi
+  foreach name : ['examples', 'program', 'contract', 'package']
+    test(name, python, args: [skip, 'MPI and Boost.MPI'], suite: name)
+  endforeach
   subdir_done()
 endif
 
-how = {'dependencies': [sparloom_mpi_dep, metis_dep, petsc_dep], 'override_options': unoptimised}
 foreach source : examples
-  executable('example_' + fs.stem(source), source, build_by_default: false, kwargs: how)
+  name = fs.stem(source)
+  exe = executable('example_' + name, source, override_options: unoptimised,
+    dependencies: [sparloom_compiled_dep, sparloom_mpi_dep, metis_dep, petsc_dep])
+  test('examples/' + name, mpiexec, args: ['-n', '2', exe], suite: 'examples', kwargs: mpi_run)
 endforeach
-exe = executable('examples', kwargs: how,
-  sources: custom_target(input: examples, output: 'examples.cpp', command: make_bundle))
-foreach source : examples
-  test('examples/' + fs.stem(source), mpiexec, args: ['-n', '2', exe, fs.stem(source)],
-       suite: 'examples', kwargs: mpi_run)
-endforeach
+if not petsc_dep.found()
+  test('examples/amg_shell', python, args: [skip, 'PETSc'], suite: 'examples')
+endif
 
 script_env = test_env + {'MPIEXEC': mpiexec.full_path()}
 test('harness', python, args: [run_unittest, files('support/harness_test.py')],
@@ -158,6 +161,10 @@ test('program', python, args: [run_unittest, files('program/program_test.py')],
      suite: 'program', depends: program,
      kwargs: mpi_run + {'env': script_env + {'SPARLOOM_PROGRAM': program.full_path()},
                         'timeout': 1800})
+
+if not have_program
+  test('program', python, args: [skip, '-Dprogram=true'], suite: 'program')
+endif
 
 subdir('contract')
 subdir('package')

@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include <sparloom/mpi.hpp>
+#include <sparloom/api_mpi.hpp>
 
 namespace sl = sparloom;
 

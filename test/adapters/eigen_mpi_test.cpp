@@ -12,7 +12,7 @@
 #include <valarray>
 #include <vector>
 
-#include <sparloom/mpi.hpp>  // first, so that its `get` is there to be mistaken for Boost's
+#include <sparloom/api_mpi.hpp>  // first, so that its `get` is there to be mistaken for Boost's
 
 #include <sparloom/adapters/eigen.hpp>
 #include <sparloom/core/names.hpp>

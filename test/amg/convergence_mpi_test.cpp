@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/graph/components.hpp>
 #include <sparloom/io/matrix_market.hpp>
-#include <sparloom/solve/gmres.hpp>
 
 #include "amg/solves.hpp"
 #include "support/shared.hpp"
@@ -72,7 +72,7 @@ const std::vector<std::string> model_problems{"poisson7:28",   "jumps:25",      
 }  // namespace
 
 TEST_CASE("the iterations hardly depend on the ranks", "[wide]") {
-  if (world().size() == 1) return;
+  SKIP_UNLESS(world().size() > 1);
   const std::string name = GENERATE(from_range(model_problems));
   INFO(name);
   const int serial = world().rank() == 0 ? default_iterations(alone(1), name) : 0;
@@ -95,7 +95,7 @@ TEST_CASE("chains of strong links are cut in the same places on any ranks", "[wi
 }
 
 TEST_CASE("the iterations hardly depend on the threads") {
-  if (world().size() > 1) return;
+  SKIP_UNLESS(world().size() <= 1);
   const std::string name = GENERATE(from_range(model_problems));
   const int serial = default_iterations(alone(1), name);
   for (const int threads : {2, 3, 8}) {
@@ -105,13 +105,13 @@ TEST_CASE("the iterations hardly depend on the threads") {
 }
 
 TEST_CASE("a large anisotropic problem takes as many iterations on two ranks as on one") {
-  if (world().size() != 2) return;
+  SKIP_UNLESS(world().size() == 2);
   const int serial = default_iterations(alone(1), "rotated:400:4");
   REQUIRE(std::abs(default_iterations(world(), "rotated:400:4") - serial) <= 1);
 }
 
 TEST_CASE("the iterations grow by at most 30% when the problem grows tenfold") {
-  if (world().size() != 2) return;
+  SKIP_UNLESS(world().size() == 2);
   REQUIRE(default_iterations(world(), "poisson7:54") <=
           1.3 * default_iterations(world(), "poisson7:25"));
   const auto elastic = [](const char* name) {
@@ -154,7 +154,8 @@ TEST_CASE("a singular Laplacian with many components") {
 
 TEST_CASE("the Laplacian of a real social network") {
   const auto file = test::shared_file("matrices/wiki-Vote.mtx.gz");
-  if (!file || world().size() > 2) return;
+  if (!file) return;
+  SKIP_UNLESS(world().size() <= 2);
   const sparse votes = test::joined(world(), sl::read_matrix_market(world(), *file));
   test::laplacian graph{votes.rows};
   for (const auto& vote : votes.entries) graph.link(vote.row, vote.column);

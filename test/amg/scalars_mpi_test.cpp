@@ -3,10 +3,8 @@
 #include <complex>
 #include <vector>
 
-#include <sparloom/amg/amg.hpp>
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/io/matrix_market.hpp>
-#include <sparloom/mpi/compositions.hpp>
-#include <sparloom/solve/cg.hpp>
 
 #include "amg/systems.hpp"
 #include "support/shared.hpp"

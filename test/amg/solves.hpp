@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include <sparloom/amg/amg.hpp>
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/runtime/policies.hpp>
-#include <sparloom/solve/cg.hpp>
 
 #include "amg/systems.hpp"
 

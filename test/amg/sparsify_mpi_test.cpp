@@ -5,9 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/amg/amg.hpp>
-#include <sparloom/mpi/compositions.hpp>
-#include <sparloom/solve/cg.hpp>
+#include <sparloom/api_mpi.hpp>
 
 #include "amg/systems.hpp"
 

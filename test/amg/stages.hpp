@@ -10,7 +10,7 @@
 
 #include <sparloom/amg/setup/hierarchy.hpp>
 #include <sparloom/amg/setup/strength.hpp>
-#include <sparloom/mpi/compositions.hpp>
+#include <sparloom/api_mpi.hpp>
 
 #include "amg/systems.hpp"
 

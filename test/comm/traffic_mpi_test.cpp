@@ -202,7 +202,7 @@ TEST_CASE("TAP spreads a node's messages over its ranks", "[wide]") {
 }
 
 TEST_CASE("nas:A on 4 nodes of 4 ranks crosses in 12 messages under TAP, against 192", "[wide]") {
-  if (test::world().size() != 16) return;
+  SKIP_UNLESS(test::world().size() == 16);
   const auto team = test::on_node(test::world().rank() / 4);
   constexpr global_index order = 14000;
   const auto rows = sl::gallery(team, "nas:A");

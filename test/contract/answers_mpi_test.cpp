@@ -136,7 +136,7 @@ TEST_CASE("rows may all lie on a middle rank or on the two ends, and come in any
 }
 
 TEST_CASE("a long path without a boundary is solved, or reported as inconsistent") {
-  if (world().size() > 2) return;
+  SKIP_UNLESS(world().size() <= 2);
   const sparse whole = test::paths(5000, 5000);
   const any_matrix a(world(), whole.share(world()));
   const amg m(a);
@@ -157,7 +157,7 @@ TEST_CASE("a constraint row without a diagonal is refused, with an alternative")
 }
 
 TEST_CASE("through a time loop the preconditioner may be updated, or lag behind") {
-  if (world().size() > 3) return;
+  SKIP_UNLESS(world().size() <= 3);
   const sparse first = test::whole_gallery("poisson5:8");
   const any_matrix start(world(), first.share(world()));
   const amg lagging(start);
@@ -172,7 +172,7 @@ TEST_CASE("through a time loop the preconditioner may be updated, or lag behind"
 }
 
 TEST_CASE("200 right-hand sides on a stretched grid never trouble CG") {
-  if (world().size() != 2) return;
+  SKIP_UNLESS(world().size() == 2);
   test::laplacian cells{64};
   for (global_index i = 0; i < 64; ++i) {
     const global_index power = i / 8 - i % 8;
@@ -187,7 +187,7 @@ TEST_CASE("200 right-hand sides on a stretched grid never trouble CG") {
 }
 
 TEST_CASE("PageRank does not vouch for scores that a hub's long sum has spoiled") {
-  if (world().size() > 1) return;
+  SKIP_UNLESS(world().size() <= 1);
   constexpr global_index n = 30000;
   test::whole_matrix<float> star{n, n, {{0, 0, 1}}};
   for (global_index i = 1; i < n; ++i) star.entries.push_back({i, 0, 1});

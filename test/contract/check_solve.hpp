@@ -1,7 +1,6 @@
 #pragma once
 
-#include <sparloom/amg/amg.hpp>
-#include <sparloom/solve/cg.hpp>
+#include <sparloom/api_mpi.hpp>
 
 #include "amg/systems.hpp"
 #include "contract/stage.hpp"

@@ -7,11 +7,10 @@ promises = files(
   'answers_mpi_test.cpp',
 )
 contract = {
-  'sources': files('ledger.cpp'),
   'include_directories': include_directories('..'),
-  'link_with': mpi_main,
+  'cpp_pch': '../support/pch/suite.hpp',
   'dependencies': [sparloom_mpi_dep, test_deps],
-  'override_options': ['optimization=0'],
+  'override_options': unoptimised,
 }
 # Without the checks of every pointer, which double the time to compile. `./run sanitize` has them.
 sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all',
@@ -20,13 +19,13 @@ sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all',
 if cpp.get_id() == 'gcc'
   sanitizers += ['--param=asan-instrumentation-with-call-threshold=0', '--param=asan-stack=0']
 endif
-foreach source : promises
-  executable(fs.stem(source), source, build_by_default: false, kwargs: contract)
-endforeach
-together = custom_target(input: promises, output: 'contract_mpi.cpp', command: make_bundle)
-plain = executable('contract_mpi', together, kwargs: contract)
-sanitized = executable('contract_mpi_sanitized', together, kwargs: contract,
-  cpp_args: sanitizers, link_args: sanitizers, build_by_default: false)
+libsparloom_sanitized = static_library('sparloom_sanitized', library_sources, cpp_args: sanitizers,
+  dependencies: sparloom_dep, override_options: unoptimised, build_by_default: false)
+plain = executable('contract_mpi', promises, 'ledger.cpp', kwargs: contract,
+  link_with: [mpi_main, libsparloom])
+sanitized = executable('contract_mpi_sanitized', promises, 'ledger.cpp', kwargs: contract,
+  link_with: [mpi_main, libsparloom_sanitized], cpp_args: sanitizers, link_args: sanitizers,
+  build_by_default: false)
 
 foreach n : [1, 2, 3, 7]
   test(f'contract/contract_mpi on @n@', mpiexec, args: ['-n', f'@n@', plain],

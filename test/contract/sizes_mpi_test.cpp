@@ -15,7 +15,7 @@ using test::world;
 }  // namespace
 
 TEST_CASE("an exchange beyond 2 GiB is refused by name") {
-  if (world().size() != 2) return;
+  SKIP_UNLESS(world().size() == 2);
   const sl::side half{{1 - world().rank()}, {0, 1 << 28}};
   for (const char* name : {"p2p", "collective", "put", "get"}) {
     for (const sl::shape form : {sl::shape::sparse, sl::shape::allgather}) {
@@ -29,7 +29,7 @@ TEST_CASE("an exchange beyond 2 GiB is refused by name") {
 }
 
 TEST_CASE("a setup message beyond 2 GiB arrives whole", "[.][thorough]") {
-  if (world().size() != 2) return;
+  SKIP_UNLESS(world().size() == 2);
   constexpr global_index n = (1 << 28) + 3;
   std::vector<global_index> entries(world().rank() == 0 ? n : 0);
   std::iota(entries.begin(), entries.end(), 0);

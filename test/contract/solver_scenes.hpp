@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/graph/diagnose.hpp>
 #include <sparloom/graph/multicolour.hpp>
-#include <sparloom/sparloom.hpp>
 #include <sparloom/spectral/pagerank.hpp>
 #include <sparloom/spectral/svd.hpp>
 

@@ -55,7 +55,7 @@ TEST_CASE("so does the failure of any one allocation", "[.][thorough]") {
 }
 
 TEST_CASE("calibration, too slow to be a scene like the others, fails alike on every rank") {
-  if (world().size() != 2) return;
+  SKIP_UNLESS(world().size() == 2);
   const test::scene calibration = [](test::trial& t) {
     sl::calibration_options options{.repeats = 1};
     t.differ(options.uplinks, 2);
@@ -68,7 +68,7 @@ TEST_CASE("calibration, too slow to be a scene like the others, fails alike on e
 }
 
 TEST_CASE("an operator that leaves out its team is refused beside a preconditioner with one") {
-  if (world().size() == 1) return;
+  SKIP_UNLESS(world().size() > 1);
   const test::stage s;
   reals x = s.a.make_vector();
   const sl::relaxation m(s.a, sl::jacobi{});

@@ -193,7 +193,7 @@ TEST_CASE("reverse Cuthill-McKee puts a hub late, and is the same at any rank co
 }
 
 TEST_CASE("reverse Cuthill-McKee copes with very many components") {
-  if (test::world().size() > 2) return;
+  SKIP_UNLESS(test::world().size() <= 2);
   CHECK(bandwidth_after_cuthill_mckee({500000, 500000, {{7, 499000, 1}}}) == 1);
 }
 

@@ -301,7 +301,7 @@ TEST_CASE("files that cannot be read") {
   sl::read_options options;
   if (last) options.progress = [](double) { throw std::runtime_error("cancelled"); };
   CHECK(error_of([&] { sl::read_matrix_market(world(), good, options); }) == "cancelled");
-  if (world().size() == 1) return;
+  SKIP_UNLESS(world().size() > 1);
   CHECK_THAT(error_of([&] { sl::read_matrix_market(world(), last ? folder / "other" : good); }),
              ContainsSubstring("the ranks disagree on the file"));
 }

@@ -305,7 +305,7 @@ TEST_CASE("a user's own storage, partitioner and schedule need only what the con
 }
 
 TEST_CASE("ibee runs on threads alone") {
-  if (test::world().size() > 1) return;
+  SKIP_UNLESS(test::world().size() <= 1);
   const auto hubs = [](global_index i) { return i % 500 == 0 ? 9000 : 4; };
   const auto anywhere = [](global_index i, global_index k) { return test::pick(9000, i, k); };
   const auto whole = test::patterned<double>(6000, 9000, hubs, anywhere);

@@ -258,7 +258,7 @@ TEST_CASE_METHOD(bad_input, "bad triplets on one rank give every rank the same e
   refused("ownership of the rows is for", [&] {
     sl::assemble(team, sl::ownership::even(4, team.size() + (culprit ? 1 : 0)), 6, triplets{});
   });
-  if (last == 0) return;
+  SKIP_UNLESS(last > 0);
   refused("disagree on the ownership of the rows",
           [&] { sl::assemble(team, culprit ? 400 : 4, 6, triplets{}); });
 }
@@ -285,7 +285,7 @@ TEST_CASE_METHOD(bad_input, "bad policies on one rank give every rank the same e
         team, whole.share(team), {.storage = {culprit}});
   });
   CHECK_THROWS_WITH(sl::any_transport("tab"), ContainsSubstring("did you mean 'tap'?"));
-  if (last == 0) return;
+  SKIP_UNLESS(last > 0);
   refused(text("puts entry (9, 8) on rank ", team.size()),
           [&] { matrix(team, whole.share(team), {.partitioner = beyond_the_last_rank{}}); });
   refused_policies("disagree on the", {.partitioner = sl::partition::block_cyclic{}});
@@ -313,7 +313,7 @@ TEST_CASE_METHOD(bad_input, "a team refuses bad options and communicators") {
   };
   refused("threads is -1", with({.threads = culprit ? -1 : 1}));
   refused("MPI_COMM_NULL", [] { return sl::mpi::team(MPI_COMM_NULL); });
-  if (last == 0) return;
+  SKIP_UNLESS(last > 0);
   refused("whether a node is given",
           with(culprit ? sl::mpi::team_options{1, 4} : sl::mpi::team_options{}));
 

@@ -181,7 +181,7 @@ TEST_CASE("a forecast refuses what no run could be") {
 
 TEST_CASE("the automatic transport takes the faster way, by model and by trial") {
   const int ranks = test::world().size();
-  if (ranks < 4) return;
+  SKIP_UNLESS(ranks >= 4);
   const auto team = test::on_node(test::world().rank() * 2 / ranks);
   const whole_matrix whole = test::full(28, 28);
   for (const char* partitioner : {"bra", "bca"}) {
@@ -211,7 +211,7 @@ TEST_CASE("the automatic transport takes the faster way, by model and by trial")
 TEST_CASE("calibration recovers a machine whose times are known", "[wide]") {
   // 4 nodes of 2 sockets, whose ranks alternate between them; 2 nodes share a switch's one uplink.
   const int rank = test::world().rank();
-  if (test::world().size() != 16) return;
+  SKIP_UNLESS(test::world().size() == 16);
   const auto team = test::on_node(rank / 4);
   const sl::locality_costs socket{1e-7, 128, 4096, {1e-7, 1e-10}, {3e-7, 2e-10}, {2e-6, 1e-10}};
   const sl::locality_costs node{3e-7, 256, 2048, {2e-7, 1e-10}, {5e-7, 3e-10}, {3e-6, 2e-10}};
@@ -251,7 +251,7 @@ TEST_CASE("a machine's text reads back exactly, and no part of it passes for the
   m.network = {1e-6 / 3, 12, 34, {0.1, 5e-324}, {1000, 0}, {std::sqrt(2.0), 1e-300}, true};
   const std::string text = sl::detail::machine_text(m);
   CHECK(sl::detail::parse_machine(text) == m);
-  if (test::world().size() > 1) return;
+  SKIP_UNLESS(test::world().size() <= 1);
   for (std::size_t length = 0; length + 1 < text.size(); ++length) {
     CHECK_THROWS_AS(sl::detail::parse_machine(text.substr(0, length)), sl::error);
   }

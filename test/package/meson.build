@@ -1,7 +1,9 @@
 # The library inside other people's projects, and the manual. Each test mostly compiles, on one core.
 
 if not (eigen_dep.found() and metis_dep.found())
-  message('Without Eigen and METIS, the packages and the manual are not tested.')
+  foreach name : ['package', 'compiler', 'manual']
+    test(name, python, args: [skip, 'Eigen and METIS'], suite: 'package')
+  endforeach
   subdir_done()
 endif
 

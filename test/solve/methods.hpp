@@ -5,12 +5,8 @@
 #include <array>
 #include <vector>
 
-#include <sparloom/solve/bicgstab.hpp>
-#include <sparloom/solve/cg.hpp>
-#include <sparloom/solve/gmres.hpp>
-#include <sparloom/solve/pipelined_cg.hpp>
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/solve/polynomial.hpp>
-#include <sparloom/solve/richardson.hpp>
 
 #include "support/catch.hpp"
 #include "support/systems.hpp"

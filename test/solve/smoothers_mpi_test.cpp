@@ -117,7 +117,7 @@ TEST_CASE("Gauss-Seidel is substitution within each rank, with the l1 diagonal")
 }
 
 TEST_CASE("the multicolour sweep has the same bits on any number of threads") {
-  if (test::world().size() > 1) return;
+  SKIP_UNLESS(test::world().size() <= 1);
   const auto whole = test::tridiagonal(30000, -1.0, 2.0, -1.0);
   const auto b = test::small_numbers<double>(whole.rows, 4);
   const auto on = [&](int threads) {

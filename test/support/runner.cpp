@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <set>
 #include <sstream>
 #include <stdexcept>
 
@@ -28,7 +29,8 @@ constexpr auto output_file = &Catch::ConfigData::outputFilename;
 
 struct run_state {
   run_options options;
-  int cases_run = 0;
+  std::size_t cases_run = 0;
+  std::set<std::string> skipped_cases;
   bool lacks_shared_files = false;
 };
 
@@ -82,13 +84,24 @@ std::optional<std::filesystem::path> shared_file(const std::filesystem::path& re
   return path;
 }
 
+bool can_run(bool met, const std::string& condition) {
+  const std::string name = Catch::getResultCapture().getCurrentTestName();
+  if (!met) state().skipped_cases.insert(name);
+  if (!state().options.quiet) {
+    std::cout << (met ? "runs" : "skipped") << " \"" << name << "\", which needs " << condition
+              << '\n';
+  }
+  return met;
+}
+
 status run(int argc, char** argv, const run_options& options) {
   state().options = options;
   Catch::Session session;
   session.configData().runOrder = declaration_order;  // all ranks must take the same order
   if (options.quiet) session.configData().*output_file = "/dev/null";
   if (session.run(argc, argv) != 0 || state().cases_run == 0) return failed;
-  return state().lacks_shared_files ? skipped : passed;
+  const bool none_ran = state().skipped_cases.size() == state().cases_run;
+  return none_ran || state().lacks_shared_files ? skipped : passed;
 }
 
 }  // namespace test

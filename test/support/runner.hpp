@@ -17,4 +17,7 @@ struct run_options {
 /// Runs the test cases that the command line selects, in the order of their declaration.
 status run(int argc, char** argv, const run_options& options = {});
 
+/// Returns `met`, and prints whether the current case runs or is skipped, for summary.py to read.
+bool can_run(bool met, const std::string& condition);
+
 }  // namespace test

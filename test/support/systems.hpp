@@ -6,7 +6,7 @@
 #include <complex>
 #include <vector>
 
-#include <sparloom/mpi/compositions.hpp>
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/storage/csr.hpp>
 
 #include "support/team.hpp"
