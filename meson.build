@@ -36,6 +36,7 @@ endif
 
 product_parts = ['storage', 'matrix']  # what a single-precision cycle needs of its scalar
 other_parts = [
+  'setup',
   'assembly',
 ]
 scalars = {

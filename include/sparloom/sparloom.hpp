@@ -6,12 +6,14 @@
 #include <sparloom/core/index.hpp>  // first, because it asks for C++20
 
 #include <sparloom/amg/amg.hpp>
+#include <sparloom/comm/collectively.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/io/matrix_market.hpp>
 #include <sparloom/matrix/assemble.hpp>
 #include <sparloom/matrix/matrix.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/matrix/reordering.hpp>
+#include <sparloom/matrix/setup_matrix.hpp>
 #include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>
 #include <sparloom/solve/gauss_seidel.hpp>

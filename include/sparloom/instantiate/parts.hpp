@@ -6,6 +6,7 @@
 
 #include <sparloom/instantiate/assembly.hpp>
 #include <sparloom/instantiate/matrix.hpp>
+#include <sparloom/instantiate/setup.hpp>
 #include <sparloom/instantiate/storage.hpp>
 
 /// What a single-precision cycle needs of its scalar.
@@ -13,4 +14,5 @@
   SPARLOOM_INSTANTIATE_STORAGE(T)             \
   SPARLOOM_INSTANTIATE_MATRIX(T)
 
-#define SPARLOOM_INSTANTIATE_OTHER_PARTS(T) SPARLOOM_INSTANTIATE_ASSEMBLY(T)
+#define SPARLOOM_INSTANTIATE_OTHER_PARTS(T) \
+  SPARLOOM_INSTANTIATE_SETUP(T) SPARLOOM_INSTANTIATE_ASSEMBLY(T)

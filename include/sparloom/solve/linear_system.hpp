@@ -12,14 +12,10 @@
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/core/operator.hpp>
 #include <sparloom/solve/any_nullspace.hpp>
+#include <sparloom/solve/any_operator.hpp>
 #include <sparloom/solve/vector/batched_sums.hpp>
 
 namespace sparloom {
-
-/// No preconditioner.
-struct identity {
-  void apply(const auto& x, auto y) const { std::ranges::copy(x, y.begin()); }
-};
 
 namespace detail {
 

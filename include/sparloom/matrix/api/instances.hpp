@@ -4,6 +4,7 @@
 #include <sparloom/matrix/api/matrix.hpp>
 #include <sparloom/matrix/api/redistribute.hpp>
 #include <sparloom/matrix/api/reordering.hpp>
+#include <sparloom/matrix/api/setup_matrix.hpp>
 #include <sparloom/storage/api/instances.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are keywords and types
@@ -26,7 +27,14 @@
   PREFIX csr_rows<T> redistribute(const any_team&, const csr_rows<T>&, const ownership&);       \
   PREFIX csr_rows<T> reordering::permute(const csr_rows<T>&) const;                             \
   }
+
+#define SPARLOOM_SETUP_INSTANCES(PREFIX, T) \
+  namespace sparloom {                      \
+  PREFIX class setup_matrix<T>;             \
+  PREFIX class subdomain<T>;                \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 SPARLOOM_DECLARE_INSTANCES(SPARLOOM_MATRIX_INSTANCES)
 SPARLOOM_DECLARE_INSTANCES(SPARLOOM_ASSEMBLY_INSTANCES)
+SPARLOOM_DECLARE_INSTANCES(SPARLOOM_SETUP_INSTANCES)

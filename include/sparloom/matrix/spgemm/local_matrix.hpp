@@ -50,7 +50,7 @@ template <Scalar T>
 struct local_matrix {
   index_map rows;
   index_map cols;
-  local_csr<T> entries;  ///< with rising columns in each row, unless a function says otherwise
+  local_csr<T> entries{};  ///< with rising columns in each row, unless a function says otherwise
 };
 
 /// Local. The same entries as a block of the transposed matrix.

@@ -13,34 +13,10 @@
 #include <sparloom/core/hash.hpp>
 #include <sparloom/core/lapack.hpp>
 #include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/matrix/setup/state.hpp>
 #include <sparloom/solve/vector/vectors.hpp>
 
 namespace sparloom::detail {
-
-/// For each owned row.
-template <Scalar T>
-struct diagonal_and_l1_norms {
-  buffer<T> diagonal;
-  buffer<real_t<T>> l1_norm;  ///< of the whole row, diagonal included
-};
-
-/// Local. `a` has whole rows.
-template <Scalar T>
-diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int threads) {
-  const local_index n = a.rows.owned();
-  diagonal_and_l1_norms<T> facts{buffer<T>(n), buffer<real_t<T>>(n)};
-  parallel_for(n, threads, [&](local_index i) {
-    T diagonal{};
-    real_t<T> sum = 0;
-    a.entries.for_row(i, [&](local_index j, T value) {
-      diagonal += j == i ? value : T{};
-      sum += std::abs(value);
-    });
-    facts.diagonal[i] = diagonal;
-    facts.l1_norm[i] = sum;
-  });
-  return facts;
-}
 
 /// Local. Refuses a matrix on which `method` cannot relax.
 template <Scalar T>

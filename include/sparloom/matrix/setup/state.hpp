@@ -1,0 +1,83 @@
+#pragma once
+
+// What a `setup_matrix` holds, for the library's own setup code.
+
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <sparloom/matrix/api/setup_matrix.hpp>
+#include <sparloom/matrix/spgemm/local_matrix.hpp>
+#include <sparloom/partition/halo.hpp>
+#include <sparloom/storage/kernels/threaded_rows.hpp>
+
+namespace sparloom::detail {
+
+/// aᵢᵢ and Σⱼ|aᵢⱼ| for each owned row.
+template <Scalar T>
+struct diagonal_and_l1_norms {
+  buffer<T> diagonal;
+  buffer<real_t<T>> l1_norm;
+};
+
+/// Local. `a` is row-distributed.
+template <Scalar T>
+diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int threads) {
+  const local_index n = a.rows.owned();
+  diagonal_and_l1_norms<T> norms{buffer<T>(n), buffer<real_t<T>>(n)};
+  parallel_for(n, threads, [&](local_index i) {
+    T diagonal{};
+    real_t<T> sum = 0;
+    a.entries.for_row(i, [&](local_index j, T value) {
+      diagonal += j == i ? value : T{};
+      sum += std::abs(value);
+    });
+    norms.diagonal[i] = diagonal;
+    norms.l1_norm[i] = sum;
+  });
+  return norms;
+}
+
+/// The entries, and whatever has been derived from them so far.
+template <Scalar T>
+struct setup_state {
+  network net;
+  local_format<T> format;
+  local_matrix<T> a;  ///< row-distributed
+  std::optional<basic_matrix<T>> stored{};
+  std::optional<route> known_halo{};
+  std::optional<diagonal_and_l1_norms<T>> known_norms{};
+  std::optional<double> known_asymmetry{};
+
+  /// Collective the first time. The route that brings the ghosts.
+  const route& halo() {
+    if (!known_halo) {
+      known_halo = agree(net.team, [&] { return halo_route(net, a.cols.owners, a.cols.ghosts); });
+    }
+    return *known_halo;
+  }
+
+  /// Local.
+  diagonal_and_l1_norms<T>& norms() {
+    if (!known_norms) known_norms = diagonal_and_l1_norms_of(a, net.team.threads());
+    return *known_norms;
+  }
+};
+
+/// Local. The row-distributed `a`, with the transport, storage and schedule of `like`.
+template <Scalar T>
+setup_matrix<T> sibling(const setup_matrix<T>& like, local_matrix<T> a) {
+  const setup_state<T>& from = state_of(like);
+  return setup_matrix<T>(
+      std::make_shared<setup_state<T>>(setup_state<T>{from.net, from.format, std::move(a)}));
+}
+
+/// Local. The entries of `a`, which are copied only if another handle shares them.
+template <Scalar T>
+local_matrix<T> release(setup_matrix<T> a) {
+  if (is_shared(a)) return state_of(a).a;
+  return std::move(state_of(a).a);
+}
+
+}  // namespace sparloom::detail
