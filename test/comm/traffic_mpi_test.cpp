@@ -86,6 +86,38 @@ sl::traffic total_of(const sl::any_team& team, const std::vector<sent_message>& 
           sum_all(team, words),      sum_all(team, crossings), sum_all(team, crossing_words)};
 }
 
+/// Every request goes to `hub` first, and then to the owner if it `arrives`.
+struct via_hub {
+  int hub = 0;
+  bool arrives = true;
+
+  [[nodiscard]] std::vector<sl::routing_step> steps(const sl::routing_input& /*input*/) const {
+    std::vector<sl::routing_step> all{{[hub = hub](int /*here*/, int /*owner*/) { return hub; }}};
+    if (arrives) all.push_back(sl::routing_step::to_owner());
+    return all;
+  }
+};
+
+template <class Routes>
+struct routed : sl::p2p {
+  Routes routes;
+};
+
+/// Block rows, with any lines for the expand.
+struct along {
+  sl::grid_lines lines;
+
+  [[nodiscard]] sl::placement place(const sl::ownership& /*rows*/,
+                                    const sl::ownership& /*cols*/) const {
+    return {.expand = lines};
+  }
+};
+
+matrix make(const whole_matrix& whole, const sl::grid_lines& lines,
+            const sl::any_transport& transport = {}) {
+  return {test::world(), whole.share(test::world()), {{}, along{lines}, transport}};
+}
+
 int log2_of(int power) { return std::countr_zero(static_cast<unsigned>(power)); }
 
 /// Section 3.1.4 of the BBA paper, for a full matrix on an npy × npx grid of powers of two.
@@ -212,6 +244,84 @@ TEST_CASE("nas:A on 4 nodes of 4 ranks crosses in 12 messages under TAP, against
   CHECK(direct.internode_words == 12 * order);
   CHECK(tap.internode_messages == 12);
   CHECK(tap.internode_words == 3 * order);
+}
+
+TEST_CASE("a transport's own router decides the messages", "[wide]") {
+  const auto& team = test::world();
+  const std::int64_t p = team.size();
+  const whole_matrix whole = test::full(5 * p, 5 * p);
+  for (const char* partitioner : test::partitioners) {
+    test::check_product(make(team, whole, partitioner, routed<via_hub>{}), whole);
+  }
+  // The hub gets each piece once, and sends each other rank all but its own.
+  const sl::traffic t = make(team, whole, "bra", routed<via_hub>{}).traffic();
+  CHECK(t.messages == 2 * (p - 1));
+  CHECK(t.words == 5 * (p - 1) + 5 * (p - 1) * (p - 1));
+
+  if (p == 1) return;
+  const auto refusal = [&](const sl::any_transport& transport) {
+    return test::refusal(team, [&] { make(team, whole, "bra", transport); });
+  };
+  CHECK_THAT(refusal(routed<via_hub>{{}, {-1}}), ContainsSubstring("from rank 0 to rank -1"));
+  CHECK_THAT(refusal(routed<via_hub>{{}, {0, false}}), ContainsSubstring("ends on rank 0"));
+  CHECK_THAT(refusal(routed<via_hub>{{}, {0, team.rank() == 1}}),
+             ContainsSubstring("disagree on the routing"));
+}
+
+TEST_CASE("a routing may be given by name") {
+  static_assert(sl::tap<sl::p2p>::routes == sl::routing::via_nodes);
+  const auto team = test::on_node(test::world().rank() / 2);
+  const whole_matrix whole = test::full(40, 40);
+  const auto traffic = [&](const sl::any_transport& x) {
+    return make(team, whole, "bra", x).traffic();
+  };
+  const std::int64_t nodes = team.nodes().back() + 1;
+  CHECK(traffic(routed<sl::routing>{{}, sl::routing::via_nodes}).internode_messages ==
+        nodes * (nodes - 1));
+
+  sl::any_transport changed("tap");
+  CHECK(changed.routes == sl::routing::via_nodes);
+  changed.routes = sl::routing::as_partitioned;
+  CHECK(traffic(changed) == traffic(sl::p2p{}));
+}
+
+TEST_CASE("a user's partitioner can ask for recursive doubling", "[wide]") {
+  const int p = test::world().size();
+  const int n = 20 * p;
+  const whole_matrix whole = test::full(n, n);
+  const matrix a = make(whole, sl::recursively(sl::grid_columns({p, 1})));
+  test::check_product(a, whole);
+  CHECK(a.traffic().words_max == n - n / p);
+  if (std::has_single_bit(static_cast<unsigned>(p))) CHECK(a.traffic().messages_max == log2_of(p));
+
+  // These lines do not suit block rows, which need entries from every line.
+  const sl::grid_lines unsuited = sl::grid_rows(sl::detail::fitted({}, p));
+  for (const char* transport : {"p2p", "collective"}) {
+    test::check_product(make(whole, unsuited, sl::any_transport(transport)), whole);
+    test::check_product(make(whole, sl::recursively(unsuited), sl::any_transport(transport)),
+                        whole);
+  }
+}
+
+TEST_CASE("grid lines that do not fit the ranks are refused") {
+  const int p = test::world().size();
+  const auto refusal = [&](const auto& change) {
+    sl::grid_lines lines = sl::grid_columns({p, 1});
+    change(lines);
+    return test::refusal(test::world(), [&] { make(test::full(9, 9), lines); });
+  };
+  CHECK_THAT(refusal([](auto& lines) { lines.relay.pop_back(); }),
+             ContainsSubstring("relays, not"));
+  CHECK_THAT(refusal([](auto& lines) { lines.line_of[0] = -1; }), ContainsSubstring("in line -1"));
+  CHECK_THAT(refusal([&](auto& lines) { lines.relay[0] = p; }),
+             ContainsSubstring("no permutation"));
+  if (p < 3) return;
+  CHECK_THAT(refusal([](auto& lines) { lines.relay[0] = 1; }), ContainsSubstring("no permutation"));
+  CHECK_THAT(refusal([](auto& lines) { lines.line_of[0] = 1; }),
+             ContainsSubstring("line 1 has 1 ranks"));
+  CHECK_THAT(
+      refusal([](auto& lines) { std::swap(lines.relay[0], lines.relay[test::world().rank()]); }),
+      ContainsSubstring("disagree on the partitioner"));
 }
 
 TEST_CASE("waiting is charged to the phase that waits, while the timing is on") {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Collective operations for setup code. Each starts with a sync_errors (see agree.hpp).
+// Collective operations for setup code. Each starts with `sync_errors` (see agree.hpp).
 
 #include <algorithm>
 #include <array>
@@ -31,7 +31,7 @@ auto sum_all(const any_team& team, V value) {
 template <class V>
 auto extremes(const any_team& team, V value) {
   if constexpr (std::is_floating_point_v<V>) {
-    // The bits of doubles rise with them, once those of the negative ones are flipped.
+    // Doubles sort like their bits as integers, once those of negative ones are inverted.
     const auto flipped = [](std::int64_t bits) {
       return bits < 0 ? bits ^ std::numeric_limits<std::int64_t>::max() : bits;
     };

@@ -61,40 +61,41 @@ class exchange {
         pool_((way.slots - way.owned) * width) {
     element_type element = element_type_of<V>();
     element.size *= width;
-    steps_ = opened(net, way, towards, element);
+    stages_ = opened(net, way, towards, element);
   }
 
   /// Whether any rank sends anything.
-  [[nodiscard]] bool active() const { return !steps_.empty(); }
+  [[nodiscard]] bool active() const { return !stages_.empty(); }
 
   /// The wanted entries: what an expand delivers, and what a fold takes away.
   [[nodiscard]] V* wanted() { return pool_.data(); }
 
   /// An expand reads `owned` until it has finished; a fold does not read it.
-  void start(const V* owned = nullptr) {
+  /// `before_stage(transposes)` is for timing, here and below.
+  template <class BeforeStage = untimed>
+  void start(const V* owned = nullptr, const BeforeStage& before_stage = {}) {
     source_ = owned;
     if (towards_ == direction::fold) std::fill(pool_.begin() + wanted_, pool_.end(), V{});
-    if (active()) send(steps_.front());
+    if (!active()) return;
+    before_stage(stages_.front().transposes);
+    send(stages_.front());
   }
 
-  /// Whether the first stage is BBA's transpose.
-  [[nodiscard]] bool starts_with_transpose() const { return active() && steps_.front().transposes; }
-
-  /// Completes an expand. `after_stage(transposes)` is for timing.
-  template <class AfterStage = untimed>
-  void finish_expand(const AfterStage& after_stage = {}) {
-    complete([&](std::size_t at, V value) { pool_[at - owned_ * width_] = value; }, after_stage);
+  /// Completes an expand.
+  template <class BeforeStage = untimed>
+  void finish_expand(const BeforeStage& before_stage = {}) {
+    complete([&](std::size_t at, V value) { pool_[at - owned_ * width_] = value; }, before_stage);
   }
 
   /// Completes a fold, calling `add(index, value)` for each contribution to an owned entry.
-  template <class Add, class AfterStage = untimed>
-  void finish_fold(const Add& add, const AfterStage& after_stage = {}) {
+  template <class Add, class BeforeStage = untimed>
+  void finish_fold(const Add& add, const BeforeStage& before_stage = {}) {
     const std::size_t owned = owned_ * width_;
     const auto combine = [&](std::size_t at, V value) {
       if (at < owned) return add(at, value);
       pool_[at - owned] += value;
     };
-    complete(combine, after_stage);
+    complete(combine, before_stage);
   }
 
  private:
@@ -119,14 +120,14 @@ class exchange {
     s.channel.start();
   }
 
-  template <class Take, class AfterStage>
-  void complete(const Take& take, const AfterStage& after_stage) {
-    for (open_stage& s : steps_) {
-      if (&s != &steps_.front()) send(s);
+  template <class Take, class BeforeStage>
+  void complete(const Take& take, const BeforeStage& before_stage) {
+    for (open_stage& s : stages_) {
+      before_stage(s.transposes);
+      if (&s != &stages_.front()) send(s);
       s.channel.finish();
       const V* in = reinterpret_cast<const V*>(s.channel.receive_buffer().data());
       for_values(s.to, [&](std::size_t k, std::size_t at) { take(at, in[k]); });
-      after_stage(s.transposes);
     }
   }
 
@@ -135,7 +136,7 @@ class exchange {
   std::size_t wanted_;
   direction towards_;
   buffer<V> pool_;
-  std::vector<open_stage> steps_;
+  std::vector<open_stage> stages_;
   const V* source_ = nullptr;
 };
 

@@ -28,12 +28,12 @@ class metered_channel {
     const team_backend& backend = backend_of(team_);
     if (backend.running == nullptr) return channel_.start();
     for (const auto& [peer, bytes] : sent_) backend.count_message(peer, bytes);
-    const communication timed(backend.running);
+    const auto timed = backend.time_communication();
     channel_.start();
   }
 
   void finish() {
-    const communication timed(backend_of(team_).running);
+    const auto timed = backend_of(team_).time_communication();
     channel_.finish();
   }
 

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
+#include <sparloom/core/error.hpp>
 #include <sparloom/core/index.hpp>
 
 namespace sparloom {
 
 /// One rank's half of an exchange. Its buffer holds one segment for each peer, back to back.
 struct side {
-  std::vector<int> peers;               ///< rising, without this rank; no segment is empty
+  std::vector<int> peers;               ///< sorted, without this rank; no segment is empty
   std::vector<local_index> offsets{0};  ///< peer p has from `offsets[p]` up to `offsets[p + 1]`
   std::vector<local_index> slots{};     ///< where each element comes from or goes to
 
@@ -35,6 +37,13 @@ struct plan {
 };
 
 namespace detail {
+
+/// Appends a segment of `count` elements for `peer`, unless it is empty. `what` names the total.
+inline void append_segment(side& s, int peer, global_index count, std::string_view what) {
+  if (count == 0) return;
+  s.offsets.push_back(narrow<local_index>(s.size() + count, what));
+  s.peers.push_back(peer);
+}
 
 /// The exchange that goes the other way.
 inline plan reversed(const plan& p) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sparloom/comm/transport.hpp>
+#include <sparloom/comm/via_nodes.hpp>
 
 namespace sparloom {
 
@@ -11,7 +12,7 @@ namespace sparloom {
 template <Transport Inner>
 struct tap {
   using team_type = typename Inner::team_type;
-  static constexpr routing routes = routing::via_nodes;
+  static constexpr router::node_aware routes{};
 
   Inner inner{};
 

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -9,10 +10,13 @@
 #include <vector>
 
 #include <sparloom/comm/agree.hpp>
+#include <sparloom/comm/along_lines.hpp>
 #include <sparloom/comm/metered_channel.hpp>
 #include <sparloom/comm/plan.hpp>
 #include <sparloom/comm/route.hpp>
+#include <sparloom/comm/via_nodes.hpp>
 #include <sparloom/core/buffer.hpp>
+#include <sparloom/core/hash.hpp>
 #include <sparloom/core/team.hpp>
 
 namespace sparloom {
@@ -33,16 +37,9 @@ concept Channel = std::move_constructible<C> && requires(C& c) {
   c.finish();
 };
 
-/// The way that values take between ranks.
-enum class routing {
-  as_partitioned,  ///< as the partitioner's algorithm says
-  by_collectives,  ///< dense exchanges in one stage, shaped for a native collective
-  via_nodes,       ///< gathered on each node, so that they cross between nodes once
-  fastest          ///< as partitioned or via nodes, whichever is faster for each matrix
-};
-
 /// Decides how packed values move. `open` is collective and borrows nothing; a channel's
-/// destructor must not communicate. A transport may also have a member `routes` of type `routing`.
+/// destructor must not communicate. A transport may also have a member `routes`, which is a
+/// `Router` or a `routing`; the default is `router::partitioned`.
 template <class X>
 concept Transport = Team<typename X::team_type> &&
     requires(const X& x, const typename X::team_type& team, const plan& p, element_type element) {
@@ -132,26 +129,45 @@ class any_channel {
   std::unique_ptr<interface> held_;
 };
 
-template <Transport X>
-routing routes_of([[maybe_unused]] const X& transport) {
-  if constexpr (requires { transport.routes; }) {
-    return transport.routes;
-  } else {
-    return routing::as_partitioned;
-  }
+/// Any `Router`.
+using any_router = std::function<std::vector<routing_step>(const routing_input&)>;
+
+template <Router R>
+any_router erased_router(R router) {
+  return [router](const routing_input& input) { return router.steps(input); };
 }
 
 /// Collective. The modelled seconds of a route whose words have so many bytes, alike on all ranks.
 using route_price = std::function<double(const any_team&, const route&, direction, std::size_t)>;
 
-/// Empty, unless the transport chooses its routes by a model.
-template <Transport X>
-route_price price_of([[maybe_unused]] const X& transport) {
-  if constexpr (requires { route_price(transport.price()); }) {
-    return transport.price();
-  } else {
-    return {};
+/// How a transport routes, without its type.
+struct routing_policy {
+  template <Router R>
+  explicit routing_policy(const R& router) : usual(erased_router(router)), id(type_hash<R>()) {}
+
+  explicit routing_policy(routing named = routing::as_partitioned)
+      : routing_policy(router::partitioned{.allgather = named == routing::by_collectives}) {
+    id += static_cast<std::uint64_t>(named);
+    if (named == routing::via_nodes) *this = routing_policy(router::node_aware{});
+    if (named == routing::fastest) alternative = erased_router(router::node_aware{});
   }
+
+  any_router usual;
+  any_router alternative{};  ///< if any, products take it where it is faster; see `product_route`
+  route_price price{};       ///< if any, that is decided by this model and not by trial
+  std::uint64_t id;          ///< for checking that the ranks agree
+};
+
+template <Transport X>
+routing_policy routing_of([[maybe_unused]] const X& transport) {
+  routing_policy policy;
+  if constexpr (requires { routing_policy(transport.erased_routes()); }) {
+    policy = transport.erased_routes();
+  } else if constexpr (requires { transport.routes; }) {
+    policy = routing_policy(transport.routes);
+  }
+  if constexpr (requires { route_price(transport.price()); }) policy.price = transport.price();
+  return policy;
 }
 
 /// A team and a transport, without their types.
@@ -159,8 +175,7 @@ struct network {
   template <Transport X>
   network(const typename X::team_type& typed, X transport)
       : team(typed),
-        routes(routes_of(transport)),
-        price(price_of(transport)),
+        routes(routing_of(transport)),
         open([typed, transport](const plan& p, element_type element) {
           sync_errors(typed);
           return any_channel(
@@ -174,8 +189,7 @@ struct network {
         }) {}
 
   any_team team;
-  routing routes = routing::as_partitioned;
-  route_price price;
+  routing_policy routes;
   std::function<any_channel(const plan&, element_type)> open;
 };
 

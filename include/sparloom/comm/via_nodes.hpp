@@ -1,34 +1,28 @@
 #pragma once
 
+// The routing of TAP.
+
 #include <algorithm>
-#include <compare>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include <sparloom/comm/route.hpp>
+#include <sparloom/comm/routing.hpp>
 #include <sparloom/core/distinct.hpp>
 
-namespace sparloom::detail {
+namespace sparloom {
+namespace detail {
 
-/// Two nodes between which values flow.
-struct node_link {
-  int from;
-  int to;
-
-  auto operator<=>(const node_link&) const = default;  // NOLINT(modernize-use-nullptr): none here
-};
-
-/// For each link, the rank that sends its one message and the rank that receives it. A node deals
-/// its outgoing links to its ranks from the first on, and its incoming ones from the last back.
-class node_agents {
+/// For each link, the rank that sends its one message and the rank that receives it. A node assigns
+/// outgoing links round-robin from its first rank up, and incoming ones from its last rank down.
+class node_leaders {
  public:
   struct pair {
     int sender;
     int receiver;
   };
 
-  node_agents(std::span<const int> node_of, std::vector<node_link> links)
+  node_leaders(std::span<const int> node_of, std::vector<node_link> links)
       : node_of_(node_of.begin(), node_of.end()), links_(std::move(links)) {
     keep_distinct(links_);
     std::vector<std::vector<int>> ranks_of(std::ranges::max(node_of) + 1);
@@ -36,45 +30,45 @@ class node_agents {
     std::vector<std::size_t> sent(ranks_of.size());
     std::vector<std::size_t> received(ranks_of.size());
     for (const auto [from, to] : links_) {
-      agents_.push_back(
+      leaders_.push_back(
           {ranks_of[from][sent[from]++ % ranks_of[from].size()],
            ranks_of[to].rbegin()[static_cast<int>(received[to]++ % ranks_of[to].size())]});
     }
   }
 
-  /// The agents that bring `owner`'s values to the node of `here`; `here` itself if they are there.
+  /// The leaders of the link from the node of `owner` to that of `here`; within a node, `here`.
   [[nodiscard]] pair between(int owner, int here) const {
     const node_link link{node_of_[owner], node_of_[here]};
     if (link.from == link.to) return {here, here};
-    return agents_[std::ranges::lower_bound(links_, link) - links_.begin()];
+    return leaders_[std::ranges::lower_bound(links_, link) - links_.begin()];
   }
 
  private:
   std::vector<int> node_of_;
   std::vector<node_link> links_;
-  std::vector<pair> agents_;
+  std::vector<pair> leaders_;
 };
 
-/// The links that `rank`'s wishes need.
-inline std::vector<node_link> links_for(std::span<const int> node_of, int rank,
-                                        std::span<const wish> wishes) {
-  std::vector<node_link> links;
-  for (const wish& w : wishes) {
-    const node_link link{node_of[w.owner], node_of[rank]};
-    if (link.from != link.to && (links.empty() || links.back() != link)) links.push_back(link);
+}  // namespace detail
+
+namespace router {
+
+/// The three-step node-aware exchange of Bienz, Gropp and Olson: gather on the owner's node, one
+/// message to the other node, scatter there. Values that stay on their node go with the gather.
+struct node_aware {
+  [[nodiscard]] static std::vector<routing_step> steps(const routing_input& input) {
+    const auto leaders =
+        std::make_shared<const detail::node_leaders>(input.nodes, input.node_links());
+    return {routing_step{
+                [leaders](int here, int owner) { return leaders->between(owner, here).receiver; }},
+            routing_step{
+                [leaders](int here, int owner) { return leaders->between(owner, here).sender; }},
+            routing_step::to_owner()};
   }
-  keep_distinct(links);
-  return links;
-}
 
-/// The three steps of Bienz, Gropp and Olson's node-aware exchange, given all ranks' `links`. Run
-/// forwards they gather on the owner's node, cross in one message, and scatter. Values that stay
-/// on their node travel directly, with the gather.
-inline std::vector<hop> hops_via_nodes(std::span<const int> node_of, std::vector<node_link> links) {
-  const auto agents = std::make_shared<const node_agents>(node_of, std::move(links));
-  return {hop{[agents](int here, int owner) { return agents->between(owner, here).receiver; }},
-          hop{[agents](int here, int owner) { return agents->between(owner, here).sender; }},
-          to_owner()};
-}
+  // NOLINTNEXTLINE(google-explicit-constructor): `tap::routes` also serves as a `routing`
+  constexpr operator routing() const { return routing::via_nodes; }
+};
 
-}  // namespace sparloom::detail
+}  // namespace router
+}  // namespace sparloom

@@ -1,8 +1,11 @@
 #pragma once
 
+// Counting messages and seconds, for AMG's profile and for the phases of a product.
+
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include <sparloom/core/stopwatch.hpp>
 
@@ -17,20 +20,26 @@ struct meter {
   double communicating = 0;  ///< the part of `seconds` spent in communication, waits included
 };
 
-/// Its lifetime counts as communication on a meter. Without a meter it does nothing.
-class communication {
+/// Adds its lifetime to one field of a `meter` or of `phase_times`, or to several in turn. With a
+/// null `Record` it does nothing, and reads no clock.
+template <class Record>
+class scoped_timer {
  public:
-  explicit communication(meter* charged) : meter_(charged) {
-    if (meter_ != nullptr) clock_.emplace();
+  scoped_timer(Record* record, double Record::*field) : record_(record), field_(field) {
+    if (record_ != nullptr) clock_.emplace();
   }
-  communication(const communication&) = delete;
-  communication& operator=(const communication&) = delete;
-  ~communication() {
-    if (clock_) meter_->communicating += clock_->lap();
+  scoped_timer(const scoped_timer&) = delete;
+  scoped_timer& operator=(const scoped_timer&) = delete;
+  ~scoped_timer() { switch_to(field_); }
+
+  /// The time from now on goes to `field`.
+  void switch_to(double Record::*field) {
+    if (clock_) record_->*std::exchange(field_, field) += clock_->lap();
   }
 
  private:
-  meter* meter_;
+  Record* record_;
+  double Record::*field_;
   std::optional<stopwatch> clock_;
 };
 

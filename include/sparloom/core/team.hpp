@@ -60,10 +60,15 @@ class team_backend {
     running->bytes[leaves_node] += static_cast<std::int64_t>(bytes);
   }
 
-  /// The same for a collective operation, which lasts as long as the result lives.
-  [[nodiscard]] communication count_collective() const {
+  /// Charges the lifetime of the result to the meter, as communication.
+  [[nodiscard]] scoped_timer<meter> time_communication() const {
+    return {running, &meter::communicating};
+  }
+
+  /// The same, and counts one collective operation.
+  [[nodiscard]] scoped_timer<meter> count_collective() const {
     if (running != nullptr) ++running->collectives;
-    return communication(running);
+    return time_communication();
   }
 
   /// Lets the messages of started channels advance, without waiting for any.
@@ -75,10 +80,10 @@ class team_backend {
   }
 
   int rank = 0;
-  mutable meter* running = nullptr;  ///< on which this rank's work goes, if any
+  mutable meter* running = nullptr;  ///< the meter that is being charged, if any
   int threads = 1;
   std::vector<int> node_of{0};      ///< each rank's node, numbered from 0 without gaps
-  mutable std::uint64_t votes = 0;  ///< how many it has held among several ranks; see agree.hpp
+  mutable std::uint64_t votes = 0;  ///< calls of `reduce_errors` on several ranks so far
 };
 
 }  // namespace detail

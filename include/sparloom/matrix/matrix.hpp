@@ -14,12 +14,11 @@ namespace sparloom::detail {
 /// Collective. Refuses policies whose run-time parameters differ between the ranks.
 inline void require_same_layout(const network& net, const placement& where, global_index rows,
                                 global_index cols) {
-  if (!same_on_all_ranks(net.team, static_cast<int>(net.routes))) {
+  if (!same_on_all_ranks(net.team, net.routes.id)) {
     fail("the ranks disagree on the transport");
   }
   require_same(net.team, where.grid.rows, "the rows of the process grid");
-  std::uint64_t sample = (where.expand ? 1U : 0U) + (where.fold ? 2U : 0U);
-  if (where.expand) sample += where.expand->recursive ? 4U : 0U;
+  std::uint64_t sample = hash(digest_of(where.expand)) + digest_of(where.fold);
   constexpr std::uint64_t probes = 16;
   for (std::uint64_t k = 0; where.holder && rows > 0 && cols > 0 && k < probes; ++k) {
     sample = hash(sample) + where.holder(static_cast<global_index>(hash(k) % rows),

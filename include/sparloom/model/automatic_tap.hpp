@@ -34,7 +34,7 @@ struct automatic_tap {
       const detail::cost_model costs(m, team.nodes());
       // The ranks must choose alike even if they were given different models.
       return detail::max_all(
-          team, costs.seconds(detail::ranks_at_hand(team), {&way, 1}, towards, word).least);
+          team, costs.seconds(detail::planned_ranks(team), {&way, 1}, towards, word).least);
     };
   }
 };

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include <sparloom/comm/planned_ranks.hpp>
 #include <sparloom/comm/route.hpp>
 #include <sparloom/model/machine.hpp>
 
@@ -38,7 +39,7 @@ class cost_model {
   }
 
   /// Collective. The time of the `routes` of the `ranks`, whose words have `word` bytes.
-  [[nodiscard]] bounded_seconds seconds(const ranks_at_hand& ranks, std::span<const route> routes,
+  [[nodiscard]] bounded_seconds seconds(const planned_ranks& ranks, std::span<const route> routes,
                                         direction towards, std::size_t word) const {
     bounded_seconds total;
     for (std::size_t s = 0; s < routes.front().stages.size(); ++s) {

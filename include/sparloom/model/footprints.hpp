@@ -3,25 +3,25 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/comm/via_nodes.hpp>
+#include <sparloom/comm/planned_ranks.hpp>
 #include <sparloom/core/distinct.hpp>
 #include <sparloom/partition/partitioner.hpp>
 #include <sparloom/storage/csr.hpp>
 
 namespace sparloom::detail {
 
-/// By rank, all that the routes and the load depend on, of the block that it would hold.
+/// For each rank, the nonzeros, ghost rows and ghost columns of the block that it would hold.
 struct footprints {
   explicit footprints(int ranks) : nnz(ranks), rows(ranks), cols(ranks) {}
 
   std::vector<entry_index> nnz;
-  std::vector<std::vector<global_index>> rows;  ///< that it touches and does not own, rising
+  std::vector<std::vector<global_index>> rows;  ///< sorted
   std::vector<std::vector<global_index>> cols;
 };
 
 /// Local. The footprints of all `ranks`, once the pattern of `whole` is placed as `where` says.
 template <Scalar T>
-footprints footprints_of(const ranks_at_hand& ranks, const local_csr<T>& whole,
+footprints footprints_of(const planned_ranks& ranks, const local_csr<T>& whole,
                          const ownership& rows, const ownership& cols, const placement& where) {
   const int threads = ranks.team().threads();
   std::vector<footprints> parts(threads, footprints(rows.ranks()));

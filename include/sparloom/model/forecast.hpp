@@ -1,7 +1,7 @@
 #pragma once
 
-// What a product would send and cost on ranks that nobody has launched. The routes are built by the
-// code that builds a run's, for all ranks at once.
+// What a product would send and cost on any number of ranks, computed in one process. The routes
+// are built by the code that builds a run's, for all ranks at once.
 
 #include <algorithm>
 #include <array>
@@ -82,8 +82,8 @@ class forecaster {
 
   /// One forecast for each of the `routings`.
   template <Partitioner P>
-  [[nodiscard]] std::vector<product_forecast> under(const P& partitioner,
-                                                    std::span<const routing> routings) const {
+  [[nodiscard]] std::vector<product_forecast> under(
+      const P& partitioner, std::span<const routing_policy> routings) const {
     return forecasts(partitioner.place(rows_, cols_), routings);
   }
 
@@ -102,15 +102,15 @@ class forecaster {
     return node_of;
   }
 
-  [[nodiscard]] std::vector<product_forecast> forecasts(const placement& where,
-                                                        std::span<const routing> routings) const {
+  [[nodiscard]] std::vector<product_forecast> forecasts(
+      const placement& where, std::span<const routing_policy> routings) const {
     const footprints held = footprints_of(ranks(), entries_, rows_, cols_, where);
     const entry_index most = std::ranges::max(held.nnz);
     const double mean = static_cast<double>(entries_.offsets.back()) / rows_.ranks();
     std::vector<product_forecast> all;
-    for (const routing way : routings) {
-      half expand = half_of(way, cols_, held.cols, where.expand, direction::expand);
-      const half fold = half_of(way, rows_, held.rows, where.fold, direction::fold);
+    for (const routing_policy& way : routings) {
+      half expand = best_half(way, cols_, held.cols, where.expand, direction::expand);
+      const half fold = best_half(way, rows_, held.rows, where.fold, direction::fold);
       for (int r = 0; r < rows_.ranks(); ++r)
         expand.sent[r] = in_turn(expand.sent[r], fold.sent[r]);
       all.push_back({combined(expand.sent), where.grid, most, most == 0 ? 1 : most / mean,
@@ -121,15 +121,20 @@ class forecaster {
     return all;
   }
 
-  [[nodiscard]] half half_of(routing way, const ownership& owners,
-                             const std::vector<std::vector<global_index>>& touched,
+  /// By the alternative router, if there is one and the model finds it faster.
+  [[nodiscard]] half best_half(const routing_policy& way, const ownership& owners,
+                               const std::vector<std::vector<global_index>>& ghosts,
+                               const std::optional<grid_lines>& lines, direction towards) const {
+    half usual = half_of(way.usual, owners, ghosts, lines, towards);
+    if (!way.alternative || node_of_.back() == 0) return usual;
+    half other = half_of(way.alternative, owners, ghosts, lines, towards);
+    return std::move(other.seconds.least < usual.seconds.least ? other : usual);
+  }
+
+  [[nodiscard]] half half_of(const any_router& way, const ownership& owners,
+                             const std::vector<std::vector<global_index>>& ghosts,
                              const std::optional<grid_lines>& lines, direction towards) const {
-    if (way == routing::fastest && node_of_.back() > 0) {
-      half direct = half_of(routing::as_partitioned, owners, touched, lines, towards);
-      half joined = half_of(routing::via_nodes, owners, touched, lines, towards);
-      return std::move(joined.seconds.least < direct.seconds.least ? joined : direct);
-    }
-    const std::vector<std::span<const global_index>> lists(touched.begin(), touched.end());
+    const std::vector<std::span<const global_index>> lists(ghosts.begin(), ghosts.end());
     const std::vector<route> routes = halo_routes(ranks(), way, owners, lists, lines);
     half h{{}, cost_model(model_, node_of_).seconds(ranks(), routes, towards, word_)};
     for (int r = 0; r < owners.ranks(); ++r) {
@@ -138,7 +143,7 @@ class forecaster {
     return h;
   }
 
-  [[nodiscard]] ranks_at_hand ranks() const { return {alone_, node_of_}; }
+  [[nodiscard]] planned_ranks ranks() const { return {alone_, node_of_}; }
 
   self alone_;
   const machine& model_;
@@ -159,7 +164,7 @@ class forecaster {
 template <Scalar T, Partitioner P, Transport X>
 product_forecast forecast(const self& alone, const csr_rows<T>& whole, const P& partitioner,
                           const X& transport, const forecast_options& options) {
-  const std::array way{detail::routes_of(transport)};
+  const std::array way{detail::routing_of(transport)};
   return detail::forecaster<T>(alone, whole, options).under(partitioner, way).front();
 }
 
@@ -169,9 +174,9 @@ template <Scalar T>
 std::vector<composition_forecast> forecast(const self& alone, const csr_rows<T>& whole,
                                            const forecast_options& options) {
   const detail::forecaster<T> job(alone, whole, options);
-  std::vector routings{routing::as_partitioned};
+  std::vector routings{detail::routing_policy(routing::as_partitioned)};
   if (options.ranks_per_node > 0 && options.ranks_per_node < options.ranks) {
-    routings.push_back(routing::via_nodes);
+    routings.emplace_back(routing::via_nodes);
   }
   std::vector<composition_forecast> all;
   const auto add = [&](const char* name, const auto& partitioner) {

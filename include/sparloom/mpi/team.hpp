@@ -39,9 +39,9 @@ inline double share_of_cores(MPI_Comm node) {
 }
 
 /// The ranks that really share memory with this one, whatever the node map says.
-struct host_facts {
+struct shared_memory_host {
   /// Collective, and free of allocation.
-  explicit host_facts(MPI_Comm comm) {
+  explicit shared_memory_host(MPI_Comm comm) {
     MPI_Comm host = MPI_COMM_NULL;
     MPI_Comm_rank(comm, &first_rank);
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, first_rank, MPI_INFO_NULL, &host);
@@ -59,7 +59,7 @@ struct host_facts {
 class mpi_backend final : public team_backend {
  public:
   /// Local. It frees `own` in the end.
-  mpi_backend(MPI_Comm own, const host_facts& host)
+  mpi_backend(MPI_Comm own, const shared_memory_host& host)
       : comm(own, boost::mpi::comm_take_ownership), host(host) {
     rank = comm.rank();
     node_of.resize(comm.size());
@@ -83,20 +83,20 @@ class mpi_backend final : public team_backend {
   }
 
   void broadcast(std::span<std::byte> bytes, int root) const override {
-    const communication timed = count_collective();
+    const auto timed = count_collective();
     MPI_Bcast(bytes.data(), narrow<int>(bytes.size(), "the size of a broadcast"), MPI_BYTE, root,
               comm);
   }
 
   void all_gather(std::span<const std::byte> mine, std::span<std::byte> all,
                   std::span<const int> sizes, std::span<const int> offsets) const override {
-    const communication timed = count_collective();
+    const auto timed = count_collective();
     MPI_Allgatherv(mine.data(), sizes[rank], MPI_BYTE, all.data(), sizes.data(), offsets.data(),
                    MPI_BYTE, comm);
   }
 
   void all_to_all(std::span<const std::int64_t> out, std::span<std::int64_t> in) const override {
-    const communication timed = count_collective();
+    const auto timed = count_collective();
     MPI_Alltoall(out.data(), 1, MPI_INT64_T, in.data(), 1, MPI_INT64_T, comm);
   }
 
@@ -104,7 +104,7 @@ class mpi_backend final : public team_backend {
   void transfer(std::span<const message<const std::byte>> out,
                 std::span<const message<std::byte>> in) const override {
     for (const auto& [peer, bytes] : out) count_message(peer, bytes.size());
-    const communication timed(running);
+    const auto timed = time_communication();
     for (std::size_t at = 0;; at += piece) {
       requests_.clear();
       post(in, at, MPI_Irecv);
@@ -121,7 +121,7 @@ class mpi_backend final : public team_backend {
   }
 
   boost::mpi::communicator comm;
-  host_facts host;
+  shared_memory_host host;
 
  private:
   static constexpr int setup_tag = 32767;  // the largest that every MPI has
@@ -130,7 +130,7 @@ class mpi_backend final : public team_backend {
   void reduce(void* values, std::size_t count, MPI_Datatype type, reduction op) const {
     if (node_of.size() == 1) return;
     const std::array<MPI_Op, 3> ops{MPI_SUM, MPI_MIN, MPI_MAX};
-    const communication timed = count_collective();
+    const auto timed = count_collective();
     MPI_Allreduce(MPI_IN_PLACE, values, narrow<int>(count, "the length of a reduction"), type,
                   ops[static_cast<int>(op)], comm);
   }
@@ -204,20 +204,20 @@ class team : public any_team {
       detail::fail("MPI cannot duplicate the communicator; too many may be in use");
     }
     MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);  // a failed exchange must not go unnoticed
-    const detail::host_facts host(own);
+    const detail::shared_memory_host host(own);
 
-    // There is no team yet in which to vote on a lack of memory.
+    // `agree` needs a team, so a failed allocation is reduced by hand.
     constexpr int nobody = std::numeric_limits<int>::max();
-    int starved = nobody;
+    int failed_rank = nobody;
     std::shared_ptr<detail::mpi_backend> backend;
     try {
       backend = std::make_shared<detail::mpi_backend>(own, host);
     } catch (const std::bad_alloc&) {
-      MPI_Comm_rank(comm, &starved);
+      MPI_Comm_rank(comm, &failed_rank);
     }
-    MPI_Allreduce(MPI_IN_PLACE, &starved, 1, MPI_INT, MPI_MIN, comm);
-    if (starved == nobody) return backend;
-    throw detail::agreed_error(nullptr, detail::blaming(starved, "out of memory"));
+    MPI_Allreduce(MPI_IN_PLACE, &failed_rank, 1, MPI_INT, MPI_MIN, comm);
+    if (failed_rank == nobody) return backend;
+    throw detail::agreed_error(nullptr, detail::message_for_rank(failed_rank, "out of memory"));
   }
 
   [[nodiscard]] const detail::mpi_backend& mpi() const {

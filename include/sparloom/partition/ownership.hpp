@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -14,12 +15,15 @@
 namespace sparloom {
 
 /// Which rank owns each entry of a vector: consecutive, possibly empty ranges in rank order.
-/// Every rank holds the same value. Only `from_counts` is collective; nothing is borrowed.
+/// Every rank holds the same value, and copies share one array. Only `from_counts` is collective;
+/// nothing is borrowed.
 class ownership {
  public:
   /// Rank r owns from `starts[r]` up to `starts[r + 1]`.
   /// Throws `error` unless they begin at 0 and never decrease.
-  explicit ownership(std::vector<global_index> starts) : starts_(std::move(starts)) {
+  explicit ownership(std::vector<global_index> starts)
+      : shared_(std::make_shared<const std::vector<global_index>>(std::move(starts))),
+        starts_(*shared_) {
     if (starts_.size() < 2 || starts_.front() != 0 || !std::ranges::is_sorted(starts_)) {
       detail::fail("an ownership needs one start per rank and an end, rising from 0");
     }
@@ -61,10 +65,13 @@ class ownership {
     return static_cast<int>(std::ranges::upper_bound(starts_, i) - starts_.begin()) - 1;
   }
 
-  bool operator==(const ownership&) const = default;
+  bool operator==(const ownership& other) const {
+    return shared_ == other.shared_ || std::ranges::equal(starts_, other.starts_);
+  }
 
  private:
-  std::vector<global_index> starts_;
+  std::shared_ptr<const std::vector<global_index>> shared_;
+  std::span<const global_index> starts_;  // of `shared_`, one indirection nearer
 };
 
 namespace detail {

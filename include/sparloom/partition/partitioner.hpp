@@ -1,10 +1,13 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <vector>
 
+#include <sparloom/comm/routing.hpp>
+#include <sparloom/core/hash.hpp>
 #include <sparloom/partition/ownership.hpp>
 
 namespace sparloom {
@@ -18,28 +21,41 @@ struct process_grid {
   bool operator==(const process_grid&) const = default;
 };
 
-namespace detail {
+/// The rows of `grid`, with direct messages and each owner as its own relay. Local.
+inline grid_lines grid_rows(process_grid grid) {
+  grid_lines lines;
+  for (int rank = 0; rank < grid.rows * grid.cols; ++rank) {
+    lines.line_of.push_back(rank / grid.cols);
+    lines.relay.push_back(rank);
+  }
+  return lines;
+}
 
-/// Lines of equally many ranks, such as the columns of a grid. Each owner's piece of a vector is
-/// used in one line only, which it enters through a gate.
-struct grid_lines {
-  std::vector<int> line_of;  ///< by rank
-  std::vector<int> gate;     ///< by owner
-  bool recursive = false;    ///< whether pieces spread by doubling, rather than directly
-};
+/// The same for the columns of `grid`.
+inline grid_lines grid_columns(process_grid grid) {
+  grid_lines lines = grid_rows(grid);
+  for (int rank = 0; rank < grid.rows * grid.cols; ++rank) lines.line_of[rank] = rank % grid.cols;
+  return lines;
+}
 
-}  // namespace detail
+/// `lines` with recursive doubling for an expand, or recursive halving for a fold: log₂ n messages
+/// along a line of n ranks instead of n − 1. Other lengths go by their prime factors. Local.
+inline grid_lines recursively(grid_lines lines) {
+  lines.recursive = true;
+  return lines;
+}
 
 /// Where the entries of one matrix live.
 struct placement {
   /// The rank that holds entry (i, j). If empty, each row stays with its owner.
   std::function<int(global_index i, global_index j)> holder{};
-  process_grid grid{};  ///< for reports
+  process_grid grid{};  ///< for reports, and for `gemm`
 
-  /// The library's partitioners say here how x spreads and how partial sums of y gather. Without
-  /// them, owners exchange directly what the entries touch, which is right for any `holder`.
-  std::optional<detail::grid_lines> expand{};
-  std::optional<detail::grid_lines> fold{};
+  /// The lines along which x is expanded and y is folded. Without them, messages go directly to and
+  /// from the owners. The product is right with any lines; they pay if each owner's piece is used
+  /// only in the line of its relay.
+  std::optional<grid_lines> expand{};
+  std::optional<grid_lines> fold{};
 };
 
 /// Decides which rank holds each entry, given who owns y (`rows`) and x (`cols`). `place` is local,
@@ -75,21 +91,37 @@ inline process_grid fitted(process_grid grid, int ranks) {
   return grid;
 }
 
-/// The rows of `grid`, with each owner as its own gate.
-inline grid_lines rows_of(process_grid grid) {
-  grid_lines lines;
-  for (int rank = 0; rank < grid.rows * grid.cols; ++rank) {
-    lines.line_of.push_back(rank / grid.cols);
-    lines.gate.push_back(rank);
+/// Refuses `lines` that are not of one length, or whose relays are no permutation of the `ranks`.
+inline void check_lines(const grid_lines& lines, int ranks) {
+  if (std::ssize(lines.line_of) != ranks || std::ssize(lines.relay) != ranks) {
+    fail("the partitioner's grid lines list ", lines.line_of.size(), " ranks and ",
+         lines.relay.size(), " relays, not ", ranks);
   }
-  return lines;
+  std::vector<int> length(ranks);
+  std::vector<int> relayed(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    const int line = lines.line_of[rank];
+    const int relay = lines.relay[rank];
+    if (line < 0 || line >= ranks) fail("the partitioner puts rank ", rank, " in line ", line);
+    if (relay < 0 || relay >= ranks || ++relayed[relay] > 1) {
+      fail("the partitioner's relays are no permutation: that of rank ", rank, " is ", relay);
+    }
+    ++length[line];
+  }
+  for (const int line : lines.line_of) {
+    if (length[line] == length[0]) continue;
+    fail("the partitioner's line ", line, " has ", length[line], " ranks, but line 0 has ",
+         length[0]);
+  }
 }
 
-/// The columns of `grid`, with each owner as its own gate.
-inline grid_lines columns_of(process_grid grid) {
-  grid_lines lines = rows_of(grid);
-  for (int rank = 0; rank < grid.rows * grid.cols; ++rank) lines.line_of[rank] = rank % grid.cols;
-  return lines;
+/// A number by which ranks can compare their `lines`.
+inline std::uint64_t digest_of(const std::optional<grid_lines>& lines) {
+  if (!lines) return 0;
+  std::uint64_t digest = lines->recursive ? 2 : 1;
+  for (const int line : lines->line_of) digest = hash(digest) + line;
+  for (const int relay : lines->relay) digest = hash(digest) + relay;
+  return digest;
 }
 
 }  // namespace detail

@@ -11,7 +11,7 @@ namespace sparloom::partition {
 struct block_rows {
   [[nodiscard]] static placement place(const ownership& rows, const ownership& /*cols*/) {
     const process_grid grid{rows.ranks(), 1};
-    return {.grid = grid, .expand = detail::columns_of(grid)};
+    return {.grid = grid, .expand = grid_columns(grid)};
   }
 };
 
@@ -25,7 +25,7 @@ struct block_aligned {
     const auto holder = [rows, cols, g](global_index i, global_index j) {
       return rows.owner(i) / g.cols * g.cols + cols.owner(j) % g.cols;
     };
-    return {holder, g, detail::columns_of(g), detail::rows_of(g)};
+    return {holder, g, grid_columns(g), grid_rows(g)};
   }
 };
 
@@ -48,11 +48,9 @@ struct block_block {
     const auto holder = [rows, cols, g](global_index i, global_index j) {
       return rows.owner(i) / g.cols * g.cols + cols.owner(j) / g.rows;
     };
-    detail::grid_lines expand = detail::columns_of(g);
-    detail::grid_lines fold = detail::rows_of(g);
-    expand.recursive = fold.recursive = true;
-    for (int k = 0; k < rows.ranks(); ++k) expand.gate[k] = k % g.rows * g.cols + k / g.rows;
-    return {holder, g, expand, fold};
+    grid_lines expand = recursively(grid_columns(g));
+    for (int k = 0; k < rows.ranks(); ++k) expand.relay[k] = k % g.rows * g.cols + k / g.rows;
+    return {holder, g, expand, recursively(grid_rows(g))};
   }
 };
 

@@ -26,8 +26,8 @@ inline bool crosses_less(const any_team& team, const route& other, const route& 
   return std::ranges::min(more) < 0;
 }
 
-/// Collective. Whether `other` runs faster than `usual`. They take turns, and the longer they have
-/// done so, the smaller a lead ends the trial.
+/// Collective. Whether `other` runs faster than `usual`. They are timed in turn, for up to six
+/// rounds. The speed-up that ends the trial falls from 3 in the first round to 1 in the last.
 template <class V>
 bool wins_trial(const network& net, const route& other, const route& usual, direction towards) {
   constexpr int calls = 4;
@@ -44,23 +44,22 @@ bool wins_trial(const network& net, const route& other, const route& usual, dire
   return false;
 }
 
-/// Collective. `halo_route`, with `routing::fastest` settled for words of type V, by the network's
-/// model if it has one and otherwise by trial. All ranks settle it alike.
+/// Collective. `halo_route`, or the route of the alternative router if that is faster for words of
+/// type V: by the model if there is one, else by trial. All ranks choose alike.
 template <class V>
-route product_route(network net, const ownership& owners, std::span<const global_index> touched,
+route product_route(network net, const ownership& owners, std::span<const global_index> ghosts,
                     const std::optional<grid_lines>& lines, direction towards) {
   const any_team& team = net.team;
-  route direct = halo_route(net, owners, touched, lines);
-  if (net.routes != routing::fastest || direct.stages.empty() ||
-      std::ranges::max(team.nodes()) == 0) {
+  route direct = halo_route(net, owners, ghosts, lines);
+  if (!net.routes.alternative || direct.stages.empty() || std::ranges::max(team.nodes()) == 0) {
     return direct;
   }
-  require_same(team, static_cast<bool>(net.price), "whether the transport has a model");
-  net.routes = routing::via_nodes;
-  route joined = halo_route(net, owners, touched, lines);
-  if (net.price) {
-    const double to_beat = net.price(team, direct, towards, sizeof(V));
-    if (net.price(team, joined, towards, sizeof(V)) < to_beat) return joined;
+  require_same(team, static_cast<bool>(net.routes.price), "whether the transport has a model");
+  net.routes.usual = net.routes.alternative;
+  route joined = halo_route(net, owners, ghosts, lines);
+  if (net.routes.price) {
+    const double to_beat = net.routes.price(team, direct, towards, sizeof(V));
+    if (net.routes.price(team, joined, towards, sizeof(V)) < to_beat) return joined;
   } else if (crosses_less(team, joined, direct) && wins_trial<V>(net, joined, direct, towards)) {
     return joined;
   }

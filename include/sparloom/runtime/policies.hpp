@@ -128,9 +128,10 @@ class any_transport {
   template <class X>
   // NOLINTNEXTLINE(google-explicit-constructor): any model converts, as to std::function
   requires(!std::same_as<X, any_transport> && Transport<X>) any_transport(X x)
-      : routes(detail::routes_of(x)),
+      : routes(name_of_routes(x)),
         kind_(detail::type_hash<X>()),
-        price_(detail::price_of(x)),
+        given_routes_(routes),
+        policy_(detail::routing_of(x)),
         open_([x](const mpi::team& team, const plan& p, element_type element) {
           return detail::any_channel(x.open(team, p, element));
         }) {}
@@ -143,13 +144,27 @@ class any_transport {
   }
 
   /// For the library's own use.
-  [[nodiscard]] const detail::route_price& price() const { return price_; }
+  [[nodiscard]] detail::routing_policy erased_routes() const {
+    return routes == given_routes_ ? policy_ : detail::routing_policy(routes);
+  }
+  [[nodiscard]] const detail::route_price& price() const { return policy_.price; }
 
+  /// Assign to it for another routing. It starts as `as_partitioned` for a `Router` without a name.
   routing routes;
 
  private:
+  template <class X>
+  static routing name_of_routes([[maybe_unused]] const X& x) {
+    if constexpr (requires { static_cast<routing>(x.routes); }) {
+      return x.routes;
+    } else {
+      return routing::as_partitioned;
+    }
+  }
+
   std::uint64_t kind_;
-  detail::route_price price_;
+  routing given_routes_;
+  detail::routing_policy policy_;
   std::function<detail::any_channel(const mpi::team&, const plan&, element_type)> open_;
 };
 

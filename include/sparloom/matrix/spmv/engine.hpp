@@ -8,7 +8,7 @@
 
 #include <sparloom/comm/exchange.hpp>
 #include <sparloom/comm/traffic.hpp>
-#include <sparloom/core/stopwatch.hpp>
+#include <sparloom/core/meter.hpp>
 #include <sparloom/matrix/assembly/diag_offd.hpp>
 #include <sparloom/partition/product_route.hpp>
 #include <sparloom/storage/kernels/threaded_rows.hpp>
@@ -42,7 +42,7 @@ class engine {
         expand_(net_, expand_route_, direction::expand),
         fold_(net_, fold_route_, direction::fold) {
     store(a, 0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
-    store(a, rows_.owned(), rows_.size(), other_by_owned_, other_by_ghost_);
+    store(a, rows_.owned(), rows_.size(), ghost_by_owned_, ghost_by_ghost_);
   }
 
   /// Collective. The layout and the routes of `other`, with `convert` of each of its stored blocks.
@@ -61,14 +61,14 @@ class engine {
         fold_(net_, fold_route_, direction::fold),
         owned_by_owned_(other.owned_by_owned_, convert),
         owned_by_ghost_(other.owned_by_ghost_, convert),
-        other_by_owned_(other.other_by_owned_, convert),
-        other_by_ghost_(other.other_by_ghost_, convert) {}
+        ghost_by_owned_(other.ghost_by_owned_, convert),
+        ghost_by_ghost_(other.ghost_by_ghost_, convert) {}
 
   /// Local. Whether every block is stored as a `Part`.
   template <class Part>
   [[nodiscard]] bool holds_only() const {
     return std::ranges::all_of(
-        std::array{&owned_by_owned_, &owned_by_ghost_, &other_by_owned_, &other_by_ghost_},
+        std::array{&owned_by_owned_, &owned_by_ghost_, &ghost_by_owned_, &ghost_by_ghost_},
         [](const threaded_rows<T>* quarter) { return quarter->template holds_only<Part>(); });
   }
 
@@ -76,25 +76,29 @@ class engine {
   void multiply(const T* x, T* y, const epilogue<T>& then = {}) {
     T* sums = fold_.wanted();
     const epilogue<T> more = then.continued(y);
-    if (timing_) clock_.lap();
+    scoped_timer timer(timing_ ? &times_ : nullptr, &phase_times::expand);
+    const auto time_stages_as = [&timer](double phase_times::*phase) {
+      return [&timer, phase](bool transposes) {
+        timer.switch_to(transposes ? &phase_times::transpose : phase);
+      };
+    };
 
-    expand_.start(x);
-    charge(expand_.starts_with_transpose() ? times_.transpose : times_.expand);
-    other_by_owned_.multiply(x, sums, {});
+    expand_.start(x, time_stages_as(&phase_times::expand));
+    timer.switch_to(&phase_times::local);
+    ghost_by_owned_.multiply(x, sums, {});
     if (expand_.active()) owned_by_owned_.multiply(x, y, then);
-    charge(times_.local);
-    expand_.finish_expand([&](bool across) { charge(across ? times_.transpose : times_.expand); });
-    other_by_ghost_.multiply(expand_.wanted(), sums, {.u = sums});
-    charge(times_.local);
+    expand_.finish_expand(time_stages_as(&phase_times::expand));
+    timer.switch_to(&phase_times::local);
+    ghost_by_ghost_.multiply(expand_.wanted(), sums, {.u = sums});
 
+    timer.switch_to(&phase_times::fold);
     fold_.start();
-    charge(times_.fold);
+    timer.switch_to(&phase_times::local);
     if (!expand_.active()) owned_by_owned_.multiply(x, y, then);
     owned_by_ghost_.multiply(expand_.wanted(), y, more);
-    charge(times_.local);
     fold_.finish_fold(
         [&](std::size_t i, T sum) { more.finish(sum, y, static_cast<entry_index>(i)); },
-        [&](bool across) { charge(across ? times_.transpose : times_.fold); });
+        time_stages_as(&phase_times::fold));
   }
 
   /// Local. The block that this was made from.
@@ -104,8 +108,8 @@ class engine {
     buffer<entry_index> next = offsets_;
     owned_by_owned_.copy_to(out, next.data(), 0);
     owned_by_ghost_.copy_to(out, next.data(), cols_.owned());
-    other_by_owned_.copy_to(out, next.data() + rows_.owned(), 0);
-    other_by_ghost_.copy_to(out, next.data() + rows_.owned(), cols_.owned());
+    ghost_by_owned_.copy_to(out, next.data() + rows_.owned(), 0);
+    ghost_by_ghost_.copy_to(out, next.data() + rows_.owned(), cols_.owned());
     return {rows_, cols_, std::move(out)};
   }
 
@@ -155,10 +159,6 @@ class engine {
                 coverage::rows_with_entries};
   }
 
-  void charge(double& phase) {
-    if (timing_) phase += clock_.lap();
-  }
-
   network net_;
   local_format<T> format_;
   placement where_;
@@ -172,10 +172,9 @@ class engine {
   exchange<T> fold_;
   threaded_rows<T> owned_by_owned_;
   threaded_rows<T> owned_by_ghost_;
-  threaded_rows<T> other_by_owned_;
-  threaded_rows<T> other_by_ghost_;
+  threaded_rows<T> ghost_by_owned_;
+  threaded_rows<T> ghost_by_ghost_;
   bool timing_ = false;
-  stopwatch clock_;
   phase_times times_;
 };
 

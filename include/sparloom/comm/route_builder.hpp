@@ -1,0 +1,182 @@
+#pragma once
+
+// A route is built backwards. Each rank's request for a ghost follows the routing steps to the
+// owner, and requests for one entry that meet on a rank are merged. Direct messages, recursive
+// doubling and halving, and node-aware exchange differ only in their steps.
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/comm/planned_ranks.hpp>
+#include <sparloom/comm/route.hpp>
+#include <sparloom/comm/routing.hpp>
+#include <sparloom/core/distinct.hpp>
+
+namespace sparloom::detail {
+
+/// An entry that a rank needs, for itself or to forward.
+struct ghost_slot {
+  global_index entry;
+  int owner;
+  local_index slot;
+};
+
+struct request {
+  global_index entry;
+  int owner;
+  int peer;  ///< the rank to which it goes, or from which it came
+};
+
+/// One rank's share of building a route. It does not communicate: for each step, `depart` returns
+/// the requests to send, and `arrive` takes those that came.
+class route_builder {
+ public:
+  /// This rank, one of `ranks`, owns the `owned` entries from `first` on. The slots of the `ghosts`
+  /// are set here.
+  route_builder(int rank, int ranks, global_index first, local_index owned,
+                std::vector<ghost_slot> ghosts)
+      : rank_(rank), ranks_(ranks), first_(first), pending_(std::move(ghosts)) {
+    built_.owned = built_.slots = owned;
+    for (ghost_slot& g : pending_) g.slot = new_slot();
+    built_.wanted = built_.slots - owned;
+    if (!std::ranges::is_sorted(pending_, earlier)) std::ranges::sort(pending_, earlier);
+  }
+
+  /// Appends the links that the pending requests need.
+  void list_links(std::span<const int> node_of, std::vector<node_link>& links) const {
+    std::vector<node_link> mine;
+    for (const ghost_slot& g : pending_) {
+      const node_link link{node_of[g.owner], node_of[rank_]};
+      if (link.from != link.to && (mine.empty() || mine.back() != link)) mine.push_back(link);
+    }
+    keep_distinct(mine);
+    links.insert(links.end(), mine.begin(), mine.end());
+  }
+
+  buffer<request> depart(const routing_step& step) {
+    std::map<int, std::vector<ghost_slot>> by_next;
+    for (auto run = pending_.begin(); run != pending_.end();) {
+      const auto end =
+          std::ranges::upper_bound(run, pending_.end(), run->owner, {}, &ghost_slot::owner);
+      const int next = step.next(rank_, run->owner);
+      if (next < 0 || next >= ranks_) {
+        fail("the routing leads from rank ", rank_, " to rank ", next, " of ", ranks_);
+      }
+      std::vector<ghost_slot>& going = by_next[next];
+      going.insert(going.end(), run, end);
+      run = end;
+    }
+    const std::size_t leaving = pending_.size() - by_next[rank_].size();
+    pending_ = std::move(by_next.extract(rank_).mapped());
+
+    buffer<request> out;
+    out.reserve(leaving);
+    plan moves;
+    moves.recv.slots.reserve(leaving);
+    for (const auto& [peer, ghosts] : by_next) {
+      append_segment(moves.recv, peer, std::ssize(ghosts), "the number of values in one exchange");
+      for (const ghost_slot& g : ghosts) {
+        out.push_back({g.entry, g.owner, peer});
+        moves.recv.slots.push_back(g.slot);
+      }
+    }
+    if (!step.group_of.empty()) {
+      moves.form = shape::allgather;
+      moves.group = step.group_of.at(rank_);
+    }
+    built_.stages.insert(built_.stages.begin(), {std::move(moves), step.transposes});
+    return out;
+  }
+
+  void arrive(std::span<const request> in) {
+    constexpr local_index none = -1;
+    const auto staying = std::ssize(pending_);
+    for (const request& r : in) {
+      if (r.owner != rank_) pending_.push_back({r.entry, r.owner, none});
+    }
+    std::stable_sort(pending_.begin() + staying, pending_.end(), earlier);
+    std::inplace_merge(pending_.begin(), pending_.begin() + staying, pending_.end(), earlier);
+    const auto same = [](const auto& a, const auto& b) { return a.entry == b.entry; };
+    pending_.erase(std::unique(pending_.begin(), pending_.end(), same), pending_.end());
+    for (ghost_slot& g : pending_) {
+      if (g.slot == none) g.slot = new_slot();
+    }
+
+    side& answers = built_.stages.front().moves.send;
+    for (auto run = in.begin(); run != in.end();) {
+      const auto end = std::ranges::upper_bound(run, in.end(), run->peer, {}, &request::peer);
+      append_segment(answers, run->peer, end - run, "the number of values in one exchange");
+      run = end;
+    }
+    answers.slots.reserve(in.size());
+    auto next = pending_.begin();  // most requests are for the entry after the last one
+    for (const request& r : in) {
+      if (r.owner == rank_) {
+        answers.slots.push_back(static_cast<local_index>(r.entry - first_));
+        continue;
+      }
+      if (next == pending_.end() || !same(*next, r)) {
+        next = std::ranges::lower_bound(pending_, r.entry, {}, &ghost_slot::entry);
+      }
+      answers.slots.push_back(next++->slot);
+    }
+  }
+
+  /// Forgets the latest step, after one in which no rank sent anything.
+  void drop_stage() { built_.stages.erase(built_.stages.begin()); }
+
+  route finish() && {
+    if (!pending_.empty()) {
+      fail("the routing ends on rank ", rank_, " for an entry that rank ", pending_.front().owner,
+           " owns");
+    }
+    return std::move(built_);
+  }
+
+ private:
+  static constexpr auto earlier = [](const ghost_slot& a, const ghost_slot& b) {
+    return a.entry < b.entry;
+  };
+
+  local_index new_slot() {
+    built_.slots = narrow<local_index>(entry_index{built_.slots} + 1, "the size of a rank's halo");
+    return built_.slots - 1;
+  }
+
+  int rank_;
+  int ranks_;
+  global_index first_;
+  std::vector<ghost_slot> pending_;  // by entry, and so by owner
+  route built_;
+};
+
+/// Collective. For each of the `ranks`, the route that serves its builder's ghosts by way of
+/// `steps`.
+inline std::vector<route> make_routes(const planned_ranks& ranks,
+                                      std::vector<route_builder> builders,
+                                      std::span<const routing_step> steps) {
+  if (steps.empty()) fail("the routing has no steps");
+  for (const routing_step& step : steps) {
+    std::vector<buffer<request>> requests(builders.size());
+    ranks.for_each([&](int k) { requests[k] = builders[k].depart(step); });
+    // One reduction compares the ranks' numbers of steps, and tells whether any rank sends.
+    const bool sends = !std::ranges::all_of(requests, std::ranges::empty);
+    const auto [least, most] = extremes(ranks.team(), 2 * std::ssize(steps) + (sends ? 1 : 0));
+    if (least / 2 != most / 2) fail("the ranks disagree on the routing");
+    if (most % 2 == 1) {
+      requests = ranks.deliver(std::move(requests));
+      ranks.for_each([&](int k) { builders[k].arrive(std::exchange(requests[k], {})); });
+    } else {
+      for (route_builder& builder : builders) builder.drop_stage();
+    }
+  }
+  std::vector<route> routes;
+  routes.reserve(builders.size());
+  for (route_builder& builder : builders) routes.push_back(std::move(builder).finish());
+  return routes;
+}
+
+}  // namespace sparloom::detail
