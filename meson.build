@@ -13,6 +13,22 @@ if not blas_dep.found()
   blas_dep = [dependency('blas'), dependency('lapack')]
 endif
 
+# A BLAS of 64-bit integers reads n as negative here, and in the library reads garbage.
+blas_probe = '''
+extern "C" double ddot_(const int* n, const double* x, const int* dx, const double* y, const int* dy);
+int main() {
+  const int n[]{1, -1}, step[]{1, 0};
+  const double x = 2;
+  return ddot_(n, &x, step, &x, step) == 4 ? 0 : 64;
+}'''
+blas_refusal = 'This BLAS takes 64-bit integers (ILP64). sparloom needs one of 32-bit integers (LP64).'
+if meson.can_run_host_binaries()
+  probed = cpp.run(blas_probe, dependencies: blas_dep, name: 'BLAS takes 32-bit integers')
+  if probed.compiled() and probed.returncode() == 64
+    error(blas_refusal)
+  endif
+endif
+
 serial_needs = [dependency('openmp'), dependency('zlib', include_type: 'system'), blas_dep]
 sparloom_dep = declare_dependency(include_directories: 'include', dependencies: serial_needs)
 meson.override_dependency('sparloom', sparloom_dep)
@@ -45,27 +61,41 @@ scalars = {
   'float': 'float',
   'complex_float': 'std::complex<float>',
 }
+
+# GCC spends a seventh of its time on these templates collecting garbage, unless it may take 1.5 GB.
+lazy_collector = cpp.get_id() == 'gcc' ? ['--param=ggc-min-heapsize=1500000'] : []
+
 library_sources = []
-double_sources = []  # all that a program in double precision needs
-foreach part : other_parts + product_parts
-  foreach name, scalar : scalars
-    source = configure_file(input: 'include/sparloom/instantiate/part.cpp.in',
-      output: f'@part@_@name@.cpp',
-      configuration: {'part': part, 'PART': part.to_upper(), 'scalar': scalar})
-    library_sources += source
-    if name.endswith('double') or part in product_parts
-      double_sources += source
-    endif
+library_objects = []
+archives = {}  # by scalar; that of a double-precision scalar has all that its cycle needs too
+foreach name, scalar : scalars
+  units = []
+  foreach part : other_parts
+    units += [[part, name]]
   endforeach
+  foreach part : name.endswith('double') ? product_parts : []
+    units += [[part, name], [part, name.replace('double', 'float')]]
+  endforeach
+  sources = []
+  foreach unit : units
+    sources += configure_file(input: 'include/sparloom/instantiate/part.cpp.in',
+      output: '_'.join(unit) + '.cpp',
+      configuration: {'part': unit[0], 'PART': unit[0].to_upper(), 'scalar': scalars[unit[1]]})
+  endforeach
+  archive = static_library('sparloom_' + name, sources,
+    cpp_args: lazy_collector,
+    dependencies: sparloom_dep,
+    override_options: ['optimization=2', 'cpp_std=c++20', 'unity_size=99'],
+    pic: true,
+    build_by_default: false,
+  )
+  archives += {name: archive}
+  library_sources += sources
+  library_objects += archive.extract_all_objects(recursive: false)
 endforeach
 install_library = get_option('library') and not meson.is_subproject()
-libsparloom = static_library('sparloom', library_sources,
-  dependencies: sparloom_dep,
-  override_options: ['optimization=2', 'cpp_std=c++20'],
-  pic: true,
-  build_by_default: install_library,
-  install: install_library,
-)
+libsparloom = static_library('sparloom', objects: library_objects, pic: true,
+  build_by_default: install_library, install: install_library)
 sparloom_compiled_dep = declare_dependency(link_with: libsparloom, dependencies: sparloom_dep)
 meson.override_dependency('sparloom-compiled', sparloom_compiled_dep)
 
@@ -99,6 +129,8 @@ foreach name : ['sparloom-config.cmake', 'sparloom-config-version.cmake']
       'version': meson.project_version(),
       'cmake_dir': get_option('prefix') / cmake_dir,
       'include_dir': get_option('prefix') / get_option('includedir'),
+      'blas_probe': blas_probe,
+      'blas_refusal': blas_refusal,
       'library': get_option('prefix') / get_option('libdir') / 'libsparloom.a',
     },
   )
@@ -141,9 +173,12 @@ if have_program
   cli11_dep = dependency('CLI11', include_type: 'system')
   fmt_dep = dependency('fmt', include_type: 'system')
   program = executable('sparloom', program_sources,
-    cpp_args: '-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()),
+    cpp_args: ['-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()), lazy_collector],
+    cpp_pch: get_option('unity') == 'on' ? [] : 'examples/sparloom/pch/program.hpp',
+    link_with: [archives['double'], archives['complex_double']],
     dependencies: [sparloom_mpi_dep, metis_dep, cli11_dep, json_dep, fmt_dep],
-    override_options: ['unity=on', 'unity_size=@0@'.format((program_sources.length() + 1) / 2)],
+    # With -Dunity=on, two halves keep two cores busy.
+    override_options: ['unity_size=@0@'.format((program_sources.length() + 1) / 2)],
     install: true,
   )
 endif

@@ -2,7 +2,6 @@
 # docs/benchmarks.md says how to add a job.
 
 worker_deps = [sparloom_mpi_dep, json_dep]
-as_one_file = ['unity=on', 'unity_size=99']
 frame = static_library('worker',
   files(
     'jobs/nas.cpp',
@@ -13,7 +12,6 @@ frame = static_library('worker',
     'worker/problem.cpp',
   ),
   dependencies: worker_deps,
-  override_options: as_one_file,
   build_by_default: false,
 )
 
@@ -57,8 +55,8 @@ foreach name, worker : workers
     built += executable('bench-' + name, worker['sources'],
       cpp_args: worker.get('flags', []),
       link_whole: frame,
+      link_with: archives['double'],
       dependencies: [worker_deps, needs],
-      override_options: as_one_file,
       build_by_default: false,
     )
   endif
@@ -76,8 +74,8 @@ if simgrid_dep.found()
       name_prefix: '',
       cpp_args: '-isystem' + simgrid_dep.get_variable('includedir') / 'smpi',
       link_args: '-Wl,-Bsymbolic-functions',  # so that its own clock wins
+      link_with: archives['double'],
       dependencies: [simgrid_dep, sparloom_dep, json_dep],
-      override_options: as_one_file,
       build_by_default: false,
     )
   endforeach

@@ -1,4 +1,4 @@
-# The program `sparloom`. Its first half and its second half are each compiled as one file, so sources
+# The program `sparloom`. With -Dunity=on each half of this list is compiled as one file, so sources
 # that instantiate the same templates are listed together.
 program_sources = files(
   'sparloom/commands/multigrid_complex.cpp',

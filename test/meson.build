@@ -36,9 +36,9 @@ env = find_program('env')
 python = find_program('python3')
 netns_mpirun = find_program('support/netns-mpirun')
 run_unittest = files('support/run_unittest.py')
-test_deps = [catch2_dep, json_dep, metis_dep, eigen_dep]
+test_deps = [declare_dependency(compile_args: lazy_collector), catch2_dep, json_dep, metis_dep, eigen_dep]
 quick_build = ['optimization=1']
-unoptimised = ['optimization=0']
+unoptimised = ['optimization=0', 'unity=off']
 
 # Lets many ranks share few cores, as root too.
 test_env = {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/amg/amg.hpp>
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/model/forecast.hpp>

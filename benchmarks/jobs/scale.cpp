@@ -6,12 +6,11 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/amg/amg.hpp>
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/matrix/assemble.hpp>
 #include <sparloom/runtime/options.hpp>
 #include <sparloom/runtime/policies.hpp>
-#include <sparloom/solve/cg.hpp>
 
 #include "worker/job.hpp"
 #include "worker/measure.hpp"

@@ -3,8 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include <sparloom/amg/amg.hpp>
-#include <sparloom/solve/cg.hpp>
+#include <sparloom/api_mpi.hpp>
 
 #include "libraries/sparloom_matrix.hpp"
 #include "worker/library.hpp"

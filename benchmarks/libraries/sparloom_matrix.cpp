@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <sparloom/mpi/compositions.hpp>
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/runtime/policies.hpp>
 
 namespace bench {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/api.hpp>
 #include <sparloom/mpi/team.hpp>
 
 #include "worker/job.hpp"

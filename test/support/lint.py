@@ -12,7 +12,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(ROOT / "test"))
-from bundle import bundle
 from compile_commands import commands_of
 from layers_test import LAYERS, LIBRARY, layer_of
 
@@ -22,22 +21,18 @@ SCRIPTS = [ROOT / "run", ROOT / ".ci/run", ROOT / "test/support/netns-mpirun"]
 SERIAL_LAYERS = LAYERS[:LAYERS.index("graph")]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 COMMON_HEADERS = [  # the largest first
-    "amg/setup/cycle.hpp", "amg/level.hpp", "matrix/basic_matrix.hpp", "mpi/team.hpp", "matrix/assembly/localise.hpp",
+    "amg/setup/cycle.hpp", "amg/level.hpp", "matrix/basic_matrix.hpp", "mpi/team.hpp",
+    "matrix/assembly/localise.hpp", "matrix/api/basic_matrix.hpp",
     "solve/control/iteration_control.hpp", "comm/transport.hpp", "comm/collectives.hpp", "storage/storage.hpp",
     "core/error.hpp"]
 INCLUDE = re.compile(r'^#include [<"](.*)[>"].*', re.MULTILINE)
+PREAMBLE = re.compile(r".*^#include[^\n]*\n(#endif\n)?", re.MULTILINE | re.DOTALL)
+FROZEN = ROOT / "test/released/examples"
+OLDER_PYTHON = {ROOT / name for name in (ROOT / "test/support/older_python.txt").read_text().split()}
+# Reading one scalar's instances is enough, and the build compiles the others.
+OTHER_SCALARS = re.compile(r"instantiate/(complex_|float\.)")
 
-
-def read_commands():
-    """For each source that the build knows, the compiler's flags."""
-    commands = {}
-    for source, _, flags in commands_of(BUILD):
-        parts = re.findall("<(.*)>", source.read_text()) if "-unity" in source.name else [source]
-        commands |= {(BUILD / part).resolve(): flags for part in parts}
-    return commands
-
-
-COMMANDS = read_commands()
+COMMANDS = {source: flags for source, _, flags in commands_of(BUILD)}
 WIDEST = COMMANDS[ROOT / "test/adapters/eigen_mpi_test.cpp"]  # sees all that the library can use
 ALONE = ["clang++", *WIDEST, *STRICT]  # its precompiled headers keep instantiated templates
 
@@ -107,13 +102,27 @@ def unread_by(sources, headers):
 def stands_alone(source):
     """Whether the source is a suite or an example, which means the same inside a namespace."""
     return source.name.endswith("_test.cpp") or ROOT / "examples" in source.parents and (
-        source.parent.name != "sparloom")
+        ROOT / "examples/sparloom" not in source.parents)
+
+
+def joined(sources, apart):
+    """The sources as one, each in a namespace of its own if they are kept `apart`."""
+    preambles, bodies = [], []
+    for number, source in enumerate(sources):
+        text = source.read_text("utf-8")
+        preamble = found[0] if (found := PREAMBLE.match(text)) else ""
+        first_line = preamble.count("\n") + 1
+        body = f'#line {first_line} "{source}"\n{text[len(preamble):]}'
+        preambles.append(f'#line 1 "{source}"\n{preamble}')
+        bodies.append(f"namespace source_{number} {{\n{body}}}\n" if apart else body)
+    return "".join(preambles + bodies)
 
 
 def tidy_together(sources):
-    """Reads the suites and examples, or the parts of one target, as a bundle."""
+    """Reads the suites and examples, or the parts of one target, as one file: most of the time
+    goes on the headers that they share."""
     unit = SCRATCH / "_".join(sources[0].relative_to(ROOT).parts)
-    lines = bundle(sources, apart=stands_alone(sources[0])).split("\n")
+    lines = joined(sources, apart=stands_alone(sources[0])).split("\n")
     unit.write_text("\n".join(lines), "utf-8")
     flags = [word for source in sources for word in COMMANDS[source]]
     found = tidy(unit, [*flags, *(f"-iquote{source.parent}" for source in sources)],
@@ -132,7 +141,8 @@ def tidy_together(sources):
 def checks(files, precompiled):
     """The checks that `files` need, the slowest first."""
     code = [file for file in files if file.suffix in (".cpp", ".hpp")]
-    headers = [file for file in code if LIBRARY in file.parents]
+    headers = [file for file in code if LIBRARY in file.parents
+               and not OTHER_SCALARS.search(file.as_posix())]
     groups = defaultdict(list)
     for source in (file for file in code if file.suffix == ".cpp"):
         if source in COMMANDS:
@@ -147,6 +157,16 @@ def checks(files, precompiled):
         yield partial(compiles_alone, header, precompiled)
     if code:
         yield partial(complaints, "clang-format", "--dry-run", "--Werror", *code)
+    python = [file for file in files if file.suffix == ".py" and file not in OLDER_PYTHON]
+    if python:
+        yield partial(complaints, "flake8", "--max-line-length=120", *python)
+    typed = defaultdict(list)  # by folder, because two folders may have modules of one name
+    for file in python:
+        if ROOT / "test" not in file.parents and not re.search(r"^test_|_test$", file.stem):
+            typed[file.parent].append(file)
+    for modules in typed.values():
+        yield partial(complaints, "mypy", "--disallow-untyped-defs", "--ignore-missing-imports",
+                      "--follow-imports=silent", f"--cache-dir={os.devnull}", *modules)
     if scripts := [file for file in files if file in SCRIPTS]:
         yield partial(complaints, "shellcheck", *scripts)
 
@@ -155,7 +175,8 @@ def main():
     SCRATCH.mkdir(exist_ok=True)
     files = [Path(name).resolve() for name in sys.argv[2:]] or SCRIPTS + sorted(
         file for folder in ("include", "test", "examples", "benchmarks")
-        for file in (ROOT / folder).rglob("*.[ch]pp"))
+        for pattern in ("*.[ch]pp", "*.py") for file in (ROOT / folder).rglob(pattern)
+        if FROZEN not in file.parents)
     if unknown := [f for f in files if not f.is_file()]:
         sys.exit(f"lint: {unknown[0]} is not a file")
     failures, seen = 0, set()

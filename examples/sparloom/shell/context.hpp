@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/comm/traffic.hpp>
 #include <sparloom/core/stopwatch.hpp>
 #include <sparloom/model/machine.hpp>

@@ -1,0 +1,5 @@
+// Precompiled for the program's sources.
+
+#include <fmt/format.h>
+
+#include "../shell/context.hpp"
