@@ -133,10 +133,15 @@ foreach suite : suites
   endif
 endforeach
 
+exe = executable('released_files_test', 'released/files_test.cpp', link_with: serial_main,
+  cpp_args: '-DRELEASED_FOLDER="@0@"'.format(meson.current_source_dir() / 'released'),
+  dependencies: [sparloom_dep, test_deps], override_options: unoptimised)
+test('released/files', exe, suite: 'released', kwargs: serial_run)
+
 test('layers', python, args: [run_unittest, files('layers_test.py')], suite: 'support')
 
 if not have_mpi
-  foreach name : ['examples', 'program', 'contract', 'package']
+  foreach name : ['examples', 'program', 'released', 'contract', 'package']
     test(name, python, args: [skip, 'MPI and Boost.MPI'], suite: name)
   endforeach
   subdir_done()
@@ -165,6 +170,9 @@ test('program', python, args: [run_unittest, files('program/program_test.py')],
 if not have_program
   test('program', python, args: [skip, '-Dprogram=true'], suite: 'program')
 endif
+
+test('released/surface', python, args: [run_unittest, files('released/surface_test.py')],
+     suite: 'released', env: {'BUILD_DIR': meson.project_build_root()}, timeout: 600)
 
 subdir('contract')
 subdir('package')

@@ -146,7 +146,10 @@ TEST_CASE("the options choose the method, and the report names it") {
                .coarsest_rows = 20,
                .progress = [&](int /*level*/, global_index rows) { announced.push_back(rows); }});
   const sl::amg_report& report = m.report();
-  REQUIRE_THAT(report.coarsening, ContainsSubstring(sl::classical<sl::hmis>{0.5, 1, 3}.describe()));
+  for (const char* words :
+       {"classical", "HMIS", "strength 0.5", "cut to 3", "1 aggressive level"}) {
+    REQUIRE_THAT(report.coarsening, ContainsSubstring(words));
+  }
   REQUIRE_THAT(report.smoother, ContainsSubstring("Jacobi"));
   REQUIRE(std::ranges::equal(announced, report.levels, {}, {}, &sl::amg_level::rows));
   REQUIRE(report.levels.front().nnz == 7 * 12 * 12 * 12 - 6 * 12 * 12);

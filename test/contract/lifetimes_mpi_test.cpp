@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <locale>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -142,8 +143,11 @@ TEST_CASE("building and destroying leaks no memory, window or communicator") { c
 TEST_CASE("nor do 10,000 cycles", "[.][thorough]") { check_cycles(10000); }
 
 TEST_CASE("the default threads fit the cores that the ranks share") {
-  if (std::getenv("OMP_NUM_THREADS") != nullptr) return;
+  const char* given = std::getenv("OMP_NUM_THREADS");
+  const auto setting = given != nullptr ? std::optional<std::string>(given) : std::nullopt;
+  unsetenv("OMP_NUM_THREADS");
   const sl::mpi::team team(world().communicator());
+  if (setting) setenv("OMP_NUM_THREADS", setting->c_str(), 1);
   const auto cores = static_cast<int>(std::thread::hardware_concurrency());
   CHECK(team.threads() >= 1);
   CHECK(sl::detail::sum_all(team, team.threads()) <= std::max(cores, team.size()));
