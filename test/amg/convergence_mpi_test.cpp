@@ -173,7 +173,8 @@ TEST_CASE("hubs cause neither fill nor a large dense solve") {
   const matrix a = spread(whole);
   const amg m(a, {.family = each_family()});
   REQUIRE(m.report().operator_complexity < 2.5);
-  if (m.report().direct_coarse_solve) REQUIRE(m.report().levels.back().rows <= 500);
+  REQUIRE(m.report().direct_coarse_solve);
+  REQUIRE(m.report().levels.back().rows <= 500);
   REQUIRE(checked_iterations(whole, a, m) <= 40);
 }
 

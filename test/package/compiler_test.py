@@ -24,8 +24,9 @@ class Compilers(InScratch):
         line = re.search("mpicxx .*", code_with("README.md", "sh", "mpicxx"))[0]
         self.line = line.replace("-O2", WARNINGS).replace("-Iinclude", f"-I{ROOT}/include")
         self.compile = self.line.split(" solve.cpp")[0]
-        self.everything = "".join(f"#include <{header.relative_to(ROOT / 'include')}>\n"
-                                  for header in sorted(ROOT.glob("include/**/*.hpp")))
+        headers = sorted(str(path.relative_to(ROOT / "include")) for path in ROOT.glob("include/**/*.hpp"))
+        self.everything = "".join(f"#include <{header}>\n" for header in headers
+                                  if not re.search(r"instantiate/|instances|/api(_mpi)?\.hpp", header))
         self.eigen = shell("pkg-config --cflags eigen3", ROOT).replace("-I", "-isystem").strip()
 
     def test_the_readme(self):
@@ -57,7 +58,7 @@ class Compilers(InScratch):
         shell(f"{self.compile} -O2 -c complex.cpp", folder, OMPI_CXX="clang++", MPICH_CXX="clang++")
 
     def test_an_older_standard_is_named_first(self):
-        for header in ["sparloom", "mpi"]:
+        for header in ["sparloom", "mpi", "api", "api_mpi"]:
             folder = self.project({"old.cpp": f"#include <sparloom/{header}.hpp>"})
             said = shell(f"{self.compile} -std=c++17 -Wfatal-errors -fsyntax-only old.cpp", folder,
                          check=False)

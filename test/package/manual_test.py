@@ -39,6 +39,7 @@ def compiler():
 
 def snippets():
     examples = [without_layout(file.read_text("utf-8")) for file in ROOT.glob("examples/**/*.cpp")]
+    examples.append(without_layout(code_with("docs/installing.md", "cpp", "instantiate/")))
     examples.append(without_layout(code_with("README.md", "cpp")))
     return [block for page in PAGES for block in blocks(page, "cpp")
             if not any(without_layout(block.code) in example for example in examples)]

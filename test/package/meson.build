@@ -1,7 +1,7 @@
 # The library inside other people's projects, and the manual. Each test mostly compiles, on one core.
 
 if not (eigen_dep.found() and metis_dep.found())
-  foreach name : ['package', 'compiler', 'manual']
+  foreach name : ['package', 'library', 'compiler', 'manual']
     test(name, python, args: [skip, 'Eigen and METIS'], suite: 'package')
   endforeach
   subdir_done()
@@ -10,7 +10,11 @@ endif
 package_run = {'env': script_env + {'BUILD_DIR': meson.project_build_root()}, 'timeout': 1800}
 foreach name : ['package', 'compiler']
   test(name, python, args: [run_unittest, files(name + '_test.py')], suite: 'package',
-       depends: program, kwargs: package_run)
+       kwargs: package_run)
 endforeach
+test('library', python, suite: 'package', kwargs: package_run,
+     depends: have_program ? [program, libsparloom] : [libsparloom],
+     args: have_program and install_library ? [run_unittest, files('library_test.py')]
+                                            : [skip, '-Dprogram=true and -Dlibrary=true'])
 test('manual', python, args: [run_unittest, files('manual_test.py')], suite: 'package',
      depends: doxygen.found() ? [reference] : [], kwargs: package_run)

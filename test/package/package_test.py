@@ -40,6 +40,17 @@ int main() {
   if (team.rank() == 0) std::cout << x[0] << " on " << team.size();
 }
 """
+ILP64 = """
+extern "C" {
+double ddot_(const long* n, const double* x, const long* dx, const double* y, const long* dy) {
+  double sum = 0;
+  for (long i = 0; i < *n; ++i) sum += x[i * *dx] * y[i * *dy];
+  return sum;
+}
+void sgemm_() {}  // CMake recognises BLAS and LAPACK by these
+void cheev_() {}
+}
+"""
 
 
 class Packages(InScratch):
@@ -59,6 +70,7 @@ class Packages(InScratch):
               GIT_CONFIG_GLOBAL=os.devnull)
         [cls.unpacked] = cls.scratch.glob("sparloom-*")
         install = code_with(GUIDE, "sh", "meson install").rstrip()
+        install = install.replace("meson setup", "meson setup -Dlibrary=false")
         shell(install + " --no-rebuild --tags devel", cls.unpacked, PREFIX=cls.prefix)
 
     def project(self, files):
@@ -75,11 +87,6 @@ class Packages(InScratch):
         self.assertEqual(headers(self.prefix), headers(ROOT))
         planned = json.loads(shell("meson introspect --installed build", self.unpacked))
         self.assertIn(str(self.prefix / "bin/sparloom"), planned.values())
-
-    def test_the_installed_program_runs(self):
-        shell(f"meson install --no-rebuild --destdir {self.scratch}/stage", BUILD)
-        [program] = self.scratch.glob("stage/**/bin/sparloom")
-        self.assertIn("converged after", shell(f"{program} solve poisson5:9", self.scratch))
 
     def test_pkg_config(self):
         export, ranks = code_with(GUIDE, "sh", "pkg-config").replace("-O2", WARNINGS).splitlines()
@@ -117,6 +124,33 @@ class Packages(InScratch):
                    --force-fallback-for sparloom
                  meson compile -C build""", folder)
         self.assert_both_solve(folder / "build")
-        found = json.loads(shell("meson introspect --targets --tests --installed build", folder))
-        self.assertEqual({target["name"] for target in found["targets"]}, {"solve", "threads"})
+        self.assertEqual(list(folder.glob("build/subprojects/**/*.[ao]")), [])
+        found = json.loads(shell("meson introspect --tests --installed build", folder))
         self.assertEqual((found["tests"], found["installed"]), ([], {}))
+
+        with (folder / "meson.build").open("a") as file:
+            file.write("\nexecutable('quick', 'threads.cpp', dependencies: dependency('sparloom-compiled'))")
+        planned = shell("ninja -C build build.ninja && ninja -C build -n", folder)
+        self.assertIn("libsparloom.a", planned)
+
+    def test_a_plain_setup_needs_no_catch2(self):
+        """Meson sees a pkg-config that does not know Catch2, no CMake, and may download nothing."""
+        folder = self.project({
+            "pkg-config": '#!/bin/sh\ncase "$*" in *atch2*) exit 1;; esac\nexec pkg-config "$@"\n'})
+        (folder / "pkg-config").chmod(0o755)
+        setup = f"meson setup --wrap-mode nodownload {self.unpacked}"
+        tools = {"PKG_CONFIG": folder / "pkg-config", "CMAKE": "false"}
+        self.assertRegex(shell(f"{setup} plain", folder, **tools), r"Tests *: NO")
+        self.assertIn("ERROR", shell(f"{setup} insisting -Dtests=true", folder, check=False, **tools))
+
+    def test_a_blas_of_64_bit_integers_is_refused(self):
+        folder = self.project({"ilp64.cpp": ILP64, "CMakeLists.txt": code_with(GUIDE, "cmake")})
+        blas = folder / "libilp64.a"
+        (folder / "openblas.pc").write_text(f"Name: ilp64\nDescription:\nVersion: 1\nLibs: {blas}\n")
+        shell(f"g++ -fPIC -c ilp64.cpp && ar rcs {blas} ilp64.o", folder)
+        for command in [f"PKG_CONFIG_PATH={folder} meson setup meson {self.unpacked}",
+                        f"cmake -B cmake -DCMAKE_PREFIX_PATH={self.prefix} -DBLA_VENDOR=OpenBLAS "
+                        f"-DBLAS_openblas_LIBRARY={blas} -DLAPACK_openblas_LIBRARY={blas}"]:
+            with self.subTest(command):
+                said = shell(f"{command} || echo refused", folder)
+                self.assertRegex(said, r"(?s)64-bit\s+integers.*refused")

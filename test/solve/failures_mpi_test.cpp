@@ -42,7 +42,8 @@ TEST_CASE("huge rows do not hide the others") {
   for (const method how : all_methods) {
     CAPTURE(penalty, how);
     const auto result = s.solve(how);
-    CHECK((result.converged() || how > method::pipelined_cg || penalty > 1e30));
+    // At the two larger penalties no method resolves the other rows, and each must say so.
+    CHECK(result.status == (penalty == 1e30 ? sl::status::converged : sl::status::stagnation));
     CHECK((!result.converged() || s.error() < 1e-4));
     for (const sl::solve_options& options :
          std::vector<sl::solve_options>{{}, {.rtol = 1e-2}, {.fixed_steps = 1}}) {

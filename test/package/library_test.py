@@ -1,0 +1,56 @@
+"""The README's program with api_mpi.hpp, linked to this build's libsparloom in each way that the
+manual gives, and with instances of its own."""
+
+import os
+import re
+from pathlib import Path
+
+from manual import code_with
+from outside import MPIEXEC, WARNINGS, InScratch, shell
+
+GUIDE = "docs/installing.md"
+PROGRAM = code_with("README.md", "cpp").replace("sparloom/mpi.hpp", "sparloom/api_mpi.hpp")
+
+
+class Library(InScratch):
+    @classmethod
+    def setUpClass(cls):
+        """Installs the build under another prefix than its own."""
+        super().setUpClass()
+        shell(f"meson install --no-rebuild --destdir {cls.scratch}/stage", Path(os.environ["BUILD_DIR"]))
+        [package] = cls.scratch.glob("stage/**/pkgconfig/sparloom-compiled.pc")
+        cls.prefix = package.parents[2]
+        for file in package.parent.iterdir():
+            file.write_text(re.sub("^prefix=.*", f"prefix={cls.prefix}", file.read_text()))
+
+    def assert_solves(self, script, files, program="solve"):
+        folder = self.project({"solve.cpp": PROGRAM} | files)
+        shell(f"{script}\n{MPIEXEC} -n 2 ./{program}", folder, PREFIX=self.prefix, CXXFLAGS=WARNINGS,
+              PKG_CONFIG_PATH=self.prefix / "share/pkgconfig")
+        return folder
+
+    def test_the_installed_program_runs(self):
+        self.assertIn("converged after", shell("bin/sparloom solve poisson5:9", self.prefix))
+
+    def test_pkg_config(self):
+        self.assert_solves(code_with(GUIDE, "sh", "sparloom-compiled").replace("-O2", WARNINGS), {})
+
+    def test_meson(self):
+        self.assert_solves("meson setup build --buildtype plain && meson compile -C build",
+                           {"meson.build": code_with(GUIDE, "meson", "sparloom-compiled")}, "build/solve")
+
+    def test_cmake(self):
+        self.assert_solves(code_with(GUIDE, "sh", "cmake").replace("Release", "None"),
+                           {"CMakeLists.txt": code_with(GUIDE, "cmake", "sparloom::compiled")}, "build/solve")
+
+    def test_instances_in_a_file_of_ones_own(self):
+        """The program's own object holds no kernel and no solver."""
+        flags = f"-std=c++20 {WARNINGS}"
+        folder = self.assert_solves(
+            f"""g++ {flags} -c solve.cpp instances.cpp $(pkg-config --cflags sparloom-mpi)
+                g++ solve.o instances.o $(pkg-config --libs sparloom-mpi) -o solve""",
+            {"instances.cpp": code_with(GUIDE, "cpp", "instantiate/double.hpp")})
+        for unit, defines in [("solve.o", False), ("instances.o", True)]:
+            symbols = shell(f"nm -C --defined-only {unit}", folder)
+            for name in ["sliced_rows<", "triple_product", "iteration_control<"]:
+                self.assertEqual(name in symbols, defines, f"{name} in {unit}")
