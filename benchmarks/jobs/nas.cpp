@@ -20,7 +20,7 @@ double inverse_iteration(library& matrix, int owned, int steps) {
   double estimate = 0;
   for (int step = 0; step < steps; ++step) {
     std::ranges::fill(z, 0.0);
-    matrix.iterate(x, z, sparloom::detail::nas_class::cgitmax);
+    matrix.iterate(x, z, sparloom::nas_class::cgitmax);
     estimate = 1 / dot(x, z);
     const double scale = 1 / std::sqrt(dot(z, z));
     std::ranges::transform(z, x.begin(), [=](double value) { return scale * value; });
@@ -30,7 +30,7 @@ double inverse_iteration(library& matrix, int owned, int steps) {
 
 json nas(const json& request) {
   const std::string name = request.at("problem");
-  const auto& size = sparloom::detail::find_nas_class(name.substr(name.find(':') + 1));
+  const auto& size = sparloom::find_nas_class(name.substr(name.find(':') + 1));
   const problem a = load(name);
 
   json answer = json::array();

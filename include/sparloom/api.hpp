@@ -7,8 +7,7 @@
 
 #include <sparloom/amg/amg.hpp>
 #include <sparloom/comm/collectively.hpp>
-#include <sparloom/io/gallery.hpp>
-#include <sparloom/io/matrix_market.hpp>
+#include <sparloom/io/api/instances.hpp>
 #include <sparloom/matrix/api/instances.hpp>
 #include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>

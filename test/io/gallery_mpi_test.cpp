@@ -245,7 +245,7 @@ TEST_CASE("the NAS matrices have the benchmark's entry counts") {
 }
 
 TEST_CASE("inverse iteration on nas:S gives the benchmark's zeta") {
-  const auto& problem = sl::detail::find_nas_class("S");
+  const auto& problem = sl::find_nas_class("S");
   const rows a = whole("nas:S");
   vector x(problem.na, 1.0);
   double zeta = 0;

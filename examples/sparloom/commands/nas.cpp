@@ -14,7 +14,7 @@
 namespace program {
 namespace {
 
-using sl::detail::nas_class;
+using sl::nas_class;
 
 /// Collective. The estimate of the eigenvalue after `steps` solves.
 double zeta_after(int steps, context& run, const sl::basic_matrix<double>& a, double shift) {
@@ -39,7 +39,7 @@ double zeta_after(int steps, context& run, const sl::basic_matrix<double>& a, do
 exit_status benchmark(context& run, std::string name) {
   for (char& letter : name)
     letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  const nas_class& problem = sl::detail::find_nas_class(name);
+  const nas_class& problem = sl::find_nas_class(name);
   matrix_source source(run, "nas:" + name);
   const sl::basic_matrix<double> a = compose(run, source.read<double>()).matrix;
   run.end_stage("setup");

@@ -4,22 +4,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/comm/memory.hpp>
+#include <sparloom/io/api/gallery.hpp>
 #include <sparloom/io/gallery/name.hpp>
 #include <sparloom/matrix/rows.hpp>
 
-namespace sparloom {
-namespace detail {
+namespace sparloom::detail {
 
 /// Local. Refuses a matrix before building it, because the system may well grant the memory and
 /// kill the process when it is touched.
@@ -59,45 +57,25 @@ inline gallery_recipe checked_recipe(const any_team& team, std::string_view name
   }
 }
 
-}  // namespace detail
-
-/// Whether the part of `name` before its first colon is a family of the gallery. The parameters are
-/// not checked. Not collective; throws nothing.
-inline bool is_gallery_name(std::string_view name) {
-  return std::ranges::any_of(detail::gallery_forms, [&](std::string_view form) {
-    return detail::gallery_family(form) == detail::gallery_family(name);
-  });
+template <class>
+csr_rows<double> generate_gallery(const any_team& team, std::string_view name) {
+  return agree(team, [&] { return checked_recipe(team, name).build(team); });
 }
 
-/// This rank's rows of the matrix called `name`, such as "poisson7:100", with rising columns and no
-/// repeats. The rows are shared evenly (for elasticity, the nodes are). The matrix has the same
-/// bits at every rank and thread count.
-///
-/// Collective. Throws `error` for a bad name, or a matrix too large for the team. Borrows nothing.
-template <Scalar T = double>
-csr_rows<T> gallery(const any_team& team, std::string_view name) {
-  return detail::agree(team, [&] {
-    csr_rows<double> a = detail::checked_recipe(team, name).build(team);
-    if constexpr (std::same_as<T, double>) {
-      return a;
-    } else {
-      std::vector<T> values(a.values.size());
-      std::ranges::transform(a.values, values.begin(),
-                             [](double value) { return static_cast<real_t<T>>(value); });
-      return csr_rows<T>{a.cols, std::move(a.offsets), std::move(a.columns), std::move(values)};
-    }
-  });
-}
-
-/// The x, y and z of each of this rank's nodes for an elasticity matrix, so one number per row.
-/// Empty for the other families.
-///
-/// Collective. Throws as `gallery` does. Borrows nothing.
-inline std::vector<double> gallery_coordinates(const any_team& team, std::string_view name) {
-  return detail::agree(team, [&] {
-    const detail::gallery_recipe recipe = detail::checked_recipe(team, name);
+template <class>
+std::vector<double> generate_coordinates(const any_team& team, std::string_view name) {
+  return agree(team, [&] {
+    const gallery_recipe recipe = checked_recipe(team, name);
     return recipe.coordinates ? recipe.coordinates(team) : std::vector<double>{};
   });
 }
 
-}  // namespace sparloom
+template <class>
+gallery_header describe_gallery(const any_team& team, std::string_view name) {
+  return agree(team, [&] {
+    const gallery_recipe recipe = checked_recipe(team, name);
+    return gallery_header{std::llround(recipe.rows), recipe.coordinates ? 3 : 1};
+  });
+}
+
+}  // namespace sparloom::detail

@@ -6,24 +6,21 @@
 #include <functional>
 #include <limits>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/core/buffer.hpp>
+#include <sparloom/io/api/matrix_market.hpp>
 #include <sparloom/io/matrix_market/file.hpp>
+#include <sparloom/io/matrix_market_header.hpp>
 #include <sparloom/matrix/assemble.hpp>
 #include <sparloom/matrix/rows.hpp>
 #include <sparloom/partition/ownership.hpp>
 #include <sparloom/storage/dense.hpp>
 
 namespace sparloom {
-
-struct read_options {
-  /// Called now and then with the part of the file that has been read, and last with 1. Ranks may
-  /// differ in whether they set it. It must not communicate.
-  std::function<void(double fraction)> progress{};
-};
 
 namespace detail::market {
 
@@ -47,14 +44,13 @@ inline ownership share_rows(const any_team& team, const file& source, std::size_
   return ownership::even(head.rows, team.size());
 }
 
-/// Collective. This rank's `rows` of the file, or of its transpose, row by row.
+/// Collective. This rank's `rows` of the file, or of its one row if `transposed`, row by row.
 template <Scalar T>
 dense_rows<T> read_values(const any_team& team, const std::filesystem::path& path, file& source,
                           const ownership& rows, bool transposed) {
   const header& head = source.head();
-  source.require_memory(static_cast<double>(head.rows) * static_cast<double>(head.cols) *
-                        sizeof(T));
-  const global_index cols = transposed ? head.rows : head.cols;
+  const global_index cols = transposed ? 1 : head.cols;
+  source.require_memory(static_cast<double>(rows.size()) * static_cast<double>(cols) * sizeof(T));
   if (!std::in_range<local_index>(cols)) source.refuse(cols, " columns are too many");
   const global_index first = rows.begin(team.rank());
   std::vector<T> values(rows.count(team.rank()) * cols);
@@ -73,16 +69,22 @@ dense_rows<T> read_values(const any_team& team, const std::filesystem::path& pat
   return {static_cast<local_index>(cols), std::move(values)};
 }
 
+/// What may explain why a table does not have the `rows` that are needed.
+inline std::string_view table_advice(const header& head, global_index rows) {
+  if (!head.is_table) return "";
+  if (head.cells.counts_up && head.rows == rows + 1) {
+    return "; if the first row numbers the columns, remove it";
+  }
+  if (head.rows != rows) return "";
+  return head.cells.delimiter == ',' ? "; save one column, with decimal points and no row numbers"
+                                     : "; save one column, without row numbers";
+}
+
 }  // namespace detail::market
 
-/// This rank's rows of the matrix in a Matrix Market file, plain or gzip, shared as
-/// `ownership::even` shares them. Symmetry is expanded, each row is sorted, repeats are summed in
-/// the order of the file, and listed zeros are kept.
-///
-/// Collective. Throws `error`, naming the file, the line and the cause. Borrows nothing.
-template <Scalar T = double>
+template <Scalar T>
 csr_rows<T> read_matrix_market(const any_team& team, const std::filesystem::path& path,
-                               const read_options& options = {}) {
+                               const read_options& options) {
   namespace market = detail::market;
   return detail::agree(team, [&] {
     market::file source(team, path);
@@ -109,43 +111,52 @@ csr_rows<T> read_matrix_market(const any_team& team, const std::filesystem::path
   });
 }
 
-/// This rank's entries of the vector in an n x 1 or 1 x n Matrix Market file, array or coordinate.
-///
-/// Collective. Throws `error` for a bad file, or if n is not `owners.size()`. Borrows nothing.
-template <Scalar T = double>
+template <Scalar T>
 std::vector<T> read_vector(const any_team& team, const std::filesystem::path& path,
                            const ownership& owners) {
+  namespace market = detail::market;
   return detail::agree(team, [&] {
     detail::require_shared(team, owners, "the vector");
-    detail::market::file source(team, path);
-    const matrix_market_header& head = source.head();
-    if (head.rows != 1 && head.cols != 1) {
-      source.refuse("this is a ", head.rows, " x ", head.cols, " matrix, but a vector of length ",
-                    owners.size(), " is needed");
-    }
+    market::file source(team, path, market::formats::or_table);
+    const market::header& head = source.head();
+    const global_index n = owners.size();
     const bool transposed = head.cols != 1;
-    if (const global_index length = transposed ? head.cols : head.rows; length != owners.size()) {
-      source.refuse("the vector has length ", length, ", but length ", owners.size(), " is needed");
-    }
-    return detail::market::read_values<T>(team, path, source, owners, transposed).values;
+    const auto check_shape = [&] {
+      if (head.rows != 1 && head.cols != 1) {
+        source.refuse("this is a ", head.rows, " x ", head.cols, " matrix, but a vector of length ",
+                      n, " is needed", market::table_advice(head, n));
+      }
+      if (const global_index length = transposed ? head.cols : head.rows; length != n) {
+        source.refuse("the vector has length ", length, ", but length ", n, " is needed",
+                      market::table_advice(head, n));
+      }
+    };
+    if (!head.is_table) check_shape();
+    std::vector<T> values = market::read_values<T>(team, path, source, owners, transposed).values;
+    check_shape();
+    return values;
   });
 }
 
-/// This rank's `rows` of the n x k matrix in a Matrix Market file, array or coordinate.
-///
-/// Collective. Throws `error` for a bad file, or if n is not `rows.size()`. Borrows nothing.
-template <Scalar T = double>
+template <Scalar T>
 dense_rows<T> read_dense(const any_team& team, const std::filesystem::path& path,
                          const ownership& rows) {
+  namespace market = detail::market;
   return detail::agree(team, [&] {
     detail::require_shared(team, rows, "the rows");
-    detail::market::file source(team, path);
-    const matrix_market_header& head = source.head();
-    if (head.rows != rows.size()) {
-      source.refuse("the matrix is ", head.rows, " x ", head.cols, ", but ", rows.size(),
-                    " rows are needed");
-    }
-    return detail::market::read_values<T>(team, path, source, rows, false);
+    market::file source(team, path, market::formats::or_table);
+    const market::header& head = source.head();
+    const global_index n = rows.size();
+    const bool transposed = n != 1 && head.cols == n && head.rows == 1;
+    const auto check_shape = [&] {
+      if (head.rows == (transposed ? 1 : n)) return;
+      source.refuse("the matrix is ", head.rows, " x ", head.cols, ", but ", n, " rows are needed",
+                    market::table_advice(head, n));
+    };
+    if (!head.is_table) check_shape();
+    dense_rows<T> a = market::read_values<T>(team, path, source, rows, transposed);
+    check_shape();
+    return a;
   });
 }
 

@@ -7,17 +7,17 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <list>
 #include <numeric>
 #include <optional>
-#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <sparloom/comm/collectives.hpp>
-#include <sparloom/core/operator.hpp>
 #include <sparloom/core/scalar.hpp>
+#include <sparloom/io/api/matrix_market.hpp>
 #include <sparloom/io/text/output_file.hpp>
 #include <sparloom/io/text/text_reader.hpp>
 #include <sparloom/matrix/rows.hpp>
@@ -62,6 +62,11 @@ class writer {
     }
   }
 
+  void flush() {
+    sync_errors(team_);
+    if (file_) file_->flush();
+  }
+
   void commit() {
     sync_errors(team_);
     if (file_) file_->commit();
@@ -100,29 +105,11 @@ void print_value(const std::filesystem::path& path, global_index row, global_ind
 template <Scalar T>
 void write_array(const any_team& team, const std::filesystem::path& path, std::span<const T> values,
                  local_index cols) {
-  agree(team, [&] {
-    require_same(team, cols, "the number of columns");
-    const global_index rows = whole_rows_in(std::ssize(values), cols, team.rank());
-    const global_index first = count_before(team, rows);
-    writer file(team, path, "array", is_complex<T>, text(sum_all(team, rows), " ", cols));
-    for (local_index j = 0; j < cols; ++j) {
-      file.write(rows, [&](std::int64_t i, std::string& out) {
-        print_value(path, first + i, j, values[i * cols + j], out);
-      });
-    }
-    file.commit();
-  });
+  agree(team, [&] { write_dense_files<T>(team, std::array{dense_file<T>{path, cols, values}}); });
 }
 
 }  // namespace detail::market
 
-// The writers stream through rank 0 in bounded pieces, with the digits that read back exactly. The
-// file is written whole or not at all, and compressed if its name ends in .gz.
-
-/// Writes the ranks' rows, in rank order, as a general coordinate file.
-///
-/// Collective. Throws `error` for malformed rows, a value that is not finite or a failure to write.
-/// Borrows nothing.
 template <Scalar T>
 void write_matrix_market(const any_team& team, const std::filesystem::path& path,
                          const csr_rows<T>& a) {
@@ -155,22 +142,27 @@ void write_matrix_market(const any_team& team, const std::filesystem::path& path
   });
 }
 
-/// Writes the ranks' `entries`, in rank order, as an n x 1 array.
-///
-/// Collective. Throws `error` for a value that is not finite or a failure to write. Borrows
-/// nothing.
-template <Vector R>
-void write_vector(const any_team& team, const std::filesystem::path& path, const R& entries) {
-  detail::market::write_array<std::ranges::range_value_t<R>>(team, path, entries, 1);
-}
-
-/// Writes the ranks' rows, in rank order, as an array.
-///
-/// Collective. Throws `error` for partial rows, a value that is not finite or a failure to write.
-/// Borrows nothing.
 template <Scalar T>
-void write_dense(const any_team& team, const std::filesystem::path& path, const dense_rows<T>& a) {
-  detail::market::write_array<T>(team, path, a.values, a.cols);
+void write_dense_files(const any_team& team, std::span<const dense_file<T>> files) {
+  namespace market = detail::market;
+  detail::agree(team, [&] {
+    detail::require_same(team, std::ssize(files), "the number of files");
+    std::list<market::writer> written;
+    for (const dense_file<T>& a : files) {
+      detail::require_same(team, a.cols, "the number of columns");
+      const global_index rows = detail::whole_rows_in(std::ssize(a.values), a.cols, team.rank());
+      const global_index first = market::count_before(team, rows);
+      market::writer& file = written.emplace_back(team, a.path, "array", detail::is_complex<T>,
+                               detail::text(detail::sum_all(team, rows), " ", a.cols));
+      for (local_index j = 0; j < a.cols; ++j) {
+        file.write(rows, [&](std::int64_t i, std::string& out) {
+          market::print_value(a.path, first + i, j, a.values[i * a.cols + j], out);
+        });
+      }
+      file.flush();
+    }
+    for (market::writer& file : written) file.commit();
+  });
 }
 
 }  // namespace sparloom

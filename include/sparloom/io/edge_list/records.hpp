@@ -12,7 +12,7 @@
 #include <vector>
 
 #include <sparloom/io/edge_list/columns.hpp>
-#include <sparloom/io/matrix_market_header.hpp>
+#include <sparloom/io/matrix_market/header.hpp>
 #include <sparloom/io/text/text_reader.hpp>
 #include <sparloom/matrix/rows.hpp>
 

@@ -2,7 +2,6 @@
 
 // From a name such as "rotated:1000:8" to the recipe for its matrix.
 
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <functional>
@@ -14,18 +13,11 @@
 #include <sparloom/core/error.hpp>
 #include <sparloom/io/gallery/diffusion.hpp>
 #include <sparloom/io/gallery/elasticity.hpp>
+#include <sparloom/io/gallery/families.hpp>
 #include <sparloom/io/gallery/nas.hpp>
 #include <sparloom/io/gallery/rmat.hpp>
 
 namespace sparloom::detail {
-
-inline constexpr std::array<std::string_view, 9> gallery_forms{
-    "poisson5:N",   "poisson7:N",          "poisson27:N",     "jumps:N", "rotated:N:D",
-    "elasticity:N", "elasticity:N:varied", "nas:S|W|A|B|C|D", "rmat:S"};
-
-inline std::string_view gallery_family(std::string_view name) {
-  return name.substr(0, name.find(':'));
-}
 
 /// How to build a matrix, and what it will take. The sizes are real, so that none overflows.
 struct gallery_recipe {

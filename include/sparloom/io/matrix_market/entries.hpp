@@ -13,7 +13,7 @@
 
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/scalar.hpp>
-#include <sparloom/io/matrix_market_header.hpp>
+#include <sparloom/io/matrix_market/header.hpp>
 #include <sparloom/io/text/fields.hpp>
 #include <sparloom/io/text/lines.hpp>
 #include <sparloom/matrix/rows.hpp>
@@ -58,7 +58,7 @@ class array_walk {
 /// The fields of one record as written: indices count from 1.
 template <class Real>
 struct record {
-  std::array<std::uint64_t, 2> index{};
+  std::array<std::uint64_t, 2> index{1, 1};
   std::array<Real, 2> part{1, 0};  // a pattern's entries are 1
 
   [[gnu::flatten]] const char* read_quickly(const header& head, const char* at, const char* last) {
@@ -66,7 +66,7 @@ struct record {
     if (!head.array) {
       at = quick_field(at, last, index[0]);
       if (at == nullptr || index[0] - 1 >= static_cast<std::uint64_t>(head.rows)) return nullptr;
-      at = quick_field(at, last, index[1]);
+      if (!head.vector) at = quick_field(at, last, index[1]);
       if (at == nullptr || index[1] - 1 >= static_cast<std::uint64_t>(head.cols)) return nullptr;
     }
     for (int k = 0; k < head.numbers && at != nullptr; ++k) at = quick_field(at, last, part[k]);
@@ -79,7 +79,7 @@ struct record {
     std::size_t next = 0;
     if (!head.array) {
       index[0] = checked_index(head, fields[next++], "row index", head.rows);
-      index[1] = checked_index(head, fields[next++], "column index", head.cols);
+      if (!head.vector) index[1] = checked_index(head, fields[next++], "column index", head.cols);
     }
     for (int k = 0; k < head.numbers; ++k) part[k] = real_field<Real>(fields[next++]);
   }
@@ -87,10 +87,11 @@ struct record {
  private:
   [[noreturn]] static void refuse_field_count(const header& head, std::size_t found,
                                               std::string_view line) {
+    constexpr std::array<std::string_view, 3> place{"", "row, ", "row, column, "};
     constexpr std::array<std::string_view, 3> value{"and no value", "value",
                                                     "real part, imaginary part"};
     fail(static_cast<int>(found) < head.fields() ? "a field is missing" : "too many fields",
-         ": the banner calls for ", head.fields(), " (", head.array ? "" : "row, column, ",
+         ": the banner calls for ", head.fields(), " (", place[head.indices()],
          value[head.numbers], "), but found ", found, " in ", excerpt(line));
   }
 

@@ -16,7 +16,8 @@
 #include <sparloom/core/buffer.hpp>
 #include <sparloom/core/threads.hpp>
 #include <sparloom/io/matrix_market/entries.hpp>
-#include <sparloom/io/matrix_market_header.hpp>
+#include <sparloom/io/matrix_market/header.hpp>
+#include <sparloom/io/table/rows.hpp>
 #include <sparloom/io/text/text_reader.hpp>
 #include <sparloom/matrix/rows.hpp>
 #include <sparloom/partition/ownership.hpp>
@@ -29,12 +30,12 @@ void append(buffer<Item>& to, std::span<const Item> more) {
   std::ranges::copy(more, to.end() - std::ssize(more));
 }
 
-/// A Matrix Market file that a team has opened, inside `agree`. All but `head` and `refuse` is
+/// A Matrix Market file or a table that a team has opened, inside `agree`. All but `head` and `refuse` is
 /// collective.
 class file {
  public:
-  file(const any_team& team, const std::filesystem::path& path)
-      : reader_(team, path), head_(reader_.read_head(parse_header)) {
+  file(const any_team& team, const std::filesystem::path& path, formats accepted = formats::matrix_market)
+      : reader_(team, path), head_(reader_.read_head([&](line_stream& in) { return parse_header(in, accepted); })) {
     // A file that is only a little short is read to its end, to say how many entries it has.
     constexpr double quickly_read = 1 << 20;
     const double room = reader_.most_bytes() / (2 * head_.fields());
@@ -54,6 +55,7 @@ class file {
 
   void require_memory(double bytes) const {
     if (bytes <= team_memory(reader_.team())) return;
+    if (head_.is_table) refuse("a table of ", head_.cols, " columns is too large for the memory");
     refuse("a ", head_.rows, " x ", head_.cols, " matrix with ", head_.entries,
            " entries is too large for the memory: reading it takes at least ",
            std::ceil(bytes / 1e8) / 10, " GB");
@@ -67,6 +69,7 @@ class file {
     if (head_.complex && !is_complex<T>) {
       fail(name_of(reader_.path()), ": the values are complex, but real ones are needed here");
     }
+    if (head_.is_table) return read_table<T>(rows, transposed, keep);
     const auto parse = [&](const passage& lines, buffer<triplet<T>>& out) {
       std::int64_t below = 0;
       std::int64_t above = 0;
@@ -113,6 +116,21 @@ class file {
   }
 
  private:
+  /// What lies outside the shape that the caller expects is only counted, in `head().rows`.
+  template <Scalar T>
+  void read_table(const ownership& rows, bool transposed,
+                  const std::function<void(std::span<const triplet<T>>)>& keep) {
+    const auto parse = [&](const passage& lines, buffer<triplet<T>>& out) {
+      out.clear();
+      table::for_each_cell<T>(reader_.path(), head_.cells, lines, [&](triplet<T> entry) {
+        if (transposed) std::swap(entry.row, entry.column);
+        if (entry.row < rows.size() && (!transposed || entry.column == 0)) out.push_back(entry);
+      });
+    };
+    route<triplet<T>>(rows, {}, parse, keep);
+    head_.rows = reader_.total().records;
+  }
+
   /// Where the file lists a position below the diagonal, or its mirror image `above`.
   struct listing {
     static constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();

@@ -19,7 +19,10 @@
 namespace sparloom::detail {
 
 /// A file that one process writes whole or not at all: the bytes go to a temporary file beside it,
-/// which `commit` renames. A symbolic link stays and its target is replaced. Devices, pipes and the
+/// which `commit` renames. Until then it has no name (O_TMPFILE), so a killed process leaves nothing
+/// behind, except on file systems without that flag, such as NFS.
+///
+/// A symbolic link stays and its target is replaced. Devices, pipes and the
 /// process's own descriptors, such as /dev/stdout, cannot be replaced and are written directly.
 /// A name that ends in .gz is compressed.
 class output_file {
@@ -35,10 +38,22 @@ class output_file {
     if (!bytes.empty()) require(gzfwrite(bytes.data(), bytes.size(), 1, stream_.get()) == 1);
   }
 
-  void commit() {
+  /// Ends the writing and waits for the disk. What can still fail in `commit` is only the naming.
+  void flush() {
+    if (!stream_) return;
     require(gzclose(stream_.release()) == Z_OK);
-    if (temporary_.name.empty()) return;
-    require(::fsync(file_.number()) == 0);
+    if (replaces_) require(::fsync(file_.number()) == 0);
+  }
+
+  void commit() {
+    flush();
+    if (!replaces_) return;
+    if (temporary_.name.empty()) {
+      const std::string unnamed = text("/proc/self/fd/", file_.number());
+      name_temporary([&](const char* name) {
+        return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+      });
+    }
     require(::rename(temporary_.name.c_str(), target_.c_str()) == 0);
     temporary_.name.clear();
   }
@@ -81,16 +96,32 @@ class output_file {
   }
 
   void create_temporary(mode_t mode) {
-    for (int attempt = 0; !file_.is_open(); ++attempt) {
+    replaces_ = true;
+    if (::access("/proc/self/fd", X_OK) == 0) {
+      const std::filesystem::path folder = target_.parent_path() / ".";
+      file_ = descriptor(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode));
+    }
+    if (file_.is_open()) return;
+    name_temporary([&](const char* name) {
+      file_ = descriptor(::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+      return file_.is_open();
+    });
+  }
+
+  /// Tries `create(name)` on names beside the target, until one is free.
+  template <class Create>
+  void name_temporary(const Create& create) {
+    for (int attempt = 0; temporary_.name.empty(); ++attempt) {
       auto name = target_.parent_path() / text(".sparloom-", ::getpid(), "-", attempt, ".tmp");
-      file_ = descriptor(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-      require(file_.is_open() || errno == EEXIST);
-      if (file_.is_open()) temporary_.name = std::move(name);
+      const bool created = create(name.c_str());
+      require(created || errno == EEXIST);
+      if (created) temporary_.name = std::move(name);
     }
   }
 
   std::filesystem::path path_;
   std::filesystem::path target_;
+  bool replaces_ = false;  ///< whether the bytes go to a temporary file
   removed_at_exit temporary_;
   descriptor file_;
   gz_stream stream_;

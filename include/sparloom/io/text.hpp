@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include <sparloom/comm/agree.hpp>
+#include <sparloom/io/api/text.hpp>
+#include <sparloom/io/text/fields.hpp>
+#include <sparloom/io/text/output_file.hpp>
+
+namespace sparloom::detail {
+
+template <class>
+void write_on_first_rank(const any_team& team, const std::filesystem::path& path,
+                         std::string_view contents, bool commit) {
+  agree(team, [&] {
+    if (team.rank() != 0) return;
+    output_file file(path);
+    file.write(contents);
+    if (commit) file.commit();
+  });
+}
+
+template <class>
+double parse_double(std::string_view number) {
+  return real_field<double>(number);
+}
+
+}  // namespace sparloom::detail
