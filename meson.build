@@ -54,6 +54,7 @@ product_parts = ['storage', 'matrix']  # what a single-precision cycle needs of 
 other_parts = [
   'setup',
   'assembly',
+  'io',
 ]
 scalars = {
   'double': 'double',
@@ -69,7 +70,7 @@ library_sources = []
 library_objects = []
 archives = {}  # by scalar; that of a double-precision scalar has all that its cycle needs too
 foreach name, scalar : scalars
-  units = []
+  units = name == 'double' ? [['io_common', name]] : []  # it has no scalar
   foreach part : other_parts
     units += [[part, name]]
   endforeach

@@ -13,6 +13,7 @@ suites = [
   'graph/reordering_mpi',
   'io/gallery_mpi',
   'io/matrix_market_mpi',
+  'io/tables_mpi',
   'io/writing_mpi',
   'matrix/attention_mpi',
   'matrix/product_mpi',

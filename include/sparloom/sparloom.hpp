@@ -9,6 +9,7 @@
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/io/matrix_market.hpp>
+#include <sparloom/io/text.hpp>
 #include <sparloom/matrix/assemble.hpp>
 #include <sparloom/matrix/matrix.hpp>
 #include <sparloom/matrix/redistribute.hpp>

@@ -8,3 +8,5 @@
 #include <sparloom/io/text.hpp>
 
 SPARLOOM_IO_COMMON_INSTANCES(template)
+
+#define SPARLOOM_INSTANTIATE_IO_COMMON(T)

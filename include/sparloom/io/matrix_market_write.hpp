@@ -152,7 +152,8 @@ void write_dense_files(const any_team& team, std::span<const dense_file<T>> file
       detail::require_same(team, a.cols, "the number of columns");
       const global_index rows = detail::whole_rows_in(std::ssize(a.values), a.cols, team.rank());
       const global_index first = market::count_before(team, rows);
-      market::writer& file = written.emplace_back(team, a.path, "array", detail::is_complex<T>,
+      market::writer& file =
+          written.emplace_back(team, a.path, "array", detail::is_complex<T>,
                                detail::text(detail::sum_all(team, rows), " ", a.cols));
       for (local_index j = 0; j < a.cols; ++j) {
         file.write(rows, [&](std::int64_t i, std::string& out) {

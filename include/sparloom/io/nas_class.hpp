@@ -8,7 +8,8 @@
 
 namespace sparloom {
 
-/// One size of the NAS CG benchmark, whose matrix is the gallery's "nas:NAME", under the benchmark's own names.
+/// One size of the NAS CG benchmark, whose matrix is the gallery's "nas:NAME", under the
+/// benchmark's own names.
 struct nas_class {
   std::string_view name;
   local_index na;  ///< rows

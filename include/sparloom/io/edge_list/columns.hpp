@@ -3,8 +3,9 @@
 // The columns of an edge list, and what its heading says of them.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
-#include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,12 @@ inline std::vector<std::string_view> cells_of(std::string_view line) {
   return cells;
 }
 
+inline constexpr std::array<std::string_view, 4> source_names{"fromnodeid", "from", "source",
+                                                              "src"};
+inline constexpr std::array<std::string_view, 5> target_names{"tonodeid", "to", "target", "dst",
+                                                              "destination"};
+inline constexpr std::array<std::string_view, 1> weight_names{"weight"};
+
 /// Where a line has the parts of its edge, counted from 0.
 struct columns {
   std::size_t source = 0;
@@ -47,6 +54,15 @@ struct columns {
 
   bool operator==(const columns&) const = default;
 };
+
+/// Whether a `heading` or comment has words for both ends of an edge.
+inline bool names_both_ends(const std::string& heading) {
+  const std::string lower = lower_case(heading);
+  const std::vector<std::string_view> words =
+      split(lower, [](char c) { return c < 'a' || c > 'z'; });
+  return std::ranges::find_first_of(words, source_names) != words.end() &&
+         std::ranges::find_first_of(words, target_names) != words.end();
+}
 
 /// The columns under a `heading` or comment, if it has a name for each of the `fields`. Names with
 /// only spaces between them may be prose, so they must confirm the usual order.
@@ -67,12 +83,11 @@ inline columns columns_under(std::string heading, std::size_t fields) {
   const bool numbered = names.size() + 1 == fields && delimited && is_delimiter(heading.front());
   if (numbered) names.emplace(names.begin());
   if (names.size() != fields) return {};
-  const auto place = [&](std::initializer_list<std::string_view> known) -> std::size_t {
+  const auto place = [&](std::span<const std::string_view> known) -> std::size_t {
     return std::ranges::find_first_of(names, known) - names.begin();
   };
   const std::size_t first = numbered ? 1 : 0;
-  columns found{place({"fromnodeid", "from", "source", "src"}),
-                place({"tonodeid", "to", "target", "dst", "destination"}), place({"weight"})};
+  columns found{place(source_names), place(target_names), place(weight_names)};
   if (std::max(found.source, found.target) == fields) {
     found.source = first;
     found.target = first + 1;

@@ -3,6 +3,7 @@
 // The lines of an edge list: from text to triplets under the file's own ids.
 
 #include <algorithm>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include <sparloom/io/edge_list/columns.hpp>
+#include <sparloom/io/edge_list/lookalikes.hpp>
 #include <sparloom/io/matrix_market/header.hpp>
 #include <sparloom/io/text/text_reader.hpp>
 #include <sparloom/matrix/rows.hpp>
@@ -46,7 +48,10 @@ struct record {
     if (fields == 0) fields = found.size();
     if (found.size() != fields) {
       fail("the first edge has ", fields, " fields, but this has ", found.size(), ": ",
-           excerpt(line));
+           excerpt(line),
+           fields == 3 && found.size() == 2
+               ? "; if the first is a size line, remove it or add a Matrix Market banner"
+               : "");
     }
     edge = {id(found[order.source], "source id"), id(found[order.target], "target id"),
             weighted ? real_field<double>(found[order.weight]) : 1};
@@ -71,8 +76,24 @@ inline bool is_heading(std::string_view line) {
   });
 }
 
+struct head {
+  record first;
+  bool named = false;  ///< whether a heading says that these are edges
+  first_line line{};
+};
+
+/// The numbers of the `first` edge, which has the `cells`, as a size line would have them.
+inline first_line as_sizes(const record& first, const std::vector<std::string_view>& cells,
+                           std::int64_t number) {
+  double third = -1;
+  if (cells.size() == 3) std::from_chars(cells[2].data(), cells[2].data() + cells[2].size(), third);
+  return {number,
+          static_cast<global_index>(first.fields - first.order.source),
+          {first.edge.row, first.edge.column, third}};
+}
+
 /// Reads up to the first edge, which a few headings may precede.
-inline record first_record(line_stream& in, bool weighted) {
+inline head parse_head(line_stream& in, bool weighted) {
   constexpr int most_headings = 4;
   int headings = 0;
   std::string above;
@@ -85,7 +106,7 @@ inline record first_record(line_stream& in, bool weighted) {
       }
       record first{weighted, columns_under(above, cells_of(*line).size())};
       first.read_carefully(*line);
-      return first;
+      return {first, names_both_ends(above), as_sizes(first, cells_of(*line), in.line_number())};
     } catch (const error& cause) {
       fail_at(in.path(), in.line_number(), cause.what());
     }
@@ -98,7 +119,8 @@ inline record first_record(line_stream& in, bool weighted) {
 inline buffer<triplet<double>> read_all(const any_team& team, const std::filesystem::path& path,
                                         bool weighted) {
   text_reader reader(team, path);
-  const record first = reader.read_head([&](auto& in) { return first_record(in, weighted); });
+  const head top = reader.read_head([&](auto& in) { return parse_head(in, weighted); });
+  const record& first = top.first;
   buffer<triplet<double>> all(team.rank() == 0 ? 1 : 0, first.edge);
   while (reader.next_round()) {
     const std::vector<passage>& passages = reader.passages();
@@ -114,6 +136,8 @@ inline buffer<triplet<double>> read_all(const any_team& team, const std::filesys
           [&](std::int64_t /*line*/) { *out++ = next.edge; });
     });
   }
+  if (!top.named)
+    refuse_lookalikes(team, path, top.line, std::span(all).subspan(team.rank() == 0 ? 1 : 0));
   return all;
 }
 

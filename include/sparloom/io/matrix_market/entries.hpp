@@ -91,8 +91,8 @@ struct record {
     constexpr std::array<std::string_view, 3> value{"and no value", "value",
                                                     "real part, imaginary part"};
     fail(static_cast<int>(found) < head.fields() ? "a field is missing" : "too many fields",
-         ": the banner calls for ", head.fields(), " (", place[head.indices()],
-         value[head.numbers], "), but found ", found, " in ", excerpt(line));
+         ": the banner calls for ", head.fields(), " (", place[head.indices()], value[head.numbers],
+         "), but found ", found, " in ", excerpt(line));
   }
 
   static global_index checked_index(const header& head, std::string_view field,

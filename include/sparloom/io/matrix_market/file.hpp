@@ -30,12 +30,14 @@ void append(buffer<Item>& to, std::span<const Item> more) {
   std::ranges::copy(more, to.end() - std::ssize(more));
 }
 
-/// A Matrix Market file or a table that a team has opened, inside `agree`. All but `head` and `refuse` is
-/// collective.
+/// A Matrix Market file or a table that a team has opened, inside `agree`. All but `head` and
+/// `refuse` is collective.
 class file {
  public:
-  file(const any_team& team, const std::filesystem::path& path, formats accepted = formats::matrix_market)
-      : reader_(team, path), head_(reader_.read_head([&](line_stream& in) { return parse_header(in, accepted); })) {
+  file(const any_team& team, const std::filesystem::path& path,
+       formats accepted = formats::matrix_market)
+      : reader_(team, path),
+        head_(reader_.read_head([&](line_stream& in) { return parse_header(in, accepted); })) {
     // A file that is only a little short is read to its end, to say how many entries it has.
     constexpr double quickly_read = 1 << 20;
     const double room = reader_.most_bytes() / (2 * head_.fields());

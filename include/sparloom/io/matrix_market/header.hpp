@@ -29,7 +29,7 @@ enum class symmetry { general, symmetric, skew, hermitian };
 struct header : matrix_market_header {
   bool array = false;
   bool vector = false;  ///< whether the column index is left out
-  int numbers = 1;  ///< in a value: 0 for a pattern, 2 if complex
+  int numbers = 1;      ///< in a value: 0 for a pattern, 2 if complex
   symmetry mirror = symmetry::general;
   entry_index entries = 0;  ///< as listed in the file
   std::int64_t size_line = 0;
@@ -68,9 +68,13 @@ inline header parse_banner(const std::vector<std::string>& words) {
   header head;
   head.vector = keyword<bool>(words[0], "object", {{"matrix", false}, {"vector", true}});
   head.array = keyword<bool>(words[1], "format", {{"coordinate", false}, {"array", true}});
-  head.numbers =
-      keyword<int>(words[2], "field",
-                   {{"real", 1}, {"double", 1}, {"integer", 1}, {"unsigned-integer", 1}, {"complex", 2}, {"pattern", 0}});
+  head.numbers = keyword<int>(words[2], "field",
+                              {{"real", 1},
+                               {"double", 1},
+                               {"integer", 1},
+                               {"unsigned-integer", 1},
+                               {"complex", 2},
+                               {"pattern", 0}});
   head.mirror = keyword<symmetry>(words[3], "symmetry",
                                   {{"general", symmetry::general},
                                    {"symmetric", symmetry::symmetric},
@@ -96,8 +100,9 @@ inline void parse_sizes(std::string_view line, header& head) {
   const std::vector<std::string_view> fields = fields_of(line, expected);
   if (fields.size() != expected) {
     fail("the size line must give ",
-         head.vector ? (head.array ? "a vector's length" : "a vector's length and the entry count")
-         : (head.array ? "an array's rows and columns" : "rows, columns and the entry count"),
+         head.vector
+             ? (head.array ? "a vector's length" : "a vector's length and the entry count")
+             : (head.array ? "an array's rows and columns" : "rows, columns and the entry count"),
          ", but is ", excerpt(line));
   }
   const auto size = [&](std::size_t k, std::string_view what) {

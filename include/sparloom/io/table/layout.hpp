@@ -25,7 +25,8 @@ struct layout {
   bool labelled = false;   ///< whether a row's label comes next, as from a data frame's index
   std::size_t cols = 0;    ///< of numbers
   bool complex = false;
-  bool counts_up = false;  ///< whether the first row is 0, 1, 2, …, which are pandas's default names
+  bool counts_up =
+      false;  ///< whether the first row is 0, 1, 2, …, which are pandas's default names
 };
 
 inline std::string_view trimmed(std::string_view cell) {
@@ -59,7 +60,8 @@ inline char delimiter_of(std::string_view line) {
   if (cells_of(line, ';').size() > 1) return ';';
   const std::vector<std::string_view> cells = cells_of(line, ',');
   const auto is_two_numbers = [](std::string_view cell) {
-    return cell.find_first_of(" \t") != cell.npos && cell.find_first_not_of("0123456789+-.eE \t") == cell.npos;
+    return cell.find_first_of(" \t") != cell.npos &&
+           cell.find_first_not_of("0123456789+-.eE \t") == cell.npos;
   };
   return cells.size() > 1 && std::ranges::none_of(cells, is_two_numbers) ? ',' : ' ';
 }
@@ -107,7 +109,8 @@ inline layout layout_of(std::string_view line, std::string_view heading) {
   form.labelled = names.size() == cells.size() && empty_at_left(names) == form.indent + 1;
   const std::size_t first = form.indent + (form.labelled ? 1 : 0);
   form.cols = cells.size() - first;
-  form.complex = std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(first), cells.end(), is_complex_cell);
+  form.complex =
+      std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(first), cells.end(), is_complex_cell);
   form.counts_up = counts_from_zero(cells, first);
   const bool one_name = !heading.empty() && cells_of(heading, ' ').size() == 1 && names.size() == 1;
   if (form.delimiter == ',' && cells.size() == 2 && one_name && line.find('.') == line.npos) {

@@ -26,7 +26,8 @@ T value_of(std::string_view cell) {
     if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);
     cell.remove_suffix(1);
     std::size_t sign = cell.find_last_of("+-");
-    if (sign != cell.npos && sign > 0 && std::string_view("eEdD").find(cell[sign - 1]) != cell.npos) {
+    if (sign != cell.npos && sign > 0 &&
+        std::string_view("eEdD").find(cell[sign - 1]) != cell.npos) {
       sign = cell.find_last_of("+-", sign - 1);  // that was the exponent's
     }
     if (sign == cell.npos || sign == 0) return {0, real_field<real_t<T>>(cell)};
@@ -71,7 +72,8 @@ struct row {
 
  private:
   [[nodiscard]] T number_in(std::string_view cell, std::size_t column) const {
-    if (form.delimiter == ',' && column > 0 && cell.size() > 1 && cell[0] == '0' && is_digit(cell[1])) {
+    if (form.delimiter == ',' && column > 0 && cell.size() > 1 && cell[0] == '0' &&
+        is_digit(cell[1])) {
       fail("the comma before ", excerpt(cell), " looks like a decimal comma or groups digits; ",
            "write a decimal point, and do not group digits");
     }
@@ -92,7 +94,8 @@ void for_each_cell(const std::filesystem::path& path, const layout& form, const 
       path, lines, [&](const char* at, const char* last) { return next.read_quickly(at, last); },
       [&](std::string_view line) { next.read_carefully(line); },
       [&](std::int64_t /*line*/) {
-        for (global_index j = 0; j < std::ssize(next.values); ++j) visit(triplet<T>{i, j, next.values[j]});
+        for (global_index j = 0; j < std::ssize(next.values); ++j)
+          visit(triplet<T>{i, j, next.values[j]});
         ++i;
       });
 }

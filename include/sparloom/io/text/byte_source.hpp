@@ -100,8 +100,9 @@ class byte_source {
     inside_member_ = status != Z_STREAM_END;
     if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status != Z_OK && status != Z_STREAM_END) {
-      damage_ = text("the gzip data is damaged: ", zlib_->msg != nullptr ? zlib_->msg : zError(status),
-                     ", in the member at byte ", member_start_);
+      damage_ =
+          text("the gzip data is damaged: ", zlib_->msg != nullptr ? zlib_->msg : zError(status),
+               ", in the member at byte ", member_start_);
     }
     return out.size() - zlib_->avail_out;
   }

@@ -50,11 +50,13 @@ inline std::string_view foreign_format(std::string_view head) {
        "this is a MATLAB .mat file; convert its variable A in Python with "
        "scipy.io.mmwrite('out.mtx', scipy.io.loadmat(FILE)['A'])"},
       {"MATLAB 7.3 MAT-file",
-       "this is a MATLAB .mat file of version 7.3; save it again with -v7, and convert its variable "
+       "this is a MATLAB .mat file of version 7.3; save it again with -v7, and convert its "
+       "variable "
        "A in Python with scipy.io.mmwrite('out.mtx', scipy.io.loadmat(FILE)['A'])"},
       {"\x89HDF", "this is an HDF5 file; read it with h5py, and write it with scipy.io.mmwrite"},
       {"\0\x12\x7b\x50"sv, petsc},
-      {"\0\x12\x7b\x4e"sv, "this is a PETSc binary vector; save its entries as text, one on a line"},
+      {"\0\x12\x7b\x4e"sv,
+       "this is a PETSc binary vector; save its entries as text, one on a line"},
       {"\xd0\xcf\x11\xe0", "this is an Excel workbook; save the sheet as CSV"},
       {"BZh91AY&SY", "this is compressed by bzip2; unpack it with bunzip2"},
       {"\xfd\x37zXZ", "this is compressed by xz; unpack it with unxz"},
@@ -67,7 +69,9 @@ inline std::string_view foreign_format(std::string_view head) {
     if (head.starts_with(magic)) return advice;
   }
   if (head.starts_with("PK\3\4")) {
-    const auto names = [&](std::string_view part) { return head.substr(0, 256).find(part) != head.npos; };
+    const auto names = [&](std::string_view part) {
+      return head.substr(0, 256).find(part) != head.npos;
+    };
     if (names(".npy")) {
       return "this is a NumPy .npz file; convert it in Python with scipy.io.mmwrite('out.mtx', "
              "scipy.sparse.load_npz(FILE)), or numpy.savetxt('out.txt', numpy.load(FILE)[NAME])";

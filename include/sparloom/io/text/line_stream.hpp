@@ -22,10 +22,10 @@ namespace sparloom::detail {
 class line_stream {
  public:
   /// Throws `error` if the file cannot be read, or is plainly not text.
-  explicit line_stream(std::filesystem::path path)
-      : path_(std::move(path)), file_(path_) {
+  explicit line_stream(std::filesystem::path path) : path_(std::move(path)), file_(path_) {
     read_block();
-    if (const std::string_view advice = foreign_format(buffered()); !advice.empty()) fail_at(path_, 1, advice);
+    if (const std::string_view advice = foreign_format(buffered()); !advice.empty())
+      fail_at(path_, 1, advice);
   }
 
   /// The next line, made `plain` and without its line end, or nothing at the end of the file.

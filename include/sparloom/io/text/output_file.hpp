@@ -19,8 +19,8 @@
 namespace sparloom::detail {
 
 /// A file that one process writes whole or not at all: the bytes go to a temporary file beside it,
-/// which `commit` renames. Until then it has no name (O_TMPFILE), so a killed process leaves nothing
-/// behind, except on file systems without that flag, such as NFS.
+/// which `commit` renames. Until then it has no name (O_TMPFILE), so a killed process leaves
+/// nothing behind, except on file systems without that flag, such as NFS.
 ///
 /// A symbolic link stays and its target is replaced. Devices, pipes and the
 /// process's own descriptors, such as /dev/stdout, cannot be replaced and are written directly.
