@@ -234,7 +234,7 @@ TEST_CASE("blocks take rows that begin and end within a node") {
   }
   stored<double> part = store_window(whole, [&](const sl::row_view<double>& all) {
     const auto rows = all.subrows(first, count);
-    REQUIRE_FALSE(sl::detail::node_blocks<double>(rows).empty());
+    REQUIRE_FALSE(sl::detail::bsr_blocks<double>(rows).empty());
     return stored<double>(sl::sliced{}.store(rows));
   });
   check_visit(part, a);

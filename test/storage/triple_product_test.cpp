@@ -85,7 +85,7 @@ TEST_CASE("the triple product is right on irregular rows, however many terms the
   };
   const auto column = [](global_index i, global_index k) { return i / 8 + 2 * k; };
   const local_csr p = compressed(test::patterned<double>(n, 2400, length, column));
-  REQUIRE_FALSE(sl::detail::has_rhythm(p.offsets));
-  REQUIRE(sl::detail::has_rhythm(interpolation(3000, 1).offsets));
+  REQUIRE_FALSE(sl::detail::has_periodic_row_lengths(p.offsets));
+  REQUIRE(sl::detail::has_periodic_row_lengths(interpolation(3000, 1).offsets));
   check_product(compressed(test::banded<double>(n, {-90, -1, 0, 1, 90})), p);
 }

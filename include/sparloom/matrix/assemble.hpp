@@ -36,7 +36,7 @@ entry_index sort_and_sum(Index* columns, T* values, entry_index length,
   return kept;
 }
 
-/// Gives each row of CSR arrays rising columns without repeats.
+/// Gives each row of CSR arrays sorted columns without repeats.
 template <class Rows>
 void normalise(Rows& a, int threads) {
   using index = typename decltype(a.columns)::value_type;

@@ -10,7 +10,7 @@
 namespace sparloom {
 namespace detail {
 
-/// Collective. A square matrix as a block in which each rank owns the columns of its rows.
+/// Collective. A square matrix as a local matrix in which each rank owns the columns of its rows.
 template <Scalar T>
 local_matrix<T> square_block(const any_team& team, const csr_rows<T>& rows) {
   csr_arrays<T> arrays = rows.view();

@@ -14,9 +14,10 @@
 namespace sparloom {
 namespace detail {
 
-/// Picks the panels from how far a typical row reaches: ones that fit the first-level cache if
-/// rows are dense enough to give pieces of several entries there, else the widest. Rows that reach
-/// across many wide panels get tall tiles, so that a panel of x is used often once it is loaded.
+/// Cache blocking for SELL, from the mean bandwidth of 1,024 sampled rows. A panel is 32 KiB of x
+/// if a row has more than 6 entries in each, and otherwise 2¹⁶ columns. Rows wider than two such
+/// panels get tiles of 65,504 rows instead of 512, so that a panel of x is reused once it is
+/// loaded.
 template <Scalar T>
 tiling choose_tiling(const row_view<T>& a) {
   double entries = 0;
@@ -41,65 +42,64 @@ class sliced_rows {
  public:
   sliced_rows(const row_view<T>& a, instruction_set kernel)
       : kernel_(kernel),
-        blocks_(a),
-        rows_(blocks_.empty() ? a.rows() : 0),
-        diagonals_(a.subrows(0, rows_)),
-        lanes_(a.subrows(0, rows_), choose_tiling(a),
-               [&](local_index i) { return !diagonals_.holds(i); }),
-        sums_(lanes_.tile_rows() + 1, T{}) {}
+        bsr_(a),
+        rows_(bsr_.empty() ? a.rows() : 0),
+        dia_(a.subrows(0, rows_)),
+        sell_(a.subrows(0, rows_), choose_tiling(a), [&](local_index i) { return !dia_.holds(i); }),
+        sums_(sell_.tile_rows() + 1, T{}) {}
 
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
   sliced_rows(const sliced_rows<Wide>& wide, Wide factor)
       : kernel_(wide.kernel_),
-        blocks_(wide.blocks_, factor),
+        bsr_(wide.bsr_, factor),
         rows_(wide.rows_),
-        diagonals_(wide.diagonals_, factor),
-        lanes_(wide.lanes_, factor),
+        dia_(wide.dia_, factor),
+        sell_(wide.sell_, factor),
         sums_(wide.sums_.size(), T{}) {}
 
   void multiply(const T* x, T* y, const epilogue<T>& then) {
     // An unaligned 64-byte load always spans two cache lines, which is slow when they miss.
-    const auto widest = diagonals_.streams() ? instruction_set::avx2 : instruction_set::avx512;
+    const auto widest = dia_.streams() ? instruction_set::avx2 : instruction_set::avx512;
     run_vectorised<T>(
         std::min(kernel_, widest), [&](auto bytes) __attribute__((always_inline)) {
-          if (!blocks_.empty()) blocks_.template multiply<decltype(bytes)::value>(x, y, then);
+          if (!bsr_.empty()) bsr_.template multiply<decltype(bytes)::value>(x, y, then);
           multiply_tiles<decltype(bytes)::value>(x, y, then);
         });
   }
 
   template <class F>
   void visit(const F& f) const {
-    blocks_.visit(f);
-    diagonals_.visit(f);
-    lanes_.visit(f);
+    bsr_.visit(f);
+    dia_.visit(f);
+    sell_.visit(f);
   }
 
  private:
   template <Scalar>
   friend class sliced_rows;
-  static constexpr local_index height = diagonal_slices<T>::height;
+  static constexpr local_index height = dia_slices<T>::height;
 
-  /// The lanes of a tile add into `sums_`, which is zero between tiles. Then each 32 rows take
-  /// their sums from there, add their diagonals and finish.
+  /// For each tile, the SELL part adds into `sums_`, which is zero between tiles. Then each slice
+  /// of 32 rows adds its DIA part and applies the epilogue.
   template <int Bytes>
   [[gnu::always_inline]] void multiply_tiles(const T* x, T* y, const epilogue<T> then) {
     using pack = simd<T, Bytes>;
     for (local_index tile = 0, row = 0; row < rows_; ++tile) {
-      const bool has_lanes = !lanes_.empty(tile);
-      lanes_.template accumulate<Bytes>(tile, x, sums_.data());
+      const bool has_sell = !sell_.empty(tile);
+      sell_.template accumulate<Bytes>(tile, x, sums_.data());
       T* carried = sums_.data();
-      const local_index end = row + std::min(lanes_.tile_rows(), rows_ - row);
+      const local_index end = row + std::min(sell_.tile_rows(), rows_ - row);
       for (; end - row >= height; row += height, carried += height) {
         std::array<typename pack::vector, height / pack::lanes> sums;
 #pragma GCC unroll 16
         for (std::size_t v = 0; v < sums.size(); ++v) {
           sums[v] = typename pack::vector{};
-          if (!has_lanes) continue;
+          if (!has_sell) continue;
           load(sums[v], carried + v * pack::lanes);
           store(carried + v * pack::lanes, typename pack::vector{});
         }
-        diagonals_.accumulate(row, x, sums);
+        dia_.accumulate(row, x, sums);
 #pragma GCC unroll 16
         for (std::size_t v = 0; v < sums.size(); ++v) {
           then.finish(sums[v], y, row + v * pack::lanes);
@@ -113,10 +113,10 @@ class sliced_rows {
   }
 
   instruction_set kernel_;
-  node_blocks<T> blocks_;
-  local_index rows_;  // that are left for the other two forms
-  diagonal_slices<T> diagonals_;
-  lane_slices<T> lanes_;
+  bsr_blocks<T> bsr_;
+  local_index rows_;  // left for DIA and SELL: all, or none if BSR took them
+  dia_slices<T> dia_;
+  sell_slices<T> sell_;
   buffer<T> sums_;
 };
 

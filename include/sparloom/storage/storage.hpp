@@ -25,7 +25,7 @@ struct row_view {
 
   [[nodiscard]] local_index rows() const { return static_cast<local_index>(begin.size()); }
 
-  /// The column of entry `k` within the window. Columns rise along a row.
+  /// The column of entry `k` within the window. Each row is sorted by column.
   [[nodiscard]] local_index column(entry_index k) const { return indices[k] - first_column; }
 
   /// Only `count` rows, from `first` on.
@@ -99,7 +99,7 @@ struct epilogue {
 };
 
 /// One thread's block of rows. `multiply` stores `then` of A x in y. `visit` calls
-/// `f(row, column, value)` for every entry, with rising columns within any one row.
+/// `f(row, column, value)` for every entry, with sorted columns within any one row.
 template <class P, class T>
 concept StoredRows = std::move_constructible<P> &&
     requires(P& part, const T* x, T* y, const epilogue<T>& then,

@@ -40,7 +40,7 @@ class reordering {
   /// Who owns the entries in the new numbering. Local; borrowed from the reordering.
   [[nodiscard]] const ownership& owners() const { return owners_; }
 
-  /// This rank's rows of P A Pᵀ, with rising columns, given its rows of A.
+  /// This rank's rows of P A Pᵀ, with sorted columns, given its rows of A.
   ///
   /// Collective. Throws `error` for rows that `matrix` would refuse, a matrix that is not square,
   /// or a rank whose rows are not as many as the numbers that it gave.

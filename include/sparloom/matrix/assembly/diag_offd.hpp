@@ -1,7 +1,8 @@
 #pragma once
 
-// A block as the product wants it: the entries in owned columns apart from those in ghost columns.
-// Both halves are views, so the caller's arrays can go into a storage without a copy in between.
+// A local matrix split as in hypre's ParCSR: the diagonal part (owned columns) and the off-diagonal
+// part (ghost columns). Both are views, so the caller's arrays can go into a storage without a copy
+// in between.
 
 #include <algorithm>
 #include <atomic>
@@ -21,7 +22,10 @@ class diag_offd {
  public:
   /// Local. It borrows `a`.
   diag_offd(const local_matrix<T>& a, int threads)
-      : rows(a.rows), cols(a.cols), owned(whole(a.entries, 0, cols.owned())), ghosts(no_rows()) {
+      : rows(a.rows),
+        cols(a.cols),
+        owned(columns_between(a.entries, 0, cols.owned())),
+        ghosts(no_rows()) {
     if (cols.ghosts.empty()) return;
     ends_.resize(owned.rows());
     parallel_for(owned.rows(), threads, [&](local_index i) {
@@ -29,15 +33,15 @@ class diag_offd {
       while (k > owned.begin[i] && owned.indices[k - 1] >= owned.cols) --k;
       ends_[i] = k;
     });
-    ghosts = whole(a.entries, cols.owned(), cols.size());
+    ghosts = columns_between(a.entries, cols.owned(), cols.size());
     owned.end = ghosts.begin = ends_;
   }
 
   /// Local. It borrows `a`, which `is_canonical`. Throws `error` for a column out of range.
   template <class Offset, class Index>
-  diag_offd(const csr_arrays<T, Offset, Index>& a, index_map whole_rows,
+  diag_offd(const csr_arrays<T, Offset, Index>& a, index_map owned_rows,
             const ownership& col_owners, int threads)
-      : rows(std::move(whole_rows)),
+      : rows(std::move(owned_rows)),
         cols{col_owners, rows.rank},
         owned(no_rows()),
         ghosts(no_rows()),
@@ -59,7 +63,7 @@ class diag_offd {
 
   diag_offd(diag_offd&&) noexcept = default;
 
-  /// Where each row would begin if the halves were one matrix again.
+  /// Where each row would begin if the two parts were one matrix again.
   [[nodiscard]] buffer<entry_index> offsets() const {
     buffer<entry_index> all(owned.rows() + entry_index{1});
     entry_index total = all[0] = 0;
@@ -78,7 +82,8 @@ class diag_offd {
  private:
   static row_view<T> no_rows() { return {{}, {}, nullptr, nullptr, 0, 0}; }
 
-  static row_view<T> whole(const local_csr<T>& a, local_index first_column, local_index end) {
+  static row_view<T> columns_between(const local_csr<T>& a, local_index first_column,
+                                     local_index end) {
     const std::span<const entry_index> offsets = a.offsets;
     return {offsets.first(a.rows()), offsets.subspan(1), a.columns.data(),
             a.values.data(),         first_column,       end - first_column};
@@ -127,7 +132,7 @@ class diag_offd {
         copied_.values[next++] = a.values[k];
       });
     });
-    ghosts = whole(copied_, cols.owned(), cols.size());
+    ghosts = columns_between(copied_, cols.owned(), cols.size());
   }
 
   buffer<entry_index> begins_;
@@ -136,8 +141,8 @@ class diag_offd {
   local_csr<T> copied_;
 };
 
-/// Local. Whether columns rise in every row and all values are finite. The loops ignore where rows
-/// end, which lets them run at the speed of memory.
+/// Local. Whether every row is sorted without repeats, and all values are finite. The loops ignore
+/// where rows end, which lets them run at the speed of memory.
 template <Scalar T, class Offset, class Index>
 bool is_canonical(const csr_arrays<T, Offset, Index>& a, int threads) {
   const Index* const columns = a.columns.data();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the caller's CSR arrays, with global columns, and a block, with local ones.
+// Between the caller's CSR arrays, with global columns, and a local matrix, with local ones.
 
 #include <atomic>
 #include <concepts>
@@ -63,19 +63,19 @@ global_index checked_column(const csr_arrays<T, Offset, Index>& a, const index_m
   return j - base;
 }
 
-/// Local. Checks every entry, and returns the columns that `cols` does not own. Sets `tidy` to
-/// whether columns rise in every row.
+/// Local. Checks every entry, and returns the columns that `cols` does not own. Sets `canonical` to
+/// whether every row is sorted without repeats.
 template <Scalar T, class Offset, class Index>
 index_set find_ghosts(const csr_arrays<T, Offset, Index>& a, const index_map& rows,
-                      const index_map& cols, int threads, bool& tidy) {
+                      const index_map& cols, int threads, bool& canonical) {
   std::vector<index_set> found(threads);
-  std::atomic<bool> rising = true;
+  std::atomic<bool> all_sorted = true;
   on_threads(threads, [&](int t) {
     const int base = a.index_base;
     const global_index first = cols.first() + base;
     const global_index end = first + cols.owned();
     const local_index last = split_point(rows.size(), threads, t + 1);
-    bool in_order = true;
+    bool sorted = true;
     for (local_index i = split_point(rows.size(), threads, t); i < last; ++i) {
       global_index previous = -1;
       for (auto k = a.offsets[i] - base; k < a.offsets[i + 1] - base; ++k) {
@@ -85,24 +85,24 @@ index_set find_ghosts(const csr_arrays<T, Offset, Index>& a, const index_map& ro
           fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the value ",
                a.values[k], " in column ", j);
         }
-        in_order &= j > std::exchange(previous, j);
+        sorted &= j > std::exchange(previous, j);
       }
     }
-    if (!in_order) rising = false;
+    if (!sorted) all_sorted = false;
   });
   for (int t = 1; t < threads; ++t) found[0].insert(found[t].members());
-  tidy = rising;
+  canonical = all_sorted;
   return std::move(found[0]);
 }
 
-/// Local. The block whose row i is row i of `a`, checked, sorted and without repeats.
+/// Local. The local matrix whose row i is row i of `a`, checked, sorted and without repeats.
 template <Scalar T, class Offset, class Index>
 local_matrix<T> localised(const csr_arrays<T, Offset, Index>& a, index_map rows,
                           const ownership& col_owners, int threads) {
   threads = threads_for(std::ssize(a.values), threads);
   index_map cols{col_owners, rows.rank};
-  bool tidy = false;
-  index_set ghosts = find_ghosts(a, rows, cols, threads, tidy);
+  bool canonical = false;
+  index_set ghosts = find_ghosts(a, rows, cols, threads, canonical);
   cols.adopt(ghosts);
 
   local_csr<T> out{cols.size(), buffer<entry_index>(a.offsets.begin(), a.offsets.end()),
@@ -133,7 +133,7 @@ local_matrix<T> localised(const csr_arrays<T, Offset, Index>& a, index_map rows,
       }
     }
   });
-  if (!tidy) {
+  if (!canonical) {
     normalise(out, threads);
     const auto row_at = [&](local_index i) { return rows.global(i) + base; };
     check_sums(out, row_at, [&](local_index j) { return cols.global(j) + base; });
@@ -141,14 +141,14 @@ local_matrix<T> localised(const csr_arrays<T, Offset, Index>& a, index_map rows,
   return {std::move(rows), std::move(cols), std::move(out)};
 }
 
-/// Collective. The caller's rows as a block of whole rows.
+/// Collective. The caller's rows as a row-distributed local matrix.
 template <Scalar T, class Offset, class Index>
 local_matrix<T> block_of_rows(const any_team& team, const csr_arrays<T, Offset, Index>& a) {
   const auto [rows, cols] = owners_of(team, a);
   return localised(a, {rows, team.rank()}, cols, team.threads());
 }
 
-/// Local. A block of whole rows with global columns, rising in each row.
+/// Local. The rows of a row-distributed matrix, with sorted global columns.
 template <Scalar T>
 csr_rows<T> globalised(const local_matrix<T>& a, int threads) {
   const local_csr<T>& in = a.entries;

@@ -39,12 +39,12 @@ local_matrix<T> placed(const any_team& team, local_matrix<T> a, const placement&
   a.entries = {};
   moving = sparse_all_to_all(team, moving);
 
-  index_set others;
+  index_set ghost_rows;
   for (const auto& entry : moving.items) {
-    if (!a.rows.owns(entry.row)) others.insert(entry.row);
+    if (!a.rows.owns(entry.row)) ghost_rows.insert(entry.row);
   }
-  a.rows.adopt(others);
-  const auto row_of = [&](global_index row) { return a.rows.local(row, others); };
+  a.rows.adopt(ghost_rows);
+  const auto row_of = [&](global_index row) { return a.rows.local(row, ghost_rows); };
   const csr_rows<T> held =
       compress<T>(moving.items, a.rows.size(), a.cols.owners.size(), row_of, team.threads());
   moving = {};

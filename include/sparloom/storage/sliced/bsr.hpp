@@ -1,8 +1,8 @@
 #pragma once
 
-// Dense 3 × 3 blocks, as three unknowns on each node of any mesh give. Where the rows are exactly
-// symmetric, a block right of the diagonal also stands for its mirror image, so each value comes
-// from memory once and is used twice.
+// Block sparse rows (BSR) with 3 × 3 blocks, for three unknowns on each mesh node. If the rows are
+// exactly symmetric, only the upper triangle is stored: block Aᵢⱼ also serves as Aⱼᵢ = Aᵢⱼᵀ, its
+// mirror image, which halves the memory traffic.
 
 #include <algorithm>
 #include <array>
@@ -16,7 +16,7 @@
 namespace sparloom::detail {
 
 /// Where the blocks are. The rows may begin and end within a node.
-struct block_pattern {
+struct bsr_pattern {
   static constexpr int side = 3;
   static constexpr int area = side * side;
   static constexpr int padded_side = 4;  ///< what a vector load takes
@@ -43,11 +43,11 @@ struct block_pattern {
 };
 
 template <Scalar T>
-class node_blocks : block_pattern {
+class bsr_blocks : bsr_pattern {
  public:
   /// Takes all rows of `a` or none.
-  explicit node_blocks(const row_view<T>& a)
-      : block_pattern{a.rows(), a.first_row % side, a.first_row / side, a.cols / side} {
+  explicit bsr_blocks(const row_view<T>& a)
+      : bsr_pattern{a.rows(), a.first_row % side, a.first_row / side, a.cols / side} {
     const local_index count = (entry_index{rows} + skipped + side - 1) / side;
     if (a.cols == 0 || a.cols % side != 0 || mostly_repeats(a)) return;
     for (local_index n = 0; n < count; ++n) {
@@ -61,16 +61,15 @@ class node_blocks : block_pattern {
 
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
-  node_blocks(const node_blocks<Wide>& wide, Wide factor)
+  bsr_blocks(const bsr_blocks<Wide>& wide, Wide factor)
       // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
-      : block_pattern(wide),
+      : bsr_pattern(wide),
         values_(narrowed_values<T>(wide.values_, factor)),
         carried_(wide.carried_.size(), T{}) {}
 
   [[nodiscard]] bool empty() const { return nodes.empty(); }
 
-  /// A vector holds a row of a block, and in its last lane whatever comes next, which is never
-  /// used.
+  /// A row of a block is loaded as 4 values, of which the fourth is ignored.
   template <int Bytes>
   [[gnu::always_inline]] void multiply(const T* x, T* y, const epilogue<T> then) {
     using pack = simd<T, std::min<int>(Bytes, padded_side * sizeof(T))>;
@@ -138,7 +137,7 @@ class node_blocks : block_pattern {
 
  private:
   template <Scalar>
-  friend class node_blocks;
+  friend class bsr_blocks;
 
   template <class Lanes>
   [[gnu::always_inline]] static void add_block(std::array<Lanes, side>& sums, const T* block,
@@ -178,7 +177,8 @@ class node_blocks : block_pattern {
     }
   }
 
-  /// Whether most nodes equal the next, judged from a sample. Diagonals keep those in cache.
+  /// Whether most of 64 sampled rows equal the next node's. DIA stores such a constant stencil
+  /// once.
   static bool mostly_repeats(const row_view<T>& a) {
     int balance = 0;
     for (entry_index i = 0; i + side < a.rows(); i += 1 + a.rows() / 64) {
@@ -271,7 +271,7 @@ class node_blocks : block_pattern {
   }
 
   buffer<T> values_;
-  buffer<T> carried_;  // what the mirror images add to later nodes; zero between products
+  buffer<T> carried_;  // Σ Aᵢⱼᵀ xᵢ for each later node j; zero between products
 };
 
 }  // namespace sparloom::detail

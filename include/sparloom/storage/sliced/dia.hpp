@@ -7,23 +7,23 @@
 
 namespace sparloom::detail {
 
-/// Slices of 32 rows stored by diagonals, as structured grids allow: no column indices, and
-/// contiguous loads of x.
+/// Sliced DIA: slices of 32 rows stored by diagonals, as structured grids allow: no column indices,
+/// and contiguous loads of x.
 template <Scalar T>
-class diagonal_slices {
+class dia_slices {
  public:
-  static constexpr local_index height = diagonal_layout<T>::height;
+  static constexpr local_index height = dia_layout<T>::height;
 
   /// Takes each slice of `a` that suits this form. The others stay empty here.
-  explicit diagonal_slices(const row_view<T>& a) : layout_(diagonal_builder<T>(a).build()) {}
+  explicit dia_slices(const row_view<T>& a) : layout_(dia_builder<T>(a).build()) {}
 
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
-  diagonal_slices(const diagonal_slices<Wide>& wide, Wide factor)
+  dia_slices(const dia_slices<Wide>& wide, Wide factor)
       // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
       : layout_{wide.layout_, narrowed_values<T>(wide.layout_.pool, factor)} {}
 
-  /// Whether the values come from memory rather than cache.
+  /// Whether the values exceed 8 MiB, and so come from memory rather than cache.
   [[nodiscard]] bool streams() const {
     constexpr std::size_t cached_bytes = std::size_t{8} << 20U;
     return layout_.pool.size() * sizeof(T) > cached_bytes;
@@ -45,7 +45,7 @@ class diagonal_slices {
     for (const auto [shift, at] : layout_.diagonals_of(row / height)) {
       const T* values = pool + at;
       const T* near = x + (row + shift);
-      // A diagonal runs on through later slices. A mirrored one was last read long ago.
+      // A diagonal is contiguous across slices, so prefetch it 3 slices ahead.
       if (from_memory) prefetch_diagonal(values, 3);
       if (upcoming < enough) {
         prefetch_diagonal(upcoming, 0);
@@ -78,7 +78,7 @@ class diagonal_slices {
 
  private:
   template <Scalar>
-  friend class diagonal_slices;
+  friend class dia_slices;
   [[gnu::always_inline]] static void prefetch_diagonal(const T* values, std::size_t slices_on) {
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < height * sizeof(T); k += 64) {
@@ -86,7 +86,7 @@ class diagonal_slices {
     }
   }
 
-  diagonal_layout<T> layout_;
+  dia_layout<T> layout_;
 };
 
 }  // namespace sparloom::detail

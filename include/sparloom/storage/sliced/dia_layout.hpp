@@ -24,16 +24,16 @@
 namespace sparloom::detail {
 
 /// Which diagonals each slice has, and where their values are.
-struct diagonal_pattern {
+struct dia_pattern {
   static constexpr local_index height = 32;
 
   struct diagonal {
-    local_index shift;     ///< column less row
+    local_index shift;     ///< column − row
     std::uint32_t values;  ///< where they begin in the pool
   };
 
   struct slice {
-    std::uint32_t first = 0;  ///< its diagonals, by rising shift
+    std::uint32_t first = 0;  ///< its diagonals, sorted by shift
     std::uint32_t count = 0;
   };
 
@@ -48,16 +48,16 @@ struct diagonal_pattern {
 };
 
 template <Scalar T>
-struct diagonal_layout : diagonal_pattern {
+struct dia_layout : dia_pattern {
   buffer<T> pool;
 };
 
 template <Scalar T>
-class diagonal_builder {
+class dia_builder {
  public:
-  explicit diagonal_builder(const row_view<T>& a) : a_(a), entries_left_(a.count(0, a.rows())) {}
+  explicit dia_builder(const row_view<T>& a) : a_(a), entries_left_(a.count(0, a.rows())) {}
 
-  diagonal_layout<T> build() && {
+  dia_layout<T> build() && {
     const local_index slices = a_.rows() / height;
     out_.slices.resize(slices);
     out_.upcoming = {0};
@@ -78,7 +78,7 @@ class diagonal_builder {
   }
 
  private:
-  static constexpr local_index height = diagonal_layout<T>::height;
+  static constexpr local_index height = dia_layout<T>::height;
   static constexpr local_index batch = 16;  // slices whose values are laid out together
 
   /// A diagonal of the current batch that has values of its own so far.
@@ -108,7 +108,7 @@ class diagonal_builder {
     entries_left_ -= entries;
   }
 
-  /// Sets `shifts_`. Returns whether these diagonals are nearly full and stay inside x.
+  /// Sets `shifts_`. Returns whether these diagonals are at least 2/3 full and stay inside x.
   bool find_diagonals(local_index first, entry_index entries) {
     const auto most = static_cast<std::size_t>(entries * 3 / 2 / height);
     shifts_.clear();
@@ -229,7 +229,7 @@ class diagonal_builder {
     const auto find = [&](entry_index in_row) -> std::optional<std::uint32_t> {
       const auto all = out_.diagonals_of(static_cast<local_index>(in_row / height));
       const auto found = std::ranges::lower_bound(all, a_.first_row + leftwards, {},
-                                                  &diagonal_layout<T>::diagonal::shift);
+                                                  &dia_layout<T>::diagonal::shift);
       if (found == all.end() || found->shift != a_.first_row + leftwards) return {};
       return found->values + in_row % height;
     };
@@ -240,7 +240,7 @@ class diagonal_builder {
 
   const row_view<T>& a_;
   entry_index entries_left_;
-  diagonal_layout<T> out_;
+  dia_layout<T> out_;
   std::unordered_map<std::uint64_t, local_index> slices_by_hash_;
   std::vector<local_index> shifts_;  // of the current slice
   std::vector<local_index> merged_;

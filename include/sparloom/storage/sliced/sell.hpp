@@ -21,8 +21,8 @@ struct tiling {
   int panel_bits;         ///< a panel has 2^panel_bits columns; at most 16
 };
 
-/// Where the values of a `lane_slices` belong.
-class lane_pattern {
+/// Where the values of a `sell_slices` belong.
+class sell_pattern {
  public:
   [[nodiscard]] local_index tile_rows() const { return tile_rows_; }
   [[nodiscard]] bool empty(entry_index tile) const {
@@ -30,12 +30,12 @@ class lane_pattern {
   }
 
  protected:
-  static constexpr int abreast = 8;
+  static constexpr int chunk_height = 8;
 
   struct slice {
     local_index first_column;
     std::uint16_t length;
-    std::array<std::uint16_t, abreast> rows;  // within the tile
+    std::array<std::uint16_t, chunk_height> rows;  // within the tile
   };
 
   struct tile_start {
@@ -43,7 +43,7 @@ class lane_pattern {
     entry_index entry;
   };
 
-  explicit lane_pattern(local_index tile_rows) : tile_rows_(tile_rows) {}
+  explicit sell_pattern(local_index tile_rows) : tile_rows_(tile_rows) {}
 
   local_index tile_rows_;
   std::vector<tile_start> tiles_{{0, 0}};
@@ -51,16 +51,17 @@ class lane_pattern {
   buffer<std::uint16_t> columns_;
 };
 
-/// Sliced ELLPACK for any pattern. Within a tile of rows, each row is cut into pieces that lie in
-/// one panel of columns and are not too long. Pieces of like length are packed eight abreast, one
-/// to a vector lane, with 16-bit column indices.
+/// SELL-C-σ (sliced ELLPACK) for any pattern, with chunk height C = 8 and a tile of rows as the
+/// sorting window σ. Each row is cut into pieces of at most 127 entries within one panel of
+/// columns, so that column indices take 16 bits. A slice has 8 pieces of like length, one to a
+/// vector lane.
 template <Scalar T>
-class lane_slices : public lane_pattern {
+class sell_slices : public sell_pattern {
  public:
   /// Takes the rows of `a` for which `wanted(row)`.
   template <class Wanted>
-  lane_slices(const row_view<T>& a, tiling cut, const Wanted& wanted)
-      : lane_pattern(cut.tile_rows) {
+  sell_slices(const row_view<T>& a, tiling cut, const Wanted& wanted)
+      : sell_pattern(cut.tile_rows) {
     entry_index entries = 0;
     for (local_index i = 0; i < a.rows(); ++i) entries += wanted(i) ? a.end[i] - a.begin[i] : 0;
     values_.reserve(entries + entries / 4);
@@ -80,9 +81,9 @@ class lane_slices : public lane_pattern {
 
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
-  lane_slices(const lane_slices<Wide>& wide, Wide factor)
+  sell_slices(const sell_slices<Wide>& wide, Wide factor)
       // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
-      : lane_pattern(wide), values_(narrowed_values<T>(wide.values_, factor)) {}
+      : sell_pattern(wide), values_(narrowed_values<T>(wide.values_, factor)) {}
 
   /// Adds the product of one tile to `sums`, which has one spare element for the unused lanes.
   template <int Bytes>
@@ -93,8 +94,8 @@ class lane_slices : public lane_pattern {
     for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
       const slice& s = slices_[at];
       prefetch_ahead<2>(&s, 512);
-      std::array<typename pack::vector, abreast / pack::lanes> lane_sums{};
-      for (int step = 0; step < s.length; ++step, values += abreast, columns += abreast) {
+      std::array<typename pack::vector, chunk_height / pack::lanes> lane_sums{};
+      for (int step = 0; step < s.length; ++step, values += chunk_height, columns += chunk_height) {
         prefetch_ahead<2>(values, 4096);
         prefetch_ahead<2>(columns);
 #pragma GCC unroll 8
@@ -104,7 +105,7 @@ class lane_slices : public lane_pattern {
         }
       }
 #pragma GCC unroll 8
-      for (int lane = 0; lane < abreast; ++lane) {
+      for (int lane = 0; lane < chunk_height; ++lane) {
         sums[s.rows[lane]] += pack::at(lane_sums[lane / pack::lanes], lane % pack::lanes);
       }
     }
@@ -116,9 +117,9 @@ class lane_slices : public lane_pattern {
       const auto first = static_cast<local_index>(tile * tile_rows_);
       for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
         const slice& s = slices_[at];
-        const entry_index end = k + entry_index{s.length} * abreast;
-        for (int lane = 0; lane < abreast; ++lane) {
-          for (entry_index e = k + lane; e < end && !is_padding(values_[e]); e += abreast) {
+        const entry_index end = k + entry_index{s.length} * chunk_height;
+        for (int lane = 0; lane < chunk_height; ++lane) {
+          for (entry_index e = k + lane; e < end && !is_padding(values_[e]); e += chunk_height) {
             f(first + s.rows[lane], s.first_column + columns_[e], values_[e]);
           }
         }
@@ -129,7 +130,7 @@ class lane_slices : public lane_pattern {
 
  private:
   template <Scalar>
-  friend class lane_slices;
+  friend class sell_slices;
 
   static constexpr int longest_piece = 127;
 
@@ -160,7 +161,7 @@ class lane_slices : public lane_pattern {
   };
 
   struct builder {
-    lane_slices& out;
+    sell_slices& out;
     const row_view<T>& a;
     int panel_bits;
     std::vector<piece> pieces{};
@@ -175,7 +176,7 @@ class lane_slices : public lane_pattern {
       sort_pieces(longest_piece + 1, [](const piece& p) { return longest_piece - p.length; });
       if (panels > 1) sort_pieces(panels, [](const piece& p) { return p.panel; });
       for (auto p = pieces.begin(); p != pieces.end();) {
-        auto end = p + std::min<std::ptrdiff_t>(abreast, pieces.end() - p);
+        auto end = p + std::min<std::ptrdiff_t>(chunk_height, pieces.end() - p);
         while (end[-1].panel != p->panel) --end;
         add_slice({p, end}, leftmost + (p->panel << panel_bits));
         p = end;
@@ -219,10 +220,10 @@ class lane_slices : public lane_pattern {
     void add_slice(std::span<const piece> group, local_index first_column) {
       slice& s = out.slices_.emplace_back(slice{first_column, group.front().length, {}});
       const std::size_t at = out.values_.size();
-      out.values_.resize(at + std::size_t{s.length} * abreast);
+      out.values_.resize(at + std::size_t{s.length} * chunk_height);
       out.columns_.resize(out.values_.size());
       const local_index origin = a.first_column + first_column;
-      for (std::size_t lane = 0; lane < abreast; ++lane) {
+      for (std::size_t lane = 0; lane < chunk_height; ++lane) {
         const auto spare = static_cast<std::uint16_t>(out.tile_rows_);
         const piece p = lane < group.size() ? group[lane] : piece{0, 0, spare, 0};
         s.rows[lane] = p.row;
@@ -231,12 +232,12 @@ class lane_slices : public lane_pattern {
         std::uint16_t column = 0;
         std::size_t step = 0;
         for (; step < p.length; ++step) {
-          columns[step * abreast] = column = a.indices[p.begin + step] - origin;
-          values[step * abreast] = unlike_padding(a.values[p.begin + step]);
+          columns[step * chunk_height] = column = a.indices[p.begin + step] - origin;
+          values[step * chunk_height] = unlike_padding(a.values[p.begin + step]);
         }
         for (; step < s.length; ++step) {
-          columns[step * abreast] = column;
-          values[step * abreast] = padding<T>();
+          columns[step * chunk_height] = column;
+          values[step * chunk_height] = padding<T>();
         }
       }
     }

@@ -54,7 +54,7 @@ struct row_share {
   entry_index* ends;
   int spare_room;  ///< the first share is joined by all the others
 
-  /// Room costs nothing until it is written.
+  /// Reserves generously: pages that are never written cost no memory.
   void reserve(entry_index expected) const {
     out.columns.reserve(expected * spare_room);
     out.values.reserve(expected * spare_room);

@@ -41,13 +41,13 @@ inline void find_places(std::span<const local_index> columns, local_index* place
                __attribute__((always_inline)) { count_smaller(columns, places, bytes); });
 }
 
-/// Sums the terms of one row by column.
+/// Gustavson's sparse accumulator (SPA): sums the terms of one row by column.
 template <Scalar T>
 class sparse_accumulator {
   enum class mark : std::uint8_t { unseen, seen, starts_run };
 
  public:
-  /// What a row borrows, and leaves clean for the next.
+  /// The workspace, which each row leaves cleared for the next.
   struct workspace {
     explicit workspace(local_index cols)
         : sums(cols, T{}), marks(cols, mark::unseen), list(cols + sorting_slack) {}
@@ -68,7 +68,7 @@ class sparse_accumulator {
     see(column);
   }
 
-  /// The same, where nothing could predict which columns are new. The row must have no runs.
+  /// The same without a branch, for irregular rows. The row must have no runs.
   void add_without_branch(local_index column, T term) {
     sums_[column] += term;
     *end_ = column;
@@ -107,7 +107,7 @@ class sparse_accumulator {
     end_ = list_;
   }
 
-  /// The same with rising columns. In a short row each goes straight to its place, which is the
+  /// The same with sorted columns. In a short row each goes straight to its place, which is the
   /// number of smaller ones. That leaves no branch to mispredict.
   [[gnu::always_inline]] void move_sorted_to(local_index* columns_out, T* values_out,
                                              instruction_set set) {

@@ -19,24 +19,24 @@
 
 namespace sparloom::detail {
 
-/// Whether the same few sequences of row lengths keep coming back, judged from a sample. The
-/// processor learns those, and a queue then only costs time.
-inline bool has_rhythm(std::span<const entry_index> offsets) {
-  constexpr entry_index bar = 12;
-  const entry_index starts = std::ssize(offsets) - bar;
-  std::vector<std::uint64_t> bars;
+/// Whether the row lengths are periodic, judged from a sample. The branch predictor learns those,
+/// and a queue then only costs time.
+inline bool has_periodic_row_lengths(std::span<const entry_index> offsets) {
+  constexpr entry_index window = 12;
+  const entry_index starts = std::ssize(offsets) - window;
+  std::vector<std::uint64_t> digests;
   for (entry_index first = 0; first < starts; first += 1 + starts / 1024) {
     std::uint64_t digest = 0;
-    for (entry_index i = first; i < first + bar; ++i)
+    for (entry_index i = first; i < first + window; ++i)
       digest = hash(digest + offsets[i + 1] - offsets[i]);
-    bars.push_back(digest);
+    digests.push_back(digest);
   }
-  const std::size_t sampled = bars.size();
-  keep_distinct(bars);
-  return 2 * bars.size() <= sampled;
+  const std::size_t sampled = digests.size();
+  keep_distinct(digests);
+  return 2 * digests.size() <= sampled;
 }
 
-/// Terms on their way into a borrowed sum, which gets them in the order in which they came.
+/// A first-in, first-out buffer of terms in front of a borrowed sparse accumulator.
 template <std::floating_point T, int Stride>
 class term_queue {
  public:

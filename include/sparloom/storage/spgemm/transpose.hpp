@@ -9,7 +9,7 @@
 
 namespace sparloom::detail {
 
-/// The transpose, with rising columns in each row.
+/// The transpose, with sorted columns in each row.
 template <Scalar T>
 local_csr<T> transposed(const local_csr<T>& a, int threads) {
   const entry_index entries = a.offsets.back();

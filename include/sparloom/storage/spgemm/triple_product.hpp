@@ -78,7 +78,7 @@ class addends {
 };
 
 /// Which slabs of A P each thread's rows of R need, and when.
-struct slab_timetable {
+struct slab_lifetimes {
   static constexpr unsigned slab_bits = 8;
   static constexpr local_index slab_rows = 1U << slab_bits;
 
@@ -88,7 +88,7 @@ struct slab_timetable {
   };
 
   template <Scalar T>
-  slab_timetable(const local_csr<T>& r, int threads) : slabs(r.cols / slab_rows + 1), own(threads) {
+  slab_lifetimes(const local_csr<T>& r, int threads) : slabs(r.cols / slab_rows + 1), own(threads) {
     on_threads(threads, [&](int t) {
       std::vector<row_range> by(slabs);
       for (auto [c, end] = balanced_range(r.offsets, threads, t); c < end; ++c) {
@@ -133,14 +133,14 @@ class triple_product {
         a_(a),
         cols_(p.cols),
         threads_(threads_for(4 * a.offsets.back(), threads)),
-        queued_(can_queue && !has_rhythm(p.offsets)),
-        timetable_(r, threads_),
+        queued_(can_queue && !has_periodic_row_lengths(p.offsets)),
+        lifetimes_(r, threads_),
         p_(p, p_in_runs_, threads_),
-        slabs_(timetable_.slabs),
-        ap_(timetable_.slabs) {}
+        slabs_(lifetimes_.slabs),
+        ap_(lifetimes_.slabs) {}
 
   local_csr<T> build() && {
-    const std::vector<local_index>& shared = timetable_.shared;
+    const std::vector<local_index>& shared = lifetimes_.shared;
     on_threads(shared.empty() ? 1 : threads_, [&](int t) {
       workspace space(shared.empty() ? 0 : cols_);
       for (std::size_t k = t; k < shared.size(); k += threads_) make(shared[k], space);
@@ -151,8 +151,8 @@ class triple_product {
 
  private:
   using workspace = typename sparse_accumulator<T>::workspace;
-  using need = slab_timetable::need;
-  static constexpr local_index slab_rows = slab_timetable::slab_rows;
+  using need = slab_lifetimes::need;
+  static constexpr local_index slab_rows = slab_lifetimes::slab_rows;
 
   static constexpr bool can_queue = Run == 1 && !is_complex<T>;
 
@@ -192,11 +192,11 @@ class triple_product {
 
   void fill(const row_share<T>& share) {
     constexpr local_index batch_rows = 32;
-    std::vector<need> coming = timetable_.queue(share.thread, &row_range::begin);
-    std::vector<need> going = timetable_.queue(share.thread, &row_range::end);
+    std::vector<need> coming = lifetimes_.queue(share.thread, &row_range::begin);
+    std::vector<need> going = lifetimes_.queue(share.thread, &row_range::end);
     const auto terms = [r = r_.pointers(), ap = ap_.data()](local_index c, auto& row) {
       r.for_row(c, [&](local_index i, T weight) {
-        ap[i >> slab_timetable::slab_bits].add_to(row, i & (slab_rows - 1), weight);
+        ap[i >> slab_lifetimes::slab_bits].add_to(row, i & (slab_rows - 1), weight);
       });
     };
 
@@ -225,14 +225,14 @@ class triple_product {
   local_index cols_;
   int threads_;
   bool queued_;
-  slab_timetable timetable_;
+  slab_lifetimes lifetimes_;
   buffer<std::uint8_t> p_in_runs_;
   addends<Run, T> p_;
   std::vector<slab> slabs_;
   std::vector<addends<Run, T>> ap_;  // by slab
 };
 
-/// R A P, with rising columns. The interpolation of a system of equations has its columns in runs,
+/// R A P, with sorted columns. The interpolation of a system of equations has its columns in runs,
 /// one for each mode: six for a solid, three for a plane body or a flow.
 template <Scalar T>
 local_csr<T> product_of_three(const local_csr<T>& r, const local_csr<T>& a, const local_csr<T>& p,
