@@ -304,6 +304,35 @@ TEST_CASE("a user's own storage, partitioner and schedule need only what the con
   }
 }
 
+TEST_CASE("a schedule with a gap, an overlap or a block out of range is refused on all ranks") {
+  struct fixed {
+    sl::thread_blocks blocks;
+    [[nodiscard]] sl::thread_blocks assign(std::span<const sl::entry_index> /*work*/,
+                                           int /*threads*/) const {
+      return blocks;
+    }
+  };
+  const auto& team = test::world();
+  const auto whole = test::banded(10 * global_index{team.size()}, {-1, 0, 1});
+  const auto build = [&](const sl::thread_blocks& on_last_rank) {
+    const sl::thread_blocks blocks =
+        team.rank() + 1 == team.size() ? on_last_rank : sl::thread_blocks{{{0, 10}}};
+    return sl::bra<double, sl::csr, sl::p2p, fixed>(team, whole.share(team),
+                                                    {.schedule = {blocks}});
+  };
+  test::check_product(build({{{6, 10}, {3, 3}}, {{0, 6}}}), whole);
+  const auto refusal = [&](const sl::thread_blocks& blocks) {
+    return test::refusal(team, [&] { build(blocks); });
+  };
+  CHECK(refusal({{{0, 4}}, {{5, 10}}}) == "the schedule gives row 4 of 10 to no thread");
+  CHECK(refusal({{{0, 9}}}) == "the schedule gives row 9 of 10 to no thread");
+  CHECK(refusal({}) == "the schedule gives row 0 of 10 to no thread");
+  CHECK(refusal({{{0, 6}}, {{5, 10}}}) == "the schedule has row 5 of 10 in two blocks");
+  CHECK_THAT(refusal({{{0, 11}}}), ContainsSubstring("from row 0 up to 11, but there are 10"));
+  CHECK_THAT(refusal({{{-1, 10}}}), ContainsSubstring("from row -1 up to 10"));
+  CHECK_THAT(refusal({{{0, 10}, {7, 2}}}), ContainsSubstring("from row 7 up to 2"));
+}
+
 TEST_CASE("ibee runs on threads alone") {
   SKIP_UNLESS(test::world().size() <= 1);
   const auto hubs = [](global_index i) { return i % 500 == 0 ? 9000 : 4; };

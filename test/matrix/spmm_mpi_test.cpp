@@ -49,9 +49,12 @@ void check_kernel(sl::instruction_set set) {
   for (const int width : {1, 2, 3, 7, 16, 31, 127, 200}) {
     const auto x = test::small_numbers<T>(whole.cols * width, 1);
     std::vector<T> y(whole.rows * width, T{99});
-    sl::detail::multiply_dense<T>(block.entries, {0, 9}, {x.data(), 40, nullptr, width},
-                                  {y.data(), 9, nullptr, width}, set);
-    REQUIRE(y == times_dense(whole, x, width));
+    std::vector<T> expected = times_dense(whole, x, width);
+    sl::detail::multiply_strip(block.entries, {0, 9}, x.data(), y.data(), width, false, set);
+    REQUIRE(y == expected);
+    sl::detail::multiply_strip(block.entries, {0, 9}, x.data(), y.data(), width, true, set);
+    for (T& value : expected) value += value;
+    REQUIRE(y == expected);
   }
 }
 
@@ -98,6 +101,28 @@ TEST_CASE("Sparse times dense is right in both forms, on every partitioner and t
                        sl::grid_spmm<double>(a, 2, {5, 5});
                      }),
              ContainsSubstring("5 x 5 does not fit"));
+}
+
+TEST_CASE("An epilogue applies to each of several vectors") {
+  constexpr int width = 5;
+  const auto whole = test::scattered(700, 500, 5);
+  const reals x = test::small_numbers<double>(whole.cols * width, 1);
+  for (const char* name : test::partitioners) {
+    const auto a = composed(whole, name);
+    const auto mine = [&](const reals& all) {
+      return part_of(all, a.row_owners(), world().rank(), width);
+    };
+    const reals d = mine(test::small_numbers<double>(whole.rows * width, 2));
+    const reals b = mine(test::small_numbers<double>(whole.rows * width, 3));
+    reals y = mine(test::small_numbers<double>(whole.rows * width, 4));
+    reals expected = mine(times_dense(whole, x, width));
+    for (std::size_t k = 0; k < y.size(); ++k)
+      expected[k] = 2 * d[k] * (expected[k] - b[k]) + 3 * y[k];
+    sl::detail::wide_engine(engine_of(a), width)
+        .multiply(part_of(x, a.column_owners(), world().rank(), width).data(), y.data(),
+                  {.omega = 2, .d = d.data(), .b = b.data(), .beta = 3, .u = y.data()});
+    REQUIRE(y == expected);
+  }
 }
 
 TEST_CASE("Sparse products and transposes match those of the whole matrices") {

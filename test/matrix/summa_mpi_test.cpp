@@ -1,5 +1,6 @@
 // The dense product and its block-cyclic layout.
 
+#include <array>
 #include <complex>
 #include <utility>
 #include <vector>
@@ -83,6 +84,69 @@ void check_gemm(sl::process_grid grid, const char* transport, gemm_case c,
           }));
 }
 
+/// This rank's rows of the matrix `entry(i, j)`, on ragged shares.
+template <class T, class Entry>
+sl::dense_rows<T> rows_of(global_index rows, global_index cols, int seed, const Entry& entry) {
+  const auto owners = test::ragged(rows, world().size(), seed);
+  sl::dense_rows<T> mine{static_cast<sl::local_index>(cols)};
+  for (global_index i = owners.begin(world().rank()); i < owners.end(world().rank()); ++i) {
+    for (global_index j = 0; j < cols; ++j) mine.values.push_back(entry(i, j));
+  }
+  return mine;
+}
+
+/// With `seed` 0, the owners of A's rows are those of C's.
+template <class T>
+void check_on_rows(const sl::any_partitioner& partitioner, const char* transport,
+                   std::array<global_index, 3> sizes, int seed, const sl::gemm_options<T>& with) {
+  const global_index m = sizes[0];
+  const global_index n = sizes[1];
+  const global_index k = sizes[2];
+  CAPTURE(transport, m, n, k, seed, with.op_a, with.op_b);
+  const auto entry = [](int of, global_index i, global_index j) {
+    return small_number<T>(3 * i + of, j);
+  };
+  const auto operand = [&](int of, global_index rows, global_index cols, op form) {
+    if (form != op::none) std::swap(rows, cols);
+    return rows_of<T>(rows, cols, seed + of, [&](global_index i, global_index j) {
+      if (form == op::none) return entry(of, i, j);
+      return form == op::adjoint ? sl::detail::conjugate(entry(of, j, i)) : entry(of, j, i);
+    });
+  };
+  auto C = rows_of<T>(m, n, 0, [&](global_index i, global_index j) {
+    return with.beta == T{} ? static_cast<T>(not_a_number) : entry(2, i, j);
+  });
+  sl::gemm(on_nodes_of_two(), partitioner, sl::any_transport(transport),
+           operand(0, m, k, with.op_a), operand(1, k, n, with.op_b), C, with);
+  REQUIRE(C.values == rows_of<T>(m, n, 0, [&](global_index i, global_index j) {
+                        T sum{};
+                        for (global_index l = 0; l < k; ++l) sum += entry(0, i, l) * entry(1, l, j);
+                        return with.alpha * sum + with.beta * entry(2, i, j);
+                      }).values);
+}
+
+struct placed_by {
+  sl::placement where;
+
+  [[nodiscard]] sl::placement place(const sl::ownership& /*rows*/,
+                                    const sl::ownership& /*cols*/) const {
+    return where;
+  }
+};
+
+/// p2p, which adds up the elements that its channels send in one step.
+struct counting {
+  using team_type = sl::mpi::team;
+
+  [[nodiscard]] auto open(const team_type& team, const sl::plan& p,
+                          sl::element_type element) const {
+    *words += p.send.size();
+    return sl::p2p::open(team, p, element);
+  }
+
+  global_index* words;
+};
+
 }  // namespace
 
 TEST_CASE("SUMMA matches a serial product on every mesh", "[wide]") {
@@ -139,6 +203,75 @@ TEST_CASE("SUMMA refuses operands that do not fit") {
                ContainsSubstring("on rank 1 differs"));
   }
   CHECK(C == reals(64, 7));
+}
+
+TEST_CASE("SUMMA takes every partitioner and transport", "[wide]") {
+  std::vector<sl::any_partitioner> partitioners;
+  for (const char* name : test::partitioners) partitioners.emplace_back(name);
+  for (const sl::process_grid grid : all_grids()) {
+    partitioners.emplace_back(sl::partition::block_cyclic{grid, 3, 2});
+    partitioners.emplace_back(sl::partition::block_block{grid});
+  }
+  for (std::size_t p = 0; p < partitioners.size(); ++p) {
+    CAPTURE(p);
+    const char* transport = test::transports.at(p % test::transports.size());
+    const sl::any_partitioner& partitioner = partitioners[p];
+    for (const int seed : {0, 1}) {
+      check_on_rows<double>(partitioner, "collective", {23, 17, 29}, seed, {.panel = 8});
+    }
+    check_on_rows<double>(partitioner, transport, {19, 19, 19}, 0,
+                          {2, -3, op::transpose, op::none, false, 1});
+    check_on_rows<complex>(partitioner, transport, {9, 14, 21}, 1,
+                           {{1, 2}, {0, -1}, op::none, op::adjoint, true, 5});
+    check_on_rows<double>(partitioner, "p2p", {2, 1, 3}, 0, {});
+    check_on_rows<double>(partitioner, "p2p", {0, 4, 3}, 0, {});
+    for (const op form : {op::none, op::transpose}) {
+      check_on_rows<double>(partitioner, "p2p", {5, 4, 0}, 0, {1, 2, form, form});
+    }
+  }
+}
+
+TEST_CASE("On an R x C grid a rank sends (R + C - 2) n^2 / p words", "[wide]") {
+  const int p = world().size();
+  const int n = 2 * p;
+  const sl::dense_rows<double> A{n, reals(2 * static_cast<std::size_t>(n), 1)};
+  const auto words_under = [&](const sl::any_partitioner& partitioner) {
+    global_index words = 0;
+    auto C = A;
+    sl::gemm(world(), partitioner, counting{&words}, A, A, C);
+    REQUIRE(C.values == reals(A.values.size(), n));
+    return words;
+  };
+  CHECK(words_under(sl::partition::block_rows{}) == (p - 1) * n * n / p);
+  for (const sl::process_grid grid : all_grids()) {
+    const int expected = (grid.rows + grid.cols - 2) * n * n / p;
+    CHECK(words_under(sl::partition::block_block{grid}) == expected);
+    CHECK(words_under(sl::partition::block_cyclic{grid, 1, 1}) == expected);
+  }
+}
+
+TEST_CASE("SUMMA refuses rows or a partitioner that do not fit") {
+  const int p = world().size();
+  const auto ones = [](int rows, int cols) {
+    return rows_of<double>(rows, cols, 0, [](auto, auto) { return 1.0; });
+  };
+  auto C = ones(20, 20);
+  const auto refused = [&](const sl::placement& where, const sl::dense_rows<double>& A) {
+    return refusal(world(),
+                   [&] { sl::gemm(world(), placed_by{where}, sl::p2p{}, A, ones(20, 20), C); });
+  };
+  const auto skewed = [p](global_index i, global_index j) { return static_cast<int>((i + j) % p); };
+  CHECK_THAT(refused({}, ones(20, 7)), ContainsSubstring("shapes do not match: 20 x 7 for op(A)"));
+  CHECK_THAT(refused({}, {20, {1}}), ContainsSubstring("not whole rows of 20"));
+  CHECK_THAT(refused({skewed}, ones(20, 20)), ContainsSubstring("names no process grid"));
+  if (p > 1) {
+    CHECK_THAT(refused({skewed, {p, 1}}, ones(20, 20)),
+               ContainsSubstring("each row in one grid row"));
+    const auto here = [](global_index, global_index) { return world().rank(); };
+    CHECK_THAT(refused({here, {p, 1}}, ones(20, 20)),
+               ContainsSubstring("disagree on the partitioner"));
+  }
+  CHECK(C.values == ones(20, 20).values);
 }
 
 TEST_CASE("Dense rows go to the block-cyclic layout and back") {

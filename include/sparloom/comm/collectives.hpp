@@ -106,16 +106,20 @@ std::vector<V> gather_all(const any_team& team, std::span<const V> mine) {
   return gather_counted(team, mine, gather_each<std::int64_t>(team, std::ssize(mine)));
 }
 
-/// Items grouped by rank: those for (or from) rank r are `items[offsets[r]]` up to the next offset.
+/// Lists back to back: list k is from `items[offsets[k]]` up to the next offset.
 template <class V>
-struct rank_buffers {
+struct ragged_array {
   std::vector<std::int64_t> offsets;
   buffer<V> items;
 
-  [[nodiscard]] std::span<const V> of(int rank) const {
-    return {items.data() + offsets[rank], items.data() + offsets[rank + 1]};
+  [[nodiscard]] std::span<const V> of(std::size_t k) const {
+    return {items.data() + offsets[k], items.data() + offsets[k + 1]};
   }
 };
+
+/// One list for, or from, each rank.
+template <class V>
+using rank_buffers = ragged_array<V>;
 
 /// Groups `items` by `destination(item)`, keeping their order. Local.
 template <class V, class Destination>

@@ -1,26 +1,18 @@
 #pragma once
 
-// Running a route: the only place where values are packed, unpacked and combined.
+// Running a route: packing, unpacking and adding up the values of its slots.
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/packing.hpp>
 #include <sparloom/comm/route.hpp>
-#include <sparloom/comm/transport.hpp>
-#include <sparloom/core/scalar.hpp>
 
 namespace sparloom::detail {
-
-template <class V>
-constexpr element_type element_type_of() {
-  if constexpr (Scalar<V>) {
-    return {sizeof(V), sizeof(real_t<V>)};
-  } else {
-    return {sizeof(V), 0};
-  }
-}
 
 struct untimed {
   void operator()(bool /*transposes*/) const {}
@@ -58,16 +50,13 @@ class exchange {
         width_(width),
         wanted_(way.wanted * width),
         towards_(towards),
-        pool_((way.slots - way.owned) * width) {
-    element_type element = element_type_of<V>();
-    element.size *= width;
-    stages_ = opened(net, way, towards, element);
-  }
+        pool_((way.slots - way.owned) * width),
+        stages_(opened(net, way, towards, element_type_of<V>(width))) {}
 
   /// Whether any rank sends anything.
   [[nodiscard]] bool active() const { return !stages_.empty(); }
 
-  /// The wanted entries: what an expand delivers, and what a fold takes away.
+  /// The ghosts' values: the result of an expand, and the input of a fold.
   [[nodiscard]] V* wanted() { return pool_.data(); }
 
   /// An expand reads `owned` until it has finished; a fold does not read it.
@@ -112,7 +101,7 @@ class exchange {
   }
 
   void send(open_stage& s) {
-    V* out = reinterpret_cast<V*>(s.channel.send_buffer().data());
+    V* out = outgoing<V>(s.channel);
     const std::size_t owned = owned_ * width_;
     for_values(s.from, [&](std::size_t k, std::size_t at) {
       out[k] = at < owned ? source_[at] : pool_[at - owned];
@@ -126,7 +115,7 @@ class exchange {
       before_stage(s.transposes);
       if (&s != &stages_.front()) send(s);
       s.channel.finish();
-      const V* in = reinterpret_cast<const V*>(s.channel.receive_buffer().data());
+      const V* in = incoming<V>(s.channel);
       for_values(s.to, [&](std::size_t k, std::size_t at) { take(at, in[k]); });
     }
   }
@@ -141,7 +130,7 @@ class exchange {
 };
 
 /// Collective, for setup code. `values` holds `width` values for each owned entry and then for each
-/// wanted one; this fills in the wanted ones.
+/// ghost; this fills in the ghosts'.
 template <class V>
 void fetch_ghosts(const any_team& team, const route& way, std::span<V> values,
                   std::size_t width = 1) {
@@ -152,7 +141,7 @@ void fetch_ghosts(const any_team& team, const route& way, std::span<V> values,
   std::copy_n(expand.wanted(), way.wanted * width, values.begin() + way.owned * width);
 }
 
-/// The reverse of `fetch_ghosts`: adds the values of the wanted entries to those at their owners.
+/// The reverse of `fetch_ghosts`: adds the ghosts' values to those at their owners.
 template <class V>
 void add_to_owners(const any_team& team, const route& way, std::span<V> values,
                    std::size_t width = 1) {
@@ -161,6 +150,32 @@ void add_to_owners(const any_team& team, const route& way, std::span<V> values,
   sync_errors(team);
   fold.start();
   fold.finish_fold([&](std::size_t at, V value) { values[at] += value; });
+}
+
+/// Collective, for setup code. One stage whose slots hold lists: `out` has one for each slot of
+/// `from`, and the result one for each slot of `to`. The lengths go first, and then the items.
+template <class V>
+ragged_array<V> exchange_lists(const any_team& team, const side& from, const side& to,
+                               const ragged_array<V>& out) {
+  std::vector<std::int64_t> lengths(out.offsets.size());
+  std::adjacent_difference(out.offsets.begin(), out.offsets.end(), lengths.begin());
+  ragged_array<V> in{std::vector<std::int64_t>(to.size() + 1, 0), {}};
+  const auto transfer = [&](const auto& sends, const auto& receives) {
+    sync_errors(team);
+    backend_of(team).transfer(sends, receives);
+  };
+  constexpr element_type length = element_type_of<std::int64_t>();
+  transfer(messages_of(from, std::as_bytes(std::span(lengths).subspan(1)), length),
+           messages_of(to, std::as_writable_bytes(std::span(in.offsets).subspan(1)), length));
+  std::partial_sum(in.offsets.begin(), in.offsets.end(), in.offsets.begin());
+  in.items.resize(in.offsets.back());
+
+  const auto segments = [](const side& s, const ragged_array<V>& lists) {
+    return [&s, &lists](std::size_t p) { return lists.offsets[s.offsets[p]] * sizeof(V); };
+  };
+  transfer(messages_of(from, std::as_bytes(std::span(out.items)), segments(from, out)),
+           messages_of(to, std::as_writable_bytes(std::span(in.items)), segments(to, in)));
+  return in;
 }
 
 }  // namespace sparloom::detail

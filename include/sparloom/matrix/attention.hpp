@@ -60,46 +60,47 @@ class attention {
   /// Sets the weights to scale · Q Kᵀ on the mask.
   void sample(std::span<const T> q, std::span<const T> k) {
     detail::agree(team(), [&] {
-      detail::check_dense(q.size(), rows_.owned(), key_width_, "Q", team().rank());
-      detail::check_dense(k.size(), cols_.owned(), key_width_, "K", team().rank());
+      detail::check_dense(q.size(), owned(), key_width_, "Q", team().rank());
+      detail::check_dense(k.size(), product_.cols().owned(), key_width_, "K", team().rank());
     });
     queries_.start(q.data());
     keys_.start(k.data());
     queries_.finish_expand();
     keys_.finish_expand();
-    detail::on_shares(product_.entries, key_width_, team().threads(), [&](row_range share) {
-      detail::sample_dense<T>(product_.entries, share,
-                              {q.data(), rows_.owned(), queries_.wanted(), key_width_},
-                              {k.data(), cols_.owned(), keys_.wanted(), key_width_}, scale_);
-    });
+    product_.template for_each_block<block>(
+        [&](block& part, local_index first, bool ghost_columns) {
+          const std::ptrdiff_t ghost = first - owned();
+          const T* queries =
+              ghost < 0 ? &q[first * key_width_] : queries_.wanted() + ghost * key_width_;
+          const T* keys = ghost_columns ? keys_.wanted() : k.data();
+          detail::sample_dense(part.entries, queries, keys, key_width_, scale_);
+        });
   }
 
   /// Replaces each row of the weights by its softmax.
   void softmax() {
-    const local_index owned = rows_.owned();
-    for_rows([&](local_index i, std::span<T> row) {
+    for_rows([&](local_index i, bool ghost_columns, std::span<T> row) {
       part_sum part;
       for (const T score : row) part.peak = std::max(part.peak, score);
       for (T& score : row) part.sum += score = std::exp(score - part.peak);
-      peaks_[i] = part.peak;
-      (i < owned ? totals_[i] : gather_.wanted()[i - owned]) = part;
+      peak(i, ghost_columns) = part.peak;
+      part_sum& total = i < owned() ? totals_[i] : gather_.wanted()[i - owned()];
+      if (ghost_columns) part += total;
+      total = part;
     });
     gather_.start();
     gather_.finish_fold([&](std::size_t i, part_sum part) { totals_[i] += part; });
     spread_.start(totals_.data());
     spread_.finish_expand();
-    for_rows([&](local_index i, std::span<T> row) {
-      const part_sum total = i < owned ? totals_[i] : spread_.wanted()[i - owned];
-      const T factor = std::exp(peaks_[i] - total.peak) / total.sum;
+    for_rows([&](local_index i, bool ghost_columns, std::span<T> row) {
+      const part_sum total = i < owned() ? totals_[i] : spread_.wanted()[i - owned()];
+      const T factor = std::exp(peak(i, ghost_columns) - total.peak) / total.sum;
       for (T& weight : row) weight *= factor;
     });
   }
 
   /// Sets `out` to the weights times V. A query that attends to nothing gets zeros.
-  void weigh(std::span<const T> v, std::span<T> out) {
-    detail::agree(team(), [&] { product_.check(v, out, team().rank()); });
-    product_.multiply(v.data(), out.data());
-  }
+  void weigh(std::span<const T> v, std::span<T> out) { detail::multiply_checked(product_, v, out); }
 
   /// All three steps.
   void apply(std::span<const T> q, std::span<const T> k, std::span<const T> v, std::span<T> out) {
@@ -111,47 +112,50 @@ class attention {
   /// A copy of this rank's rows of the weights, as the latest step left them.
   [[nodiscard]] csr_rows<T> weights() const {
     return detail::agree(team(), [&] {
-      const detail::local_matrix<T> held{rows_, cols_, product_.entries};
-      return detail::globalised(detail::row_distributed(net_, held), team().threads());
+      return detail::globalised(detail::row_distributed(product_.net(), product_.to_block()),
+                                team().threads());
     });
   }
 
  private:
   using part_sum = detail::exp_sum<T>;
+  using block = detail::wide_csr<T>;
 
-  attention(detail::engine<T>& mask, local_index key_width, local_index value_width, double scale)
-      : net_(mask.net()),
-        rows_(mask.rows()),
-        cols_(mask.cols()),
-        key_width_(key_width),
+  attention(const detail::engine<T>& mask, local_index key_width, local_index value_width,
+            double scale)
+      : key_width_(key_width),
         scale_(static_cast<T>(scale)),
-        product_(mask, value_width),
-        queries_(net_, mask.row_route(), detail::direction::expand, key_width),
-        keys_(net_, mask.column_route(), detail::direction::expand, key_width),
-        gather_(net_, mask.row_route(), detail::direction::fold),
-        spread_(net_, mask.row_route(), detail::direction::expand),
-        peaks_(rows_.size()),
-        totals_(rows_.owned()) {}
+        product_(detail::wide_engine(mask, value_width)),
+        queries_(mask.net(), mask.row_route(), detail::direction::expand, key_width),
+        keys_(mask.net(), mask.column_route(), detail::direction::expand, key_width),
+        gather_(mask.net(), mask.row_route(), detail::direction::fold),
+        spread_(mask.net(), mask.row_route(), detail::direction::expand),
+        peaks_(2 * static_cast<std::size_t>(mask.rows().size())),
+        totals_(mask.rows().owned()) {}
 
-  [[nodiscard]] const any_team& team() const { return net_.team; }
+  [[nodiscard]] const any_team& team() const { return product_.team(); }
+  [[nodiscard]] local_index owned() const { return product_.rows().owned(); }
 
-  /// Calls `f(i, weights)` for each row, or part of a row, that this rank holds.
+  /// The largest score of row `i`, in this rank's owned or ghost columns.
+  T& peak(std::size_t i, bool ghost_columns) { return peaks_[2 * i + (ghost_columns ? 1 : 0)]; }
+
+  /// Calls `f(i, ghost_columns, weights)` for each local row's part in owned columns, and then for
+  /// those in ghost columns.
   template <class F>
   void for_rows(const F& f) {
-    detail::local_csr<T>& a = product_.entries;
-    detail::on_shares(a, 1, team().threads(), [&](row_range share) {
-      for (local_index i = share.begin; i < share.end; ++i) {
-        f(i, {a.values.data() + a.offsets[i], a.values.data() + a.offsets[i + 1]});
+    product_.template for_each_block<block>([&](block& part, local_index first,
+                                                bool ghost_columns) {
+      detail::local_csr<T>& a = part.entries;
+      for (local_index i = 0; i < a.rows(); ++i) {
+        const std::span<T> row(a.values.data() + a.offsets[i], a.values.data() + a.offsets[i + 1]);
+        if (!ghost_columns || !row.empty()) f(first + i, ghost_columns, row);
       }
     });
   }
 
-  detail::network net_;
-  detail::index_map rows_;
-  detail::index_map cols_;
-  local_index key_width_;
+  std::ptrdiff_t key_width_;
   T scale_;
-  detail::dense_engine<T> product_;
+  detail::engine<T> product_;  // whose values are the weights
   detail::exchange<T> queries_;
   detail::exchange<T> keys_;
   detail::exchange<part_sum> gather_;

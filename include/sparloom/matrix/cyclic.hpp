@@ -2,10 +2,6 @@
 
 // Dense matrices in ScaLAPACK's two-dimensional block-cyclic layout.
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <numeric>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -13,6 +9,7 @@
 
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/core/scalar.hpp>
+#include <sparloom/matrix/dense/grid_transfer.hpp>
 #include <sparloom/partition/partitioner.hpp>
 #include <sparloom/storage/dense.hpp>
 
@@ -110,14 +107,15 @@ cyclic_view<T> checked(const any_team& team, cyclic_view<T> a, std::string_view 
   return {a.layout, a.values.first(needed), a.stride};
 }
 
-/// Calls `f(position among the values, rank)` for each entry of the rows from `begin` up to `end`.
-template <class F>
-void for_holders(const cyclic_layout& layout, global_index begin, global_index end, const F& f) {
-  std::size_t k = 0;
-  for (global_index i = begin; i < end; ++i) {
-    const int first = layout.rows.holder(i) * layout.cols.ranks;
-    for (global_index j = 0; j < layout.cols.size; ++j) f(k++, first + layout.cols.holder(j));
-  }
+inline grid_layout on_grid(const cyclic_layout& layout) {
+  const auto& [rows, cols] = layout;
+  return {grid_axis::cyclic(rows.size, rows.block, rows.ranks),
+          grid_axis::cyclic(cols.size, cols.block, cols.ranks)};
+}
+
+template <class T>
+grid_view<T> on_grid(const cyclic_view<T>& a) {
+  return {on_grid(a.layout), a.values.data(), a.stride};
 }
 
 }  // namespace detail
@@ -137,20 +135,7 @@ std::vector<T> to_cyclic(const any_team& team, const dense_rows<T>& a,
       detail::fail("the matrix is ", owners.size(), " x ", a.cols, ", but the layout is for ",
                    layout.rows.size, " x ", layout.cols.size);
     }
-    const auto holder = [&](const T& value) {
-      const global_index k = &value - a.values.data();
-      return layout.rows.holder(owners.begin(rank) + k / a.cols) * layout.cols.ranks +
-             layout.cols.holder(k % a.cols);
-    };
-    const auto by_rows =
-        detail::sparse_all_to_all(team, detail::grouped_by_rank<T>(team, a.values, holder)).items;
-    const global_index rows = layout.local_rows(rank);
-    const global_index cols = layout.local_cols(rank);
-    std::vector<T> by_columns(by_rows.size());
-    for (global_index i = 0; i < rows; ++i) {
-      for (global_index j = 0; j < cols; ++j) by_columns[i + j * rows] = by_rows[i * cols + j];
-    }
-    return by_columns;
+    return detail::to_grid(team, a, owners, detail::on_grid(layout));
   });
 }
 
@@ -160,27 +145,12 @@ std::vector<T> to_cyclic(const any_team& team, const dense_rows<T>& a,
 template <Scalar T>
 dense_rows<T> from_cyclic(const any_team& team, cyclic_view<const T> a, const ownership& owners) {
   return detail::agree(team, [&] {
-    const auto [layout, values, stride] = detail::checked(team, a, "the matrix");
+    a = detail::checked(team, a, "the matrix");
     detail::require_shared(team, owners, "the rows");
-    if (owners.size() != layout.rows.size) {
-      detail::fail("the matrix has ", layout.rows.size, " rows, not ", owners.size());
+    if (owners.size() != a.layout.rows.size) {
+      detail::fail("the matrix has ", a.layout.rows.size, " rows, not ", owners.size());
     }
-    const int rank = team.rank();
-    const global_index cols = layout.local_cols(rank);
-    detail::rank_buffers<T> moving{std::vector<std::int64_t>(team.size() + 1, 0), {}};
-    moving.items.resize(layout.local_rows(rank) * cols);
-    for (global_index i = 0; i < layout.local_rows(rank); ++i) {
-      moving.offsets[owners.owner(layout.global_row(rank, i)) + 1] += cols;
-      for (global_index j = 0; j < cols; ++j) moving.items[i * cols + j] = values[i + j * stride];
-    }
-    std::partial_sum(moving.offsets.begin(), moving.offsets.end(), moving.offsets.begin());
-    moving = detail::sparse_all_to_all(team, moving);
-    dense_rows<T> out{detail::narrow<local_index>(layout.cols.size, "the length of a dense row"),
-                      std::vector<T>(moving.items.size())};
-    detail::for_holders(layout, owners.begin(rank), owners.end(rank), [&](std::size_t k, int from) {
-      out.values[k] = moving.items[moving.offsets[from]++];
-    });
-    return out;
+    return detail::from_grid(team, detail::on_grid(a), owners);
   });
 }
 

@@ -3,14 +3,13 @@
 // A sparse matrix times a dense one whose rows are distributed like vectors.
 
 #include <cstddef>
-#include <memory>
 #include <span>
 #include <string_view>
 #include <utility>
 
 #include <sparloom/matrix/basic_matrix.hpp>
 #include <sparloom/storage/dense.hpp>
-#include <sparloom/storage/kernels/dense_kernels.hpp>
+#include <sparloom/storage/kernels/wide_csr.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -23,86 +22,52 @@ inline void check_dense(std::size_t length, local_index rows, std::ptrdiff_t wid
   }
 }
 
-/// Runs `body(rows)` on each thread's share of `a`, whose entries each stand for `width` values.
-template <Scalar T, class Body>
-void on_shares(const local_csr<T>& a, std::ptrdiff_t width, int threads, const Body& body) {
-  threads = threads_for((a.offsets.back() + a.rows()) * (width / 4 + 1), threads);
-  on_threads(threads, [&](int t) { body(balanced_range(a.offsets, threads, t)); });
+/// Collective. An engine for `width` vectors, with the transport and the schedule of `like`. It
+/// does not know its placement, so it serves for products alone.
+template <Scalar T>
+engine<T> wide_engine(const engine<T>& like, const local_matrix<T>& a, product_routes routes,
+                      local_index width) {
+  const diag_offd<T> split(a, like.team().threads());
+  return {like.net(), widened(like.format(), width), split, {}, std::move(routes)};
 }
 
-/// Y = fold(A_local · expand(X)), along the routes of a matrix's own product, `width` times wider.
+/// Collective. The same with the entries and the routes of `a`.
 template <Scalar T>
-class dense_engine {
- public:
-  /// Collective. The rows and columns of `block` are the slots of the two routes.
-  dense_engine(const network& net, local_csr<T> block, const route& rows, const route& cols,
-               local_index width)
-      : entries(std::move(block)),
-        threads_(net.team.threads()),
-        rows_(rows.owned),
-        cols_(cols.owned),
-        width_(width),
-        expand_(net, cols, direction::expand, width),
-        fold_(net, rows, direction::fold, width) {}
+engine<T> wide_engine(const engine<T>& a, local_index width) {
+  return wide_engine(a, a.to_block(), a.routes(), width);
+}
 
-  /// Collective.
-  dense_engine(engine<T>& a, local_index width)
-      : dense_engine(a.net(), a.to_block().entries, a.row_route(), a.column_route(), width) {}
-
-  /// Collective, and free of allocation.
-  void multiply(const T* x, T* y) {
-    expand_.start(x);
-    expand_.finish_expand();
-    on_shares(entries, width_, threads_, [&](row_range share) {
-      multiply_dense<T>(entries, share, {x, cols_, expand_.wanted(), width_},
-                        {y, rows_, fold_.wanted(), width_});
-    });
-    fold_.start();
-    fold_.finish_fold([y](std::size_t at, T sum) { y[at] += sum; });
-  }
-
-  /// Local. The checks of `multiply`.
-  void check(std::span<const T> x, std::span<const T> y, int rank) const {
-    check_dense(x.size(), cols_, width_, "the dense input", rank);
-    check_dense(y.size(), rows_, width_, "the dense output", rank);
-    check_distinct(x, y, "the dense input and output", rank);
-  }
-
-  local_csr<T> entries;  ///< whose values may change between products
-
- private:
-  int threads_;
-  local_index rows_;
-  local_index cols_;
-  std::ptrdiff_t width_;
-  exchange<T> expand_;
-  exchange<T> fold_;
-};
+/// Collective. Y = A X, once the arrays are found good.
+template <Scalar T>
+void multiply_checked(engine<T>& a, std::span<const T> x, std::span<T> y) {
+  agree(a.team(), [&, rank = a.team().rank()] {
+    check_dense(x.size(), a.cols().owned(), a.format().width, "the dense input", rank);
+    check_dense(y.size(), a.rows().owned(), a.format().width, "the dense output", rank);
+    check_distinct<T>(x, y, "the dense input and output", rank);
+  });
+  a.multiply(x.data(), y.data());
+}
 
 }  // namespace detail
 
-/// Y = A X for dense X and Y, partially distributed: a rank has the whole rows of X and Y whose
+/// Y = A X for dense X and Y, partially distributed: a rank has the rows of X and Y whose
 /// entries it would own if they were vectors, one row after another.
 template <Scalar T>
 class spmm {
  public:
-  /// For X and Y of `width` columns. It keeps the partitioner and the transport of `a`, and a copy
-  /// of its entries. Collective; throws `error` for a bad width. Borrows nothing.
+  /// For X and Y of `width` columns. It keeps the partitioner, transport and schedule of `a`, and a
+  /// copy of its entries. Collective; throws `error` for a bad width. Borrows nothing.
   spmm(const basic_matrix<T>& a, local_index width)
-      : team_(a.team()), engine_(detail::agree(team_, [&] {
-          detail::check_width(team_, width, "the number of dense columns");
-          return detail::dense_engine<T>(engine_of(a), width);
+      : engine_(detail::agree(a.team(), [&] {
+          detail::check_width(a.team(), width, "the number of dense columns");
+          return detail::wide_engine(engine_of(a), width);
         })) {}
 
   /// Collective. Throws `error` if a length is wrong or the arrays overlap.
-  void apply(std::span<const T> x, std::span<T> y) {
-    detail::agree(team_, [&] { engine_.check(x, y, team_.rank()); });
-    engine_.multiply(x.data(), y.data());
-  }
+  void apply(std::span<const T> x, std::span<T> y) { detail::multiply_checked(engine_, x, y); }
 
  private:
-  any_team team_;
-  detail::dense_engine<T> engine_;
+  detail::engine<T> engine_;
 };
 
 /// This rank's rows of A X, for one use; `spmm` keeps the setup for many.

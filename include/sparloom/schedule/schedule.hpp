@@ -16,7 +16,8 @@ struct row_range {
   bool operator==(const row_range&) const = default;
 };
 
-/// For each thread, the blocks of rows that it takes. Together they cover every row once.
+/// For each thread, the blocks of rows that it takes. Together they must cover every row once,
+/// or the matrix is refused.
 using thread_blocks = std::vector<std::vector<row_range>>;
 
 /// Decides which thread takes which rows. `work_prefix[i]` is the number of nonzeros before row i,

@@ -3,8 +3,8 @@
 // Block Golub-Kahan-Lanczos bidiagonalisation, with full reorthogonalisation and thick restarts.
 //
 // It keeps orthonormal U and V and a small B such that A V = U B, and Aᴴ U = V Bᴴ but for the
-// newest block of V. The singular triplets of B approximate those of A, and their share in that
-// block is their residual.
+// newest block of V. The singular triplets of B approximate those of A, and their residuals
+// are the components of Aᴴ u along that block.
 
 #include <algorithm>
 #include <cmath>
@@ -19,17 +19,17 @@ namespace sparloom::detail {
 template <Scalar T>
 class block_lanczos {
  public:
-  /// Collective. `a` has no more columns than rows, and entries of moderate size. Blocks are as
-  /// wide as the `count` of wanted values, since a block finds no more copies of one than that.
-  block_lanczos(const network& net, const local_matrix<T>& a, const route& rows, const route& cols,
+  /// Collective. `a` has no more columns than rows, and entries scaled to about 1. The block size
+  /// is the `count` of wanted values, because it bounds the multiplicity that is found.
+  block_lanczos(const engine<T>& like, const local_matrix<T>& a, const product_routes& routes,
                 int count)
-      : team_(net.team),
+      : team_(like.team()),
         width_(count),
         dimension_(a.cols.owners.size()),
         kept_(narrow<int>(count + std::max<global_index>(count, 8), "the size of a basis")),
         capacity_(capacity_for(kept_, count, dimension_)),
-        forward_(net, a.entries, rows, cols, count),
-        backward_(net, adjoint(a, team_.threads()).entries, cols, rows, count),
+        forward_(wide_engine(like, a, routes, count)),
+        backward_(wide_engine(like, adjoint(a, team_.threads()), routes.transposed(), count)),
         U_(team_, a.rows, capacity_),
         V_(team_, a.cols, capacity_ + count),
         B_(static_cast<std::size_t>(capacity_) * capacity_),
@@ -41,21 +41,21 @@ class block_lanczos {
   /// Collective. Fills the bases, and restarts them from the best triplets. Returns the largest
   /// residual among the wanted ones.
   double cycle() {
-    std::vector<T> spill;
+    std::vector<T> coupling;
     int last = 0;
     while (V_.size() > U_.size() && V_.size() <= capacity_) {
       last = V_.size() - U_.size();
-      spill = step(last);
+      coupling = step(last);
     }
     const int size = U_.size();
     const int next = V_.size() - size;
     const square_svd<T> ritz = shared_svd(team_, size, B_.data(), capacity_);
 
-    std::vector<T> shares(static_cast<std::size_t>(next) * width_);
-    local_gemm<T>(next, width_, last, 1, {spill.data(), next}, {&ritz.left[size - last], size}, 0,
-                  shares.data(), next);
+    std::vector<T> residuals(static_cast<std::size_t>(next) * width_);
+    local_gemm<T>(next, width_, last, 1, {coupling.data(), next}, {&ritz.left[size - last], size},
+                  0, residuals.data(), next);
     std::vector<double> squares(width_);
-    for (std::size_t k = 0; k < shares.size(); ++k) squares[k / next] += std::norm(shares[k]);
+    for (std::size_t k = 0; k < residuals.size(); ++k) squares[k / next] += std::norm(residuals[k]);
 
     const int kept = std::min(kept_, size);
     U_.compress(size, kept, ritz.left.data());
@@ -80,7 +80,7 @@ class block_lanczos {
     U_.copy_to(0, width_, u.values.data(), width_);
     V_.copy_to(0, width_, v.values.data(), width_);
     std::vector<double> residuals(width_);
-    const auto add_misfit = [&](const buffer<T>& image, const std::vector<T>& vectors) {
+    const auto add_residual = [&](const buffer<T>& image, const std::vector<T>& vectors) {
       for (std::size_t k = 0; k < image.size(); ++k) {
         const auto value = static_cast<real_t<T>>(values_[k % width_]);
         residuals[k % width_] += std::norm(image[k] - value * vectors[k]);
@@ -88,9 +88,9 @@ class block_lanczos {
     };
     sync_errors(team_);
     forward_.multiply(v.values.data(), left_.data());
-    add_misfit(left_, u.values);
+    add_residual(left_, u.values);
     backward_.multiply(u.values.data(), right_.data());
-    add_misfit(right_, v.values);
+    add_residual(right_, v.values);
     team_.reduce(residuals, reduction::sum);
     for (double& residual : residuals) residual = std::sqrt(residual);
     return residuals;
@@ -99,8 +99,8 @@ class block_lanczos {
  private:
   /// A basis that would nearly fill the space fills it, which ends the work in one cycle.
   static int capacity_for(int kept, global_index width, global_index dimension) {
-    const global_index wished = kept + std::max<global_index>(6 * width, 32);
-    const global_index capacity = wished + width > dimension ? dimension : wished;
+    const global_index preferred = kept + std::max<global_index>(6 * width, 32);
+    const global_index capacity = preferred + width > dimension ? dimension : preferred;
     return static_cast<int>(narrow<int>(capacity + width, "the size of a basis") - width);
   }
 
@@ -131,8 +131,8 @@ class block_lanczos {
   global_index dimension_;
   int kept_;
   int capacity_;
-  dense_engine<T> forward_;
-  dense_engine<T> backward_;
+  engine<T> forward_;
+  engine<T> backward_;
   basis<T> U_;
   basis<T> V_;
   std::vector<T> B_;

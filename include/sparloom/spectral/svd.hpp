@@ -26,7 +26,7 @@ struct svd_options {
 /// but the vectors are the same on every rank.
 template <Scalar T>
 struct [[nodiscard]] svd_result {
-  std::vector<double> values{};  ///< falling, each as often as it is repeated
+  std::vector<double> values{};  ///< descending, with multiplicity
   std::vector<double> residuals{};  ///< √(‖A v − σ u‖² + ‖Aᴴ u − σ v‖²), computed afresh
   dense_rows<T> left{};             ///< orthonormal columns, with rows owned like those of A
   dense_rows<T> right{};            ///< the same, with rows owned like the columns of A
@@ -80,14 +80,13 @@ svd_result<T> svd(const basic_matrix<T>& a, int count, const svd_options& option
     detail::require_same(team, options.max_iterations, "the iteration limit");
     detail::check_singular_count(count, a.rows(), a.cols());
 
-    detail::engine<T>& held = engine_of(a);
+    const detail::engine<T>& held = engine_of(a);
     const bool wide = a.cols() > a.rows();
     detail::local_matrix<T> tall =
         wide ? adjoint(held.to_block(), team.threads()) : held.to_block();
     const int exponent = detail::rescale(team, tall.entries.values);
-    detail::block_lanczos<T> lanczos(held.net(), tall,
-                                     wide ? held.column_route() : held.row_route(),
-                                     wide ? held.row_route() : held.column_route(), count);
+    detail::block_lanczos<T> lanczos(held, tall, wide ? held.routes().transposed() : held.routes(),
+                                     count);
     tall.entries = {};
 
     const double aim = std::max<double>(tolerance / 2, std::numeric_limits<real_t<T>>::epsilon());

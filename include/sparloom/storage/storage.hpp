@@ -89,7 +89,7 @@ struct epilogue {
   }
 
   /// The same for the rows from `row` on.
-  [[nodiscard]] epilogue from(local_index row) const {
+  [[nodiscard]] epilogue from(entry_index row) const {
     const auto shifted = [row](const T* p) { return p != nullptr ? p + row : nullptr; };
     return {omega, shifted(d), shifted(b), beta, shifted(u), gamma, shifted(v)};
   }
@@ -144,6 +144,12 @@ class any_stored_rows {
   [[nodiscard]] const Part* get_if() const {
     const auto* found = dynamic_cast<const model<Part>*>(held_.get());
     return found != nullptr ? &found->part : nullptr;
+  }
+
+  /// What is held, which must be a `Part`.
+  template <class Part>
+  [[nodiscard]] Part& get() {
+    return static_cast<model<Part>&>(*held_).part;
   }
 
   /// `visit` into arrays, without a call per entry.

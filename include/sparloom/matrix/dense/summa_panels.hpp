@@ -6,55 +6,32 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/comm/exchange.hpp>
+#include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/packing.hpp>
 #include <sparloom/core/blas.hpp>
-#include <sparloom/core/threads.hpp>
+#include <sparloom/matrix/dense/grid_transfer.hpp>
 #include <sparloom/matrix/dense/summa_steps.hpp>
 
 namespace sparloom::detail {
 
-/// Some indices of one dimension, with their places in the holder's array, in a message and in the
-/// panel.
-struct selection {
-  struct places {
-    global_index array;
-    global_index message;
-    global_index panel;
-    global_index length;
-  };
-
-  void add(global_index array, global_index panel, global_index length) {
-    if (!runs.empty() && runs.back().array + runs.back().length == array &&
-        runs.back().panel + runs.back().length == panel) {
-      runs.back().length += length;
-    } else {
-      runs.push_back({array, size, panel, length});
-    }
-    size += length;
-  }
-
-  std::vector<places> runs;
-  global_index size = 0;
-};
-
 enum class operand { left, right };
 
-/// Brings one operand's panels to this rank. A panel is stored the way round that the operand is.
+/// Brings one operand's panels to this rank. A transposed operand has transposed panels.
 template <Scalar T>
 class panel_stream {
  public:
   /// Collective. `c` is the result's layout, and `first` the runs of the first step.
-  panel_stream(const network& net, cyclic_view<const T> a, op form, operand which,
-               const cyclic_layout& c, const std::vector<index_run>& first)
-      : a_(a),
+  panel_stream(const network& net, const grid_view<const T>& a, op form, operand which,
+               const grid_layout& c, const std::vector<index_run>& first)
+      : array_{a.values, a.stride, &run::source},
         form_(form),
         inner_is_columns_((which == operand::left) == (form == op::none)),
         inner_(inner_is_columns_ ? a.layout.cols : a.layout.rows),
         threads_(net.team.threads()) {
-    const cyclic_axis& held = inner_is_columns_ ? a.layout.rows : a.layout.cols;
-    const cyclic_axis& needed = which == operand::left ? c.rows : c.cols;
+    const grid_axis& held = inner_is_columns_ ? a.layout.rows : a.layout.cols;
+    const grid_axis& needed = which == operand::left ? c.rows : c.cols;
     const auto coordinate = [&](int rank, bool column) {
-      return column ? rank % c.cols.ranks : rank / c.cols.ranks;
+      return column ? rank % c.cols.holders() : rank / c.cols.holders();
     };
     const auto line_of = [&](int rank) { return coordinate(rank, which == operand::right); };
     const auto tile_between = [&](int sender, int receiver) {
@@ -66,11 +43,12 @@ class panel_stream {
     chosen_.runs.reserve(first.capacity());
     own_ = tile_between(rank, rank);
     outer_size_ = needed.count(line_of(rank));
-    plan moves{{}, {}, form == op::none ? shape::allgather : shape::sparse, line_of(rank)};
+    const bool along_lines = form == op::none && held == needed;
+    plan moves{{}, {}, along_lines ? shape::allgather : shape::sparse, line_of(rank)};
     for (int peer = 0; peer < net.team.size(); ++peer) {
       if (peer == rank) continue;
-      enlist(peer, tile_between(rank, peer), first, moves.send, sent_);
-      enlist(peer, tile_between(peer, rank), first, moves.recv, received_);
+      add_peer(peer, tile_between(rank, peer), first, moves.send, sent_);
+      add_peer(peer, tile_between(peer, rank), first, moves.recv, received_);
     }
     panel_.resize(outer_size_ * width_of(first));
     if (on_any_rank(net.team, !sent_.empty()))
@@ -83,11 +61,11 @@ class panel_stream {
   /// Collective. Starts to broadcast this rank's share of a step. The last panel stays valid.
   void start(const std::vector<index_run>& step) {
     if (!channel_) return;
-    T* out = reinterpret_cast<T*>(channel_->send_buffer().data());
+    T* out = outgoing<T>(*channel_);
     const selection& inner = select(step, own_.inner_holder);
     for (const tile& t : sent_) {
-      copy(t.outer, inner, a_.values.data(), a_.stride, &places::array, out + t.offset,
-           rows_of(t.outer.size, inner.size), &places::message);
+      copy(t.outer, inner, array_,
+           {out + t.offset, rows_of(t.outer.size, inner.size), &run::packed});
     }
     channel_->start();
   }
@@ -96,20 +74,18 @@ class panel_stream {
   factor<T> finish(const std::vector<index_run>& step) {
     const selection& mine = select(step, own_.inner_holder);
     if (!channel_ && mine.runs.size() == 1 && own_.outer.runs.size() == 1) {
-      const global_index first = mine.runs.front().array * (inner_is_columns_ ? a_.stride : 1);
-      return {a_.values.data() + first, static_cast<int>(a_.stride), form_};
+      const global_index first = mine.runs.front().source * (inner_is_columns_ ? array_.stride : 1);
+      return {array_.data + first, static_cast<int>(array_.stride), form_};
     }
-    const global_index stride = rows_of(outer_size_, width_of(step));
-    copy(own_.outer, mine, a_.values.data(), a_.stride, &places::array, panel_.data(), stride,
-         &places::panel);
+    const strided<T> panel{panel_.data(), rows_of(outer_size_, width_of(step)), &run::target};
+    copy(own_.outer, mine, array_, panel);
     if (channel_) channel_->finish();
     for (const tile& t : received_) {
-      const T* in = reinterpret_cast<const T*>(channel_->receive_buffer().data());
+      const T* in = incoming<T>(*channel_);
       const selection& inner = select(step, t.inner_holder);
-      copy(t.outer, inner, in + t.offset, rows_of(t.outer.size, inner.size), &places::message,
-           panel_.data(), stride, &places::panel);
+      copy(t.outer, inner, {in + t.offset, rows_of(t.outer.size, inner.size), &run::packed}, panel);
     }
-    return {panel_.data(), static_cast<int>(stride), form_};
+    return {panel.data, static_cast<int>(panel.stride), form_};
   }
 
   /// What is left of `panel` without its first `skipped` outer indices.
@@ -119,7 +95,7 @@ class panel_stream {
   }
 
  private:
-  using places = selection::places;
+  using run = selection::run;
 
   /// What one rank gives another in each step.
   struct tile {
@@ -128,19 +104,19 @@ class panel_stream {
     global_index offset = 0;  ///< in the channel's buffer
   };
 
-  /// The outer indices that `holder` has and `user` needs. Both axes have the same blocks.
-  static selection common(const cyclic_axis& held, int holder, const cyclic_axis& needed,
-                          int user) {
+  /// The outer indices that `holder` has and `user` needs.
+  static selection common(const grid_axis& held, int holder, const grid_axis& needed, int user) {
     selection both;
-    for (global_index at = 0; at < needed.count(user); at += needed.block) {
+    for (global_index at = 0, end = needed.count(user); at < end;) {
       const global_index i = needed.global(user, at);
-      if (held.holder(i) == holder)
-        both.add(held.local(i), at, std::min(held.block, held.size - i));
+      const global_index length = std::min(held.rest_of_run(i), needed.rest_of_run(i));
+      if (held.holder(i) == holder) both.add(held.local(i), at, length);
+      at += length;
     }
     return both;
   }
 
-  /// Borrowed until the next call. It never allocates, since steps do not vote.
+  /// Borrowed until the next call. It never allocates, since the steps do not synchronise errors.
   const selection& select(const std::vector<index_run>& step, int holder) {
     chosen_.runs.clear();
     chosen_.size = 0;
@@ -152,13 +128,12 @@ class panel_stream {
     return chosen_;
   }
 
-  void enlist(int peer, tile t, const std::vector<index_run>& first, side& s,
-              std::vector<tile>& tiles) {
+  void add_peer(int peer, tile t, const std::vector<index_run>& first, side& s,
+                std::vector<tile>& tiles) {
     const global_index size = t.outer.size * select(first, t.inner_holder).size;
     if (size == 0) return;
     t.offset = s.size();
-    s.peers.push_back(peer);
-    s.offsets.push_back(narrow<local_index>(t.offset + size, "the size of a panel"));
+    append_segment(s, peer, size, "the size of a panel");
     tiles.push_back(std::move(t));
   }
 
@@ -166,30 +141,16 @@ class panel_stream {
     return inner_is_columns_ ? outer : inner;
   }
 
-  /// Copies the selected entries between two column-major arrays.
-  void copy(const selection& outer, const selection& inner, const T* in, global_index in_stride,
-            global_index places::*in_place, T* out, global_index out_stride,
-            global_index places::*out_place) const {
-    const selection& rows = inner_is_columns_ ? outer : inner;
-    const selection& cols = inner_is_columns_ ? inner : outer;
-    const int threads = threads_for(rows.size * cols.size / 16, threads_);
-    on_threads(threads, [&](int t) {
-      for (const places& c : cols.runs) {
-        const global_index end = split_point(c.length, threads, t + 1);
-        for (global_index j = split_point(c.length, threads, t); j < end; ++j) {
-          for (const places& r : rows.runs) {
-            std::copy_n(in + (c.*in_place + j) * in_stride + r.*in_place, r.length,
-                        out + (c.*out_place + j) * out_stride + r.*out_place);
-          }
-        }
-      }
-    });
+  void copy(const selection& outer, const selection& inner, strided<const T> in,
+            strided<T> out) const {
+    copy_selected(inner_is_columns_ ? outer : inner, inner_is_columns_ ? inner : outer, in, out,
+                  threads_);
   }
 
-  cyclic_view<const T> a_;
+  strided<const T> array_;
   op form_;
   bool inner_is_columns_;
-  cyclic_axis inner_;
+  grid_axis inner_;
   int threads_;
   global_index outer_size_ = 0;
   selection chosen_;

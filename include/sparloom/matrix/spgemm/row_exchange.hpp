@@ -1,10 +1,8 @@
 #pragma once
 
-// Moving whole rows along the routes that vector entries take. Each stage exchanges the rows'
-// lengths, and then the rows themselves by the same plan, widened.
+// Matrix rows along the routes that vector entries take.
 
 #include <algorithm>
-#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
@@ -39,29 +37,16 @@ class arrived_rows {
   }
 
   /// Collective. Sends, for each slot of `from`, the sum of the rows that have come for it and of
-  /// the row of `a` that it numbers, if `a` has so many; and takes in rows for the slots of `to`.
+  /// row `slot` of `a`, if there is one; and receives rows for the slots of `to`.
   void exchange(const any_team& team, const side& from, const side& to, const local_matrix<T>& a) {
-    buffer<row_entry<T>> out;
-    std::vector<entry_index> out_ends{0};
-    std::vector<entry_index> lengths;
+    ragged_array<row_entry<T>> out{{0}, {}};
     for (const local_index slot : from.slots) {
-      append_row(out, slot, a);
-      lengths.push_back(std::ssize(out) - out_ends.back());
-      out_ends.push_back(std::ssize(out));
+      append_row(out.items, slot, a);
+      out.offsets.push_back(std::ssize(out.items));
     }
-    std::vector<entry_index> in_ends(to.size() + 1, 0);
-    const auto one_each = [](std::size_t position) { return position; };
-    transfer<entry_index>(team, from, lengths, one_each, to, std::span(in_ends).subspan(1),
-                          one_each);
-    std::partial_sum(in_ends.begin(), in_ends.end(), in_ends.begin());
-
-    auto& in = memory_.emplace_back(in_ends.back());
-    transfer<row_entry<T>>(
-        team, from, out, [&](std::size_t position) { return out_ends[position]; }, to, in,
-        [&](std::size_t position) { return in_ends[position]; });
-    for (std::size_t k = 0; k < to.slots.size(); ++k) {
-      rows_.push_back({to.slots[k], {in.data() + in_ends[k], in.data() + in_ends[k + 1]}});
-    }
+    ragged_array<row_entry<T>> in = exchange_lists(team, from, to, out);
+    for (std::size_t k = 0; k < to.slots.size(); ++k) rows_.push_back({to.slots[k], in.of(k)});
+    memory_.push_back(std::move(in.items));
     std::ranges::stable_sort(rows_, {}, &row::slot);
   }
 
@@ -90,25 +75,11 @@ class arrived_rows {
     out.erase(last + 1, out.end());
   }
 
-  /// `out_at` and `in_at` say where the items for a position of a side begin.
-  template <class V, class OutAt, class InAt>
-  static void transfer(const any_team& team, const side& from, std::span<const V> out,
-                       const OutAt& out_at, const side& to, std::span<V> in, const InAt& in_at) {
-    const auto sends = messages_of(from, std::as_bytes(out), [&](std::size_t p) {
-      return out_at(from.offsets[p]) * sizeof(V);
-    });
-    const auto receives = messages_of(to, std::as_writable_bytes(in), [&](std::size_t p) {
-      return in_at(to.offsets[p]) * sizeof(V);
-    });
-    sync_errors(team);
-    backend_of(team).transfer(sends, receives);
-  }
-
   std::vector<buffer<row_entry<T>>> memory_;
   std::vector<row> rows_;  // by slot
 };
 
-/// Collective. The rows of `a`, which has whole rows, for the wanted slots of `way`.
+/// Collective. The rows of the row-distributed `a` for the ghosts of `way`.
 template <Scalar T>
 arrived_rows<T> fetch_rows(const any_team& team, const route& way, const local_matrix<T>& a) {
   arrived_rows<T> arrived;
@@ -116,7 +87,7 @@ arrived_rows<T> fetch_rows(const any_team& team, const route& way, const local_m
   return arrived;
 }
 
-/// Collective. Sends the other rows of `a`, which are the wanted slots of `way`, to their owners.
+/// Collective. Sends the ghost rows of `a`, which are the ghosts of `way`, to their owners.
 template <Scalar T>
 arrived_rows<T> push_rows(const any_team& team, const route& way, const local_matrix<T>& a) {
   arrived_rows<T> arrived;
@@ -130,15 +101,15 @@ class merged_columns {
  public:
   template <class Rows>
   merged_columns(const index_map& before, const Rows& arrived) : cols{before.owners, before.rank} {
-    others_.insert(before.ghosts);
+    ghosts_.insert(before.ghosts);
     for (const auto& row : arrived) {
       for (const auto& entry : row.entries) {
-        if (!cols.owns(entry.column)) others_.insert(entry.column);
+        if (!cols.owns(entry.column)) ghosts_.insert(entry.column);
       }
     }
-    cols.adopt(others_);
+    cols.adopt(ghosts_);
     owned_ = cols.owned();
-    for (const global_index j : before.ghosts) renumbered_.push_back(others_.number(j));
+    for (const global_index j : before.ghosts) renumbered_.push_back(ghosts_.number(j));
   }
 
   /// Gives the wider numbering to `a`, whose columns these were.
@@ -150,12 +121,12 @@ class merged_columns {
     a.entries.cols = cols.size();
   }
 
-  [[nodiscard]] local_index of_global(global_index j) const { return cols.local(j, others_); }
+  [[nodiscard]] local_index of_global(global_index j) const { return cols.local(j, ghosts_); }
 
   index_map cols;
 
  private:
-  index_set others_;
+  index_set ghosts_;
   local_index owned_ = 0;
   std::vector<local_index> renumbered_;
 };

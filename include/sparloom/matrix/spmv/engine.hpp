@@ -15,19 +15,33 @@
 
 namespace sparloom::detail {
 
-/// The one product that every composition runs: y = fold(A_local · expand(x)).
+struct product_routes {
+  route expand;  ///< of the columns
+  route fold;    ///< of the rows
+
+  [[nodiscard]] product_routes transposed() const { return {fold, expand}; }
+};
+
+/// The one product that every composition runs: y = fold(A_local · expand(x)), for one vector or
+/// for the `width` of its format, as row-major arrays.
 ///
-/// The rank's block is kept as four quarters, by whether a row and a column are owned, so that the
-/// quarters which need no messages are multiplied while the messages travel.
+/// The local matrix is split 2 × 2, into owned and ghost rows and columns. The diagonal block needs
+/// no messages, and is multiplied while they travel.
 template <Scalar T>
 class engine {
  public:
   /// Collective.
-  engine(const network& net, local_format<T> format, const local_matrix<T>& a, placement where = {})
-      : engine(net, std::move(format), diag_offd<T>(a, net.team.threads()), std::move(where)) {}
+  engine(const network& net, local_format<T> format, const local_matrix<T>& a,
+         const placement& where = {})
+      : engine(net, std::move(format), diag_offd<T>(a, net.team.threads()), where) {}
 
   /// Collective.
-  engine(network net, local_format<T> format, const diag_offd<T>& a, placement where)
+  engine(const network& net, local_format<T> format, const diag_offd<T>& a, const placement& where)
+      : engine(net, std::move(format), a, where, routes_for(net, a, where)) {}
+
+  /// Collective. With routes that were made for the ghosts of `a`.
+  engine(network net, local_format<T> format, const diag_offd<T>& a, placement where,
+         product_routes routes)
       : net_(std::move(net)),
         format_(std::move(format)),
         where_(std::move(where)),
@@ -35,12 +49,9 @@ class engine {
         cols_(a.cols),
         offsets_(a.offsets()),
         nnz_(sum_all(net_.team, offsets_.back())),
-        expand_route_(
-            product_route<T>(net_, cols_.owners, cols_.ghosts, where_.expand, direction::expand)),
-        fold_route_(
-            product_route<T>(net_, rows_.owners, rows_.ghosts, where_.fold, direction::fold)),
-        expand_(net_, expand_route_, direction::expand),
-        fold_(net_, fold_route_, direction::fold) {
+        routes_(std::move(routes)),
+        expand_(net_, routes_.expand, direction::expand, format_.width),
+        fold_(net_, routes_.fold, direction::fold, format_.width) {
     store(a, 0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
     store(a, rows_.owned(), rows_.size(), ghost_by_owned_, ghost_by_ghost_);
   }
@@ -55,10 +66,9 @@ class engine {
         cols_(other.cols_),
         offsets_(other.offsets_),
         nnz_(other.nnz_),
-        expand_route_(other.expand_route_),
-        fold_route_(other.fold_route_),
-        expand_(net_, expand_route_, direction::expand),
-        fold_(net_, fold_route_, direction::fold),
+        routes_(other.routes_),
+        expand_(net_, routes_.expand, direction::expand, format_.width),
+        fold_(net_, routes_.fold, direction::fold, format_.width),
         owned_by_owned_(other.owned_by_owned_, convert),
         owned_by_ghost_(other.owned_by_ghost_, convert),
         ghost_by_owned_(other.ghost_by_owned_, convert),
@@ -69,7 +79,7 @@ class engine {
   [[nodiscard]] bool holds_only() const {
     return std::ranges::all_of(
         std::array{&owned_by_owned_, &owned_by_ghost_, &ghost_by_owned_, &ghost_by_ghost_},
-        [](const threaded_rows<T>* quarter) { return quarter->template holds_only<Part>(); });
+        [](const threaded_rows<T>* block) { return block->template holds_only<Part>(); });
   }
 
   /// Collective, and free of allocation. Stores `then` of A x in y.
@@ -101,8 +111,22 @@ class engine {
         time_stages_as(&phase_times::fold));
   }
 
-  /// Local. The block that this was made from.
-  [[nodiscard]] local_matrix<T> to_block() {
+  /// Local. Calls `f(part, its first local row, whether its columns are the ghosts)` for each
+  /// stored block, on its thread. Each must be a `Part`. Those in owned columns come first.
+  template <class Part, class F>
+  void for_each_block(const F& f) {
+    const auto visit = [&f](threaded_rows<T>& block, local_index offset, bool ghost_columns) {
+      block.template for_each_block<Part>(
+          [&](Part& part, local_index first) { f(part, offset + first, ghost_columns); });
+    };
+    visit(owned_by_owned_, 0, false);
+    visit(ghost_by_owned_, rows_.owned(), false);
+    visit(owned_by_ghost_, 0, true);
+    visit(ghost_by_ghost_, rows_.owned(), true);
+  }
+
+  /// Local. The local matrix that this was made from.
+  [[nodiscard]] local_matrix<T> to_block() const {
     local_csr<T> out{cols_.size(), offsets_, buffer<local_index>(offsets_.back()),
                      buffer<T>(offsets_.back())};
     buffer<entry_index> next = offsets_;
@@ -114,7 +138,7 @@ class engine {
   }
 
   /// Collective. The transposed matrix, with its entries on the same ranks.
-  [[nodiscard]] engine make_transpose() { return make_transpose(to_block()); }
+  [[nodiscard]] engine make_transpose() const { return make_transpose(to_block()); }
 
   /// Collective. The same for `a`, which is `to_block()` with other values.
   [[nodiscard]] engine make_transpose(const local_matrix<T>& a) const {
@@ -124,7 +148,8 @@ class engine {
 
   /// Collective.
   [[nodiscard]] traffic count_traffic() const {
-    const traffic mine = traffic_of_rank(team().nodes(), team().rank(), expand_route_, fold_route_);
+    const traffic mine =
+        traffic_of_rank(team().nodes(), team().rank(), routes_.expand, routes_.fold);
     return combined(gather_each(team(), mine));
   }
 
@@ -139,8 +164,9 @@ class engine {
   [[nodiscard]] const local_format<T>& format() const { return format_; }
   [[nodiscard]] const index_map& rows() const { return rows_; }
   [[nodiscard]] const index_map& cols() const { return cols_; }
-  [[nodiscard]] const route& row_route() const { return fold_route_; }
-  [[nodiscard]] const route& column_route() const { return expand_route_; }
+  [[nodiscard]] const product_routes& routes() const { return routes_; }
+  [[nodiscard]] const route& row_route() const { return routes_.fold; }
+  [[nodiscard]] const route& column_route() const { return routes_.expand; }
   [[nodiscard]] process_grid grid() const { return where_.grid; }
   [[nodiscard]] entry_index nnz() const { return nnz_; }
   [[nodiscard]] entry_index local_nnz() const { return offsets_.back(); }
@@ -148,6 +174,14 @@ class engine {
  private:
   template <Scalar>
   friend class engine;
+
+  static product_routes routes_for(const network& net, const diag_offd<T>& a,
+                                   const placement& where) {
+    route expand =
+        product_route<T>(net, a.cols.owners, a.cols.ghosts, where.expand, direction::expand);
+    route fold = product_route<T>(net, a.rows.owners, a.rows.ghosts, where.fold, direction::fold);
+    return {std::move(expand), std::move(fold)};
+  }
 
   void store(const diag_offd<T>& a, local_index first, local_index end, threaded_rows<T>& by_owned,
              threaded_rows<T>& by_ghost) const {
@@ -166,8 +200,7 @@ class engine {
   index_map cols_;
   buffer<entry_index> offsets_;
   entry_index nnz_;
-  route expand_route_;
-  route fold_route_;
+  product_routes routes_;
   exchange<T> expand_;
   exchange<T> fold_;
   threaded_rows<T> owned_by_owned_;

@@ -20,6 +20,7 @@ struct local_format {
 
   std::function<any_stored_rows<T>(const row_view<T>&)> store;
   std::function<thread_blocks(std::span<const entry_index>, int)> assign;
+  local_index width = 1;  ///< the vectors that the stored rows multiply at once
 };
 
 }  // namespace sparloom::detail

@@ -14,23 +14,9 @@
 
 namespace sparloom::detail {
 
-/// Dense rows of `width` values in two arrays: the `count` that a rank owns, and then the others.
-template <class T>
-struct split_rows {
-  T* owned;
-  local_index count;
-  T* others;
-  std::ptrdiff_t width;
-
-  [[gnu::always_inline]] T* operator[](local_index i) const {
-    const bool mine = i < count;
-    return (mine ? owned : others) + (i - (mine ? 0 : count)) * width;
-  }
-};
-
-/// Multiplies a few sparse rows at a time. With `Prefetch` it fetches the dense rows of later
-/// entries, and without `Ghosts` all the rows' columns are owned.
-template <Scalar T, bool Prefetch, bool Ghosts>
+/// Y = A X, or with `Adds` Y += A X, for a few sparse rows. With `Prefetch` it fetches the rows of
+/// X that later entries need.
+template <Scalar T, bool Prefetch, bool Adds>
 struct strip_product {
   using real = real_t<T>;
 
@@ -38,9 +24,11 @@ struct strip_product {
   template <int Bytes, int Count = 4>
   [[gnu::always_inline]] void cover(std::ptrdiff_t at = 0) const {
     constexpr std::ptrdiff_t reals = std::ptrdiff_t{Count} * simd<real, Bytes>::lanes;
-    const std::ptrdiff_t end = x.width * (is_complex<T> ? 2 : 1);
+    const std::ptrdiff_t end = width * (is_complex<T> ? 2 : 1);
     for (; at + reals <= end; at += reals) {
-      for (local_index i = rows.begin; i < rows.end; ++i) tile<Bytes, Count>(i, at);
+      for (local_index i = rows.begin; i < rows.end; ++i) {
+        if (!Adds || offsets[i] < offsets[i + 1]) tile<Bytes, Count>(i, at);
+      }
     }
     if constexpr (Count > 1) {
       cover<Bytes, Count / 2>(at);
@@ -75,12 +63,17 @@ struct strip_product {
         if constexpr (is_complex<T>) by_imag[v] += values[k].imag() * part;
       }
     }
-    real* const out = reinterpret_cast<real*>(y[i]) + at;
+    real* const out = reinterpret_cast<real*>(y + (i - rows.begin) * width) + at;
 #pragma GCC unroll 4
     for (int v = 0; v < Count; ++v) {
       for (int l = 0; is_complex<T> && l + 1 < lanes; l += 2) {
         by_real[v][l] -= by_imag[v][l + 1];
         by_real[v][l + 1] += by_imag[v][l];
+      }
+      if constexpr (Adds) {
+        vector before;
+        load(before, out + v * lanes);
+        by_real[v] += before;
       }
       prefetch_ahead(out + v * lanes);
       store(out + v * lanes, by_real[v]);
@@ -88,7 +81,7 @@ struct strip_product {
   }
 
   [[gnu::always_inline]] const real* dense_row(local_index j, std::ptrdiff_t at) const {
-    return reinterpret_cast<const real*>(Ghosts ? x[j] : x.owned + j * x.width) + at;
+    return reinterpret_cast<const real*>(x + j * width) + at;
   }
 
   const entry_index* offsets;
@@ -96,8 +89,9 @@ struct strip_product {
   const T* values;
   row_range rows;
   entry_index ahead;
-  split_rows<const T> x;
-  split_rows<T> y;
+  const T* x;
+  T* y;  ///< the first of the `rows`
+  std::ptrdiff_t width;
 };
 
 /// Whether one of the first few `rows` is the row before it, moved by a column, going by their
@@ -113,37 +107,27 @@ bool begins_as_stencil(const local_csr<T>& a, row_range rows) {
   return false;
 }
 
-/// The `rows` of Y = A X, on the calling thread.
+/// The `rows` of A X, on the calling thread, stored in `y` or added to it. X and Y are row-major,
+/// and `y` is the first of these rows. The rows of A should fit the cache, as each tile reads them.
 template <Scalar T>
-void multiply_dense(const local_csr<T>& a, row_range rows, split_rows<const T> x, split_rows<T> y,
-                    instruction_set set = best_instruction_set()) {
-  constexpr local_index strip_rows = 64;
+void multiply_strip(const local_csr<T>& a, row_range rows, const T* x, T* y, std::ptrdiff_t width,
+                    bool adds, instruction_set set = best_instruction_set()) {
   constexpr entry_index look_ahead = 64;
-  const auto last_column = [&](local_index i) {
-    return a.offsets[i] < a.offsets[i + 1] ? a.columns[a.offsets[i + 1] - 1] : 0;
+  const auto run = [&](auto prefetch, auto add) {
+    const entry_index ahead = std::min(look_ahead, a.offsets.back() - a.offsets[rows.end]);
+    const strip_product<T, decltype(prefetch)::value, decltype(add)::value> product{
+        a.offsets.data(), a.columns.data(), a.values.data(), rows, ahead, x, y, width};
+    run_vectorised<real_t<T>>(set, [&product](auto bytes) {
+      const auto own = product;  // which no store can change, so it stays in registers
+      own.template cover<decltype(bytes)::value>();
+    });
   };
-  for (row_range strip{0, rows.begin}; strip.end < rows.end;) {
-    strip = {strip.end, strip.end + std::min(strip_rows, rows.end - strip.end)};
-    const auto run = [&](auto prefetch, auto split) {
-      const entry_index ahead = std::min(look_ahead, a.offsets.back() - a.offsets[strip.end]);
-      const strip_product<T, decltype(prefetch)::value, decltype(split)::value> product{
-          a.offsets.data(), a.columns.data(), a.values.data(), strip, ahead, x, y};
-      run_vectorised<real_t<T>>(set, [&product](auto bytes) {
-        const auto own = product;  // which no store can change, so it stays in registers
-        own.template cover<decltype(bytes)::value>();
-      });
-    };
-    bool ghosts = false;
-    for (local_index i = strip.begin; a.cols > x.count && i < strip.end && !ghosts; ++i) {
-      ghosts = last_column(i) >= x.count;
-    }
-    if (!ghosts && begins_as_stencil(a, strip)) {
-      run(std::false_type{}, std::false_type{});
-    } else if (a.cols > x.count) {
-      run(std::true_type{}, std::true_type{});
-    } else {
-      run(std::true_type{}, std::false_type{});
-    }
+  if (adds) {
+    run(std::true_type{}, std::true_type{});
+  } else if (begins_as_stencil(a, rows)) {
+    run(std::false_type{}, std::false_type{});
+  } else {
+    run(std::true_type{}, std::false_type{});
   }
 }
 
@@ -177,16 +161,17 @@ template <std::floating_point T, int Bytes>
   return sum;
 }
 
-/// Sets each entry (i, j) in the `rows` of `a` to `scale` times the dot product of `q[i]` and
-/// `k[j]`, on the calling thread.
+/// Sets each entry (i, j) of `a` to `scale` times the dot product of row i of `q` and row j of
+/// `k`, on the calling thread.
 template <std::floating_point T>
-void sample_dense(local_csr<T>& a, row_range rows, split_rows<const T> q, split_rows<const T> k,
-                  T scale, instruction_set set = best_instruction_set()) {
-  run_vectorised<T>(set, [&a, rows, q, k, scale](auto bytes) {
-    for (local_index i = rows.begin; i < rows.end; ++i) {
-      const T* left = q[i];
+void sample_dense(local_csr<T>& a, const T* q, const T* k, std::ptrdiff_t width, T scale,
+                  instruction_set set = best_instruction_set()) {
+  run_vectorised<T>(set, [&a, q, k, width, scale](auto bytes) {
+    for (local_index i = 0; i < a.rows(); ++i) {
+      const T* left = q + i * width;
       for (entry_index e = a.offsets[i]; e < a.offsets[i + 1]; ++e) {
-        a.values[e] = scale * dense_dot<T, decltype(bytes)::value>(left, k[a.columns[e]], q.width);
+        a.values[e] =
+            scale * dense_dot<T, decltype(bytes)::value>(left, k + a.columns[e] * width, width);
       }
     }
   });
