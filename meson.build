@@ -53,6 +53,7 @@ endif
 product_parts = ['storage', 'matrix']  # what a single-precision cycle needs of its scalar
 other_parts = [
   'setup',
+  'ilu',
   'assembly',
   'io',
 ]

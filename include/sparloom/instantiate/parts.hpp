@@ -5,6 +5,7 @@
 #include <sparloom/api.hpp>  // first, because `extern template` may not follow an instantiation
 
 #include <sparloom/instantiate/assembly.hpp>
+#include <sparloom/instantiate/ilu.hpp>
 #include <sparloom/instantiate/io.hpp>
 #include <sparloom/instantiate/io_common.hpp>
 #include <sparloom/instantiate/matrix.hpp>
@@ -17,4 +18,5 @@
   SPARLOOM_INSTANTIATE_MATRIX(T)
 
 #define SPARLOOM_INSTANTIATE_OTHER_PARTS(T) \
-  SPARLOOM_INSTANTIATE_SETUP(T) SPARLOOM_INSTANTIATE_ASSEMBLY(T) SPARLOOM_INSTANTIATE_IO(T)
+  SPARLOOM_INSTANTIATE_SETUP(T)             \
+  SPARLOOM_INSTANTIATE_ILU(T) SPARLOOM_INSTANTIATE_ASSEMBLY(T) SPARLOOM_INSTANTIATE_IO(T)
