@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include <sparloom/core/hash.hpp>
 #include <sparloom/runtime/policies.hpp>
 
 #include "support/products.hpp"
@@ -249,6 +252,26 @@ TEST_CASE("a transport delivers every byte of a plan", "[wide][hosts]") {
   for (const auto& [name, transport] : all_transports()) {
     CAPTURE(name);
     if (!name.starts_with("tap")) check_conformance(test::world(), transport);
+  }
+}
+
+TEST_CASE("a sparse all-to-all finds its senders, round after round", "[wide][hosts]") {
+  const auto& team = test::world();
+  const int p = team.size();
+  for (int round = 0; round < 60; ++round) {
+    // From no messages in round 0 to nearly all in round 5, with the lengths drawn anew each time.
+    const auto list = [&](int from, int to) {
+      const std::uint64_t draw = sl::detail::hash((round * p + from) * p + to);
+      return std::vector<int>(static_cast<int>(draw % 6) < round % 6 ? draw / 6 % 4 + 1 : 0,
+                              from * p + to);
+    };
+    std::vector<int> sent;
+    for (int to = 0; to < p; ++to)
+      std::ranges::copy(list(team.rank(), to), std::back_inserter(sent));
+    const auto in = sl::detail::sparse_all_to_all(
+        team, sl::detail::grouped_by_rank<int>(team, sent, [p](int item) { return item % p; }));
+    for (int from = 0; from < p; ++from)
+      REQUIRE(std::ranges::equal(in.of(from), list(from, team.rank())));
   }
 }
 

@@ -196,6 +196,18 @@ inline void add_product_scenes(scenes& all, const stage& s) {
       return checksum(out) + checksum(head.weights());
     });
   });
+  all.emplace_back("gemm on rows", [&](trial& t) {
+    const auto owners = sl::ownership::even(13, s.team.size());
+    sl::dense_rows<double> a{13, part_of(small_numbers<double>(169, 1), owners, s.team.rank(), 13)};
+    sl::dense_rows<double> c = a;
+    sl::partition::block_cyclic partitioner{{}, 2, 3};
+    t.shorten(a.values, "whole rows");
+    t.differ(partitioner.row_block, 1);
+    t.call([&] {
+      sl::gemm(s.team, partitioner, sl::p2p{}, a, a, c, {.beta = 1, .panel = 4});
+      return checksum(c.values);
+    });
+  });
   all.emplace_back("gemm", [&](trial& t) {
     const auto [height, width] = sl::detail::fitted({}, s.team.size());
     sl::cyclic_layout layout{{23, 3, height}, {23, 3, width}};

@@ -60,7 +60,7 @@ inline bool same_on_all_ranks(const any_team& team, std::uint64_t digest) {
   return least == most;
 }
 
-/// Refuses an argument that differs between ranks, where it would send them down different paths.
+/// Refuses an argument that differs between ranks, and would make them branch differently.
 template <class V>
 void require_same(const any_team& team, V value, std::string_view what) {
   const auto [least, most] = extremes(team, value);

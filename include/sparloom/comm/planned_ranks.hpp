@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <utility>
 #include <vector>
@@ -33,8 +34,8 @@ class planned_ranks {
     });
   }
 
-  /// Collective. Sends each item to its `peer`, and returns what each planned rank receives: in
-  /// the order of the senders, with the sender as `peer`.
+  /// Collective. Sends each item to its `peer`, by which they are sorted. Returns what each planned
+  /// rank receives: in the order of the senders, with the sender as `peer`.
   template <class V>
   [[nodiscard]] std::vector<buffer<V>> deliver(std::vector<buffer<V>> out) const {
     std::vector<buffer<V>> in(count_);
@@ -47,8 +48,11 @@ class planned_ranks {
       }
       return in;
     }
-    const auto peer = [](const V& item) { return item.peer; };
-    rank_buffers<V> moving = grouped_by_rank<V>(team_, std::exchange(out.front(), {}), peer);
+    rank_buffers<V> moving{{0}, std::move(out.front())};
+    for (int to = 0; to < team_.size(); ++to) {
+      const auto end = std::ranges::upper_bound(moving.items, to, {}, &V::peer);
+      moving.offsets.push_back(end - moving.items.begin());
+    }
     moving = sparse_all_to_all(team_, moving);
     for (int from = 0; from < team_.size(); ++from) {
       for (auto k = moving.offsets[from]; k < moving.offsets[from + 1]; ++k)

@@ -11,7 +11,7 @@
 namespace sparloom::detail {
 
 /// Collective. The slowest rank's seconds for one call of `run`, as the mean of `calls`. One more
-/// call goes first, which makes the connections and brings neighbours into step.
+/// call goes first, as a warm-up.
 template <class Run>
 double seconds_per_call(const any_team& team, int calls, const Run& run) {
   sync_errors(team);

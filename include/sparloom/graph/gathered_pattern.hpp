@@ -12,7 +12,7 @@
 
 namespace sparloom::detail {
 
-/// An undirected graph in CSR arrays, with rising neighbours and without loops.
+/// An undirected graph in CSR arrays, with sorted neighbours and without loops.
 struct adjacency {
   std::vector<entry_index> offsets;
   buffer<local_index> neighbours;

@@ -22,8 +22,8 @@ struct attention_options {
 
 namespace detail {
 
-/// Σ exp(score) over part of a row, as `sum` · exp(`peak`), so that nothing overflows. Parts add up
-/// like numbers, so a fold gives each row's total.
+/// Σ exp(score) over part of a row, as `sum` · exp(`peak`), so that nothing overflows. This is the
+/// online softmax: `+=` merges parts, so a fold gives each row's total.
 template <std::floating_point T>
 struct exp_sum {
   T peak = std::numeric_limits<T>::lowest();

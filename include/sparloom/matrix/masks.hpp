@@ -19,7 +19,7 @@
 namespace sparloom {
 namespace detail {
 
-/// `append(i, columns)` adds the rising columns of row i.
+/// `append(i, columns)` adds the sorted columns of row i.
 template <Scalar T, class Append>
 csr_rows<T> mask_rows(const any_team& team, global_index n,
                       std::initializer_list<global_index> sizes, global_index least,

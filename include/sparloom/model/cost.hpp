@@ -102,7 +102,7 @@ class cost_model {
     return f;
   }
 
-  /// Messages to other nodes wait for the narrowest of the rank, its node and its switch.
+  /// The maximum over ranks of latency + on-node + max(rank, node, switch) + queue search.
   [[nodiscard]] double slowest(std::span<const load> loads, int uplinks) const {
     double longest = 0;
     for (const auto way : {&load::out, &load::in}) {

@@ -16,7 +16,7 @@ struct timed_message {
   int bytes;
   double seconds;
 
-  /// Makes a squared error relative. A time below a nanosecond is the clock's failure to tell.
+  /// 1/t², for a least-squares fit of relative errors. Times below 1 ns count as 1 ns.
   [[nodiscard]] double weight() const { return 1 / std::max(seconds * seconds, 1e-18); }
 };
 
@@ -49,7 +49,7 @@ inline message_cost fit_line(std::span<const timed_message> samples) {
   return {(y - beta * x) / w, beta};
 }
 
-/// The two limits and three lines that fit best. There must be nine `samples` or more, by rising
+/// The two limits and three lines that fit best. There must be nine `samples` or more, sorted by
 /// size. A limit is the power of two above the last size below it.
 inline locality_costs fit_protocols(std::span<const timed_message> samples) {
   constexpr std::size_t fewest = 3;

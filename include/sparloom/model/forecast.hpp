@@ -89,7 +89,7 @@ class forecaster {
 
  private:
   /// An expand or a fold.
-  struct half {
+  struct phase {
     std::vector<traffic> sent;  // by rank
     bounded_seconds seconds;
   };
@@ -109,8 +109,8 @@ class forecaster {
     const double mean = static_cast<double>(entries_.offsets.back()) / rows_.ranks();
     std::vector<product_forecast> all;
     for (const routing_policy& way : routings) {
-      half expand = best_half(way, cols_, held.cols, where.expand, direction::expand);
-      const half fold = best_half(way, rows_, held.rows, where.fold, direction::fold);
+      phase expand = best_phase(way, cols_, held.cols, where.expand, direction::expand);
+      const phase fold = best_phase(way, rows_, held.rows, where.fold, direction::fold);
       for (int r = 0; r < rows_.ranks(); ++r)
         expand.sent[r] = in_turn(expand.sent[r], fold.sent[r]);
       all.push_back({combined(expand.sent), where.grid, most, most == 0 ? 1 : most / mean,
@@ -122,21 +122,21 @@ class forecaster {
   }
 
   /// By the alternative router, if there is one and the model finds it faster.
-  [[nodiscard]] half best_half(const routing_policy& way, const ownership& owners,
-                               const std::vector<std::vector<global_index>>& ghosts,
-                               const std::optional<grid_lines>& lines, direction towards) const {
-    half usual = half_of(way.usual, owners, ghosts, lines, towards);
+  [[nodiscard]] phase best_phase(const routing_policy& way, const ownership& owners,
+                                 const std::vector<std::vector<global_index>>& ghosts,
+                                 const std::optional<grid_lines>& lines, direction towards) const {
+    phase usual = phase_of(way.usual, owners, ghosts, lines, towards);
     if (!way.alternative || node_of_.back() == 0) return usual;
-    half other = half_of(way.alternative, owners, ghosts, lines, towards);
+    phase other = phase_of(way.alternative, owners, ghosts, lines, towards);
     return std::move(other.seconds.least < usual.seconds.least ? other : usual);
   }
 
-  [[nodiscard]] half half_of(const any_router& way, const ownership& owners,
-                             const std::vector<std::vector<global_index>>& ghosts,
-                             const std::optional<grid_lines>& lines, direction towards) const {
+  [[nodiscard]] phase phase_of(const any_router& way, const ownership& owners,
+                               const std::vector<std::vector<global_index>>& ghosts,
+                               const std::optional<grid_lines>& lines, direction towards) const {
     const std::vector<std::span<const global_index>> lists(ghosts.begin(), ghosts.end());
     const std::vector<route> routes = halo_routes(ranks(), way, owners, lists, lines);
-    half h{{}, cost_model(model_, node_of_).seconds(ranks(), routes, towards, word_)};
+    phase h{{}, cost_model(model_, node_of_).seconds(ranks(), routes, towards, word_)};
     for (int r = 0; r < owners.ranks(); ++r) {
       h.sent.push_back(traffic_of_rank(node_of_, r, routes[r], towards));
     }

@@ -57,8 +57,8 @@ inline int place_among(const any_team& team, std::span<const int> labels) {
   return static_cast<int>(std::ranges::count(labels.first(team.rank()), labels[team.rank()]));
 }
 
-/// Collective. The ranks of a node that share a socket give the same `socket`. Whichever distance
-/// the nodes do not offer is taken to cost what the other does.
+/// Collective. The ranks of a node that share a socket give the same `socket`. If only one of the
+/// socket and node distances can be measured, it stands for both.
 inline void measure_node(const any_team& team, const exchange_timer& timer, int socket,
                          machine& m) {
   const std::vector<int> labels = gather_each(team, socket);
@@ -78,8 +78,8 @@ inline void measure_node(const any_team& team, const exchange_timer& timer, int 
   m.sockets = within.exist() ? static_cast<int>(max_all(team, sockets)) : 1;
 }
 
-/// Collective. A rank's own costs are measured while it has its node's link to itself, and the
-/// node's while all its ranks send.
+/// Collective. `network` is measured with one sender on each node, and `injection` with all ranks
+/// sending, as in the max-rate model.
 inline void measure_network(const any_team& team, const exchange_timer& timer, machine& m) {
   const int node = team.nodes()[team.rank()];
   const int place = place_among(team, team.nodes());
@@ -101,7 +101,7 @@ inline void measure_network(const any_team& team, const exchange_timer& timer, m
   const rings far = one_rank_a_node(node % per_switch);
   if (!far.exist()) return;
   m.switches.latency = std::max(0.0, far.latency() - m.network.latency);
-  // Uplinks that these senders cannot fill are taken to be no slower than a node's own link.
+  // The uplinks count as the bottleneck only if a byte takes 20% longer than within a switch.
   const double each = far.byte_seconds();
   const int crossing = std::min(per_switch, std::ranges::max(team.nodes()) + 1 - per_switch);
   constexpr double slowed = 1.2;

@@ -37,7 +37,7 @@ inline exchange_timer real_timer(const any_team& team, int repeats) {
   };
 }
 
-/// Ranks that give the same label form a ring; those that give none sit out. All is collective.
+/// Ranks that give the same label form a ring; those that give none are idle. All is collective.
 class rings {
  public:
   rings(any_team team, exchange_timer timer, std::optional<int> label)
@@ -59,7 +59,7 @@ class rings {
     return std::ranges::max(count);
   }
 
-  /// An exchange in which each rank deals `messages` of `words` doubles to those that follow it.
+  /// An exchange in which each rank sends `messages` of `words` doubles, round-robin over its ring.
   [[nodiscard]] double seconds(int messages, int words) const {
     const auto size = std::ssize(ring_);
     const auto place = std::ranges::find(ring_, team_.rank()) - ring_.begin();

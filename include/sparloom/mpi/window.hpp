@@ -3,8 +3,8 @@
 // MPI windows whose handles never communicate when they are destroyed.
 //
 // MPI_Win_free waits for all ranks, so plain RAII would hang as soon as one rank unwinds alone. A
-// handle only retires its window. Windows that all their ranks have retired are freed when the same
-// ranks next open one, and the rest at MPI_Finalize.
+// handle only releases its reference. Windows that all their ranks have released are freed when the
+// same ranks next open one, and the rest at MPI_Finalize.
 
 #include <boost/mpi/group.hpp>
 
@@ -34,7 +34,7 @@ struct window {
   }
 };
 
-/// The windows of this process, oldest first. One is retired when only this list refers to it.
+/// The windows of this process, oldest first. One is unused when only this list refers to it.
 class window_registry {
  public:
   /// MPI owns the registry, as an attribute of MPI_COMM_SELF, and ends it at MPI_Finalize.
@@ -55,7 +55,7 @@ class window_registry {
   /// Collective. A window of `bytes` on this rank.
   std::shared_ptr<window> open(const mpi::team& team, std::size_t bytes,
                                const std::vector<int>& origins, const std::vector<int>& targets) {
-    free_retired(team);
+    free_unused(team);
     std::list<std::shared_ptr<window>> fresh{std::make_shared<window>()};
     window& w = *fresh.front();
     sync_errors(team);
@@ -88,21 +88,21 @@ class window_registry {
   }
 
   /// Ranks list the windows that they share in the same order, having made them together.
-  void free_retired(const mpi::team& team) {
+  void free_unused(const mpi::team& team) {
     const boost::mpi::group ranks = team.communicator().group();
     std::vector<std::list<std::shared_ptr<window>>::iterator> shared;
-    std::vector<std::int64_t> retired;
+    std::vector<std::int64_t> unused;
     for (auto w = windows_.begin(); w != windows_.end(); ++w) {
       int relation = MPI_UNEQUAL;
       MPI_Group_compare((*w)->everyone, ranks, &relation);
       if (relation == MPI_UNEQUAL) continue;
       shared.push_back(w);
-      retired.push_back(w->use_count() == 1 ? 1 : 0);
+      unused.push_back(w->use_count() == 1 ? 1 : 0);
     }
     sync_errors(team);
-    team.reduce(retired, reduction::min);
+    team.reduce(unused, reduction::min);
     for (std::size_t k = 0; k < shared.size(); ++k) {
-      if (retired[k] == 0) continue;
+      if (unused[k] == 0) continue;
       (*shared[k])->release();
       windows_.erase(shared[k]);
     }

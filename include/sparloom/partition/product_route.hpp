@@ -31,15 +31,15 @@ inline bool crosses_less(const any_team& team, const route& other, const route& 
 template <class V>
 bool wins_trial(const network& net, const route& other, const route& usual, direction towards) {
   constexpr int calls = 4;
-  trial<V> challenger(net, other, towards);
-  trial<V> holder(net, usual, towards);
-  double challenger_best = std::numeric_limits<double>::infinity();
-  double holder_best = challenger_best;
-  for (const double lead : {3.0, 1.7, 1.4, 1.2, 1.1, 1.0}) {
-    holder_best = std::min(holder_best, holder.seconds(calls));
-    challenger_best = std::min(challenger_best, challenger.seconds(calls));
-    if (challenger_best * lead < holder_best) return true;
-    if (holder_best * lead <= challenger_best) break;
+  trial<V> candidate(net, other, towards);
+  trial<V> baseline(net, usual, towards);
+  double candidate_best = std::numeric_limits<double>::infinity();
+  double baseline_best = candidate_best;
+  for (const double speedup : {3.0, 1.7, 1.4, 1.2, 1.1, 1.0}) {
+    baseline_best = std::min(baseline_best, baseline.seconds(calls));
+    candidate_best = std::min(candidate_best, candidate.seconds(calls));
+    if (candidate_best * speedup < baseline_best) return true;
+    if (baseline_best * speedup <= candidate_best) break;
   }
   return false;
 }
@@ -56,12 +56,12 @@ route product_route(network net, const ownership& owners, std::span<const global
   }
   require_same(team, static_cast<bool>(net.routes.price), "whether the transport has a model");
   net.routes.usual = net.routes.alternative;
-  route joined = halo_route(net, owners, ghosts, lines);
+  route other = halo_route(net, owners, ghosts, lines);
   if (net.routes.price) {
     const double to_beat = net.routes.price(team, direct, towards, sizeof(V));
-    if (net.routes.price(team, joined, towards, sizeof(V)) < to_beat) return joined;
-  } else if (crosses_less(team, joined, direct) && wins_trial<V>(net, joined, direct, towards)) {
-    return joined;
+    if (net.routes.price(team, other, towards, sizeof(V)) < to_beat) return other;
+  } else if (crosses_less(team, other, direct) && wins_trial<V>(net, other, direct, towards)) {
+    return other;
   }
   return direct;
 }

@@ -14,8 +14,8 @@
 
 namespace sparloom::detail {
 
-/// Collective. The decomposition of a small matrix that all ranks hold. Rank 0's counts, because
-/// different processors may choose different vectors.
+/// Collective. The decomposition of a small matrix that all ranks hold. Rank 0's is broadcast,
+/// because LAPACK may choose different vectors on different processors.
 template <Scalar T>
 square_svd<T> shared_svd(const any_team& team, int n, const T* a, std::size_t stride) {
   square_svd<T> svd(n, a, stride);
@@ -26,13 +26,14 @@ square_svd<T> shared_svd(const any_team& team, int n, const T* a, std::size_t st
   return svd;
 }
 
-/// Orthonormal vectors that are distributed like those of a matrix. Blocks of vectors come and go
-/// row by row, as the sparse product has them; small matrices are column-major, and the same on all
-/// ranks. Use it inside `agree`.
+/// Distributed orthonormal vectors, extended by block classical Gram–Schmidt on level-3 BLAS.
+/// Blocks of vectors are row-major, as the sparse product has them; small matrices are
+/// column-major, and the same on all ranks. Use it inside `agree`. For one vector at a time, see
+/// `basis_view`.
 template <Scalar T>
-class basis {
+class block_basis {
  public:
-  basis(any_team team, const index_map& along, int capacity)
+  block_basis(any_team team, const index_map& along, int capacity)
       : team_(std::move(team)),
         first_(along.first()),
         rows_(along.owned()),
@@ -53,7 +54,7 @@ class basis {
     parallel_for<std::size_t>(rows_, team_.threads(), [&](std::size_t i) {
       for (int c = 0; c < count; ++c) column(size_ + c)[i] = block[i * width + c];
     });
-    constexpr int most_passes = 12;  // two are usual, and five mend a block of rounding errors
+    constexpr int most_passes = 12;  // two are usual; a block of pure rounding error takes five
     for (int pass = 0; count > 0 && !orthonormalise(count); ++pass) {
       if (pass == most_passes) fail("the Lanczos vectors cannot be made orthogonal");
     }
@@ -66,8 +67,8 @@ class basis {
     return inner_products(first, size_ - first, {block, width, op::transpose}, count);
   }
 
-  /// Local. Replaces the first `used` vectors by `kept` combinations of them, which the columns of
-  /// `mix` give. The later vectors move up.
+  /// Local. The thick restart: replaces the first `used` vectors V by the `kept` columns of
+  /// V·`mix`. The later vectors move up.
   void compress(int used, int kept, const T* mix) {
     combine(0, used, kept, mix);
     if (kept < used) std::copy(column(used), column(size_), column(kept));
@@ -105,8 +106,9 @@ class basis {
   }
 
   /// Collective. One pass over the `count` new vectors: Gram-Schmidt against the basis, and then
-  /// the eigenvectors of their Gram matrix (Stathopoulos and Wu's SVQB). Returns whether so little
-  /// cancelled that they are now orthonormal to rounding.
+  /// the eigenvectors of their Gram matrix (Stathopoulos and Wu's SVQB). Returns whether they are
+  /// now orthonormal to rounding: σ_min² after the projection is above a quarter of ‖block‖² before
+  /// it.
   bool orthonormalise(int count) {
     const factor<T> fresh{column(size_), rows_};
     const std::vector<T> along = inner_products(0, size_, fresh, count);
@@ -115,7 +117,7 @@ class basis {
     const std::vector<T> gram = inner_products(size_, count, fresh, count);
     square_svd<T> axes = shared_svd(team_, count, gram.data(), count);
 
-    // Squared lengths: of the block as it came, and of a direction that is lost in rounding.
+    // `length` is ‖block‖² before the projection. An eigenvalue below `lost` is rounding error.
     constexpr double epsilon = std::numeric_limits<real_t<T>>::epsilon();
     double length = axes.values.front();
     for (const T part : along) length += std::norm(part);

@@ -133,8 +133,8 @@ class block_lanczos {
   int capacity_;
   engine<T> forward_;
   engine<T> backward_;
-  basis<T> U_;
-  basis<T> V_;
+  block_basis<T> U_;
+  block_basis<T> V_;
   std::vector<T> B_;
   buffer<T> left_;  // a block like those of U
   buffer<T> right_;

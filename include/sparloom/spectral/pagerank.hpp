@@ -25,8 +25,8 @@ struct pagerank_options {
   int max_iterations = 10000;
   /// Whether links are followed in proportion to their entries. If not, all entries count alike.
   bool weighted = false;
-  /// For this rank's nodes, how often the surfer jumps there, at any scale. It serves the jumps
-  /// from nodes without links too. If it is empty on all ranks, all nodes count alike.
+  /// This rank's part of the teleportation vector, at any scale. Dangling nodes
+  /// use it too. If it is empty on all ranks, all nodes count alike.
   std::span<const T> personalisation{};
 };
 
@@ -44,7 +44,7 @@ struct [[nodiscard]] pagerank_result {
 namespace detail {
 
 /// Collective. The transposed matrix of transition probabilities. Sets `linked` to 1 for the owned
-/// nodes that the surfer can leave by a link, and to 0 for the dangling ones.
+/// nodes that have an outgoing link, and to 0 for the dangling ones.
 template <std::floating_point T>
 engine<T> transitions(engine<T>& links, bool weighted, std::vector<T>& linked) {
   local_matrix<T> p = links.to_block();
@@ -69,9 +69,10 @@ engine<T> transitions(engine<T>& links, bool weighted, std::vector<T>& linked) {
   return links.make_transpose(p);
 }
 
-/// Collective. Where the surfer jumps, as probabilities.
+/// Collective. The teleportation vector, with a sum of 1.
 template <std::floating_point T>
-std::vector<T> jumps(const any_team& team, const index_map& nodes, std::span<const T> given) {
+std::vector<T> teleportation(const any_team& team, const index_map& nodes,
+                             std::span<const T> given) {
   std::vector<T> v(nodes.owned(), T{1});
   if (on_any_rank(team, !given.empty())) {
     check_length(given.size(), v.size(), "the personalisation", team.rank());
@@ -121,7 +122,8 @@ pagerank_result<T> pagerank(const basic_matrix<T>& links, const pagerank_options
   const any_team& team = links.team();
   return detail::agree(team, [&] {
     detail::check_pagerank(links, options);
-    const std::vector<T> v = detail::jumps(team, engine_of(links).rows(), options.personalisation);
+    const std::vector<T> v =
+        detail::teleportation(team, engine_of(links).rows(), options.personalisation);
     std::vector<T> linked;
     detail::engine<T> follow = detail::transitions(engine_of(links), options.weighted, linked);
     detail::batched_sums add_up(std::ssize(v), team.threads());
@@ -131,14 +133,13 @@ pagerank_result<T> pagerank(const basic_matrix<T>& links, const pagerank_options
     const auto d = static_cast<T>(options.damping);
     double on_links = detail::sum_all(team, add_up(detail::real_terms(x.data(), linked.data()))[0]);
 
-    // Each step shrinks the error by the damping, so its length bounds the error that is left.
-    // Steps that stop shrinking are rounding, which the other terms of the bound stand for. The
-    // long sums of a hub lose more than a few roundoffs, and that shows in the scores' total.
+    // ‖x − x*‖₁ ≤ (d·‖step‖₁ + 4ε + |Σx − 1|) / (1 − d). The last two terms stand for rounding;
+    // that in the long sums of a hub shows in Σx. A step that does not shrink means stagnation.
     constexpr double rounding = 4 * std::numeric_limits<T>::epsilon();
     double last_step = std::numeric_limits<double>::infinity();
     while (result.status == status::iteration_limit && result.iterations < options.max_iterations) {
-      const auto jumping = static_cast<T>(1 - d * on_links);
-      follow.multiply(x.data(), next.data(), {.omega = d, .beta = jumping, .u = v.data()});
+      const auto teleported = static_cast<T>(1 - d * on_links);
+      follow.multiply(x.data(), next.data(), {.omega = d, .beta = teleported, .u = v.data()});
       std::swap(x, next);
       const T* now = x.data();
       const auto change = [now, before = next.data()](entry_index i) {

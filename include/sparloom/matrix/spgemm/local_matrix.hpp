@@ -44,13 +44,14 @@ struct index_map {
   }
 };
 
-/// The entries that one rank holds, in local numbers. The other columns are ghosts of x, and the
-/// other rows are partial sums of y. A block without other rows on any rank has "whole rows".
+/// The entries that one rank holds, in local numbers. Ghost columns are entries of x from other
+/// ranks, and ghost rows are partial sums of y. A matrix without ghost rows on any rank is
+/// row-distributed, like hypre's ParCSR.
 template <Scalar T>
 struct local_matrix {
   index_map rows;
   index_map cols;
-  local_csr<T> entries{};  ///< with rising columns in each row, unless a function says otherwise
+  local_csr<T> entries{};  ///< with sorted columns in each row, unless a function says otherwise
 };
 
 /// Local. The same entries as a block of the transposed matrix.
@@ -70,7 +71,7 @@ local_matrix<T> adjoint(const local_matrix<T>& a, int threads) {
 }
 
 /// Local. Calls `f(column)`, which may change it, for each entry in a ghost column. Those are
-/// usually few, so runs without any are skipped at the speed of memory.
+/// usually few, so one vectorised test skips 32 entries without any.
 template <Scalar T, class F>
 void for_ghost_entries(local_matrix<T>& a, const F& f) {
   constexpr std::size_t run = 32;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Distributed operations on blocks. Without peers they are the serial ones.
+// Distributed operations on local matrices. Without peers they are the serial ones.
 
 #include <algorithm>
 #include <span>
@@ -22,7 +22,7 @@ void keep_owned_rows(local_matrix<T>& a) {
   a.entries.values.resize(a.entries.offsets.back());
 }
 
-/// Local. Replaces the rising `rows` of `a`, in place, by those of `longer`, none of them shorter.
+/// Local. Replaces the sorted `rows` of `a`, in place, by those of `longer`, none of them shorter.
 template <Scalar T>
 void lengthen_rows(local_csr<T>& a, std::span<const local_index> rows, const local_csr<T>& longer) {
   entry_index growth = longer.offsets.back();
@@ -47,7 +47,7 @@ void lengthen_rows(local_csr<T>& a, std::span<const local_index> rows, const loc
   }
 }
 
-/// Collective. The same matrix in whole rows: partial rows are added up at their owners.
+/// Collective. The same matrix, row-distributed: partial rows are added up at their owners.
 template <Scalar T>
 local_matrix<T> row_distributed(const network& net, local_matrix<T> a) {
   if (!on_any_rank(net.team, !a.rows.ghosts.empty())) return a;
@@ -80,10 +80,10 @@ local_matrix<T> row_distributed(const network& net, local_matrix<T> a) {
   return a;
 }
 
-/// Collective. Appends to `b`, which has whole rows, those that are the wanted slots of `way`.
+/// Collective. Appends to the row-distributed `b` its rows for `ghosts`, which `way` serves.
 template <Scalar T>
 void append_ghost_rows(const any_team& team, const route& way,
-                       const std::vector<global_index>& wanted, local_matrix<T>& b) {
+                       const std::vector<global_index>& ghosts, local_matrix<T>& b) {
   const arrived_rows<T> arrived = fetch_rows(team, way, b);
   const auto rows = arrived.between(way.owned, way.owned + way.wanted);
   if (rows.empty()) return;
@@ -97,7 +97,7 @@ void append_ghost_rows(const any_team& team, const route& way,
     }
     out.offsets.push_back(std::ssize(out.values));
   }
-  b.rows.ghosts = wanted;
+  b.rows.ghosts = ghosts;
 }
 
 /// Local. `a` times `b`, whose rows are numbered like the columns of `a`.
@@ -107,8 +107,8 @@ local_matrix<T> local_product(const local_matrix<T>& a, const local_matrix<T>& b
   return {a.rows, b.cols, product_of_rows(a.entries, b.entries, threads, order)};
 }
 
-/// Collective. A·B, where both have whole rows and `halo` brings the ghosts of `a`. It lends `b`
-/// the rows that it needs from other ranks, and leaves it as it was.
+/// Collective. A·B, where both are row-distributed and `halo` serves the ghosts of `a`. Ghost rows
+/// are appended to `b` for the product, and removed again.
 template <Scalar T>
 local_matrix<T> product_of(const any_team& team, const local_matrix<T>& a, const route& halo,
                            local_matrix<T>& b, column_order order) {

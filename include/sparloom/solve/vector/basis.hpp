@@ -7,8 +7,9 @@
 
 namespace sparloom::detail {
 
-/// The two halves of classical Gram–Schmidt, each one pass over some vectors. A coefficient is two
-/// doubles in a row, its real and imaginary parts, so that all go into one reduction.
+/// Classical Gram–Schmidt for one vector: h = Vᴴ w and w −= V h, each one pass over V. A
+/// coefficient is two doubles in a row, its real and imaginary parts, so that all go into one
+/// reduction.
 template <Scalar T>
 struct basis_view {
   std::span<const buffer<T>> vectors;
