@@ -67,22 +67,35 @@ scalars = {
 # GCC spends a seventh of its time on these templates collecting garbage, unless it may take 1.5 GB.
 lazy_collector = cpp.get_id() == 'gcc' ? ['--param=ggc-min-heapsize=1500000'] : []
 
-library_sources = []
+# Most of an object's cost is code without a scalar. These parts have theirs in common with the
+# product, and so share its object.
+matrix_parts = ['assembly', 'setup', 'io']
+
+generated_source = files('include/sparloom/instantiate/part.cpp.in')
 library_objects = []
 archives = {}  # by scalar; that of a double-precision scalar has all that its cycle needs too
 foreach name, scalar : scalars
-  units = name == 'double' ? [['io_common', name]] : []  # it has no scalar
-  foreach part : other_parts
-    units += [[part, name]]
-  endforeach
+  matrices = name == 'double' ? [['io_common', name]] : []  # it has no scalar
   foreach part : name.endswith('double') ? product_parts : []
-    units += [[part, name], [part, name.replace('double', 'float')]]
+    matrices += [[part, name], [part, name.replace('double', 'float')]]
+  endforeach
+  units = {}
+  foreach part : other_parts
+    if part in matrix_parts
+      matrices += [[part, name]]
+    else
+      units += {part: [[part, name]]}
+    endif
   endforeach
   sources = []
-  foreach unit : units
-    sources += configure_file(input: 'include/sparloom/instantiate/part.cpp.in',
-      output: '_'.join(unit) + '.cpp',
-      configuration: {'part': unit[0], 'PART': unit[0].to_upper(), 'scalar': scalars[unit[1]]})
+  foreach unit, instances : {'matrices': matrices} + units
+    lines = []
+    foreach instance : instances
+      lines += ['#include <sparloom/instantiate/@0@.hpp>'.format(instance[0]),
+                'SPARLOOM_INSTANTIATE_@0@(@1@)'.format(instance[0].to_upper(), scalars[instance[1]])]
+    endforeach
+    sources += configure_file(input: generated_source, output: f'@unit@_@name@.cpp',
+      configuration: {'lines': '\n'.join(lines)})
   endforeach
   archive = static_library('sparloom_' + name, sources,
     cpp_args: lazy_collector,
@@ -92,7 +105,6 @@ foreach name, scalar : scalars
     build_by_default: false,
   )
   archives += {name: archive}
-  library_sources += sources
   library_objects += archive.extract_all_objects(recursive: false)
 endforeach
 install_library = get_option('library') and not meson.is_subproject()

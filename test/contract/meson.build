@@ -19,8 +19,15 @@ sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all',
 if cpp.get_id() == 'gcc'
   sanitizers += ['--param=asan-instrumentation-with-call-threshold=0', '--param=asan-stack=0']
 endif
-libsparloom_sanitized = static_library('sparloom_sanitized', library_sources, cpp_args: sanitizers,
-  dependencies: sparloom_dep, override_options: unoptimised, build_by_default: false)
+instances = []
+foreach kind : ['', 'complex_']
+  instances += configure_file(input: generated_source, output: kind + 'instances.cpp', configuration: {
+    'lines': f'#include <sparloom/instantiate/@kind@double.hpp>\n'
+           + f'#include <sparloom/instantiate/@kind@float.hpp>'})
+endforeach
+libsparloom_sanitized = static_library('sparloom_sanitized', instances,
+  cpp_args: [sanitizers, lazy_collector], dependencies: sparloom_dep,
+  override_options: unoptimised, build_by_default: false)
 plain = executable('contract_mpi', promises, 'ledger.cpp', kwargs: contract,
   link_with: [mpi_main, libsparloom])
 sanitized = executable('contract_mpi_sanitized', promises, 'ledger.cpp', kwargs: contract,
