@@ -108,7 +108,7 @@ bench::json modelled(const bench::json& request) {
     const sl::machine model = sl::calibrate(
         team, {options.at("nodes_per_switch"), options.at("uplinks"), options.at("repeats")});
     bench::json figures{{"correct", true}};
-    sl::detail::for_each_parameter(
+    sl::for_each_parameter(
         model, [&](const std::string& name, auto value) { figures["machine"][name] = value; });
     for (const sl::csr_rows<double>& rows : level_rows(team, request.at("problem"))) {
       const bench::json level = measured_level(team, rows, model, options);

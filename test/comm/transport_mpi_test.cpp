@@ -352,7 +352,8 @@ TEST_CASE("where MPI cannot make a window, the error names the setting") {
   const std::string message = test::refusal(
       team, [&] { [[maybe_unused]] const auto channel = sl::put::open(team, {}, {8}); });
   spy::refuses_windows = false;
-  CHECK_THAT(message, ContainsSubstring("OMPI_MCA_osc=sm,pt2pt"));
+  CHECK_THAT(message, ContainsSubstring("Open MPI 4, set OMPI_MCA_osc=sm,pt2pt"));
+  CHECK_THAT(message, ContainsSubstring("Open MPI 5 has no pt2pt"));
   check_products(team, sl::put{});
 }
 

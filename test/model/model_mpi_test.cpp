@@ -239,8 +239,8 @@ TEST_CASE("calibration recovers a machine whose times are known", "[wide]") {
   sl::machine known{socket, node, network, injection, {2, 1, 1e-6, 5e-10}, 2, 3e-9};
   known.socket.measured = known.node.measured = known.network.measured = true;
   std::vector<double> values;
-  sl::detail::for_each_parameter(known, [&](const auto&, double v) { values.push_back(v); });
-  sl::detail::for_each_parameter(found, [&, k = 0](const std::string& name, double v) mutable {
+  sl::for_each_parameter(known, [&](const auto&, double v) { values.push_back(v); });
+  sl::for_each_parameter(found, [&, k = 0](const std::string& name, double v) mutable {
     CAPTURE(name);
     CHECK(v == Approx(values[k++]).epsilon(0.01));
   });

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 
@@ -22,7 +22,7 @@ std::string rate(double seconds_per_byte) {
 std::string microseconds(double seconds) { return fmt::format("{:.3g} us", seconds * 1e6); }
 
 void report_machine(context& run, const sl::machine& m) {
-  sl::detail::for_each_parameter(m, [&](std::string name, auto value) {
+  sl::for_each_parameter(m, [&](std::string name, auto value) {
     std::ranges::replace(name, '.', '/');
     run.out.set("machine/" + name, value);
   });
@@ -53,7 +53,7 @@ command calibrate_command() {
   return {"calibrate",
           "Measure this machine, for forecast and the automatic transport",
           "mpirun -n 32 sparloom calibrate --out cluster.txt",
-          {{"--out", "FILE", &given->out, "Where to save it (default: " + given->out + ")"},
+          {output_argument("--out", given->out, "Where to save it (default: " + given->out + ")"),
            {"--nodes-per-switch", "N", &o.nodes_per_switch,
             "Consecutive nodes that share a switch (default: all)"},
            {"--uplinks", "N", &o.uplinks, "The links from a switch to the others (default: 1)"},

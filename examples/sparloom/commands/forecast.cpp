@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 
@@ -41,8 +41,8 @@ sl::ownership arrange(const context& run, const matrix_source& source,
   if (!balances_nonzeros(run)) return reordered.value_or(source.owners_on(run.ranks()));
   if (whole.values.empty()) return sl::ownership::even(source.rows, run.ranks());
   std::vector<sl::global_index> starts{0};
-  for (int r = 0; r < run.ranks(); ++r) {
-    starts.push_back(sl::detail::balanced_range(whole.offsets, run.ranks(), r).end);
+  for (const auto& share : sl::schedule::contiguous::assign(whole.offsets, run.ranks())) {
+    starts.push_back(share.front().end);
   }
   return sl::ownership(std::move(starts));
 }
@@ -138,7 +138,9 @@ command forecast_command() {
            {"--ranks", "P", &given->ranks, "The ranks to forecast for (required)"}},
           [given](context& run) {
             if (!given->ranks) fail("--ranks is required; see sparloom forecast --help");
-            sl::detail::check_forecast_ranks(*given->ranks);
+            if (constexpr int most = sl::forecast_options::most_ranks; *given->ranks > most) {
+              fail("a forecast is for 1 to ", most, " ranks, not ", *given->ranks);
+            }
             run.imagine(*given->ranks);
             matrix_source source(run, given->matrix);
             sl::csr_rows<double> whole = whole_pattern(run, source);

@@ -1,10 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 
 #include <sparloom/comm/memory.hpp>
-#include <sparloom/core/hash.hpp>
-#include <sparloom/io/matrix_market_header.hpp>
 #include <sparloom/matrix/summa.hpp>
 #include <sparloom/runtime/policies.hpp>
 
@@ -27,17 +25,19 @@ struct gemm_arguments {
 /// Collective. This rank's array of the matrix in the file, or without one of a random matrix.
 template <sl::Scalar T>
 std::vector<T> operand(const context& run, const maybe_text& path, const sl::cyclic_layout& layout,
-                       std::uint64_t seed) {
+                       int seed) {
   if (path) return sl::to_cyclic(run.team, read_table<T>(run, *path, layout.rows.size), layout);
   const int rank = run.team.rank();
   const sl::global_index rows = layout.local_rows(rank);
   std::vector<T> values(rows * layout.local_cols(rank));
-  sl::detail::parallel_for(layout.local_cols(rank), run.team.threads(), [&](sl::global_index j) {
-    const std::uint64_t column = sl::detail::hash(2 * layout.global_column(rank, j) + seed);
+  const sl::global_index cols = layout.local_cols(rank);
+#pragma omp parallel for num_threads(run.team.threads())
+  for (sl::global_index j = 0; j < cols; ++j) {
+    const sl::global_index column = 2 * layout.global_column(rank, j) + seed;
     for (sl::global_index i = 0; i < rows; ++i) {
-      values[i + j * rows] = 2 * sl::detail::uniform(column + layout.global_row(rank, i)) - 1;
+      values[i + j * rows] = sl::random_entry(layout.global_row(rank, i), column);
     }
-  });
+  }
   return values;
 }
 
@@ -48,13 +48,14 @@ exit_status multiply(context& run, const gemm_arguments& given, sl::global_index
   const std::string variant =
       given.variant.value_or(std::ranges::max(run.team.nodes()) > 0 ? "overlapped" : "basic");
   const bool overlap =
-      sl::detail::named<bool>(variant, {{"basic", false}, {"overlapped", true}}, "variant");
-  const sl::process_grid grid = sl::detail::fitted(run.grid, run.team.size());
+      sl::choose<bool>(variant, {{"basic", false}, {"overlapped", true}}, "variant");
+  const auto one_each = sl::ownership::even(run.team.size(), run.team.size());
+  const sl::process_grid grid = sl::partition::block_block{run.grid}.place(one_each, one_each).grid;
   const auto layout = [&](sl::global_index rows, sl::global_index cols) {
     return sl::cyclic_layout{{rows, given.block, grid.rows}, {cols, given.block, grid.cols}};
   };
   const double entries = 1.0 * m * k + 1.0 * k * n + 1.0 * m * n;
-  if (entries * sizeof(T) > sl::detail::team_memory(run.team)) {
+  if (entries * sizeof(T) > sl::team_memory(run.team)) {
     fail(fmt::format("the three matrices take {:.3g} GB, which is more than the ranks have",
                      1e-9 * entries * sizeof(T)));
   }
@@ -69,8 +70,7 @@ exit_status multiply(context& run, const gemm_arguments& given, sl::global_index
   run.progress.show("multiplying");
   sl::gemm(run.team, transport, {layout(m, k), a}, {layout(k, n), b}, sl::cyclic_view<T>{result, c},
            {.overlap = overlap, .panel = given.panel});
-  const double gflops =
-      (sl::detail::is_complex<T> ? 8e-9 : 2e-9) * m * n * k / run.end_stage("product");
+  const double gflops = 1e-9 * flops_per_term<T> * m * n * k / run.end_stage("product");
   const double c_norm = norm(run, c);
   run.out.set("rows", m);
   run.out.set("cols", n);
@@ -99,8 +99,8 @@ exit_status run_gemm(context& run, const gemm_arguments& given) {
   }
   run.check_output("--out", given.out);
   if (given.size) return multiply<double>(run, given, *given.size, *given.size, *given.size);
-  const sl::matrix_market_header a = sl::read_matrix_market_header(run.team, *given.a);
-  const sl::matrix_market_header b = sl::read_matrix_market_header(run.team, *given.b);
+  const sl::matrix_market_header a = sl::read_dense_header(run.team, *given.a);
+  const sl::matrix_market_header b = sl::read_dense_header(run.team, *given.b);
   if (a.cols != b.rows) {
     fail("cannot multiply ", *given.a, ", which is ", a.rows, " x ", a.cols, ", by ", *given.b,
          ", which is ", b.rows, " x ", b.cols, ": A needs as many columns as B has rows");
@@ -116,10 +116,10 @@ command gemm_command() {
   return {"gemm",
           "Multiply two dense matrices by SUMMA: C = A B",
           "mpirun -n 2 sparloom gemm --size 2048 --grid 1x2",
-          {{"A", "", &given->a, "A Matrix Market file"},
+          {{"A", "", &given->a, "A Matrix Market file or a table of numbers"},
            {"B", "", &given->b, "Another"},
            {"--size", "N", &given->size, "Multiply two random N x N matrices instead"},
-           {"--out", "FILE", &given->out, "Where to write C"},
+           output_argument("--out", given->out, "Where to write C"),
            {"--block", "N", &given->block, "The blocks of the block-cyclic layout (default: 64)"},
            {"--panel", "N", &given->panel,
             fmt::format("The width of a panel (default: {})", given->panel)},

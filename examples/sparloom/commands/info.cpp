@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 
@@ -18,9 +18,9 @@ void report_entries(context& run, const sl::csr_rows<T>& rows) {
     shortest = std::min(shortest, rows.offsets[i + 1] - rows.offsets[i]);
     longest = std::max(longest, rows.offsets[i + 1] - rows.offsets[i]);
   }
-  longest = sl::detail::max_all(run.team, longest);
-  shortest = std::min(sl::detail::min_all(run.team, shortest), longest);
-  const auto zeros = sl::detail::sum_all(run.team, std::ranges::count(rows.values, T{}));
+  longest = sl::max_over_ranks(run.team, longest);
+  shortest = std::min(sl::min_over_ranks(run.team, shortest), longest);
+  const auto zeros = sl::sum_over_ranks(run.team, std::ranges::count(rows.values, T{}));
   const double frobenius = norm(run, rows.values);
 
   run.out.set("shortest_row", shortest);

@@ -1,6 +1,6 @@
 #include "method.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sparloom/amg/adaptive.hpp>
 #include <sparloom/core/names.hpp>

@@ -1,12 +1,9 @@
 // The NAS CG benchmark: inverse iteration, in which each solve is 25 steps of plain CG.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <numeric>
-
-#include <sparloom/io/gallery/nas.hpp>
-#include <sparloom/solve/cg.hpp>
 
 #include "../input/composed.hpp"
 #include "../input/matrix_source.hpp"

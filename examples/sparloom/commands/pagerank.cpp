@@ -1,15 +1,13 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <numeric>
 
 #include <sparloom/io/edge_list.hpp>
-#include <sparloom/io/matrix_market_write.hpp>
 #include <sparloom/spectral/pagerank.hpp>
 
 #include "../input/composed.hpp"
 #include "../input/matrix_source.hpp"
-#include "../input/tables.hpp"
 
 namespace program {
 namespace {
@@ -42,7 +40,7 @@ sl::graph_rows read_graph(context& run, const pagerank_arguments& given) {
   run.progress.show("reading");
   sl::graph_rows graph = sl::read_graph(run.team, given.graph, given.reading);
   run.end_stage("read");
-  const sl::entry_index links = sl::detail::sum_all(run.team, graph.links.offsets.back());
+  const sl::entry_index links = sl::sum_over_ranks(run.team, graph.links.offsets.back());
   run.out.set("matrix", given.graph);
   run.out.set("rows", graph.links.cols);
   run.out.set("cols", graph.links.cols);
@@ -64,12 +62,26 @@ void refuse_negative_weights(const sl::graph_rows& graph, const std::string& nam
   }
 }
 
-void write_ids(const context& run, const std::string& path,
-               const std::vector<sl::global_index>& ids) {
-  if (!ids.empty() && ids.back() > sl::global_index{1} << 53U) {
-    fail("--out-ids writes real numbers, which cannot hold the id ", ids.back());
+/// Collective. The scores and their ids are replaced together or not at all.
+void write_results(context& run, const pagerank_arguments& given, const std::vector<double>& scores,
+                   const std::vector<sl::global_index>& ids) {
+  std::vector<double> real_ids;
+  std::vector<sl::dense_file<double>> files;
+  if (given.out_ids) {
+    if (!ids.empty() && ids.back() > sl::global_index{1} << 53U) {
+      fail("--out-ids writes real numbers, which cannot hold the id ", ids.back());
+    }
+    real_ids.assign(ids.begin(), ids.end());
+    files.push_back({*given.out_ids, 1, real_ids});
   }
-  sl::write_vector(run.team, path, std::vector<double>(ids.begin(), ids.end()));
+  if (given.out) files.push_back({*given.out, 1, scores});
+  run.progress.show("writing");
+  run.lap();
+  sl::write_dense_files<double>(run.team, files);
+  if (!given.out) return;
+  run.end_stage("write");
+  run.out.set("out", *given.out);
+  run.out.say("Written to", *given.out);
 }
 
 exit_status rank_nodes(context& run, const pagerank_arguments& given) {
@@ -112,8 +124,7 @@ exit_status rank_nodes(context& run, const pagerank_arguments& given) {
     if (given.out) run.out.say("Not written", *given.out);
     return exit_status::not_reached;
   }
-  if (given.out_ids) write_ids(run, *given.out_ids, graph.ids);
-  if (given.out) write_table<double>(run, *given.out, {1, scores});
+  write_results(run, given, scores, graph.ids);
   return exit_status::done;
 }
 
@@ -127,8 +138,8 @@ command pagerank_command() {
       "sparloom pagerank web-Google.txt.gz --used-ids-only --top 5",
       {{"GRAPH", "", &given->graph,
         "An edge list, a Matrix Market file (whose ids count from 1) or a gallery name"},
-       {"--out", "FILE", &given->out, "Where to write one score for each node, by rising id"},
-       {"--out-ids", "FILE", &given->out_ids, "Where to write the ids of those nodes"},
+       output_argument("--out", given->out, "Where to write one score for each node, by rising id"),
+       output_argument("--out-ids", given->out_ids, "Where to write the ids of those nodes"),
        {"--top", "N", &given->top, "How many nodes to list (default: 10)"},
        {"--used-ids-only", "", &given->reading.used_ids_only,
         "Leave out ids that are in no edge, instead of counting them as isolated nodes"},

@@ -1,6 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <exception>
 #include <memory>
+#include <utility>
 
 #include <sparloom/runtime/options.hpp>
 
@@ -77,12 +79,13 @@ std::optional<int> read_nodes(const context& run, const matrix_source& source,
   if (dimensions != 2 && dimensions != 3) {
     fail(name, ": coordinates need a row for each node and 2 or 3 columns, not ", dimensions);
   }
-  const auto nodes = sl::detail::sum_all(run.team, std::ssize(amg.coordinates.values) / dimensions);
+  const auto nodes = sl::sum_over_ranks(run.team, std::ssize(amg.coordinates.values) / dimensions);
   if (nodes == 0 || source.rows % nodes != 0 || source.rows / nodes < dimensions) {
     fail(name, ": the matrix's ", source.rows, " rows do not give each of these ", nodes, " nodes ",
          dimensions, " or more unknowns");
   }
-  return sl::detail::narrow<int>(source.rows / nodes, "the number of unknowns of a node");
+  if (!std::in_range<int>(source.rows / nodes)) fail(name, ": ", nodes, " nodes are too few");
+  return static_cast<int>(source.rows / nodes);
 }
 
 template <sl::Scalar T>
@@ -122,13 +125,21 @@ exit_status solve(context& run, matrix_source& source, const solve_arguments& gi
   }
   const double rtol = how.solve.rtol;
   const sl::solve_result result = solve_by(std::move(how), run, a, b, x);
+  std::exception_ptr unwritten;  // the report is still written, and says so
   if (given.out && (result.converged() || given.write_unconverged)) {
-    write_table<T>(run, *given.out, {1, order.to_user(std::move(x))});
+    const sl::dense_rows<T> solution{1, order.to_user(std::move(x))};
+    try {
+      write_table(run, *given.out, solution);
+    } catch (const sl::error& cause) {
+      unwritten = std::current_exception();
+      run.out.say("Not written", cause.what());
+    }
   } else if (given.out) {
     run.out.say("Not written", *given.out + "; --write-unconverged writes the last iterate");
   }
   if (!given.x0 && !history.empty()) history.insert(history.begin(), {0, 1});
   if (given.page) write_solve_page(run, *given.page, a, history, rtol);
+  if (unwritten) std::rethrow_exception(unwritten);
   return result.converged() ? exit_status::done : exit_status::not_reached;
 }
 
@@ -156,9 +167,9 @@ command solve_command() {
       {matrix_argument(given->matrix),
        {"--rhs", "FILE", &given->rhs, fmt::format("b (default: A x, with {})", default_x_formula)},
        {"--x0", "FILE", &given->x0, "The first guess (default: zero)"},
-       {"--out", "FILE", &given->out, "Where to write x, if the solve converges"},
+       output_argument("--out", given->out, "Where to write x, if the solve converges"),
        {"--write-unconverged", "", &given->write_unconverged, "Write x even if it does not"},
-       {"--report", "FILE", &given->page, "Where to write a page of charts, in HTML"},
+       output_argument("--report", given->page, "Where to write a page of charts, in HTML"),
        {"--rtol", "R", &given->rtol, "Stop at |b - A x| <= R |b| (default: 1e-8)"},
        {"--max-iterations", "N", &given->max_iterations, "Give up after this many"},
        {"--solver", "NAME", &given->how.solver,

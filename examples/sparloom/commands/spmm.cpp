@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 
@@ -49,7 +49,7 @@ command spmm_command() {
           "sparloom spmm A.mtx --x X.mtx --out Y.mtx",
           {matrix_argument(given->matrix),
            {"--x", "FILE", &given->x, "The dense matrix (required)"},
-           {"--out", "FILE", &given->out, "Where to write Y"}},
+           output_argument("--out", given->out, "Where to write Y")},
           [given](context& run) {
             if (!given->x) fail("spmm needs the dense matrix: give --x FILE");
             run.check_output("--out", given->out, {given->matrix});

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 
@@ -25,9 +25,9 @@ void time_products(context& run, const sl::basic_matrix<T>& a, std::span<const T
   constexpr double batch_seconds = 0.03;
   const auto seconds_each = [&](int products) {
     run.lap();
-    sl::detail::stopwatch clock;
+    stopwatch clock;
     for (int k = 0; k < products; ++k) a.apply(x, y, sl::unchecked);
-    return sl::detail::max_all(run.team, clock.lap()) / products;
+    return sl::max_over_ranks(run.team, clock.lap()) / products;
   };
 
   run.progress.show("timing the product");
@@ -38,7 +38,7 @@ void time_products(context& run, const sl::basic_matrix<T>& a, std::span<const T
   best = seconds_each(products);
   for (int batch = 1; batch < batches; ++batch) best = std::min(best, seconds_each(products));
 
-  const double gflops = (sl::detail::is_complex<T> ? 8e-9 : 2e-9) * a.nnz() / best;
+  const double gflops = 1e-9 * flops_per_term<T> * a.nnz() / best;
   run.out.set("product_seconds", best);
   run.out.set("gflops", gflops);
   run.out.say("One product", fmt::format("{}, {:.2f} GFLOP/s (the best of {} batches of {})",
@@ -57,7 +57,7 @@ exit_status multiply(context& run, matrix_source& source, const spmv_arguments& 
   std::vector<T> x;
   if (given.x) x = read_or_default<T>(run, given.x, length);
   auto [order, a] = compose(run, source.read<T>());
-  if (given.transpose) a = sl::basic_matrix<T>(engine_of(a).make_transpose());
+  if (given.transpose) a = a.transposed();
   if (!given.x) x = read_or_default<T>(run, {}, length);
   x = order.to_new(std::move(x), a.column_owners());
   std::vector<T> y = a.make_vector();
@@ -87,7 +87,7 @@ command spmv_command() {
           "mpirun -n 2 sparloom spmv poisson7:100 --partitioner bba --time",
           {matrix_argument(given->matrix),
            {"--x", "FILE", &given->x, fmt::format("The vector (default: {})", default_x_formula)},
-           {"--out", "FILE", &given->out, "Where to write y"},
+           output_argument("--out", given->out, "Where to write y"),
            {"--transpose", "", &given->transpose, "Multiply by the transpose, not conjugated"},
            {"--time", "", &given->time, "Time the product: the best of 7 batches of about 30 ms"}},
           [given](context& run) {

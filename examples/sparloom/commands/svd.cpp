@@ -1,9 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 
 #include <sparloom/comm/memory.hpp>
-#include <sparloom/io/matrix_market_write.hpp>
 #include <sparloom/spectral/svd.hpp>
 
 #include "../input/composed.hpp"
@@ -26,10 +25,13 @@ exit_status decompose(context& run, matrix_source& source, const svd_arguments& 
   sl::svd_options options{.max_iterations = given.max_iterations};
   if (given.tolerance) options.tolerance = real_argument("--tolerance", *given.tolerance);
   const int count = *given.count;
-  sl::detail::check_singular_count(count, source.rows, source.cols);
+  if (const sl::global_index most = std::min(source.rows, source.cols); count > most) {
+    fail("cannot find ", count, " singular values: a ", source.rows, " x ", source.cols,
+         " matrix has ", most, ", and the count must be from 1 to that");
+  }
   const double vectors = std::min<double>(11.0 * count, std::min(source.rows, source.cols));
   const double bytes = vectors * static_cast<double>(source.rows + source.cols) * sizeof(T);
-  if (bytes > sl::detail::team_memory(run.team)) {
+  if (bytes > sl::team_memory(run.team)) {
     fail(fmt::format("{} singular values take {:.3g} GB, which is more than the ranks have", count,
                      bytes / 1e9));
   }
@@ -49,14 +51,19 @@ exit_status decompose(context& run, matrix_source& source, const svd_arguments& 
   for (int k = 0; k < count; ++k) {
     run.out.say("", fmt::format("{:<20.12g}{:.1e}", found.values[k], found.residuals[k]));
   }
-  const auto write = [&, &order = order](const maybe_text& path, const sl::dense_rows<T>& columns) {
-    if (!path) return;
-    run.out.say(found.converged() ? "Written to" : "Not written", *path);
-    if (!found.converged()) return;
-    sl::write_dense<T>(run.team, *path, {count, order.to_user(columns.values, count)});
-  };
-  write(given.left, found.left);
-  write(given.right, found.right);
+  for (const maybe_text& path : {given.left, given.right}) {
+    if (path) run.out.say(found.converged() ? "Written to" : "Not written", *path);
+  }
+  if (found.converged()) {
+    std::vector<T> left;
+    std::vector<T> right;
+    std::vector<sl::dense_file<T>> files;
+    if (given.left)
+      files.push_back({*given.left, count, left = order.to_user(found.left.values, count)});
+    if (given.right)
+      files.push_back({*given.right, count, right = order.to_user(found.right.values, count)});
+    sl::write_dense_files<T>(run.team, files);
+  }
   return found.converged() ? exit_status::done : exit_status::not_reached;
 }
 
@@ -69,8 +76,8 @@ command svd_command() {
           "sparloom svd rmat:14 --count 5",
           {matrix_argument(given->matrix),
            {"--count", "K", &given->count, "How many (required)"},
-           {"--left", "FILE", &given->left, "Where to write the left vectors, as columns"},
-           {"--right", "FILE", &given->right, "Where to write the right ones"},
+           output_argument("--left", given->left, "Where to write the left vectors, as columns"),
+           output_argument("--right", given->right, "Where to write the right ones"),
            {"--tolerance", "T", &given->tolerance,
             "For the residuals, relative to the largest value (default: 1e-10)"},
            {"--max-iterations", "N", &given->max_iterations, "Give up after about this many"}},

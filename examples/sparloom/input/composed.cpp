@@ -20,8 +20,7 @@ typename sl::runtime_matrix<T>::policies policies_of(const context& run) {
 }  // namespace
 
 bool balances_nonzeros(const context& run) {
-  return sl::detail::named<bool>(run.options.balance, {{"rows", false}, {"nonzeros", true}},
-                                 "balance");
+  return sl::choose<bool>(run.options.balance, {{"rows", false}, {"nonzeros", true}}, "balance");
 }
 
 void check_composition(const context& run) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sparloom/matrix/basic_matrix.hpp>
-
 #include "numbering.hpp"
 
 namespace program {

@@ -1,11 +1,8 @@
 #include "matrix_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
-
-#include <sparloom/io/gallery.hpp>
-#include <sparloom/io/matrix_market.hpp>
 
 #include "composed.hpp"
 
@@ -28,7 +25,7 @@ bool names_gallery(const context& run, const std::string& name) {
   const bool exists = run.team.rank() == 0 && std::filesystem::exists(name, unknown);
   const bool like_name =
       name.find(':') != std::string::npos && name.find_first_of("/.") == std::string::npos;
-  return !sl::detail::on_any_rank(run.team, exists) && (like_name || sl::is_gallery_name(name));
+  return !on_any_rank(run.team, exists) && (like_name || sl::is_gallery_name(name));
 }
 
 matrix_source::matrix_source(context& run, std::string name)
@@ -36,10 +33,12 @@ matrix_source::matrix_source(context& run, std::string name)
   check_composition(run);
   run.out.set("matrix", this->name);
   if (in_gallery_) {
-    rows = cols = std::llround(sl::detail::checked_recipe(run.team, this->name).rows);
+    const sl::gallery_header head = sl::gallery_header_of(run.team, this->name);
+    rows = cols = head.rows;
+    block_size_ = head.block_size;
   } else if (run.is_pipe(this->name)) {
     made_ = read_file<double>();
-    rows = sl::detail::sum_all(run.team, made_->size());
+    rows = sl::sum_over_ranks(run.team, made_->size());
     cols = made_->cols;
   } else {
     const sl::matrix_market_header head = sl::read_matrix_market_header(run.team, this->name);
@@ -64,7 +63,7 @@ sl::csr_rows<T> matrix_source::read() {
   sl::csr_rows<T> a = made_ ? converted<T>(std::move(*made_)) : read_file<T>();
   run_.end_stage("read");
 
-  const sl::entry_index nnz = sl::detail::sum_all(run_.team, a.offsets.back());
+  const sl::entry_index nnz = sl::sum_over_ranks(run_.team, a.offsets.back());
   run_.out.set("rows", rows);
   run_.out.set("cols", cols);
   run_.out.set("nnz", nnz);
@@ -77,15 +76,13 @@ sl::csr_rows<T> matrix_source::read() {
 sl::dense_rows<double> matrix_source::coordinates() const {
   if (!in_gallery_) return {};
   std::vector<double> values = sl::gallery_coordinates(run_.team, name);
-  return {sl::detail::on_any_rank(run_.team, !values.empty()) ? 3 : 0, std::move(values)};
+  return {on_any_rank(run_.team, !values.empty()) ? 3 : 0, std::move(values)};
 }
 
 sl::ownership matrix_source::owners_on(int ranks) const {
-  const int together = in_gallery_ && sl::detail::parse_gallery_name(name).coordinates ? 3 : 1;
-  std::vector<sl::global_index> starts(ranks + 1);
-  for (int r = 0; r <= ranks; ++r) {
-    starts[r] = together * sl::detail::split_point(rows / together, ranks, r);
-  }
+  const auto nodes = sl::ownership::even(rows / block_size_, ranks);
+  std::vector<sl::global_index> starts(ranks + 1, rows);
+  for (int r = 0; r < ranks; ++r) starts[r] = block_size_ * nodes.begin(r);
   return sl::ownership(std::move(starts));
 }
 

@@ -6,10 +6,6 @@
 #include <optional>
 #include <string>
 
-#include <sparloom/matrix/rows.hpp>
-#include <sparloom/partition/ownership.hpp>
-#include <sparloom/storage/dense.hpp>
-
 #include "../shell/context.hpp"
 
 namespace program {
@@ -51,6 +47,7 @@ class matrix_source {
 
   context& run_;
   bool in_gallery_ = false;
+  int block_size_ = 1;                        ///< consecutive rows that one rank gets together
   std::optional<sl::csr_rows<double>> made_;  // a pipe has to be read to learn its shape
 };
 

@@ -18,7 +18,7 @@ reorderer reorderer_named(const std::string& name) {
   const reorderer metis = nullptr;
   if (name == "metis") fail("this program was built without METIS; try --reorder rcm");
 #endif
-  return sl::detail::named<reorderer>(
+  return sl::choose<reorderer>(
       name, {{"none", nullptr}, {"rcm", sl::reverse_cuthill_mckee<double>}, {"metis", metis}},
       "reordering");
 }
@@ -78,10 +78,9 @@ std::optional<sl::ownership> reorder_whole(const context& run, sl::csr_rows<doub
   const sl::self alone(run.team.threads());
 #ifdef SPARLOOM_WITH_METIS
   if (run.options.reorder == "metis") {
-    const auto [starts, numbers] =
-        sl::detail::numbered_by_part(sl::detail::gathered_pattern(alone, whole), run.ranks());
-    whole = sl::reordering(alone, numbers).permute(whole);
-    return sl::ownership(starts);
+    const auto [order, parts] = sl::metis_partition_for(run.ranks(), alone, whole);
+    whole = order.permute(whole);
+    return parts;
   }
 #endif
   whole = reorder(alone, whole).permute(whole);

@@ -3,9 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include <sparloom/matrix/reordering.hpp>
-#include <sparloom/storage/dense.hpp>
-
 #include "../shell/context.hpp"
 
 namespace program {
@@ -50,7 +47,7 @@ class numbering {
   [[nodiscard]] std::vector<T> moved(std::vector<T> values, const sl::ownership& to,
                                      int width) const {
     const bool fits = std::ssize(values) == sl::entry_index{to.count(team_.rank())} * width;
-    if (!sl::detail::on_any_rank(team_, !fits)) return values;
+    if (!on_any_rank(team_, !fits)) return values;
     return sl::redistribute(team_, values, to, width);
   }
 

@@ -1,7 +1,5 @@
 #include "tables.hpp"
 
-#include <sparloom/io/matrix_market.hpp>
-
 namespace program {
 
 template <sl::Scalar T>
@@ -19,7 +17,7 @@ std::vector<T> read_or_default(const context& run, const maybe_text& path,
 template <sl::Scalar T>
 sl::dense_rows<T> read_table(const context& run, const std::string& path,
                              std::optional<sl::global_index> rows) {
-  if (!rows) rows = sl::read_matrix_market_header(run.team, path).rows;
+  if (!rows) rows = sl::read_dense_header(run.team, path).rows;
   return sl::read_dense<T>(run.team, path, sl::ownership::even(*rows, run.team.size()));
 }
 
@@ -38,10 +36,10 @@ double norm(const context& run, const std::vector<T>& values) {
   double largest = std::numeric_limits<double>::min();
   for (const T v : values)
     largest = std::max({largest, std::abs(std::real(v)), std::abs(std::imag(v))});
-  const double unit = std::ldexp(1.0, std::ilogb(sl::detail::max_all(run.team, largest)));
+  const double unit = std::ldexp(1.0, std::ilogb(sl::max_over_ranks(run.team, largest)));
   double squares = 0;
   for (const T v : values) squares += std::norm(v / unit);
-  return unit * std::sqrt(sl::detail::sum_all(run.team, squares));
+  return unit * std::sqrt(sl::sum_over_ranks(run.team, squares));
 }
 
 template std::vector<double> read_or_default(const context&, const maybe_text&, sl::global_index);

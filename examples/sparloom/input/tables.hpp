@@ -7,8 +7,6 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/storage/dense.hpp>
-
 #include "../shell/context.hpp"
 
 namespace program {

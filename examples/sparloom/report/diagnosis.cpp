@@ -1,6 +1,6 @@
 #include "diagnosis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/graph/diagnose.hpp>

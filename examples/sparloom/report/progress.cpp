@@ -12,29 +12,33 @@
 namespace program {
 namespace {
 
-using sparloom::detail::descriptor;
-
 /// mpirun gives its ranks a pipe for standard error, so what counts is where mpirun's own leads.
 /// Writing there directly also keeps the line from arriving in the middle of the summary.
-descriptor open_terminal() {
-  if (::isatty(STDERR_FILENO) == 1) return descriptor(::dup(STDERR_FILENO));
+int open_terminal() {
+  if (::isatty(STDERR_FILENO) == 1) return ::dup(STDERR_FILENO);
   const std::string launchers = fmt::format("/proc/{}/fd/2", ::getppid());
   std::error_code unknown;
   if (!launched() || !std::filesystem::is_fifo("/dev/stderr", unknown) ||
       !std::filesystem::is_character_file(launchers, unknown)) {
-    return descriptor();
+    return -1;
   }
-  descriptor device(::open(launchers.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC));
-  return ::isatty(device.number()) == 1 ? std::move(device) : descriptor();
+  const int device = ::open(launchers.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC);
+  if (device < 0 || ::isatty(device) == 1) return device;
+  ::close(device);
+  return -1;
 }
 
 }  // namespace
 
-progress_line::progress_line(bool speaking)
-    : terminal_(speaking ? open_terminal() : descriptor()) {}
+progress_line::progress_line(bool speaking) : terminal_(speaking ? open_terminal() : -1) {}
+
+progress_line::~progress_line() {
+  draw("");
+  if (terminal_ >= 0) ::close(terminal_);
+}
 
 bool progress_line::due() const {
-  return terminal_.is_open() && clock::now() - shown_ > std::chrono::milliseconds(100);
+  return terminal_ >= 0 && clock::now() - shown_ > std::chrono::milliseconds(100);
 }
 
 void progress_line::show(std::string_view words) {
@@ -44,9 +48,9 @@ void progress_line::show(std::string_view words) {
 }
 
 void progress_line::draw(std::string_view line) const {
-  if (!terminal_.is_open()) return;
+  if (terminal_ < 0) return;
   const std::string bytes = fmt::format("\r\x1b[K{}", line);
-  std::ignore = ::write(terminal_.number(), bytes.data(), bytes.size());
+  std::ignore = ::write(terminal_, bytes.data(), bytes.size());
 }
 
 }  // namespace program

@@ -3,8 +3,6 @@
 #include <chrono>
 #include <string_view>
 
-#include <sparloom/io/text/descriptor.hpp>
-
 namespace program {
 
 /// One line on standard error that says what is going on, if that is a terminal. The destructor
@@ -15,7 +13,7 @@ class progress_line {
   explicit progress_line(bool speaking);
   progress_line(const progress_line&) = delete;
   progress_line& operator=(const progress_line&) = delete;
-  ~progress_line() { draw(""); }
+  ~progress_line();
 
   /// Whether the line can be seen, and is old enough to be worth replacing.
   [[nodiscard]] bool due() const;
@@ -26,7 +24,7 @@ class progress_line {
 
   void draw(std::string_view line) const;
 
-  sparloom::detail::descriptor terminal_;
+  int terminal_;  ///< an open descriptor, or -1
   clock::time_point began_ = clock::now();
   clock::time_point shown_;
 };

@@ -43,8 +43,6 @@ std::string duration(double seconds) {
   return fmt::format("{:.1f} us", seconds * 1e6);
 }
 
-std::string printable(std::string_view bytes) {
-  return sparloom::detail::printable(bytes, std::string::npos);
-}
+std::string printable(std::string_view bytes) { return sparloom::printable(bytes); }
 
 }  // namespace program

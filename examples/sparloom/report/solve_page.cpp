@@ -1,12 +1,10 @@
 #include "solve_page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
-
-#include <sparloom/io/text/output_file.hpp>
 
 #include "html.hpp"
 
@@ -16,8 +14,8 @@ namespace {
 using html::heat_map;
 
 /// Collective.
-void sum_over_ranks(const sl::any_team& team, heat_map& map) {
-  sl::detail::sync_errors(team);
+void add_up(const sl::any_team& team, heat_map& map) {
+  sl::collectively(team, [] {});  // a rank that has failed would not join the reduction
   team.reduce(map.counts, sl::reduction::sum);
 }
 
@@ -26,28 +24,22 @@ template <sl::Scalar T>
 heat_map pattern_of(const sl::basic_matrix<T>& a) {
   constexpr int most_cells = 105;
   heat_map pattern(a.rows(), most_cells);
-  const sl::detail::local_matrix<T> mine = engine_of(a).to_block();
-  mine.entries.visit([&](sl::local_index i, sl::local_index j, T /*value*/) {
-    pattern.add(mine.rows.global(i), mine.cols.global(j), 1);
-  });
-  sum_over_ranks(a.team(), pattern);
+  const sl::csr_rows<T> mine = a.to_rows();
+  const sl::global_index first = a.row_owners().begin(a.team().rank());
+  for (sl::local_index i = 0; i < mine.size(); ++i) {
+    for (sl::entry_index k = mine.offsets[i]; k < mine.offsets[i + 1]; ++k)
+      pattern.add(first + i, mine.columns[k], 1);
+  }
+  add_up(a.team(), pattern);
   return pattern;
 }
 
-/// Collective. The words that each rank sends to each, with `expand` run forwards and `fold` in
-/// reverse.
-heat_map traffic_of(const sl::any_team& team, const sl::detail::route& expand,
-                    const sl::detail::route& fold) {
+/// Collective. The words that each rank sends to each, from this rank's row of that table.
+heat_map traffic_of(const sl::any_team& team, const std::vector<std::int64_t>& sent) {
   constexpr int most_cells = 64;
   heat_map words(team.size(), most_cells);
-  const auto add = [&](const sl::side& sent) {
-    for (std::size_t p = 0; p < sent.peers.size(); ++p) {
-      words.add(team.rank(), sent.peers[p], sent.count(p));
-    }
-  };
-  for (const auto& stage : expand.stages) add(stage.moves.send);
-  for (const auto& stage : fold.stages) add(stage.moves.recv);
-  sum_over_ranks(team, words);
+  for (int to = 0; to < team.size(); ++to) words.add(team.rank(), to, sent[to]);
+  add_up(team, words);
   return words;
 }
 
@@ -157,14 +149,9 @@ void write_solve_page(context& run, const std::string& path, const sl::basic_mat
                       const std::vector<html::residual_at>& history, double rtol) {
   run.progress.show("writing the report");
   const heat_map pattern = pattern_of(a);
-  const heat_map words =
-      traffic_of(run.team, engine_of(a).column_route(), engine_of(a).row_route());
-  if (run.team.rank() == 0) {
-    sl::detail::output_file file(path);
-    file.write(solve_page(run, history, rtol, pattern, words));
-    file.commit();
-  }
-  sl::detail::sync_errors(run.team);
+  const heat_map words = traffic_of(run.team, a.words_sent());
+  sl::write_text(run.team, path,
+                 run.team.rank() == 0 ? solve_page(run, history, rtol, pattern, words) : "");
   run.out.set("report", path);
   run.out.say("Report", path);
 }

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/matrix/basic_matrix.hpp>
-
 #include "../shell/context.hpp"
 #include "charts.hpp"
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -27,7 +28,14 @@ struct argument {
                std::vector<std::string>*>
       target;
   std::string help;
+  bool is_output = false;
 };
+
+/// An option that names a file to write, or with "-" standard output.
+template <class Text>
+argument output_argument(std::string name, Text& path, std::string help) {
+  return {std::move(name), "FILE", &path, std::move(help), true};
+}
 
 struct command {
   std::string name;
@@ -69,7 +77,8 @@ struct common_options {
   std::optional<int> threads;
   std::optional<int> ranks_per_node;
   maybe_text machine;
-  bool names_policy = false;  ///< whether a partitioner or a transport is given
+  bool names_policy = false;      ///< whether a partitioner or a transport is given
+  bool result_on_stdout = false;  ///< whether an output is "-", so the summary goes to stderr
   bool phases = false;
   bool json = false;
 };

@@ -3,11 +3,13 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <charconv>
 #include <type_traits>
 
 #include <sparloom/core/names.hpp>
 
 #include "command.hpp"
+#include "fail.hpp"
 
 namespace program {
 namespace {
@@ -35,7 +37,10 @@ std::vector<argument> common_arguments(common_options& o) {
 /// Every number on the command line is a count.
 std::string count_fault(const std::string& given) {
   int count = 0;
-  const bool good = CLI::detail::lexical_cast(given, count) && count > 0;
+  const char* end = given.data() + given.size();
+  const bool good =
+      std::from_chars(given.data() + (given.starts_with('+') ? 1 : 0), end, count).ptr == end &&
+      count > 0;
   return good ? "" : "needs a whole number from 1 up, not '" + given + "'";
 }
 
@@ -65,6 +70,22 @@ void add_arguments(CLI::App& app, const std::vector<argument>& arguments, const 
   }
 }
 
+/// Turns an output called "-" into standard output, and says whether there was one.
+bool redirect_dash(const std::vector<argument>& arguments) {
+  std::string taken;
+  for (const argument& a : arguments) {
+    if (!a.is_output) continue;
+    auto* const* optional = std::get_if<maybe_text*>(&a.target);
+    if (optional != nullptr && !**optional) continue;
+    std::string& path = optional != nullptr ? ***optional : *std::get<std::string*>(a.target);
+    if (path != "-") continue;
+    if (!taken.empty()) fail(taken, " and ", a.name, " cannot both go to standard output");
+    taken = a.name;
+    path = "/dev/stdout";
+  }
+  return !taken.empty();
+}
+
 /// Refuses what the parser had no place for, with the nearest command or option.
 void refuse_leftovers(const CLI::App& app) {
   const bool has_command = !app.get_subcommands().empty();
@@ -73,7 +94,7 @@ void refuse_leftovers(const CLI::App& app) {
   const std::string word = leftovers.front().substr(0, leftovers.front().find('='));
   std::vector<std::string> names;
   if (!app.remaining().empty() && word.starts_with('-')) {
-    sparloom::detail::fail("the command comes first, and then options such as '", word, "'");
+    fail("the command comes first, and then options such as '", word, "'");
   } else if (!has_command) {
     for (const CLI::App* known : app.get_subcommands({})) names.push_back(known->get_name());
   } else if (word.starts_with('-')) {
@@ -82,10 +103,9 @@ void refuse_leftovers(const CLI::App& app) {
     }
   }
   if (!names.empty()) {
-    sparloom::detail::refuse_name(word, {names.begin(), names.end()},
-                                  has_command ? "option" : "command");
+    sparloom::refuse_choice(word, {names.begin(), names.end()}, has_command ? "option" : "command");
   }
-  sparloom::detail::fail("unexpected argument '", leftovers.front(), "'");
+  fail("unexpected argument '", leftovers.front(), "'");
 }
 
 void parse(CLI::App& app, int argc, const char* const* argv) {
@@ -126,6 +146,7 @@ request parse_command_line(int argc, const char* const* argv) {
 
   try {
     parse(app, argc, argv);
+    if (asked.chosen) asked.options.result_on_stdout = redirect_dash(asked.chosen->arguments);
     return asked;
   } catch (const CLI::CallForVersion& version) {
     return {{}, {}, version.what() + std::string("\n")};

@@ -1,14 +1,11 @@
 #include "context.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <sstream>
 
 #include <sparloom/io/machine_file.hpp>
-#include <sparloom/io/matrix_market_header.hpp>
-#include <sparloom/io/text/fields.hpp>
-#include <sparloom/io/text/output_file.hpp>
 
 namespace program {
 namespace {
@@ -35,7 +32,7 @@ std::filesystem::path place_of(const std::string& path) {
 
 double real_argument(std::string_view option, const std::string& given) {
   try {
-    return sl::detail::real_field<double>(given);
+    return sl::parse_real(given);
   } catch (const sl::error& cause) {
     fail(option, ": ", cause.what());
   }
@@ -54,7 +51,7 @@ context::context(sl::mpi::team ranks, common_options given)
   out.set("threads", team.threads());
 }
 
-double context::lap() { return sl::detail::max_all(team, clock_.lap()); }
+double context::lap() { return sl::max_over_ranks(team, clock_.lap()); }
 
 double context::end_stage(std::string_view name) {
   const double seconds = lap();
@@ -67,23 +64,23 @@ double context::end_stage(std::string_view name) {
 void context::check_output(std::string_view option, const maybe_text& path,
                            const std::vector<maybe_text>& kept) const {
   if (!path || is_pipe(*path)) return;  // closing a pipe would end its reader
-  if (team.rank() == 0) {
-    const sl::detail::output_file never_committed(*path);
+  sl::check_writable(team, *path);
+  sl::collectively(team, [&] {
+    if (team.rank() != 0) return;
     for (const maybe_text& name : kept) {
       if (name && place_of(*name) == place_of(*path)) fail(option, " would overwrite ", *name);
     }
-  }
-  sl::detail::sync_errors(team);
+  });
 }
 
 bool context::is_pipe(const std::string& path) const {
   std::error_code absent;
-  return sl::detail::on_any_rank(team, team.rank() == 0 && std::filesystem::is_other(path, absent));
+  return on_any_rank(team, team.rank() == 0 && std::filesystem::is_other(path, absent));
 }
 
 bool context::any_complex(const std::vector<maybe_text>& paths) const {
   return std::ranges::any_of(paths, [&](const maybe_text& path) {
-    return path && !is_pipe(*path) && sl::read_matrix_market_header(team, *path).complex;
+    return path && !is_pipe(*path) && sl::read_dense_header(team, *path).complex;
   });
 }
 
@@ -150,8 +147,8 @@ void context::report_phases(const sl::phase_times& mine) {
                                       {"transpose", mine.transpose},
                                       {"expand", mine.expand},
                                       {"fold", mine.fold}}) {
-    const double mean = sl::detail::sum_all(team, seconds) / team.size();
-    const double most = sl::detail::max_all(team, seconds);
+    const double mean = sl::sum_over_ranks(team, seconds) / team.size();
+    const double most = sl::max_over_ranks(team, seconds);
     out.set(fmt::format("phases/{}/mean_seconds", name), mean);
     out.set(fmt::format("phases/{}/max_seconds", name), most);
     out.say("", fmt::format(row, name, duration(mean), duration(most)));

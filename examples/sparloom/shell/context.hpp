@@ -1,32 +1,40 @@
 #pragma once
 
 #include <complex>
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
-#include <sparloom/comm/traffic.hpp>
-#include <sparloom/core/stopwatch.hpp>
 #include <sparloom/model/machine.hpp>
-#include <sparloom/mpi/team.hpp>
-#include <sparloom/partition/partitioner.hpp>
 
 #include "../report/progress.hpp"
 #include "../report/report.hpp"
 #include "command.hpp"
+#include "fail.hpp"
+#include "stopwatch.hpp"
 
 namespace program {
 
 namespace sl = sparloom;
-using sl::detail::fail;
 using complex = std::complex<double>;
+
+/// The floating-point operations of a multiplication and an addition.
+template <sl::Scalar T>
+inline constexpr double flops_per_term = std::floating_point<T> ? 2 : 8;
+
+/// Collective.
+inline bool on_any_rank(const sl::any_team& team, bool fact) {
+  return sl::max_over_ranks(team, fact ? 1 : 0) > 0;
+}
 
 /// Local. The number that was `given` for an option.
 double real_argument(std::string_view option, const std::string& given);
 
-/// What every command works with. A command runs inside `agree`, so it may `fail` on any rank.
+/// What every command works with. A command runs inside `sl::collectively`, so it may `fail` on any
+/// rank.
 class context {
  public:
   /// Collective.
@@ -44,7 +52,7 @@ class context {
   void check_output(std::string_view option, const maybe_text& path,
                     const std::vector<maybe_text>& kept = {}) const;
 
-  /// Collective. Whether any of the Matrix Market files that are given holds complex values.
+  /// Collective. Whether any of the dense files that are given holds complex values.
   /// A pipe, which can be read only once, counts as real.
   [[nodiscard]] bool any_complex(const std::vector<maybe_text>& paths) const;
   [[nodiscard]] bool is_pipe(const std::string& path) const;
@@ -77,7 +85,7 @@ class context {
   progress_line progress;
 
  private:
-  sl::detail::stopwatch clock_;
+  stopwatch clock_;
   std::string times_;
   int ranks_;
   int nodes_;

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <optional>
 
 #include "context.hpp"
 #include "startup.hpp"
@@ -10,7 +11,7 @@ namespace program {
 namespace {
 
 struct outcome {
-  std::string text;  ///< for standard error after bad input, else for standard output
+  std::string text;  ///< an error after bad input, else the summary or the JSON
   exit_status status;
 };
 
@@ -20,7 +21,7 @@ outcome carry_out(const request& asked, const boost::mpi::communicator& world) {
     sl::mpi::team_options layout{.threads = asked.options.threads.value_or(0)};
     if (asked.options.ranks_per_node) layout.node = world.rank() / *asked.options.ranks_per_node;
     const sl::mpi::team team(world, layout);
-    return sl::detail::agree(team, [&] {
+    return sl::collectively(team, [&] {
       context run(team, asked.options);
       const exit_status status = asked.chosen->run(run);
       return outcome{run.finish(), status};
@@ -30,10 +31,10 @@ outcome carry_out(const request& asked, const boost::mpi::communicator& world) {
   }
 }
 
-exit_status print(const outcome& result) {
+exit_status print(const outcome& result, std::FILE* stream) {
   if (result.status == exit_status::bad_input) {
     std::fputs(("sparloom: " + printable(result.text) + "\n").c_str(), stderr);
-  } else if (std::fputs(result.text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF) {
+  } else if (std::fputs(result.text.c_str(), stream) == EOF || std::fflush(stream) == EOF) {
     std::perror("sparloom: cannot write to standard output");
     return exit_status::bad_input;
   }
@@ -46,10 +47,13 @@ exit_status print(const outcome& result) {
 int main(int argc, char** argv) {
   const program::request asked = program::parse_command_line(argc, argv);
   program::tune_environment(argv, asked.options.threads);
+  std::optional<program::session_folder> folder(std::in_place);
   const boost::mpi::environment mpi(boost::mpi::threading::funneled);
+  folder.reset();  // one rank needs it only to start, and so an interrupt leaves nothing behind
   const boost::mpi::communicator world;
   const program::outcome result = program::carry_out(asked, world);
-  const auto status = world.rank() == 0 ? program::print(result) : result.status;
+  std::FILE* stream = asked.options.result_on_stdout ? stderr : stdout;
+  const auto status = world.rank() == 0 ? program::print(result, stream) : result.status;
   world.barrier();  // mpirun ends the job when one rank exits with a failure
   return static_cast<int>(status);
 }

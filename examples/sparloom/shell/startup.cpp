@@ -1,11 +1,14 @@
 #include "startup.hpp"
 
+#include <omp.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
+#include <vector>
 
 #include <sparloom/core/cores.hpp>
 
@@ -18,7 +21,8 @@ bool is_set(const char* name) { return std::getenv(name) != nullptr; }
 
 int number_in(const char* name, int otherwise) {
   const char* value = std::getenv(name);
-  return value != nullptr ? std::atoi(value) : otherwise;
+  const int number = value != nullptr ? std::atoi(value) : 0;
+  return number > 0 ? number : otherwise;
 }
 
 /// Whether it changed anything.
@@ -26,11 +30,38 @@ bool set_default(const char* name, const char* value) {
   return !is_set(name) && ::setenv(name, value, 0) == 0;
 }
 
+cpu_set_t affinity_of(pid_t process) {
+  cpu_set_t cores{};
+  sched_getaffinity(process, sizeof cores, &cores);
+  return cores;
+}
+
+/// The cores of all this rank's threads. Under OMP_PROC_BIND or OMP_PLACES, OpenMP has pinned the
+/// main thread to its first place before `main`, so that thread's own mask does not tell.
+cpu_set_t cores_of_rank() {
+  cpu_set_t cores = affinity_of(0);
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    for (const int id : ids) CPU_SET(id, &cores);
+  }
+  return cores;
+}
+
+/// Runs `start` with the main thread free to use all the rank's cores, because a new thread or
+/// program inherits its mask.
+void unpinned(const std::function<void()>& start) {
+  const cpu_set_t all = cores_of_rank();
+  const cpu_set_t pinned = affinity_of(0);
+  sched_setaffinity(0, sizeof all, &all);
+  start();
+  sched_setaffinity(0, sizeof pinned, &pinned);
+}
+
 /// The cores that this host's ranks share. A rank may be bound to fewer than its launcher has.
 double cores_of_job() {
-  cpu_set_t allowed{};
-  sched_getaffinity(launched() ? ::getppid() : 0, sizeof allowed, &allowed);
-  return std::min<double>(CPU_COUNT(&allowed), sparloom::detail::cpu_quota());
+  const cpu_set_t cores = launched() ? affinity_of(::getppid()) : cores_of_rank();
+  return std::min<double>(CPU_COUNT(&cores), sparloom::cpu_quota());
 }
 
 }  // namespace
@@ -48,20 +79,36 @@ void tune_environment(char** argv, std::optional<int> threads) {
     if (!is_set("OMPI_MCA_mtl")) set_default("OMPI_MCA_pml", "ob1");
   }
 
-  // Whoever spins on a shared core keeps the one that it waits for from running.
+  // When the cores are oversubscribed, a thread that busy-waits delays the one that it waits for.
   const double busy = 1.0 * ranks_here * threads.value_or(number_in("OMP_NUM_THREADS", 1));
   const bool crowded = busy > cores_of_job();
   if (crowded) set_default("OMPI_MCA_mpi_yield_when_idle", "1");
 
-  // OpenMP and OpenBLAS have read their settings before main.
+  // OpenBLAS and libgomp read these before main, and libgomp has no call that sets its spin count.
   bool changed = set_default("OPENBLAS_NUM_THREADS", "1");
   if (!is_set("OMP_WAIT_POLICY")) changed |= set_default("GOMP_SPINCOUNT", crowded ? "0" : "3000");
+  if (!changed) return;
   std::error_code unknown;
-  if (changed) ::execv(std::filesystem::read_symlink("/proc/self/exe", unknown).c_str(), argv);
+  const auto self = std::filesystem::read_symlink("/proc/self/exe", unknown);
+  unpinned([&] { ::execv(self.c_str(), argv); });
+}
+
+session_folder::session_folder() {
+  constexpr const char* setting = "OMPI_MCA_orte_tmpdir_base";
+  if (launched() || is_set(setting)) return;
+  std::error_code unknown;
+  std::string path = std::filesystem::temp_directory_path(unknown) / "sparloom-XXXXXX";
+  if (unknown || ::mkdtemp(path.data()) == nullptr) return;
+  path_ = path;
+  set_default(setting, path_.c_str());
+}
+
+session_folder::~session_folder() {
+  if (std::error_code unknown; !path_.empty()) std::filesystem::remove_all(path_, unknown);
 }
 
 void set_blas_threads(int threads) {
-  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(threads);
+  if (openblas_set_num_threads != nullptr) unpinned([&] { openblas_set_num_threads(threads); });
 }
 
 }  // namespace program

@@ -1,6 +1,6 @@
 #pragma once
 
-// How errors speak of files and of what is in them.
+// File names, line numbers and quoted input in error messages.
 
 #include <algorithm>
 #include <cerrno>
@@ -13,7 +13,8 @@
 
 #include <sparloom/core/error.hpp>
 
-namespace sparloom::detail {
+namespace sparloom {
+namespace detail {
 
 /// The length of the UTF-8 character that `bytes` begins with, or 0 for a control character or
 /// anything malformed.
@@ -59,7 +60,7 @@ inline std::string name_of(const std::filesystem::path& path) {
   return path.empty() ? "\"\"" : printable(path.native(), 1024);
 }
 
-/// What the last failed system call said.
+/// The text of `errno`.
 inline std::string system_reason() { return std::generic_category().message(errno); }
 
 template <class... Parts>
@@ -68,4 +69,12 @@ template <class... Parts>
   fail(name_of(path), ", line ", line, ": ", cause...);
 }
 
-}  // namespace sparloom::detail
+}  // namespace detail
+
+/// `bytes`, such as a file's name, as one line of valid UTF-8, as errors quote them: other bytes
+/// appear as \xNN. Not collective; borrows nothing.
+inline std::string printable(std::string_view bytes) {
+  return detail::printable(bytes, std::string::npos);
+}
+
+}  // namespace sparloom

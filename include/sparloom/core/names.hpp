@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <locale>
 #include <numeric>
@@ -11,9 +12,10 @@
 
 #include <sparloom/core/error.hpp>
 
-namespace sparloom::detail {
+namespace sparloom {
+namespace detail {
 
-/// How many letters must be added, removed or changed to turn `a` into `b`.
+/// The Levenshtein distance: the insertions, deletions and substitutions that turn `a` into `b`.
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -63,4 +65,24 @@ V named(std::string_view name, const std::vector<std::pair<std::string_view, V>>
   return table[position_of(name, names, what)].second;
 }
 
-}  // namespace sparloom::detail
+}  // namespace detail
+
+/// The value that `table` lists under `name`, where - and _ count alike. `what` says what the names
+/// are, such as "solver".
+///
+/// Not collective. Throws an `error` that suggests the nearest name and lists all. Borrows nothing.
+template <std::copyable V>
+V choose(std::string_view name, const std::vector<std::pair<std::string_view, V>>& table,
+         std::string_view what) {
+  return detail::named(name, table, what);
+}
+
+/// Throws the `error` of `choose` for a `name` that is not among the `names`, of which there is at
+/// least one.
+[[noreturn]] inline void refuse_choice(std::string_view name,
+                                       const std::vector<std::string_view>& names,
+                                       std::string_view what) {
+  detail::refuse_name(name, names, what);
+}
+
+}  // namespace sparloom

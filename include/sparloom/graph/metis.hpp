@@ -79,4 +79,17 @@ reordering metis_partition(const any_team& team, const csr_rows<T>& rows) {
   });
 }
 
+/// What `metis_partition` would give on so many `ranks`, for a matrix that one process holds whole:
+/// the new numbering, and who would own the rows in it. It serves `forecast`.
+///
+/// Not collective. Throws like `metis_partition`. Borrows nothing.
+template <Scalar T>
+std::pair<reordering, ownership> metis_partition_for(int ranks, const self& alone,
+                                                     const csr_rows<T>& whole) {
+  if (ranks < 1) detail::fail("cannot partition for ", ranks, " ranks");
+  const auto [starts, numbers] =
+      detail::numbered_by_part(detail::gathered_pattern(alone, whole), ranks);
+  return {reordering(alone, numbers), ownership(starts)};
+}
+
 }  // namespace sparloom

@@ -107,6 +107,23 @@ sparloom::traffic basic_matrix<T>::traffic() const {
 }
 
 template <Scalar T>
+std::vector<std::int64_t> basic_matrix<T>::words_sent() const {
+  std::vector<std::int64_t> words(team().size());
+  const auto add = [&](const side& sent) {
+    for (std::size_t p = 0; p < sent.peers.size(); ++p) words[sent.peers[p]] += sent.count(p);
+  };
+  for (const auto& stage : engine().column_route().stages) add(stage.moves.send);
+  for (const auto& stage : engine().row_route().stages)
+    add(stage.moves.recv);  // fold runs in reverse
+  return words;
+}
+
+template <Scalar T>
+basic_matrix<T> basic_matrix<T>::transposed() const {
+  return detail::agree(team(), [&] { return basic_matrix(engine().make_transpose()); });
+}
+
+template <Scalar T>
 void basic_matrix<T>::time_phases(bool on) const {
   engine().set_timing(on);
 }

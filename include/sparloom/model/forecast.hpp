@@ -21,6 +21,8 @@
 namespace sparloom {
 
 struct forecast_options {
+  static constexpr int most_ranks = 1048576;
+
   int ranks = 1;
   int ranks_per_node = 0;  ///< consecutive ranks that share a node; with 0, all do
   /// Who owns the rows; by default `ownership::even`. The entries of x follow the rows if the
@@ -54,7 +56,7 @@ struct composition_forecast {
 namespace detail {
 
 inline void check_forecast_ranks(int ranks) {
-  constexpr int most = 1048576;
+  constexpr int most = forecast_options::most_ranks;
   if (ranks < 1 || ranks > most) fail("a forecast is for 1 to ", most, " ranks, not ", ranks);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -55,10 +56,10 @@ struct machine {
   bool operator==(const machine&) const = default;
 };
 
-namespace detail {
-
-/// Calls `visit(name, parameter)` for each parameter of `m`, a `machine` that may be const.
+/// Calls `visit(name, parameter)` for each parameter of `m`, a `machine` that may be const, under
+/// its name in a calibration file. Not collective; borrows nothing.
 template <class Machine, class Visit>
+requires std::same_as<std::remove_const_t<Machine>, machine>
 void for_each_parameter(Machine& m, Visit visit) {
   const auto visit_cost = [&](const std::string& name, auto& cost) {
     visit(name + ".alpha", cost.alpha);
@@ -85,6 +86,8 @@ void for_each_parameter(Machine& m, Visit visit) {
   visit("queue_search", m.queue_search);
   visit("nonzero", m.nonzero);
 }
+
+namespace detail {
 
 /// Refuses a value that the parameter called `name` cannot have. Reals are seconds.
 template <class V>

@@ -61,8 +61,9 @@ class window_registry {
     sync_errors(team);
     if (on_any_rank(team, allocate(team, bytes, w) != MPI_SUCCESS)) {
       fail(
-          "MPI cannot make a window for the put and get transports. With Open MPI, set "
-          "OMPI_MCA_osc=sm,pt2pt and ask for no more than MPI_THREAD_FUNNELED; or use p2p");
+          "MPI cannot make a window for the put and get transports. With Open MPI 4, set "
+          "OMPI_MCA_osc=sm,pt2pt and ask for no more than MPI_THREAD_FUNNELED. Open MPI 5 has no "
+          "pt2pt: leave OMPI_MCA_osc unset there. Or use p2p");
     }
     MPI_Win_get_group(w.handle, &w.everyone);
     MPI_Group_incl(w.everyone, static_cast<int>(origins.size()), origins.data(), &w.origins);

@@ -99,10 +99,11 @@ void check_pagerank(const basic_matrix<T>& links, const pagerank_options<T>& opt
   if (links.row_owners() != links.column_owners()) {
     fail("PageRank needs each rank to own the same rows as columns");
   }
-  if (!(options.damping >= 0 && options.damping < 1)) {
+  if (is_nan(options.damping) || options.damping < 0 || options.damping >= 1) {
     fail("the damping is ", options.damping, "; it must be at least 0 and below 1");
   }
-  if (!(options.tolerance > 0)) fail("the tolerance is ", options.tolerance, ", not positive");
+  if (is_nan(options.tolerance) || options.tolerance <= 0)
+    fail("the tolerance is ", options.tolerance, ", not positive");
   if (options.max_iterations < 0) fail("the iteration limit is ", options.max_iterations);
   require_same(links.team(), options.damping, "the damping");
   require_same(links.team(), options.tolerance, "the tolerance");

@@ -73,7 +73,8 @@ svd_result<T> svd(const basic_matrix<T>& a, int count, const svd_options& option
   return detail::agree(team, [&] {
     const double tolerance =
         options.tolerance.value_or(std::same_as<real_t<T>, float> ? 1e-5 : 1e-10);
-    if (!(tolerance > 0)) detail::fail("the tolerance is ", tolerance, ", not positive");
+    if (detail::is_nan(tolerance) || tolerance <= 0)
+      detail::fail("the tolerance is ", tolerance, ", not positive");
     if (options.max_iterations < 0) detail::fail("the iteration limit is ", options.max_iterations);
     detail::require_same(team, count, "the number of singular values");
     detail::require_same(team, tolerance, "the tolerance");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
@@ -69,6 +70,12 @@ class basic_matrix {
 
   /// The messages of one `apply`. Collective; throws `error` if memory runs out.
   [[nodiscard]] sparloom::traffic traffic() const;
+
+  /// The scalars that this rank sends to each rank in one `apply`.
+  [[nodiscard]] std::vector<std::int64_t> words_sent() const;
+
+  /// Aᵀ, with each entry left on its rank. Collective; throws `error` if memory runs out.
+  [[nodiscard]] basic_matrix transposed() const;
 
   /// Starts timing the phases of A x from zero, or stops.
   void time_phases(bool on = true) const;

@@ -33,7 +33,10 @@ T unlike_padding(T value) {
 
 template <Scalar T>
 bool is_padding(T value) {
-  return std::bit_cast<bits_t<real_t<T>>>(std::real(value)) == sign_bit<real_t<T>>;
+  const std::uint64_t difference =
+      std::bit_cast<bits_t<real_t<T>>>(std::real(value)) ^ sign_bit<real_t<T>>;
+  return static_cast<std::uint32_t>(difference | (difference >> 32U)) ==
+         0;  // SSE2 compares 32 bits
 }
 
 /// A positive `factor` times the values of a sliced form, in lower precision. Gaps stay gaps, and
