@@ -41,6 +41,12 @@ class Layers(unittest.TestCase):
                  for fault in faults(path.relative_to(LIBRARY).as_posix(), path.read_text("utf-8"))]
         self.assertFalse(found, "\n" + "\n".join(found))
 
+    def test_the_examples_use_public_names_only(self):
+        sources = sorted((LIBRARY.parents[1] / "examples").rglob("*.[ch]pp"))
+        self.assertTrue(sources)
+        private = re.compile(r"\bdetail::|::detail\b|\b(engine|backend|local_rows)_of\(")
+        self.assertEqual([path.name for path in sources if private.search(path.read_text("utf-8"))], [])
+
     def test_each_kind_of_fault_is_seen(self):
         for header, include in [("core/a.hpp", "<sparloom/comm/b.hpp>"),
                                 ("runtime/a.hpp", "<sparloom/mpi.hpp>"),

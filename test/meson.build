@@ -10,6 +10,7 @@ suites = [
   'amg/stages_mpi',
   'comm/traffic_mpi',
   'comm/transport_mpi',
+  'core/limits',
   'graph/reordering_mpi',
   'io/gallery_mpi',
   'io/matrix_market_mpi',

@@ -16,6 +16,36 @@ WRONG_POLICIES = {
     "Smoother": "void g(sl::bra<double>& A) { sl::relaxation<double> M(A, sl::csr{}); }",
 }
 
+FAST_MATH = r"""
+#include <cstdio>
+#include <cstdlib>
+#include <sparloom/matrix/matrix.hpp>
+#include <sparloom/solve/cg.hpp>
+namespace sl = sparloom;
+int main() {
+  const double nan = std::strtod("nan", nullptr), minus_zero = std::strtod("-0", nullptr);
+  sl::csr_rows<double> rows{100};
+  for (int i = 0; i < 100; ++i) {  // rows of unequal length, which the sliced storage pads
+    for (int j = i - i % 3; j <= i; ++j) {
+      rows.columns.push_back(j);
+      rows.values.push_back(j == i ? 2 : minus_zero);
+    }
+    rows.offsets.push_back(std::ssize(rows.values));
+  }
+  using matrix = sl::matrix<double, sl::sliced, sl::partition::block_rows, sl::in_process, sl::schedule::contiguous>;
+  const matrix A(sl::self{1}, rows);
+  std::vector<double> b = A.make_vector(1), x = A.make_vector();
+  b[7] = rows.values[5] = nan;
+  bool refused = false;
+  try {
+    const matrix B(sl::self{1}, rows);
+  } catch (const sl::error&) {
+    refused = true;
+  }
+  std::printf("non_finite %d, refused %d, entries kept %d\n", sl::cg(A, b, x).status == sl::status::non_finite,
+              refused, A.to_rows().columns == rows.columns);
+}"""
+
 
 class Compilers(InScratch):
     """With the README's `mpicxx` line, under which no header counts as the system's."""
@@ -56,6 +86,20 @@ class Compilers(InScratch):
               return sparloom::cg(A, A.make_vector(1.0), x).converged();
             }"""})
         shell(f"{self.compile} -O2 -c complex.cpp", folder, OMPI_CXX="clang++", MPICH_CXX="clang++")
+
+    def test_fast_math_keeps_the_checks_for_nan_and_the_explicit_zeros(self):
+        folder = self.project({"fast.cpp": FAST_MATH})
+        for compiler in filter(shutil.which, ["g++", "clang++"]):
+            with self.subTest(compiler):
+                said = shell(f"{self.compile} -O2 -ffast-math fast.cpp -o fast && ./fast", folder,
+                             OMPI_CXX=compiler, MPICH_CXX=compiler)
+                self.assertEqual(said, "non_finite 1, refused 1, entries kept 1\n")
+
+    def test_the_macros_of_complex_h_do_no_harm(self):
+        # Under -std=gnu++20, <complex.h> defines I.
+        folder = self.project({"all.cpp": "#include <complex.h>\n" + "".join(
+            line for line in self.everything.splitlines(True) if "eigen" not in line)})
+        shell(f"{self.compile} -std=gnu++20 -fsyntax-only all.cpp", folder)
 
     def test_an_older_standard_is_named_first(self):
         for header in ["sparloom", "mpi", "api", "api_mpi"]:

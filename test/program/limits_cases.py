@@ -32,7 +32,7 @@ class Limits(ProgramCase):
                 ("svd {} --count 1", wide, "more than the ranks have"),
                 ("spmm poisson5:1 --x {}", wide, "memory"),
                 ("pagerank {}", "0 2000000000\n", "used ids only"),
-                ("info /dev/zero", "", "the line is over"),
+                ("info /dev/zero", "", "binary file"),
                 ("solve poisson7:100000", "", "limit"),
                 ("solve poisson7:300", "", "memory"),
                 ("gemm --size 1000000", "", "more than the ranks have")]:
@@ -49,5 +49,8 @@ class Limits(ProgramCase):
         done = launch("gemm", "--size", 1000, "--out", out, preexec_fn=capped(FSIZE=most))
         self.assertEqual(done.returncode, -signal.SIGXFSZ)
         self.assertEqual(out.read_text("utf-8"), "precious")
-        partial = [file.stat().st_size for file in self.folder.glob(".sparloom-*.tmp")]
-        self.assertEqual(partial, [most])
+        try:
+            os.close(os.open(self.folder, os.O_TMPFILE | os.O_WRONLY))
+        except OSError:
+            self.skipTest("this file system has no unnamed files")
+        self.assertEqual(list(self.folder.iterdir()), [out])

@@ -106,7 +106,7 @@ void report_assumptions(context& run, const sl::machine& model) {
   run.out.set("notes", notes);
 }
 
-void foresee(context& run, const matrix_source& source, sl::csr_rows<double> whole) {
+void run_forecast(context& run, const matrix_source& source, sl::csr_rows<double> whole) {
   run.progress.show("forecasting");
   const sl::self alone(run.team.threads());
   const sl::forecast_options options{
@@ -144,7 +144,7 @@ command forecast_command() {
             run.imagine(*given->ranks);
             matrix_source source(run, given->matrix);
             sl::csr_rows<double> whole = whole_pattern(run, source);
-            if (run.team.rank() == 0) foresee(run, source, std::move(whole));
+            if (run.team.rank() == 0) run_forecast(run, source, std::move(whole));
             run.end_stage("setup");
             return exit_status::done;
           },

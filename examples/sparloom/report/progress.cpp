@@ -30,7 +30,7 @@ int open_terminal() {
 
 }  // namespace
 
-progress_line::progress_line(bool speaking) : terminal_(speaking ? open_terminal() : -1) {}
+progress_line::progress_line(bool enabled) : terminal_(enabled ? open_terminal() : -1) {}
 
 progress_line::~progress_line() {
   draw("");

@@ -9,8 +9,8 @@ namespace program {
 /// wipes it. Local.
 class progress_line {
  public:
-  /// Only one rank should be `speaking`.
-  explicit progress_line(bool speaking);
+  /// Only one rank should be `enabled`.
+  explicit progress_line(bool enabled);
   progress_line(const progress_line&) = delete;
   progress_line& operator=(const progress_line&) = delete;
   ~progress_line();

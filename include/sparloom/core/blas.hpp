@@ -49,7 +49,7 @@ void gesvd(const char& jobu, const char& jobvt, const int& m, const int& n, comp
 template <Scalar T>
 struct factor {
   const T* data;
-  int stride;  ///< from one column to the next
+  int stride;  ///< the leading dimension
   op form = op::none;
 };
 
@@ -61,7 +61,7 @@ void local_gemm(int m, int n, int k, T alpha, factor<T> a, factor<T> b, T beta, 
              std::max(b.stride, 1), beta, c, ldc, 1, 1);
 }
 
-/// A = left · diag(values) · rightᴴ, with falling values and column-major factors.
+/// A = left · diag(values) · rightᴴ, with descending singular values and column-major factors.
 template <Scalar T>
 struct square_svd {
   /// Of the n × n matrix at `a`, which must be finite.

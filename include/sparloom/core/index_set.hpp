@@ -10,7 +10,7 @@
 
 namespace sparloom::detail {
 
-/// Collects global indices, then numbers the distinct ones in rising order. It is a flat hash
+/// Collects global indices, then numbers the distinct ones in ascending order. It is a flat hash
 /// table because a halo can be looked up once per nonzero.
 class index_set {
  public:

@@ -31,12 +31,13 @@ struct graph_options {
 
 struct graph_rows {
   csr_rows<double> links;         ///< entry (i, j) sums the edges from node i to node j
-  std::vector<global_index> ids;  ///< what the file calls this rank's nodes; they rise
+  std::vector<global_index> ids;  ///< what the file calls this rank's nodes, in ascending order
 };
 
 namespace detail::edges {
 
-/// Collective. Bounds that cut all ranks' rising `ids` into one run for each rank, by sampling.
+/// Collective. The splitters of a sample sort: they cut all ranks' sorted `ids` into one range for
+/// each rank.
 inline std::vector<global_index> splitters(const any_team& team,
                                            const std::vector<global_index>& ids) {
   const std::int64_t samples = ids.empty() ? 0 : std::max(team.size(), 64);
@@ -51,10 +52,10 @@ inline std::vector<global_index> splitters(const any_team& team,
   return bounds;
 }
 
-/// Collective. Numbers the ids in `edges` from 0 without gaps, in rising order. Returns the former
-/// ids of one run of the numbers; the runs are in rank order.
-inline std::vector<global_index> close_gaps(const any_team& team,
-                                            std::span<triplet<double>> edges) {
+/// Collective. Numbers the ids in `edges` from 0 without gaps, in ascending order. Returns the
+/// former ids of one run of the numbers; the runs are in rank order.
+inline std::vector<global_index> compact_ids(const any_team& team,
+                                             std::span<triplet<double>> edges) {
   index_set seen;
   for (const auto& edge : edges) {
     seen.insert(edge.row);
@@ -93,7 +94,7 @@ inline graph_rows graph_of(const any_team& team, const std::filesystem::path& pa
   }
   std::vector<global_index> ids;
   if (options.used_ids_only) {
-    ids = close_gaps(team, edges);
+    ids = compact_ids(team, edges);
   } else {
     constexpr double node_bytes = 96;  // from here to the end of a PageRank
     const double most =

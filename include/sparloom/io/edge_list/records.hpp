@@ -123,14 +123,14 @@ inline buffer<triplet<double>> read_all(const any_team& team, const std::filesys
   const record& first = top.first;
   buffer<triplet<double>> all(team.rank() == 0 ? 1 : 0, first.edge);
   while (reader.next_round()) {
-    const std::vector<passage>& passages = reader.passages();
-    const std::int64_t origin = passages.front().before.records - std::ssize(all);
-    all.resize(passages.back().before.records + passages.back().count.records - origin);
-    on_threads(static_cast<int>(passages.size()), [&](int t) {
+    const std::vector<chunk>& chunks = reader.chunks();
+    const std::int64_t origin = chunks.front().before.records - std::ssize(all);
+    all.resize(chunks.back().before.records + chunks.back().count.records - origin);
+    on_threads(static_cast<int>(chunks.size()), [&](int t) {
       record next = first;
-      triplet<double>* out = all.data() + (passages[t].before.records - origin);
+      triplet<double>* out = all.data() + (chunks[t].before.records - origin);
       for_each_record(
-          path, passages[t],
+          path, chunks[t],
           [&](const char* at, const char* last) { return next.read_quickly(at, last); },
           [&](std::string_view line) { next.read_carefully(line); },
           [&](std::int64_t /*line*/) { *out++ = next.edge; });

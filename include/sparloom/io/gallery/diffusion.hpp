@@ -1,6 +1,6 @@
 #pragma once
 
-// Diffusion on a grid of unit spacing, with the solution held at zero just outside the grid.
+// Diffusion on a grid of unit spacing, with homogeneous Dirichlet boundaries.
 
 #include <array>
 #include <cmath>

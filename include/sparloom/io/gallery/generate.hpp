@@ -60,11 +60,11 @@ inline grid_point operator+(grid_point p, grid_point step) {
   return {p.x + step.x, p.y + step.y, p.z + step.z};
 }
 
-/// The steps from a point to itself and to the points across its faces, by rising index.
+/// The offsets of the 7-point stencil, sorted by index.
 inline constexpr std::array<grid_point, 7> star_steps{
     {{0, 0, -1}, {0, -1, 0}, {-1, 0, 0}, {0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
-/// The steps from a point to the 3 x 3 x 3 points around it, by rising index.
+/// The offsets of the 27-point stencil, sorted by index.
 inline constexpr std::array<grid_point, 27> box_steps = [] {
   std::array<grid_point, 27> steps{};
   for (int k = 0; k < 27; ++k) steps[k] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};

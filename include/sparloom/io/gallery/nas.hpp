@@ -20,7 +20,7 @@ namespace sparloom::detail {
 
 inline constexpr double nas_rcond = 0.1;
 
-/// The benchmark's stream of numbers in (0, 1), whose first draw is thrown away.
+/// The benchmark's linear congruential generator on (0, 1). Its first draw is discarded.
 class nas_random {
  public:
   nas_random() { draw(); }

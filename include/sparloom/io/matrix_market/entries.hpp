@@ -128,7 +128,7 @@ triplet<T> mirror_image(symmetry mirror, const triplet<T>& entry) {
 
 /// Calls `visit(entry, line_number)` for each entry listed in `lines`, with indices from 0.
 template <Scalar T, class Visit>
-void for_each_listed(const std::filesystem::path& path, const header& head, const passage& lines,
+void for_each_listed(const std::filesystem::path& path, const header& head, const chunk& lines,
                      const Visit& visit) {
   record<real_t<T>> fields;
   array_walk place(head, lines.before.records);

@@ -72,7 +72,7 @@ class file {
       fail(name_of(reader_.path()), ": the values are complex, but real ones are needed here");
     }
     if (head_.is_table) return read_table<T>(rows, transposed, keep);
-    const auto parse = [&](const passage& lines, buffer<triplet<T>>& out) {
+    const auto parse = [&](const chunk& lines, buffer<triplet<T>>& out) {
       std::int64_t below = 0;
       std::int64_t above = 0;
       const bool mirrored = head_.mirror != symmetry::general;
@@ -122,7 +122,7 @@ class file {
   template <Scalar T>
   void read_table(const ownership& rows, bool transposed,
                   const std::function<void(std::span<const triplet<T>>)>& keep) {
-    const auto parse = [&](const passage& lines, buffer<triplet<T>>& out) {
+    const auto parse = [&](const chunk& lines, buffer<triplet<T>>& out) {
       out.clear();
       table::for_each_cell<T>(reader_.path(), head_.cells, lines, [&](triplet<T> entry) {
         if (transposed) std::swap(entry.row, entry.column);
@@ -144,7 +144,7 @@ class file {
 
   /// The first listing in this rank's rows that follows its own mirror image.
   listing first_pair() {
-    const auto parse = [&](const passage& lines, buffer<listing>& out) {
+    const auto parse = [&](const chunk& lines, buffer<listing>& out) {
       out.clear();
       for_each_listed<double>(reader_.path(), head_, lines, [&](auto entry, std::int64_t line) {
         const auto [column, row] = std::minmax(entry.row, entry.column);
@@ -164,18 +164,18 @@ class file {
     return first;
   }
 
-  /// In each round, threads `parse` their passages into items, and the owner of each item's row
+  /// In each round, threads `parse` their chunks into items, and the owner of each item's row
   /// gets to `keep` it.
   template <class Item>
   void route(const ownership& rows, const std::function<void(double)>& progress,
-             const std::function<void(const passage&, buffer<Item>&)>& parse,
+             const std::function<void(const chunk&, buffer<Item>&)>& parse,
              const std::function<void(std::span<const Item>)>& keep) {
     const any_team& team = reader_.team();
     std::vector<buffer<Item>> parsed;
     while (reader_.next_round()) {
-      const std::vector<passage>& passages = reader_.passages();
-      parsed.resize(passages.size());
-      on_threads(static_cast<int>(passages.size()), [&](int t) { parse(passages[t], parsed[t]); });
+      const std::vector<chunk>& chunks = reader_.chunks();
+      parsed.resize(chunks.size());
+      on_threads(static_cast<int>(chunks.size()), [&](int t) { parse(chunks[t], parsed[t]); });
       if (team.size() == 1) {
         for (const buffer<Item>& items : parsed) keep(items);
       } else {

@@ -86,7 +86,7 @@ struct row {
 
 /// Calls `visit(entry)` for each number in `lines`, row by row.
 template <Scalar T, class Visit>
-void for_each_cell(const std::filesystem::path& path, const layout& form, const passage& lines,
+void for_each_cell(const std::filesystem::path& path, const layout& form, const chunk& lines,
                    const Visit& visit) {
   row<T> next{form};
   global_index i = lines.before.records;

@@ -115,7 +115,7 @@ inline line_count count_lines(std::string_view bytes) {
 }
 
 /// Whole lines from somewhere in a file. The last one, too, has a line end.
-struct passage {
+struct chunk {
   std::string_view bytes;
   line_count count;
   line_count before;  ///< what the file holds ahead of them
@@ -125,7 +125,7 @@ struct passage {
 /// which returns where the record's last field ends or null for anything unusual, or else by
 /// `careful(line)`. An `error` from any of the three gains the file's name and the line.
 template <class Quick, class Careful, class Accept>
-void for_each_record(const std::filesystem::path& path, const passage& lines, const Quick& quick,
+void for_each_record(const std::filesystem::path& path, const chunk& lines, const Quick& quick,
                      const Careful& careful, const Accept& accept) {
   std::string_view rest = lines.bytes;
   std::int64_t number = lines.before.lines;

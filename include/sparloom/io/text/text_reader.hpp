@@ -44,10 +44,10 @@ inline void require_same_path(const any_team& team, const std::filesystem::path&
 
 /// A text file that a team reads together, inside `agree`. Rank 0 reads the head, line by line.
 /// The rest comes in rounds of bounded size, each of which gives every thread of every rank one
-/// passage. Passages lie in the file by round, then rank, then thread, so the error that `agree`
+/// chunk. Chunks lie in the file by round, then rank, then thread, so the error that `agree`
 /// and `on_threads` pass on is the first in the file.
 ///
-/// Threads read their own bytes of a plain file that all ranks see. Otherwise rank 0 deals it out.
+/// Threads read their own bytes of a plain file that all ranks see. Otherwise rank 0 scatters it.
 class text_reader {
  public:
   /// Collective.
@@ -62,8 +62,8 @@ class text_reader {
     if (!compressed_ && size == size_ && size > 0) {
       file_ = descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
     }
-    dealt_ = on_any_rank(team_, !file_.is_open());
-    share_ = passage_bytes * max_all(team_, team_.threads());
+    scattered_ = on_any_rank(team_, !file_.is_open());
+    share_ = chunk_bytes * max_all(team_, team_.threads());
   }
 
   /// Collective, and due once before the first round. What `parse(line_stream&)` gives on rank 0.
@@ -76,26 +76,26 @@ class text_reader {
     return from_first_rank(team_, head);
   }
 
-  /// Collective. Fetches new `passages`, or returns false at the end of the file.
+  /// Collective. Fetches new `chunks`, or returns false at the end of the file.
   bool next_round() {
-    if (!(dealt_ ? deal_round() : read_round())) return false;
+    if (!(scattered_ ? scatter_round() : read_round())) return false;
     line_count mine;
-    for (const passage& lines : passages_) mine += lines.count;
+    for (const chunk& lines : chunks_) mine += lines.count;
     const std::vector<line_count> all = gather_each(team_, mine);
     line_count before;
     for (int r = 0; r < team_.size(); ++r) {
       if (r == team_.rank()) before = total_;
       total_ += all[r];
     }
-    for (passage& lines : passages_) {
+    for (chunk& lines : chunks_) {
       lines.before = before;
       before += lines.count;
     }
     return true;
   }
 
-  /// This rank's part of the round: one passage for each thread that is worth waking.
-  [[nodiscard]] const std::vector<passage>& passages() const { return passages_; }
+  /// This rank's part of the round: one chunk for each thread that is worth waking.
+  [[nodiscard]] const std::vector<chunk>& chunks() const { return chunks_; }
   /// All lines up to the end of this round, and the records among them after the head.
   [[nodiscard]] line_count total() const { return total_; }
   [[nodiscard]] const any_team& team() const { return team_; }
@@ -116,8 +116,8 @@ class text_reader {
   }
 
  private:
-  static constexpr std::int64_t passage_bytes = 1 << 19;
-  static constexpr int most_ranks_dealt = 16;  // more than one inflating rank can keep busy
+  static constexpr std::int64_t chunk_bytes = 1 << 19;
+  static constexpr int most_receivers = 16;  // more than one inflating rank can keep busy
 
   bool read_round() {
     if (position_ >= size_) return false;
@@ -134,15 +134,15 @@ class text_reader {
         count -= got;
       }
     };
-    cut_passages(read, first + split_point(round, team_.size(), team_.rank()),
-                 first + split_point(round, team_.size(), team_.rank() + 1), size_);
+    cut_chunks(read, first + split_point(round, team_.size(), team_.rank()),
+               first + split_point(round, team_.size(), team_.rank() + 1), size_);
     return true;
   }
 
-  bool deal_round() {
+  bool scatter_round() {
     rank_buffers<char> out{std::vector<std::int64_t>(team_.size() + 1, 0), {}};
     for (int r = 0; stream_ && r < team_.size(); ++r) {
-      const std::string_view lines = r < most_ranks_dealt ? stream_->lines(share_) : "";
+      const std::string_view lines = r < most_receivers ? stream_->lines(share_) : "";
       out.offsets[r + 1] = out.offsets[r] + std::ssize(lines);
       out.items.resize(out.offsets[r + 1]);
       std::ranges::copy(lines, out.items.begin() + out.offsets[r]);
@@ -154,21 +154,21 @@ class text_reader {
     const auto copy = [&](char* into, std::int64_t at, std::int64_t count) {
       std::copy_n(mine.begin() + at, count, into);
     };
-    cut_passages(copy, 0, std::ssize(mine), std::ssize(mine));
+    cut_chunks(copy, 0, std::ssize(mine), std::ssize(mine));
     return true;
   }
 
   /// Shares out the lines that start from `begin` up to `end`, in a text of `size` bytes.
   template <class Read>
-  void cut_passages(const Read& read, std::int64_t begin, std::int64_t end, std::int64_t size) {
+  void cut_chunks(const Read& read, std::int64_t begin, std::int64_t end, std::int64_t size) {
     const int threads = threads_for(end - begin, team_.threads());
     held_.resize(threads);
-    passages_.resize(threads);
+    chunks_.resize(threads);
     on_threads(threads, [&](int t) {
-      passages_[t].bytes =
+      chunks_[t].bytes =
           lines_starting(read, begin + split_point(end - begin, threads, t),
                          begin + split_point(end - begin, threads, t + 1), size, held_[t]);
-      passages_[t].count = count_lines(passages_[t].bytes);
+      chunks_[t].count = count_lines(chunks_[t].bytes);
     });
   }
 
@@ -198,13 +198,13 @@ class text_reader {
   std::optional<line_stream> stream_;
   descriptor file_;
   bool compressed_ = false;
-  bool dealt_ = false;
+  bool scattered_ = false;
   std::int64_t size_ = -1;
   std::int64_t share_ = 0;  ///< a rank's bytes in one round
   std::int64_t position_ = 0;
   line_count total_;
   std::vector<buffer<char>> held_;
-  std::vector<passage> passages_;
+  std::vector<chunk> chunks_;
 };
 
 }  // namespace sparloom::detail
