@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from .problems import expanded, label
@@ -30,6 +32,13 @@ NODES, RANKS_PER_NODE = 64, 16  # of the fat tree
 # They share the simulator's heap too, whose tidying would count as their computation.
 QUIET_HEAP = ":".join(f"glibc.malloc.{setting}" for setting in (
     "mxfast=0", "tcache_count=60000", "mmap_max=0", f"trim_threshold={2**40}"))
+
+
+@cache
+def has_osc_pt2pt() -> bool:
+    """Open MPI 5 has dropped this one-sided component, and aborts if it is asked for."""
+    version = subprocess.run(["mpirun", "--version"], capture_output=True, text=True, check=False).stdout
+    return re.search(r"\) [1-4]\.", version) is not None
 
 
 def grids(count):
@@ -115,8 +124,9 @@ class Session:
         if contender.hosts > 1:
             env["NETNS_TIMEOUT"] = str(self._options.timeout)
             return [NETNS_MPIRUN, str(contender.hosts), str(contender.ranks // contender.hosts)], env
-        env.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_osc="sm,pt2pt",
-                   OMPI_MCA_oob_tcp_if_include="lo")
+        env.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_oob_tcp_if_include="lo")
+        if has_osc_pt2pt():
+            env["OMPI_MCA_osc"] = "sm,pt2pt"
         command = ["mpirun", "-n", str(contender.ranks), "--oversubscribe",
                    "--timeout", str(round(self._options.timeout))]
         if contender.ranks * contender.threads > len(os.sched_getaffinity(0)):

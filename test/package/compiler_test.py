@@ -32,7 +32,7 @@ int main() {
     }
     rows.offsets.push_back(std::ssize(rows.values));
   }
-  using matrix = sl::matrix<double, sl::sliced, sl::partition::block_rows, sl::in_process, sl::schedule::contiguous>;
+  using matrix = sl::ibee<double, sl::sliced>;
   const matrix A(sl::self{1}, rows);
   std::vector<double> b = A.make_vector(1), x = A.make_vector();
   b[7] = rows.values[5] = nan;
