@@ -50,8 +50,13 @@ endif
 # libsparloom, for the users of api.hpp: one object for each part and scalar. The part NAME is
 # include/sparloom/instantiate/NAME.hpp, and instantiate/parts.hpp has the same two lists.
 
-product_parts = ['storage', 'matrix']  # what a single-precision cycle needs of its scalar
+product_parts = ['storage', 'matrix', 'sweeps']  # what a single-precision cycle needs of its scalar
 other_parts = [
+  'registry',
+  'amg',
+  'coarsenings',
+  'operators',
+  'krylov',
   'setup',
   'ilu',
   'assembly',

@@ -5,17 +5,9 @@
 
 #include <sparloom/core/index.hpp>  // first, because it asks for C++20
 
-#include <sparloom/amg/amg.hpp>
+#include <sparloom/amg/api/instances.hpp>
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/io/api/instances.hpp>
 #include <sparloom/matrix/api/instances.hpp>
 #include <sparloom/pc/api/ilu_instances.hpp>
-#include <sparloom/solve/bicgstab.hpp>
-#include <sparloom/solve/cg.hpp>
-#include <sparloom/solve/gauss_seidel.hpp>
-#include <sparloom/solve/gmres.hpp>
-#include <sparloom/solve/hermitian.hpp>
-#include <sparloom/solve/nullspace.hpp>
-#include <sparloom/solve/pipelined_cg.hpp>
-#include <sparloom/solve/polynomial.hpp>
-#include <sparloom/solve/richardson.hpp>
+#include <sparloom/pc/api/instances.hpp>

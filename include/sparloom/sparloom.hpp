@@ -16,11 +16,15 @@
 #include <sparloom/matrix/reordering.hpp>
 #include <sparloom/matrix/setup_matrix.hpp>
 #include <sparloom/pc/ilu.hpp>
+#include <sparloom/pc/registry.hpp>
 #include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>
 #include <sparloom/solve/gauss_seidel.hpp>
 #include <sparloom/solve/gmres.hpp>
 #include <sparloom/solve/hermitian.hpp>
+#include <sparloom/solve/krylov.hpp>
+#include <sparloom/solve/minres.hpp>
+#include <sparloom/solve/multigrid.hpp>
 #include <sparloom/solve/nullspace.hpp>
 #include <sparloom/solve/pipelined_cg.hpp>
 #include <sparloom/solve/polynomial.hpp>

@@ -14,7 +14,7 @@
 
 namespace sl = sparloom;
 using sl::global_index;
-using sl::detail::thrift;
+using sl::interpolation_fill;
 using test::world;
 using test::stages::at;
 using test::stages::by_rows;
@@ -143,8 +143,9 @@ struct formulas {
 };
 
 template <class C>
-by_rows prolongation_of(const level& fine, const C& method, thrift care = thrift::usual) {
-  return rows_of(fine.team(), method.coarsen(fine, care).p);
+by_rows prolongation_of(const level& fine, const C& method,
+                        interpolation_fill fill = interpolation_fill::full) {
+  return rows_of(fine.team(), state_of(method.coarsen(fine, fill).p).a);
 }
 
 }  // namespace
@@ -210,10 +211,10 @@ TEST_CASE("every interpolation reproduces constants on a Laplacian") {
   grid.add_grid(0, 30);
   const level fine = level_of(grid.matrix());
   const int aggressive = GENERATE(0, 1);
-  const thrift care = GENERATE(thrift::usual, thrift::sparing);
-  for (const by_rows& p : {prolongation_of(fine, sl::classical<sl::pmis>{theta, aggressive}, care),
-                           prolongation_of(fine, sl::classical<sl::hmis>{theta, aggressive}, care),
-                           prolongation_of(fine, sl::aggregation{}, care)}) {
+  const interpolation_fill fill = GENERATE(interpolation_fill::full, interpolation_fill::low);
+  for (const by_rows& p : {prolongation_of(fine, sl::classical<sl::pmis>{theta, aggressive}, fill),
+                           prolongation_of(fine, sl::classical<sl::hmis>{theta, aggressive}, fill),
+                           prolongation_of(fine, sl::aggregation{}, fill)}) {
     REQUIRE(
         std::ranges::all_of(p, [](const auto& row) { return std::abs(sum_of(row) - 1) < 1e-12; }));
   }

@@ -7,6 +7,9 @@
 
 #include <sparloom/api_mpi.hpp>
 
+#include <sparloom/amg/defaults/modes.hpp>
+#include <sparloom/amg/setup/preconditioner.hpp>
+
 #include "amg/systems.hpp"
 
 namespace {
@@ -146,12 +149,11 @@ sl::detail::hierarchy<double> hierarchy_of(const test::whole_matrix<double>& who
                                            const sl::amg_options& options) {
   const auto owners = test::ragged(whole.rows, world().size(), 1);
   const sl::bra<double> a(world(), whole.share(owners, world().rank()));
-  sl::detail::sparsifier<double> thinner(world(), options, 0);
-  sl::detail::hierarchy<double> h;
-  h.levels.push_back(sl::detail::finest_level<double>(a));
-  h.levels[0].shape = sl::detail::unknowns_of(h.levels[0], options);
-  thinner.prepare(h);
-  h.coarsen(sl::detail::chosen_coarsening(h.levels[0], options).coarsen, 8, options);
+  sl::detail::sparsifier<double> thinner(options, 0);
+  sl::detail::hierarchy<double> h(sl::detail::finest_level<double>(a));
+  h.last().unknowns = sl::detail::near_nullspace_of(h.last().matrix, options);
+  h.coarsen(sl::detail::completed<double>({}, h.last(), options).coarsen, 8, options,
+            thinner.while_coarsening());
   thinner.finish(h);
   return h;
 }
@@ -220,20 +222,20 @@ TEST_CASE("each sparsification matches its definition") {
                                .drop_tolerances = {0.3, 0.1}});
   REQUIRE(h.levels.size() >= 3);
 
-  dense galerkin = dense_of(h.levels[0].a);
+  dense galerkin = dense_of(h.levels[0]->a);
   dense thin = galerkin;
   for (std::size_t l = 0; l < h.transfers.size(); ++l) {
     CAPTURE(l);
     const bool non_galerkin = method == amg_sparsify::non_galerkin;
-    const dense p = dense_of(h.transfers[l].p);
-    const dense injection = injection_from(h.transfers[l], p, family == sl::amg_family::classical);
+    const dense p = dense_of(h.transfers[l]->p);
+    const dense injection = injection_from(*h.transfers[l], p, family == sl::amg_family::classical);
     const dense coarse = triple_product(p, non_galerkin ? thin : galerkin, p);
     const dense& fine = method == amg_sparsify::sparse ? galerkin : thin;
     thin =
         lumped(coarse, kept_of(coarse, fine, p, injection, tolerances[l]), non_galerkin, symmetric);
     galerkin = coarse;
     if (l == 0) REQUIRE(thin != galerkin);
-    check_level(dense_of(h.levels[l + 1].a), thin, galerkin, symmetric);
+    check_level(dense_of(h.levels[l + 1]->a), thin, galerkin, symmetric);
   }
 }
 
@@ -253,7 +255,7 @@ TEST_CASE("a row keeps the entries that would take its diagonal away") {
   sl::detail::transfer<double> same{fine.a, fine.a};
   for (int i = 0; i < fine.size(); ++i) same.roots.first_rows.push_back(i);
   const auto coarse = level_of(grid).a;
-  const sl::detail::ranked_matrix<double> ranked(fine, same, coarse, 2);
+  const sl::detail::weighted_matrix<double> ranked(fine, same, coarse, 2);
   REQUIRE(dense_of(sl::detail::lumped(fine.net, true, ranked, 2)) == dense_of(coarse));
 }
 

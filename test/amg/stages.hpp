@@ -103,7 +103,7 @@ inline index_sets strong_sets(const by_rows& a) {
 }
 
 inline sl::detail::strength<double> links_of(const level& fine) {
-  return {fine.team(), fine.a, fine.halo, fine.facts, theta};
+  return {fine.team(), fine.a, fine.halo, fine.norms, theta};
 }
 
 }  // namespace test::stages

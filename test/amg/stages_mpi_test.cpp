@@ -14,7 +14,7 @@
 
 namespace sl = sparloom;
 using sl::global_index;
-using sl::detail::thrift;
+using sl::interpolation_fill;
 using test::world;
 using test::stages::by_rows;
 using test::stages::gap;
@@ -101,9 +101,9 @@ TEST_CASE("the tentative prolongator is orthonormal and reproduces the modes") {
   level fine = level_of(a, sl::ownership::even(a.rows, world().size()));
   sl::amg_options options;
   options.coordinates = {3, sl::gallery_coordinates(world(), "elasticity:6")};
-  fine.shape = sl::detail::unknowns_of(fine, options);
-  const by_rows modes = rows_of(fine.shape.modes);
-  REQUIRE(fine.shape.modes.cols == 6);
+  fine.unknowns = sl::detail::near_nullspace_of(fine.matrix, options);
+  const by_rows modes = rows_of(fine.unknowns.modes);
+  REQUIRE(fine.unknowns.modes.cols == 6);
 
   const by_rows forces = product(rows_of(a), modes);
   const auto strained = std::ranges::count_if(forces, [](const auto& row) {
@@ -135,8 +135,10 @@ TEST_CASE("the tentative prolongator is orthonormal and reproduces the modes") {
 TEST_CASE("the Galerkin product is the triple product") {
   const sparse a = network(GENERATE(3, 40), true);
   const level fine = level_of(a);
-  auto made = GENERATE(false, true) ? sl::aggregation{}.coarsen(fine, thrift::usual)
-                                    : sl::classical<>{}.coarsen(fine, thrift::usual);
+  const auto chosen = GENERATE(false, true)
+                          ? sl::aggregation{}.coarsen(fine, interpolation_fill::full)
+                          : sl::classical<>{}.coarsen(fine, interpolation_fill::full);
+  sl::detail::local_prolongation<double> made{state_of(chosen.p).a};
   const by_rows p = rows_of(world(), made.p);
   if (GENERATE(false, true)) sl::detail::agglomerate(world(), made);
   const auto coarse = sl::detail::galerkin_product(fine, sl::detail::adjoint(made.p, 1), made.p);

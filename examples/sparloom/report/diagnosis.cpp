@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/graph/diagnose.hpp>
 
 namespace program {
@@ -46,12 +45,8 @@ sl::any_nullspace nullspace_of(const sl::basic_matrix<T>& a) {
 }
 
 template <sl::Scalar T>
-int node_size_of(const sl::any_team& team, const sl::csr_rows<T>& rows) {
-  namespace detail = sl::detail;
-  detail::local_matrix<T> a = detail::block_of_rows(team, rows.view());
-  detail::diagonal_and_l1_norms<T> facts = detail::diagonal_and_l1_norms_of(a, team.threads());
-  return detail::detected_block_size<T>(
-      {detail::network(team), 0, false, std::move(a), {}, std::move(facts), {}, 0});
+int node_size_of(const sl::mpi::team& team, const sl::csr_rows<T>& rows) {
+  return sl::detect_block_size(sl::setup_matrix<T>(sl::bra<T, sl::csr>(team, rows)));
 }
 
 template void report_diagnosis(context&, const sl::basic_matrix<double>&);
@@ -60,7 +55,7 @@ template bool has_zero_diagonal(const sl::basic_matrix<double>&);
 template bool has_zero_diagonal(const sl::basic_matrix<complex>&);
 template sl::any_nullspace nullspace_of(const sl::basic_matrix<double>&);
 template sl::any_nullspace nullspace_of(const sl::basic_matrix<complex>&);
-template int node_size_of(const sl::any_team&, const sl::csr_rows<double>&);
-template int node_size_of(const sl::any_team&, const sl::csr_rows<complex>&);
+template int node_size_of(const sl::mpi::team&, const sl::csr_rows<double>&);
+template int node_size_of(const sl::mpi::team&, const sl::csr_rows<complex>&);
 
 }  // namespace program

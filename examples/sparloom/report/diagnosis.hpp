@@ -22,6 +22,6 @@ sl::any_nullspace nullspace_of(const sl::basic_matrix<T>& a);
 
 /// The unknowns of a node, as AMG would detect them in these rows of a square matrix.
 template <sl::Scalar T>
-int node_size_of(const sl::any_team& team, const sl::csr_rows<T>& rows);
+int node_size_of(const sl::mpi::team& team, const sl::csr_rows<T>& rows);
 
 }  // namespace program

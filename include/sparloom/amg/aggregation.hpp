@@ -7,33 +7,14 @@
 
 #include <sparloom/amg/aggregation/nodes.hpp>
 #include <sparloom/amg/aggregation/tentative.hpp>
+#include <sparloom/amg/api/coarsenings.hpp>
+#include <sparloom/amg/setup/truncation.hpp>
 
 namespace sparloom {
 namespace detail {
 
 /// ω ρ(D⁻¹A): the usual 4/3, and a little more since our radius errs upwards.
 inline constexpr double smoothing_weight = 1.4;
-
-/// Drops the weights of a row that are small beside its largest, and scales up the rest so that
-/// constants are interpolated as before.
-template <Scalar T>
-void drop_small_weights(sparse_accumulator<T>& row, real_t<T> fraction) {
-  const std::span<local_index> columns = row.columns();
-  real_t<T> largest = 0;
-  for (const local_index j : columns) largest = std::max(largest, std::abs(row[j]));
-  T all{};
-  T kept{};
-  std::size_t count = 0;
-  for (local_index& j : columns) {
-    all += row[j];
-    if (std::abs(row[j]) < fraction * largest) continue;
-    kept += row[j];
-    std::swap(j, columns[count++]);
-  }
-  if (count == columns.size() || std::abs(kept) < largest / 2) return;
-  row.truncate(count);
-  for (const local_index j : row.columns()) row[j] *= all / kept;
-}
 
 /// A row of P that reaches very many aggregates would join all of them to all its neighbours on
 /// the coarse level. It gets its tentative row back.
@@ -54,7 +35,7 @@ local_matrix<T> smoothed_along_strong(const level<T>& fine, const strength<T>& l
   using real = real_t<T>;
   constexpr std::size_t long_row = 8;
   append_ghost_rows(fine.team(), fine.halo, fine.a.cols.ghosts, t);
-  const auto whole_weight = static_cast<real>(smoothing_weight / fine.radius);
+  const auto whole_weight = static_cast<real>(smoothing_weight / fine.lambda_max);
   const auto lumped_weight = real{2} / 3;  // lumping leaves a radius of 2
   buffer<local_index> aggregate(t.entries.rows());
   parallel_for(t.entries.rows(), fine.team().threads(), [&](local_index i) {
@@ -77,10 +58,10 @@ local_matrix<T> smoothed_along_strong(const level<T>& fine, const strength<T>& l
     });
     row[of[i]] += lumped;
 
-    const real diagonal = std::abs(fine.facts.diagonal[i]);
-    const bool nearly_whole = strong >= real{0.9F} * (fine.facts.l1_norm[i] - diagonal);
+    const real diagonal = std::abs(fine.norms.diagonal[i]);
+    const bool nearly_whole = strong >= real{0.9F} * (fine.norms.l1_norm[i] - diagonal);
     const T step = -(nearly_whole ? whole_weight : lumped_weight) * diagonal /
-                   fine.facts.diagonal[i] / std::max(std::abs(lumped), strong);
+                   fine.norms.diagonal[i] / std::max(std::abs(lumped), strong);
     for (const local_index c : row.columns()) row[c] = times(step, row[c]);
     row[of[i]] += 1;
     if (fine.depth > 0 || row.columns().size() > long_row) drop_small_weights(row, real{0.1F});
@@ -95,16 +76,16 @@ local_matrix<T> smoothed_along_strong(const level<T>& fine, const strength<T>& l
 template <Scalar T>
 local_matrix<T> smoothed(const level<T>& fine, local_matrix<T> t) {
   append_ghost_rows(fine.team(), fine.halo, fine.a.cols.ghosts, t);
-  const auto weight = static_cast<real_t<T>>(smoothing_weight / fine.radius);
+  const auto weight = static_cast<real_t<T>>(smoothing_weight / fine.lambda_max);
   const auto terms = [&](local_index i, sparse_accumulator<T>& row) {
     if (t.entries.offsets[i] == t.entries.offsets[i + 1]) return;
-    const T step = -weight / fine.facts.diagonal[i];
+    const T step = -weight / fine.norms.diagonal[i];
     t.entries.for_row(i, [&](local_index c, T q) { row.add(c, q); });
     fine.a.entries.for_row(i, [&](local_index j, T value) {
       t.entries.for_row(
           j, [&, a = times(step, value)](local_index c, T q) { row.add(c, times(a, q)); });
     });
-    unsmooth_hub(row, t.entries, i, fine.shape.modes.cols);
+    unsmooth_hub(row, t.entries, i, fine.unknowns.modes.cols);
   };
   return {fine.a.rows, t.cols,
           build_rows<T>(fine.a.entries.offsets, t.cols.size(), fine.team().threads(),
@@ -113,39 +94,28 @@ local_matrix<T> smoothed(const level<T>& fine, local_matrix<T> t) {
 
 }  // namespace detail
 
-/// Smoothed aggregation, after Vaněk, Mandel and Brezina.
-struct aggregation {
-  /// An entry is strong from this fraction of the largest in its row.
-  double strength = 0.25;
+template <Scalar T>
+prolongation<T> aggregation::coarsen(const fine_level<T>& level, interpolation_fill fill) const {
+  const auto& fine = detail::level<T>::of(level);
+  const any_team& team = fine.team();
 
-  /// Collective. Throws `error` for a strength outside [0, 1).
-  template <Scalar T>
-  [[nodiscard]] detail::prolongation<T> coarsen(const detail::level<T>& fine,
-                                                detail::thrift care) const {
-    const any_team& team = fine.team();
-
-    const detail::strength<T> links(team, fine.a, fine.halo, fine.facts, strength);
-    detail::local_aggregates groups(
-        fine.shape.block_size > 1 ? detail::aggregate_nodes(fine, strength)
-                                  : detail::aggregator<T>(team, fine.a, fine.halo, links).run(),
-        team.rank(), team.threads());
-    const bool constant = fine.shape.modes.cols == 0;
-    detail::prolongation<T> made = constant ? detail::piecewise_constant<T>(fine.a.rows, groups)
-                                            : detail::piecewise_orthonormal(fine, groups);
-    if (care == detail::thrift::usual) {
-      made.p = constant ? detail::smoothed_along_strong(fine, links, std::move(made.p))
-                        : detail::smoothed(fine, std::move(made.p));
-    }
-    detail::drop_unused_ghosts(made.p);
-    made.roots = {std::move(groups.roots), fine.shape.block_size,
-                  std::max(fine.shape.modes.cols, 1)};
-    return made;
+  const detail::strength<T> links(team, fine.a, fine.halo, fine.norms, strength);
+  detail::local_aggregates groups(fine.unknowns.modes.cols > 1 || fine.unknowns.block_size > 1
+                                      ? detail::aggregate_nodes(fine, strength)
+                                      : detail::aggregator<T>(team, fine.a, fine.halo, links).run(),
+                                  team.rank(), team.threads());
+  const bool constant = fine.unknowns.modes.cols == 0;
+  detail::local_prolongation<T> made = constant ? detail::piecewise_constant<T>(fine.a.rows, groups)
+                                                : detail::piecewise_orthonormal(fine, groups);
+  if (fill == interpolation_fill::full) {
+    made.p = constant ? detail::smoothed_along_strong(fine, links, std::move(made.p))
+                      : detail::smoothed(fine, std::move(made.p));
   }
-
-  /// Local.
-  [[nodiscard]] std::string describe() const {
-    return detail::text("smoothed aggregation, strength ", strength);
-  }
-};
+  detail::drop_unused_ghosts(made.p);
+  made.roots = {std::move(groups.roots), fine.unknowns.block_size,
+                std::max(fine.unknowns.modes.cols, 1)};
+  return {detail::sibling(fine.matrix, std::move(made.p)), std::move(made.coarse),
+          std::move(made.roots)};
+}
 
 }  // namespace sparloom

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sparloom/amg/api/coarsenings.hpp>
 #include <sparloom/amg/interpolation.hpp>
 
 namespace sparloom {
@@ -53,10 +54,10 @@ class mirror_entries {
 template <Scalar T>
 class extended_i_row {
  public:
-  extended_i_row(const split_level<T>& split, const local_matrix<T>& reach,
+  extended_i_row(const cf_splitting<T>& split, const local_matrix<T>& reach,
                  const mirror_entries<T>& mirror, int truncation)
       : a_(split.fine.a.entries),
-        diagonal_(split.fine.facts.diagonal.data()),
+        diagonal_(split.fine.norms.diagonal.data()),
         links_(split.links),
         points_(split.points),
         reach_(reach.entries),
@@ -170,19 +171,16 @@ class extended_i_row {
 
 }  // namespace detail
 
-/// The extended+i interpolation of De Sterck, Falgout, Nolting and Yang (2008). It reaches the
-/// coarse points at distance two, which the sparse grids of `pmis` and `hmis` need.
-struct extended_i {
-  static constexpr std::string_view name = "extended+i";
-
-  /// Collective.
-  template <Scalar T>
-  static detail::local_matrix<T> interpolate(const detail::split_level<T>& split, int truncation) {
-    const detail::local_matrix<T> reach = detail::links_to_coarse(split);
-    const detail::mirror_entries<T> mirror(split.fine);
-    return split.rows_of(reach.cols, detail::column_order::sorted,
-                         detail::extended_i_row<T>(split, reach, mirror, truncation));
-  }
-};
+template <Scalar T>
+setup_matrix<T> extended_i::interpolate(const split_level<T>& level, int truncation) {
+  const auto& split = detail::cf_splitting<T>::of(level);
+  const detail::local_matrix<T> reach = detail::links_to_coarse(split);
+  const detail::mirror_entries<T> mirror(split.fine);
+  detail::local_matrix<T> p =
+      split.rows_of(reach.cols, detail::column_order::sorted,
+                    detail::extended_i_row<T>(split, reach, mirror, truncation));
+  detail::drop_unused_ghosts(p);
+  return detail::sibling(split.matrix(), std::move(p));
+}
 
 }  // namespace sparloom

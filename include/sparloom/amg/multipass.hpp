@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include <sparloom/amg/api/coarsenings.hpp>
 #include <sparloom/amg/interpolation.hpp>
 
 namespace sparloom {
@@ -29,7 +30,7 @@ local_matrix<T> injection(const index_map& rows, const coarse_points& points) {
 /// stand in for all entries of their sign, and entries of the diagonal's sign are lumped on it, so
 /// neither denominator can cancel.
 template <Scalar T>
-local_matrix<T> one_more_pass(const split_level<T>& split, local_matrix<T> p, int truncation) {
+local_matrix<T> one_more_pass(const cf_splitting<T>& split, local_matrix<T> p, int truncation) {
   using real = real_t<T>;
   const level<T>& fine = split.fine;
   const strength<T>& links = split.links;
@@ -60,24 +61,18 @@ local_matrix<T> one_more_pass(const split_level<T>& split, local_matrix<T> p, in
 
 /// Collective. Interpolates to the points within `passes` strong connections of a coarse one.
 template <Scalar T>
-local_matrix<T> multipass(const split_level<T>& split, int passes, int truncation) {
+setup_matrix<T> multipass(const cf_splitting<T>& split, int passes, int truncation) {
   local_matrix<T> p = injection<T>(split.fine.a.rows, split.points);
   for (int pass = 0; pass < passes; ++pass) p = one_more_pass(split, std::move(p), truncation);
-  return p;
+  drop_unused_ghosts(p);
+  return sibling(split.matrix(), std::move(p));
 }
 
 }  // namespace detail
 
-/// Interpolation from a point's own strong coarse neighbours. It is cheaper to set up than
-/// `extended_i`, but the iterations grow with the problem.
-struct direct {
-  static constexpr std::string_view name = "direct";
-
-  /// Collective.
-  template <Scalar T>
-  static detail::local_matrix<T> interpolate(const detail::split_level<T>& split, int truncation) {
-    return detail::multipass(split, 1, truncation);
-  }
-};
+template <Scalar T>
+setup_matrix<T> direct::interpolate(const split_level<T>& level, int truncation) {
+  return detail::multipass(detail::cf_splitting<T>::of(level), 1, truncation);
+}
 
 }  // namespace sparloom

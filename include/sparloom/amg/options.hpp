@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sparloom/comm/traffic.hpp>
+#include <sparloom/core/option_table.hpp>
 #include <sparloom/storage/dense.hpp>
 
 namespace sparloom {
@@ -62,6 +63,48 @@ struct amg_options {
 
   /// Called as each level is formed, with its number and its rows.
   std::function<void(int level, global_index rows)> progress{};
+
+  /// Whether small levels move onto fewer ranks.
+  bool agglomerate = true;
+
+  /// For unknowns in any order: each row's component, from 0, and its node, which is a row of
+  /// `coordinates`. Without nodes, they are inferred from the components.
+  std::vector<int> components{};
+  std::vector<global_index> nodes{};
+
+  /// Whether AMG may set up on the matrix with its rows and columns rescaled.
+  bool rescale = true;
+
+  static void list(auto& self, auto& table) {
+    table.choice("family", self.family, {"automatic", "aggregation", "classical"},
+                 "how coarse levels are formed");
+    table.number("strength", self.strength, {0, 1, true},
+                 "an entry is strong from this fraction of the largest in its row");
+    table.choice("splitting", self.splitting, {"hmis", "pmis"},
+                 "how classical AMG picks coarse points");
+    table.number("aggressive_levels", self.aggressive_levels, {0},
+                 "the levels that classical AMG coarsens aggressively");
+    table.number("truncation", self.truncation, {0},
+                 "the most entries in a row of classical interpolation; 0 keeps all");
+    table.choice(
+        "smoother", self.smoother,
+        {"automatic", "chebyshev", "jacobi", "l1_jacobi", "gauss_seidel", "symmetric_gauss_seidel"},
+        "the smoother of every level");
+    table.number("sweeps", self.sweeps, {1, 1000}, "the smoother's sweeps, or Chebyshev's degree");
+    table.number("block_size", self.block_size, {1},
+                 "the unknowns of a node, numbered consecutively");
+    table.number("coarsest_rows", self.coarsest_rows, {1, 4096},
+                 "a level this small is solved directly");
+    table.number("max_levels", self.max_levels, {1}, "the most levels to form");
+    table.choice("precision", self.precision, {"automatic", "single", "full"},
+                 "whether the cycle runs in float");
+    table.choice("sparsify", self.sparsify, {"none", "non_galerkin", "sparse", "hybrid"},
+                 "how small entries of the coarse matrices are dropped");
+    table.number("drop_tolerances", self.drop_tolerances, {0},
+                 "what is small beside a row's largest, from level 1 on; the last repeats");
+    table.flag("agglomerate", self.agglomerate, "whether small levels move onto fewer ranks");
+    table.flag("rescale", self.rescale, "whether AMG may rescale rows and columns for its setup");
+  }
 };
 
 /// When `adaptive_solve` holds that convergence suffers. The same on every rank.
@@ -69,6 +112,12 @@ struct adaptive_options {
   /// The residual must shrink by at least this factor in an iteration, on average over `window`.
   double slowest_rate = 0.5;
   int window = 3;
+
+  static void list(auto& self, auto& table) {
+    table.number("slowest_rate", self.slowest_rate, {0, 1},
+                 "an adaptive solve restores entries if an iteration leaves more of the residual");
+    table.number("window", self.window, {1}, "the iterations over which it takes the mean");
+  }
 };
 
 struct amg_level {
@@ -88,7 +137,8 @@ struct amg_report {
   int block_size = 1;
   int modes = 1;  ///< near-nullspace vectors
   bool single_precision = false;
-  bool direct_coarse_solve = true;  ///< or else the last level is only smoothed
+  bool direct_coarse_solve = true;   ///< or else the last level is only smoothed
+  std::vector<std::string> notes{};  ///< what was rescaled, replaced or found amiss, for a person
 };
 
 /// What a level has cost. Messages and bytes are summed over the ranks, and leave out the

@@ -25,6 +25,9 @@ template <Scalar T>
 inline constexpr bool is_complex = !std::floating_point<T>;
 
 template <Scalar T>
+using single_t = std::conditional_t<is_complex<T>, std::complex<float>, float>;
+
+template <Scalar T>
 T conjugate(T a) {
   if constexpr (is_complex<T>) {
     return std::conj(a);

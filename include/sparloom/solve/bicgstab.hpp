@@ -3,19 +3,19 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <span>
 
 #include <sparloom/core/lapack.hpp>
 #include <sparloom/solve/solver.hpp>
 
-namespace sparloom {
-namespace detail {
+namespace sparloom::detail {
 
-/// Each round takes its first residual as the shadow, so a breakdown is cured by the next.
+/// Each restart takes its first residual as the shadow, so a breakdown is cured by the next.
 template <Scalar T>
 class stabilised_bicg {
  public:
-  explicit stabilised_bicg(iteration_control<T>& session) : s_(session) {
-    for (buffer<T>* v : {&r_, &shadow_, &p_, &v_, &y_, &t_}) *v = s_.make_vector();
+  explicit stabilised_bicg(iteration_control<T>& control) : s_(control) {
+    for (std::span<T>* v : {&r_, &shadow_, &p_, &v_, &y_, &t_}) *v = s_.make_vector();
   }
 
   solve_result run() {
@@ -37,7 +37,7 @@ class stabilised_bicg {
     for (wide rho = shadow_square;;) {
       const auto [shadow_v, vv] = apply_operators(p, v, shadow);
       if (const auto reason = s_.interruption()) return reason;
-      if (!std::isfinite(vv)) return status::non_finite;
+      if (!is_finite(vv)) return status::non_finite;
       if (vanishes(shadow_v, shadow_square, vv)) return status::breakdown;
       const wide alpha = rho / shadow_v;
       const double halfway = advance(alpha, v).square;
@@ -47,9 +47,9 @@ class stabilised_bicg {
       }
 
       const auto [rt, tt] = apply_operators(r, t, r);
-      if (!std::isfinite(tt) || vanishes(rt, halfway, tt)) {
+      if (!is_finite(tt) || vanishes(rt, halfway, tt)) {
         s_.count_iteration(halfway);
-        return std::isfinite(tt) ? status::breakdown : status::non_finite;
+        return is_finite(tt) ? status::breakdown : status::non_finite;
       }
       const wide omega = conjugate(rt) / tt;
       const auto [next_rho, rr] = advance(omega, t);
@@ -82,7 +82,7 @@ class stabilised_bicg {
 
   /// y = M⁻¹ in, and out = A y.
   products apply_operators(const T* in, T* out, const T* u) {
-    s_.precondition(in, y_.data());
+    s_.precondition_residual(in, y_.data());
     s_.multiply(y_.data(), out);
     return measure(real_terms<T>(out, out), u, out);
   }
@@ -106,27 +106,17 @@ class stabilised_bicg {
   }
 
   iteration_control<T>& s_;
-  buffer<T> r_;
-  buffer<T> shadow_;
-  buffer<T> p_;
-  buffer<T> v_;
-  buffer<T> y_;
-  buffer<T> t_;
+  std::span<T> r_;
+  std::span<T> shadow_;
+  std::span<T> p_;
+  std::span<T> v_;
+  std::span<T> y_;
+  std::span<T> t_;
 };
 
-struct bicgstab_method {
-  static constexpr bool needs_symmetric_preconditioner = false;
+template <Scalar T>
+solve_result krylov_loop<krylov_method::bicgstab>::run(iteration_control<T>& control) {
+  return stabilised_bicg<T>(control).run();
+}
 
-  template <Scalar T>
-  static solve_result solve(iteration_control<T>& session) {
-    return stabilised_bicg<T>(session).run();
-  }
-};
-
-}  // namespace detail
-
-/// BiCGStab, preconditioned from the right, for any square matrix. An iteration applies A and M
-/// twice. It takes six vectors, and is called as `cg` is.
-inline constexpr detail::solver<detail::bicgstab_method> bicgstab{};
-
-}  // namespace sparloom
+}  // namespace sparloom::detail

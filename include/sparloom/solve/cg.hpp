@@ -1,33 +1,34 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include <sparloom/solve/control/cg_breakdown.hpp>
 #include <sparloom/solve/solver.hpp>
 
-namespace sparloom {
-namespace detail {
+namespace sparloom::detail {
 
 template <Scalar T>
 class conjugate_gradients {
  public:
-  conjugate_gradients(iteration_control<T>& session, bool flexible)
-      : s_(session),
-        watch_(session, flexible),
+  conjugate_gradients(iteration_control<T>& control, bool flexible)
+      : s_(control),
+        checks_(control, flexible),
         flexible_(flexible && s_.preconditioned()),
         r_(s_.make_vector()),
         p_(s_.make_vector()),
         q_(s_.make_vector()),
-        z_(flexible_ ? s_.make_vector() : buffer<T>{}) {}
+        z_(flexible_ ? s_.make_vector() : std::span<T>{}) {}
 
   solve_result run() {
-    return watch_.run(r_.data(), [&](double rr) { return iterate(rr); });
+    return checks_.run(r_.data(), [&](double rr) { return iterate(rr); });
   }
 
  private:
   using real = real_t<T>;
 
-  /// Steps until there is a reason to stop, or until the running residual `rr` looks small enough.
+  /// Steps until there is a reason to stop, or until the recursive residual `rr` looks small
+  /// enough.
   std::optional<status> iterate(double rr) {
     T* const x = s_.x();
     T* const r = r_.data();
@@ -36,12 +37,12 @@ class conjugate_gradients {
 
     for (double rz = 0, pq = 0;;) {
       rz = next_direction(rr, rz, pq);
-      if (const auto fault = watch_.check_preconditioner(rz)) return fault;
+      if (const auto fault = checks_.check_preconditioner(rz)) return fault;
 
       s_.multiply(p, q);
       pq = s_.reduce(s_.loops.dot(p, q));
-      if (const auto reason = watch_.interruption()) return reason;
-      if (const auto fault = watch_.check_matrix(pq, rz)) return fault;
+      if (const auto reason = checks_.interruption()) return reason;
+      if (const auto fault = checks_.check_matrix(pq, rz)) return fault;
 
       const auto alpha = static_cast<real>(rz / pq);
       const real step = alpha * s_.unscale();
@@ -64,7 +65,7 @@ class conjugate_gradients {
     T* const q = q_.data();
     if (flexible_) {
       T* const z = z_.data();
-      s_.precondition(r, z);
+      s_.precondition_residual(r, z);
       const auto sums =
           s_.reduce(s_.sums(real_terms(r, z), real_terms(q, z), imaginary_terms(q, z)));
       const T beta =
@@ -75,7 +76,7 @@ class conjugate_gradients {
     T* const z = s_.preconditioned() ? q : r;
     double rz = rr;
     if (s_.preconditioned()) {
-      s_.precondition(r, z);
+      s_.precondition_residual(r, z);
       rz = s_.reduce(s_.loops.dot(r, z));
     }
     const auto beta = static_cast<real>(previous_rz == 0 ? 0 : rz / previous_rz);
@@ -84,32 +85,22 @@ class conjugate_gradients {
   }
 
   iteration_control<T>& s_;
-  cg_breakdown_checks<T> watch_;
+  cg_breakdown_checks<T> checks_;
   bool flexible_;
-  buffer<T> r_;
-  buffer<T> p_;
-  buffer<T> q_;  // A p, and before it z unless that has its own vector
-  buffer<T> z_;
+  std::span<T> r_;
+  std::span<T> p_;
+  std::span<T> q_;  // A p, and before it z unless that has its own vector
+  std::span<T> z_;
 };
 
-template <bool Flexible>
-struct cg_method {
-  static constexpr bool needs_symmetric_preconditioner = !Flexible;
+template <Scalar T>
+solve_result krylov_loop<krylov_method::cg>::run(iteration_control<T>& control) {
+  return conjugate_gradients<T>(control, false).run();
+}
 
-  template <Scalar T>
-  static solve_result solve(iteration_control<T>& session) {
-    return conjugate_gradients<T>(session, Flexible).run();
-  }
-};
+template <Scalar T>
+solve_result krylov_loop<krylov_method::flexible_cg>::run(iteration_control<T>& control) {
+  return conjugate_gradients<T>(control, true).run();
+}
 
-}  // namespace detail
-
-/// Conjugate gradients: `cg(A, b, x, M, options)`, where the last two are optional. A and M must be
-/// Hermitian and definite, of either sign. solver.hpp documents the call.
-inline constexpr detail::solver<detail::cg_method<false>> cg{};
-
-/// CG that makes each direction conjugate to the last one explicitly, so M may vary from step to
-/// step or be somewhat unsymmetric. It takes one more vector.
-inline constexpr detail::solver<detail::cg_method<true>> flexible_cg{};
-
-}  // namespace sparloom
+}  // namespace sparloom::detail

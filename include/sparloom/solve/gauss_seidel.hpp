@@ -2,17 +2,11 @@
 
 #include <numeric>
 
+#include <sparloom/solve/api/smoothers.hpp>
 #include <sparloom/solve/polynomial.hpp>
 #include <sparloom/solve/relaxation/triangles.hpp>
 
 namespace sparloom {
-
-/// The direction of Gauss–Seidel's `pre` sweeps. Its `post` sweeps go the opposite way.
-enum class sweep {
-  forward,
-  backward,
-  symmetric  ///< forward and then backward
-};
 
 namespace detail {
 
@@ -76,28 +70,17 @@ class gauss_seidel_sweeps {
 
 }  // namespace detail
 
-/// l1 Gauss–Seidel: each thread sweeps one run of rows, and the diagonal grows where a row leans on
-/// other threads or ranks. It converges on any definite matrix, but its result depends on the rank
-/// and thread counts. It keeps a copy of the rank's rows.
-struct gauss_seidel {
-  sweep order = sweep::symmetric;
-  int sweeps = 1;
-
-  /// Whether `pre` on its own is Hermitian when the matrix is.
-  [[nodiscard]] bool symmetric() const { return order == sweep::symmetric; }
-
-  template <Scalar T>
-  [[nodiscard]] detail::gauss_seidel_sweeps<T> prepare(const smoother_input<T>& input) const {
-    const detail::local_matrix<T> rows = local_rows_of(input.matrix);
-    const auto& offsets = rows.entries.offsets;
-    const int threads = detail::threads_for(offsets.back(), input.matrix.team().threads());
-    detail::sweep_schedule schedule{detail::buffer<local_index>(rows.rows.owned()), {{}}};
-    std::iota(schedule.rows.begin(), schedule.rows.end(), 0);
-    for (int t = 0; t < threads; ++t) {
-      schedule.stages.front().push_back(detail::balanced_range(offsets, threads, t));
-    }
-    return {input, rows, schedule, order, sweeps};
+template <Scalar T>
+any_smoother<T> gauss_seidel::prepare(const smoother_input<T>& input) const {
+  const detail::local_matrix<T> rows = local_rows_of(input.matrix);
+  const auto& offsets = rows.entries.offsets;
+  const int threads = detail::threads_for(offsets.back(), input.matrix.team().threads());
+  detail::sweep_schedule schedule{detail::buffer<local_index>(rows.rows.owned()), {{}}};
+  std::iota(schedule.rows.begin(), schedule.rows.end(), 0);
+  for (int t = 0; t < threads; ++t) {
+    schedule.stages.front().push_back(detail::balanced_range(offsets, threads, t));
   }
-};
+  return any_smoother<T>(detail::gauss_seidel_sweeps<T>(input, rows, schedule, order, sweeps));
+}
 
 }  // namespace sparloom

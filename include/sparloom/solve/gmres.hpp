@@ -10,8 +10,7 @@
 #include <sparloom/solve/solver.hpp>
 #include <sparloom/solve/vector/basis.hpp>
 
-namespace sparloom {
-namespace detail {
+namespace sparloom::detail {
 
 /// Minimises ‖β e₁ − H y‖ for a Hessenberg matrix H that grows by columns, which Givens rotations
 /// keep triangular. Only the constructor allocates.
@@ -71,19 +70,17 @@ class hessenberg_problem {
   std::vector<W> g_;
 };
 
-/// A round is one cycle: A Z = V H, with orthonormal V and Z = M⁻¹V column by column.
+/// Between restarts: A Z = V H, with orthonormal V and Z = M⁻¹V column by column.
 template <Scalar T>
 class flexible_gmres {
  public:
-  explicit flexible_gmres(iteration_control<T>& session)
-      : s_(session),
+  explicit flexible_gmres(iteration_control<T>& control)
+      : s_(control),
         restart_(s_.options().restart),
         small_(restart_),
-        v_(restart_ + 1),
-        z_(s_.preconditioned() ? restart_ : 0),
+        v_(s_.make_basis(0, restart_ + 1)),
+        z_(s_.make_basis(1, s_.preconditioned() ? restart_ : 0)),
         parts_(2 * restart_ + s_.flags) {
-    for (buffer<T>& v : v_) v.resize(s_.loops.size());
-    for (buffer<T>& z : z_) z.resize(s_.loops.size());
     s_.sums.reserve(parts_.size());
   }
 
@@ -104,12 +101,12 @@ class flexible_gmres {
       T* const v = v_[j].data();
       s_.loops.for_each(
           [v, factor = static_cast<real_t<T>>(1 / norm)](entry_index i) { v[i] *= factor; });
-      if (!z_.empty()) s_.precondition(v, z_[j].data());
+      if (!z_.empty()) s_.precondition(v, z_[j].data(), 1);
       s_.multiply(z_.empty() ? v : z_[j].data(), v_[j + 1].data());
 
       const auto [before, after] = orthogonalise(j + 1);
       if (const auto reason = s_.interruption()) return reason;
-      if (!std::isfinite(before)) return status::non_finite;
+      if (!is_finite(before)) return status::non_finite;
       norm = std::sqrt(after);
       const double noise = 8 * s_.epsilon * std::sqrt(before);
       if (!small_.accept(norm, noise)) return status::breakdown;
@@ -156,24 +153,14 @@ class flexible_gmres {
   iteration_control<T>& s_;
   int restart_;
   hessenberg_problem<wide> small_;
-  std::vector<buffer<T>> v_;
-  std::vector<buffer<T>> z_;  // none without a preconditioner
+  std::span<buffer<T>> v_;
+  std::span<buffer<T>> z_;  // none without a preconditioner
   std::vector<double> parts_;
 };
 
-struct gmres_method {
-  static constexpr bool needs_symmetric_preconditioner = false;
+template <Scalar T>
+solve_result krylov_loop<krylov_method::gmres>::run(iteration_control<T>& control) {
+  return flexible_gmres<T>(control).run();
+}
 
-  template <Scalar T>
-  static solve_result solve(iteration_control<T>& session) {
-    return flexible_gmres<T>(session).run();
-  }
-};
-
-}  // namespace detail
-
-/// Restarted flexible GMRES, preconditioned from the right, for any square matrix. M may vary from
-/// step to step. It takes up to 2 · `restart` + 1 vectors, and is called as `cg` is.
-inline constexpr detail::solver<detail::gmres_method> gmres{};
-
-}  // namespace sparloom
+}  // namespace sparloom::detail

@@ -1,7 +1,6 @@
 #pragma once
 
-// Jacobi, l1-Jacobi and Chebyshev smoothing: one recurrence with different coefficients. They need
-// nothing but products, so they give the same result on any layout, rank count and thread count.
+// Jacobi, l1-Jacobi and Chebyshev smoothing: one recurrence with different coefficients.
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/solve/api/smoothers.hpp>
 #include <sparloom/solve/smoother.hpp>
 
 namespace sparloom {
@@ -33,6 +33,7 @@ class polynomial_sweeps {
         inverse_(a_.local_rows()),
         other_(loops_.make<T>()) {
     require_same(a_.team(), steps_.size(), "the smoother's number of steps");
+    require_same(a_.team(), steps_.front().weight, "the smoother's weight");
     parallel_for(a_.local_rows(), a_.team().threads(), [&](local_index i) {
       inverse_[i] = input.diagonal[i] == T{} ? T{} : T{1} / divisor(i);
     });
@@ -89,56 +90,39 @@ inline int checked_steps(int steps, std::string_view what) {
 
 }  // namespace detail
 
-/// Damped Jacobi. The default weight, 4 / (3 ρ(D⁻¹A)), converges on any definite matrix.
-struct jacobi {
-  int sweeps = 1;
-  std::optional<double> weight{};
+template <Scalar T>
+any_smoother<T> jacobi::prepare(const smoother_input<T>& input) const {
+  const double w = weight.value_or(4 / (3 * input.radius));
+  if (!detail::is_finite(w) || w <= 0) detail::fail("Jacobi's weight is ", w, ", not positive");
+  return any_smoother<T>(detail::polynomial_sweeps<T>(
+      input, std::vector<detail::polynomial_step>(detail::checked_steps(sweeps, "sweeps"), {w}),
+      [&](local_index i) { return input.diagonal[i]; }));
+}
 
-  template <Scalar T>
-  [[nodiscard]] detail::polynomial_sweeps<T> prepare(const smoother_input<T>& input) const {
-    const double w = weight.value_or(4 / (3 * input.radius));
-    if (!std::isfinite(w) || w <= 0) detail::fail("Jacobi's weight is ", w, ", not positive");
-    return {input,
-            {static_cast<std::size_t>(detail::checked_steps(sweeps, "sweeps")), {w}},
-            [&](local_index i) { return input.diagonal[i]; }};
+template <Scalar T>
+any_smoother<T> l1_jacobi::prepare(const smoother_input<T>& input) const {
+  return any_smoother<T>(detail::polynomial_sweeps<T>(
+      input, std::vector<detail::polynomial_step>(detail::checked_steps(sweeps, "sweeps"), {1.0}),
+      [&](local_index i) {
+        return input.diagonal[i] / std::abs(input.diagonal[i]) * input.absolute_row_sums[i];
+      }));
+}
+
+template <Scalar T>
+any_smoother<T> chebyshev::prepare(const smoother_input<T>& input) const {
+  if (detail::is_nan(lower) || lower <= 0 || lower >= 1) {
+    detail::fail("Chebyshev's lower end is ", lower, ", not between 0 and 1");
   }
-};
-
-/// Jacobi with each row's absolute sum for its diagonal. It converges on any definite matrix
-/// without an eigenvalue estimate.
-struct l1_jacobi {
-  int sweeps = 1;
-
-  template <Scalar T>
-  [[nodiscard]] detail::polynomial_sweeps<T> prepare(const smoother_input<T>& input) const {
-    return {input,
-            {static_cast<std::size_t>(detail::checked_steps(sweeps, "sweeps")), {1.0}},
-            [&](local_index i) {
-              return input.diagonal[i] / std::abs(input.diagonal[i]) * input.absolute_row_sums[i];
-            }};
+  const double centre = input.radius * (1 + lower) / 2;
+  const double half_width = input.radius * (1 - lower) / 2;
+  std::vector<detail::polynomial_step> steps{{1 / centre}};
+  double rho = half_width / centre;
+  for (int k = 1; k < detail::checked_steps(degree, "the degree"); ++k) {
+    const double previous = std::exchange(rho, 1 / (2 * centre / half_width - rho));
+    steps.push_back({2 * rho / half_width, rho * previous});
   }
-};
-
-/// The polynomial in D⁻¹A that is smallest on the top of the spectrum, from `lower` · ρ up to ρ.
-struct chebyshev {
-  int degree = 2;
-  double lower = 0.2;
-
-  template <Scalar T>
-  [[nodiscard]] detail::polynomial_sweeps<T> prepare(const smoother_input<T>& input) const {
-    if (std::isnan(lower) || lower <= 0 || lower >= 1) {
-      detail::fail("Chebyshev's lower end is ", lower, ", not between 0 and 1");
-    }
-    const double centre = input.radius * (1 + lower) / 2;
-    const double half_width = input.radius * (1 - lower) / 2;
-    std::vector<detail::polynomial_step> steps{{1 / centre}};
-    double rho = half_width / centre;
-    for (int k = 1; k < detail::checked_steps(degree, "the degree"); ++k) {
-      const double previous = std::exchange(rho, 1 / (2 * centre / half_width - rho));
-      steps.push_back({2 * rho / half_width, rho * previous});
-    }
-    return {input, std::move(steps), [&](local_index i) { return input.diagonal[i]; }};
-  }
-};
+  return any_smoother<T>(detail::polynomial_sweeps<T>(
+      input, std::move(steps), [&](local_index i) { return input.diagonal[i]; }));
+}
 
 }  // namespace sparloom

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <sparloom/core/option_table.hpp>
 #include <sparloom/solve/any_nullspace.hpp>
 
 namespace sparloom {
@@ -24,7 +25,10 @@ enum class status {
   divergence,    ///< the residual has grown beyond hope
   inconsistent,  ///< b has a part in the nullspace; x is the least-squares solution
   nonhermitian_matrix,
-  nonhermitian_preconditioner
+  nonhermitian_preconditioner,
+  /// A success of `solve`: the system without its prescribed values meets the tolerance, and only
+  /// rounding keeps ‖b − A x‖ above it.
+  rounding_limited
 };
 
 /// The enumerator's name. Local.
@@ -42,6 +46,7 @@ constexpr std::string_view to_string(status s) {
     case status::inconsistent: return "inconsistent";
     case status::nonhermitian_matrix: return "nonhermitian_matrix";
     case status::nonhermitian_preconditioner: return "nonhermitian_preconditioner";
+    case status::rounding_limited: return "rounding_limited";
   }
   return "unknown";
 }
@@ -77,6 +82,9 @@ constexpr std::string_view explain(status s) {
     case status::nonhermitian_preconditioner:
       return "the preconditioner is not symmetric (Hermitian), as CG needs it to be; use flexible "
              "CG or GMRES";
+    case status::rounding_limited:
+      return "the system without its prescribed values meets the tolerance; b is so small beside "
+             "|A| |x| that rounding keeps the whole residual above it";
   }
   return "unknown";
 }
@@ -84,7 +92,7 @@ constexpr std::string_view explain(status s) {
 /// What a monitor sees after each iteration. It is the same on every rank.
 struct iteration {
   int number;
-  double relative_residual;  ///< the solver's running value, not the true one
+  double relative_residual;  ///< the solver's recursive value, not the true one
 };
 
 /// Holds a callable that takes an `iteration` and returns nothing, or false to stop the solve.
@@ -112,6 +120,17 @@ struct solve_options {
   iteration_monitor monitor{};
   int restart = 30;           ///< the iterations after which GMRES starts again
   any_nullspace nullspace{};  ///< a `nullspace<T>`, for a singular matrix
+  double atol = 0;            ///< ‖b − A x‖ ≤ atol counts as converged too
+
+  static void list(auto& self, auto& table) {
+    table.number("rtol", self.rtol, {0}, "the relative residual to reach");
+    table.number("max_iterations", self.max_iterations, {0}, "the iterations to allow");
+    table.number("fixed_steps", self.fixed_steps, {0},
+                 "take exactly this many steps, whatever the residual", "none");
+    table.number("restart", self.restart, {1, 10000},
+                 "the iterations after which GMRES starts again");
+    table.number("atol", self.atol, {0}, "the absolute residual at which to stop too");
+  }
 };
 
 /// The same on every rank.
@@ -121,6 +140,9 @@ struct [[nodiscard]] solve_result {
   double relative_residual = 0;  ///< ‖b − A x‖ / ‖b‖, computed afresh from the x returned
 
   [[nodiscard]] bool converged() const { return status == status::converged; }
+
+  /// Whether x is the answer: `converged`, or `rounding_limited`.
+  [[nodiscard]] bool succeeded() const { return converged() || status == status::rounding_limited; }
 };
 
 }  // namespace sparloom

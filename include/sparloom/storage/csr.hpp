@@ -67,6 +67,8 @@ struct local_csr {
 
 /// Compressed sparse rows.
 struct csr {
+  static constexpr bool in_single_precision_too = true;
+
   template <Scalar T>
   [[nodiscard]] detail::local_csr<T> store(const row_view<T>& a) const {
     const entry_index entries = a.count(0, a.rows());

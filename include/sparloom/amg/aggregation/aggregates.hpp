@@ -22,8 +22,8 @@ struct aggregates {
 ///
 /// Aggregates cross rank boundaries, so their quality depends little on the partition, and threads
 /// have no influence at all. Roots whose neighbourhood is local are taken greedily in row order,
-/// which tiles a structured grid; the others compete in rounds, by a hash of their global index.
-/// Along `chains`, every third row is a root.
+/// which tiles a structured grid; the others by MIS-2, by a hash of their global index.
+/// Along `lines`, every third row is a root.
 template <Scalar T>
 class aggregator {
  public:
@@ -33,13 +33,13 @@ class aggregator {
         a_(a),
         halo_(halo),
         links_(links),
-        chains_(team, a.cols, halo, links),
+        lines_(team, a.cols, halo, links),
         n_(a.rows.owned()),
         label_(a.cols.size(), no_aggregate) {}
 
   /// Collective.
   aggregates run() && {
-    compete(claim_interior());
+    select_mis2_roots(claim_interior());
     constexpr int passes = 3;
     for (int pass = 0; pass < passes && attach_leftovers(); ++pass) {
     }
@@ -70,7 +70,7 @@ class aggregator {
     const local_csr<T>& a = a_.entries;
     bool any = false;
     for (entry_index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
-      if (!links_.mutual(i, a.columns[k], a.values[k])) continue;
+      if (!links_.symmetric_strong(i, a.columns[k], a.values[k])) continue;
       if (!is_free(a.columns[k])) return false;
       any = true;
     }
@@ -79,7 +79,7 @@ class aggregator {
 
   void make_root(local_index i) {
     label_[i] = new_label(i);
-    links_.for_mutual(i, [&](local_index j) {
+    links_.for_symmetric_strong(i, [&](local_index j) {
       if (j < n_) label_[j] = label_[i];
     });
   }
@@ -89,31 +89,31 @@ class aggregator {
     std::vector<local_index> border;
     for (local_index i = 0; i < n_; ++i) {
       if (!is_free(i)) continue;
-      const bool appointed = chains_.has_root_at(i);
-      if (!appointed && links_.crosses_ranks(i)) {
+      const bool preselected = lines_.has_root_at(i);
+      if (!preselected && links_.crosses_ranks(i)) {
         border.push_back(i);
-      } else if ((appointed || !chains_.holds(i)) && could_be_root(i)) {
+      } else if ((preselected || !lines_.holds(i)) && could_be_root(i)) {
         make_root(i);
       }
     }
     return border;
   }
 
-  /// Border rows join the roots that chains have on other ranks.
-  void join_appointed_roots(const std::vector<local_index>& border) {
+  /// Border rows join the roots that lines have on other ranks.
+  void join_preselected_roots(const std::vector<local_index>& border) {
     fetch_ghosts<global_index>(team_, halo_, label_);
     for (const local_index i : border) {
-      links_.for_mutual(i, [&](local_index j) {
-        if (j >= n_ && is_free(i) && chains_.has_root_at(j)) label_[i] = label_[j];
+      links_.for_symmetric_strong(i, [&](local_index j) {
+        if (j >= n_ && is_free(i) && lines_.has_root_at(j)) label_[i] = label_[j];
       });
     }
   }
 
-  /// Each candidate bids for its whole neighbourhood, and wins if nobody bids more for any of it.
-  void compete(std::vector<local_index> border) {
+  /// MIS-2: a candidate becomes a root if its hashed measure is the highest within two edges.
+  void select_mis2_roots(std::vector<local_index> border) {
     if (!on_any_rank(team_, !border.empty())) return;
-    join_appointed_roots(border);
-    buffer<std::uint64_t> bid(label_.size(), 0);
+    join_preselected_roots(border);
+    buffer<std::uint64_t> measure(label_.size(), 0);
     buffer<std::uint64_t> highest(label_.size(), 0);
     for (;;) {
       fetch_ghosts<global_index>(team_, halo_, label_);
@@ -125,34 +125,37 @@ class aggregator {
       if (!on_any_rank(team_, !candidates.empty())) return;
 
       for (const local_index i : candidates)
-        bid[i] = std::max<std::uint64_t>(hash(a_.rows.global(i)), 1);
-      find_highest_bids(border, candidates, bid, highest);
+        measure[i] = std::max<std::uint64_t>(hash(a_.rows.global(i)), 1);
+      find_highest_measures(border, candidates, measure, highest);
       for (const local_index i : candidates) {
-        bool wins = highest[i] <= bid[i];
-        links_.for_mutual(i, [&](local_index j) { wins &= highest[j] <= bid[i]; });
+        bool wins = highest[i] <= measure[i];
+        links_.for_symmetric_strong(i, [&](local_index j) { wins &= highest[j] <= measure[i]; });
         if (wins) make_root(i);
       }
       fetch_ghosts<global_index>(team_, halo_, label_);
       for (const local_index i : border) {
-        links_.for_mutual(i, [&](local_index j) {
-          if (j >= n_ && is_free(i) && bid[j] != 0 && bid[j] == highest[j]) label_[i] = label_[j];
+        links_.for_symmetric_strong(i, [&](local_index j) {
+          if (j >= n_ && is_free(i) && measure[j] != 0 && measure[j] == highest[j])
+            label_[i] = label_[j];
           if (j < n_) highest[j] = 0;
         });
-        bid[i] = highest[i] = 0;
+        measure[i] = highest[i] = 0;
       }
     }
   }
 
-  void find_highest_bids(const std::vector<local_index>& border,
-                         const std::vector<local_index>& candidates, buffer<std::uint64_t>& bid,
-                         buffer<std::uint64_t>& highest) const {
-    fetch_ghosts<std::uint64_t>(team_, halo_, bid);
+  void find_highest_measures(const std::vector<local_index>& border,
+                             const std::vector<local_index>& candidates,
+                             buffer<std::uint64_t>& measure, buffer<std::uint64_t>& highest) const {
+    fetch_ghosts<std::uint64_t>(team_, halo_, measure);
     for (const local_index i : candidates) {
-      highest[i] = std::max(highest[i], bid[i]);
-      links_.for_mutual(i, [&](local_index j) { highest[j] = std::max(highest[j], bid[i]); });
+      highest[i] = std::max(highest[i], measure[i]);
+      links_.for_symmetric_strong(
+          i, [&](local_index j) { highest[j] = std::max(highest[j], measure[i]); });
     }
     for (const local_index i : border) {
-      links_.for_mutual(i, [&](local_index j) { highest[i] = std::max(highest[i], bid[j]); });
+      links_.for_symmetric_strong(
+          i, [&](local_index j) { highest[i] = std::max(highest[i], measure[j]); });
     }
     fetch_ghosts<std::uint64_t>(team_, halo_, highest);
   }
@@ -191,7 +194,7 @@ class aggregator {
   const local_matrix<T>& a_;
   const route& halo_;
   const strength<T>& links_;
-  chains chains_;
+  lines lines_;
   local_index n_;
   buffer<global_index> label_;  // of rows, then of ghosts: the root's rank and its number there
   buffer<local_index> roots_;

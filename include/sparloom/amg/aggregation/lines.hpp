@@ -1,9 +1,8 @@
 #pragma once
 
-// Anisotropy leaves the strong connections in chains, which aggregation cuts into threes. A rank
-// must take up a chain where the rank before it stopped: aggregates of four or five along their
-// border would spoil the interpolation of slopes on every level, and cost half as many iterations
-// again.
+// Line aggregation. Anisotropy leaves the strong connections in lines, which aggregation cuts into
+// threes. A rank must take up a line where the rank before it stopped: aggregates of four or five
+// along their border would cost 50% more iterations.
 
 #include <vector>
 
@@ -11,33 +10,35 @@
 
 namespace sparloom::detail {
 
-/// A row is on a chain if it has at most two mutually strong neighbours, of which at most one
-/// comes before it in the global order. This finds how far along its chain each such row is, if
-/// most links between ranks are those of chains. Otherwise it holds no row.
-class chains {
+/// A row is on a line if it has at most two mutually strong neighbours, of which at most one
+/// comes before it in the global order. This finds how far along its line each such row is, if
+/// most links between ranks are those of lines. Otherwise it holds no row.
+class lines {
  public:
   /// Collective. `halo` brings the ghosts of `cols`.
   template <Scalar T>
-  chains(const any_team& team, const index_map& cols, const route& halo, const strength<T>& links) {
+  lines(const any_team& team, const index_map& cols, const route& halo, const strength<T>& links) {
     global_index majority = 0;
     for (local_index i = 0; i < cols.owned() && !cols.ghosts.empty(); ++i) {
-      if (links.crosses_ranks(i)) majority += neighbours_of(i, cols, links).on_chain() ? 1 : -1;
+      if (links.crosses_ranks(i)) majority += neighbours_of(i, cols, links).on_line() ? 1 : -1;
     }
     if (sum_all(team, majority) <= 0) return;
 
     const buffer<offset> offsets = offsets_within_rank(cols, links);
     const std::vector<stretch> ghosts = follow_to_starts(team, cols, offsets);
-    beat_.resize(cols.size());
+    position_.resize(cols.size());
     parallel_for(cols.owned(), team.threads(), [&](local_index i) {
       const auto [ghost, steps] = offsets[i];
-      beat_[i] = steps == none ? none : (steps + (ghost == none ? 0 : ghosts[ghost].steps)) % 3;
+      position_[i] = steps == none ? none : (steps + (ghost == none ? 0 : ghosts[ghost].steps)) % 3;
     });
-    fetch_ghosts<local_index>(team, halo, beat_);
+    fetch_ghosts<local_index>(team, halo, position_);
   }
 
   /// For a row or a ghost.
-  [[nodiscard]] bool holds(local_index i) const { return !beat_.empty() && beat_[i] != none; }
-  [[nodiscard]] bool has_root_at(local_index i) const { return holds(i) && beat_[i] == 0; }
+  [[nodiscard]] bool holds(local_index i) const {
+    return !position_.empty() && position_[i] != none;
+  }
+  [[nodiscard]] bool has_root_at(local_index i) const { return holds(i) && position_[i] == 0; }
 
  private:
   static constexpr local_index none = -1;
@@ -47,11 +48,11 @@ class chains {
     int after = 0;
     local_index previous = none;
 
-    [[nodiscard]] bool on_chain() const { return before <= 1 && before + after <= 2; }
+    [[nodiscard]] bool on_line() const { return before <= 1 && before + after <= 2; }
   };
 
-  /// A row is so many steps beyond a ghost, or without one, beyond the start of its chain. A row
-  /// that is on no chain counts as the step before a start.
+  /// The distance along the line from the ghost where it enters this rank, or from its first row.
+  /// A row that is on no line has the distance −1.
   struct offset {
     local_index ghost;
     local_index steps;
@@ -67,7 +68,7 @@ class chains {
   template <Scalar T>
   static neighbours neighbours_of(local_index i, const index_map& cols, const strength<T>& links) {
     neighbours found;
-    links.for_mutual(i, [&, owned = cols.owned()](local_index j) {
+    links.for_symmetric_strong(i, [&, owned = cols.owned()](local_index j) {
       const bool before = j < owned ? j < i : cols.global(j) < cols.first();
       ++(before ? found.before : found.after);
       if (before) found.previous = j;
@@ -81,8 +82,8 @@ class chains {
     buffer<offset> offsets(owned);
     for (local_index i = 0; i < owned; ++i) {
       const neighbours near = neighbours_of(i, cols, links);
-      if (!near.on_chain() || near.previous == none) {
-        offsets[i] = {none, near.on_chain() ? 0 : none};
+      if (!near.on_line() || near.previous == none) {
+        offsets[i] = {none, near.on_line() ? 0 : none};
       } else if (near.previous >= owned) {
         offsets[i] = {near.previous - owned, 1};
       } else {
@@ -118,7 +119,7 @@ class chains {
     return known;
   }
 
-  buffer<local_index> beat_;  // of rows, then of ghosts: the steps from the start, modulo 3
+  buffer<local_index> position_;  // of rows, then of ghosts: the steps from the start, modulo 3
 };
 
 }  // namespace sparloom::detail

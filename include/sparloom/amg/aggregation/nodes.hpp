@@ -36,7 +36,7 @@ inline local_index node_of_row(const index_map& nodes, const index_map& rows, lo
 /// to a unit diagonal, negated off the diagonal.
 template <Scalar T>
 local_matrix<T> amalgamated(const level<T>& fine) {
-  const int size = fine.shape.block_size;
+  const int size = fine.unknowns.block_size;
   const local_matrix<T>& a = fine.a;
   const index_map rows = nodes_of(a.rows, size);
   index_map cols{rows.owners, rows.rank};
@@ -50,7 +50,7 @@ local_matrix<T> amalgamated(const level<T>& fine) {
   for (local_index j = 0; j < a.cols.size(); ++j)
     node[j] = cols.local(a.cols.global(j) / size, ghosts);
   for (local_index i = 0; i < fine.size(); ++i) {
-    const real_t<T> diagonal = std::abs(fine.facts.diagonal[i]);
+    const real_t<T> diagonal = std::abs(fine.norms.diagonal[i]);
     scale[i] = diagonal == 0 ? 0 : 1 / std::sqrt(diagonal);
   }
   fetch_ghosts<real_t<T>>(fine.team(), fine.halo, scale);
@@ -95,16 +95,16 @@ aggregates aggregate_nodes(const level<T>& fine, double threshold) {
                           threshold);
   aggregates by_node = aggregator<T>(team, norms, halo, links).run();
 
-  const index_map nodes = nodes_of(fine.a.rows, fine.shape.block_size);
+  const index_map nodes = nodes_of(fine.a.rows, fine.unknowns.block_size);
   by_node.of.resize(nodes.size());
   fetch_ghosts<global_index>(team, halo_route(fine.net, nodes.owners, nodes.ghosts), by_node.of);
   buffer<global_index> by_row(fine.size());
   for (local_index i = 0; i < fine.size(); ++i) {
-    by_row[i] = by_node.of[node_of_row(nodes, fine.a.rows, i, fine.shape.block_size)];
+    by_row[i] = by_node.of[node_of_row(nodes, fine.a.rows, i, fine.unknowns.block_size)];
   }
   for (local_index& root : by_node.roots) {
-    root =
-        static_cast<local_index>(nodes.global(root) * fine.shape.block_size - fine.a.rows.first());
+    root = static_cast<local_index>(nodes.global(root) * fine.unknowns.block_size -
+                                    fine.a.rows.first());
   }
   return {std::move(by_node.owners), std::move(by_row), std::move(by_node.roots)};
 }

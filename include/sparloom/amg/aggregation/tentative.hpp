@@ -38,7 +38,7 @@ struct local_aggregates {
 
 /// Local. For the constant vector: a one in each row that has an aggregate.
 template <Scalar T>
-prolongation<T> piecewise_constant(const index_map& rows, const local_aggregates& groups) {
+local_prolongation<T> piecewise_constant(const index_map& rows, const local_aggregates& groups) {
   local_csr<T> t{groups.numbering.size(), buffer<entry_index>(groups.of.size() + 1),
                  buffer<local_index>(groups.of.size() + 1)};
   entry_index count = t.offsets[0] = 0;
@@ -108,16 +108,16 @@ inline index_map widened(const index_map& numbering, int k) {
 
 /// Collective. The modes, orthonormal on each aggregate. Their coefficients are the coarse modes.
 template <Scalar T>
-prolongation<T> piecewise_orthonormal(const level<T>& fine, const local_aggregates& groups) {
+local_prolongation<T> piecewise_orthonormal(const level<T>& fine, const local_aggregates& groups) {
   using wide = wide_t<T>;
-  const int k = fine.shape.modes.cols;
+  const int k = fine.unknowns.modes.cols;
   const std::size_t square = std::size_t{1} * k * k;
   const auto takes_part = [&](local_index i) {
-    return groups.of[i] != local_aggregates::none && fine.facts.diagonal[i] != T{} &&
-           fine.facts.l1_norm[i] > std::abs(fine.facts.diagonal[i]);
+    return groups.of[i] != local_aggregates::none && fine.norms.diagonal[i] != T{} &&
+           fine.norms.l1_norm[i] > std::abs(fine.norms.diagonal[i]);
   };
   const auto modes_at = [&](local_index i) {
-    return &fine.shape.modes.values[std::size_t{1} * i * k];
+    return &fine.unknowns.modes.values[std::size_t{1} * i * k];
   };
 
   std::vector<wide> factors(groups.numbering.size() * square);

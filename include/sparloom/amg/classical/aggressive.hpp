@@ -4,19 +4,18 @@
 
 #include <utility>
 
+#include <sparloom/amg/api/coarsenings.hpp>
 #include <sparloom/amg/interpolation.hpp>
 
 namespace sparloom::detail {
 
-using splitter = coarse_marks (*)(const dependencies&);
-
-/// No point is further from a point that `thinned` keeps: one step to a coarse point, then two.
+/// After aggressive coarsening every F-point is within three strong edges of a C-point.
 inline constexpr int aggressive_distance = 3;
 
 /// Collective. A square block on the coarse points. It has an entry where one depends on another,
 /// directly or through a fine point.
 template <Scalar T>
-local_matrix<T> paths_of_two(const split_level<T>& split, const dependencies& graph) {
+local_matrix<T> paths_of_two(const cf_splitting<T>& split, const strength_graph& graph) {
   const coarse_points& points = split.points;
   const local_matrix<T> reach = links_to_coarse(split);
   buffer<local_index> origins;
@@ -43,14 +42,15 @@ local_matrix<T> paths_of_two(const split_level<T>& split, const dependencies& gr
 
 /// Collective. The coarse points that survive a second splitting, or that no other can replace.
 template <Scalar T>
-coarse_points thinned(const split_level<T>& split, const dependencies& graph, splitter method) {
+coarse_points aggressive_points(const cf_splitting<T>& split, const strength_graph& graph,
+                                splitter method) {
   const local_matrix<T> paths = paths_of_two(split, graph);
   const route halo = halo_route(split.fine.net, paths.cols.owners, paths.cols.ghosts);
-  const dependencies distant = strength_graph_of(
+  const strength_graph distant = strength_graph_of(
       graph.team, paths, halo, [](local_index i, local_index j, T /*count*/) { return i != j; });
   const coarse_marks survives = method(distant);
   coarse_marks marks(graph.points.size());
-  parallel_for(split.fine.size(), graph.threads(), [&](local_index i) {
+  parallel_for(split.fine.size(), threads_of(graph), [&](local_index i) {
     const local_index c = split.points.number[i];
     marks[i] = c != coarse_points::none && (survives[c] != 0 || distant.degree[c] == 0) ? 1 : 0;
   });

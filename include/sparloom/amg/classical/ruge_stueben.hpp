@@ -68,7 +68,7 @@ class bucket_queue {
 /// Local. Marks coarse points among `run`, as if there were no others: always the point on which
 /// most depend, with fine points counting twice. Those that depend on a point outside the run are
 /// left unmarked.
-inline void mark_ruge_stueben(const dependencies& graph, row_range run, coarse_marks& marks) {
+inline void mark_ruge_stueben(const strength_graph& graph, row_range run, coarse_marks& marks) {
   const local_index n = run.end - run.begin;
   const auto inside = [&](local_index j) { return j >= run.begin && j < run.end; };
   const auto for_targets = [&](local_index i, const auto& f) {

@@ -5,42 +5,40 @@
 #include <span>
 #include <utility>
 
+#include <sparloom/amg/api/coarsening.hpp>
 #include <sparloom/comm/exchange.hpp>
 #include <sparloom/matrix/spgemm/local_matrix.hpp>
 
 namespace sparloom::detail {
 
-/// The points on which each owned point depends. It borrows the matrix that it was drawn from,
-/// whose layout it shares: a row's edges are packed at the start of the row's room.
-struct dependencies {
-  const any_team& team;
-  const index_map& points;
-  const route& halo;  ///< brings the other points
-  std::span<const entry_index> offsets;
-  buffer<local_index> degree;
-  buffer<local_index> targets;
+inline int threads_of(const strength_graph& graph) {
+  return threads_for(graph.offsets.back(), graph.team.threads());
+}
 
-  [[nodiscard]] std::span<const local_index> of(local_index i) const {
-    return {targets.data() + offsets[i], static_cast<std::size_t>(degree[i])};
-  }
-  [[nodiscard]] int threads() const { return threads_for(offsets.back(), team.threads()); }
-  [[nodiscard]] row_range share(int thread) const {
-    return balanced_range(offsets, threads(), thread);
-  }
-};
+/// The points of one thread.
+inline row_range share_of(const strength_graph& graph, int thread) {
+  return balanced_range(graph.offsets, threads_of(graph), thread);
+}
 
-/// Local. The entries of `a`, which has whole rows, for which `keep(i, j, value)` holds.
+/// Local. The entries of `a`, which is row-distributed, for which `keep(i, j, value)` holds.
 template <Scalar T, class Keep>
-dependencies strength_graph_of(const any_team& team, const local_matrix<T>& a, const route& halo,
-                               const Keep& keep) {
-  dependencies graph{team,
-                     a.cols,
-                     halo,
-                     a.entries.offsets,
-                     buffer<local_index>(a.rows.owned()),
-                     buffer<local_index>(a.entries.columns.size())};
-  on_threads(graph.threads(), [&](int t) {
-    const row_range mine = graph.share(t);
+strength_graph strength_graph_of(const any_team& team, const local_matrix<T>& a, const route& halo,
+                                 const Keep& keep) {
+  strength_graph graph{team,
+                       a.rows.owned(),
+                       a.rows.first(),
+                       a.cols.ghosts,
+                       [&team, &halo, size = a.cols.size()](coarse_marks& marks) {
+                         marks.resize(size, 0);
+                         fetch_ghosts<local_index>(team, halo, marks);
+                       },
+                       a.cols,
+                       halo,
+                       a.entries.offsets,
+                       buffer<local_index>(a.rows.owned()),
+                       buffer<local_index>(a.entries.columns.size())};
+  on_threads(threads_of(graph), [&](int t) {
+    const row_range mine = share_of(graph, t);
     for (local_index i = mine.begin; i < mine.end; ++i) {
       local_index* const targets = graph.targets.data() + graph.offsets[i];
       local_index degree = 0;
@@ -54,9 +52,6 @@ dependencies strength_graph_of(const any_team& team, const local_matrix<T>& a, c
   return graph;
 }
 
-/// For the owned points and then the others: 1 for a coarse point, 0 for a fine one.
-using coarse_marks = buffer<local_index>;
-
 /// The coarse points, numbered in the order of the points themselves.
 struct coarse_points {
   static constexpr local_index none = -1;
@@ -68,13 +63,14 @@ struct coarse_points {
 };
 
 /// Collective. It reads only the marks of the owned points.
-inline coarse_points numbered(const dependencies& graph, coarse_marks marks) {
+inline coarse_points numbered(const strength_graph& graph, coarse_marks marks) {
   const local_index owned = graph.points.owned();
+  if (std::ssize(marks) < owned)
+    fail("a splitting gives ", marks.size(), " marks on rank ", graph.team.rank(), ", which owns ",
+         owned, " points");
+  marks.resize(graph.size(), 0);
   local_index count = 0;
-  for (local_index i = 0; i < owned; ++i) {
-    const local_index mark = std::exchange(marks[i], marks[i] != 0 ? count : coarse_points::none);
-    count += mark;
-  }
+  for (local_index i = 0; i < owned; ++i) marks[i] = marks[i] != 0 ? count++ : coarse_points::none;
   index_map coarse{ownership::from_counts(graph.team, count), graph.team.rank()};
   fetch_ghosts<local_index>(graph.team, graph.halo, marks);
   for (local_index j = owned; j < graph.points.size(); ++j) {

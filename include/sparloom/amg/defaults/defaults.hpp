@@ -4,71 +4,76 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
-#include <sparloom/amg/aggregation.hpp>
-#include <sparloom/amg/classical.hpp>
-#include <sparloom/amg/defaults/row_statistics.hpp>
-#include <sparloom/amg/setup/method.hpp>
-#include <sparloom/solve/gauss_seidel.hpp>
-#include <sparloom/solve/polynomial.hpp>
+#include <sparloom/amg/api/amg.hpp>
+#include <sparloom/amg/defaults/measured_strength.hpp>
+#include <sparloom/amg/setup/hierarchy.hpp>
+#include <sparloom/solve/api/smoothers.hpp>
 
 namespace sparloom::detail {
 
-/// Anisotropy in a finite-element matrix shows as entries of the diagonal's sign, and comes with
-/// sizeable entries across the weak direction, which only a high threshold tells from real ones.
-/// Long rows cannot afford as high a one. Jumps need nothing here: aggregates never cross them.
-inline double chosen_strength(const survey& rows, int block_size) {
-  constexpr double planar_row = 12;
-  if (block_size > 1) return 0.1;
-  if (rows.conservative && rows.contrary) return rows.row_length <= planar_row ? 0.7 : 0.4;
-  return 0.25;
+/// Collective. Aggregation is the cheaper family, and the one that can use blocks and modes.
+/// Classical interpolation follows the direction of flow.
+template <Scalar T>
+void choose_coarsening(amg_parts<T>& parts, const level<T>& finest, const amg_options& o) {
+  const bool flows =
+      asymmetry_of(finest.matrix) >= mild_asymmetry && finest.unknowns.modes.cols == 0;
+  const double threshold = o.strength.value_or(classical<>{}.strength);
+  if (o.family == amg_family::aggregation || (o.family == amg_family::automatic && !flows)) {
+    parts.coarsened_by(aggregation{o.strength ? threshold : measured_strength(finest)});
+  } else if (o.splitting == amg_splitting::hmis) {
+    parts.coarsened_by(classical<hmis>{threshold, o.aggressive_levels, o.truncation});
+  } else {
+    parts.coarsened_by(classical<pmis>{threshold, o.aggressive_levels, o.truncation});
+  }
 }
 
-/// Collective. Aggregation is the cheaper family, and the one that can use blocks and modes.
-/// Classical interpolation follows the direction of flow in a nonsymmetric matrix.
+/// Collective. Degree 2 on [0.2, 1] · λmax. With positive off-diagonals, no near-nullspace, and
+/// nonzero row sums or blocks, degree 4 on [0.05, 1] · λmax instead.
 template <Scalar T>
-amg_coarsening<T> chosen_coarsening(const level<T>& finest, const amg_options& o) {
-  const bool flows = !finest.hermitian && finest.shape.modes.cols == 0;
-  if (o.family == amg_family::aggregation || (o.family == amg_family::automatic && !flows)) {
-    return amg_coarsening<T>(aggregation{
-        o.strength.value_or(chosen_strength(row_statistics_of(finest), finest.shape.block_size))});
-  }
-  const double threshold = o.strength.value_or(classical<>{}.strength);
-  if (o.splitting == amg_splitting::hmis) {
-    return amg_coarsening<T>(classical<hmis>{threshold, o.aggressive_levels, o.truncation});
-  }
-  return amg_coarsening<T>(classical<pmis>{threshold, o.aggressive_levels, o.truncation});
+chebyshev chosen_chebyshev(const level<T>& finest, const amg_options& o) {
+  const row_statistics rows = row_statistics_of(finest.matrix);
+  const bool has_modes = finest.unknowns.modes.cols > finest.unknowns.block_size;
+  const bool hard = rows.positive_off_diagonals && !has_modes &&
+                    (!rows.smooth_constant || finest.unknowns.block_size > 1);
+  const int degree = o.sweeps.value_or(hard ? 4 : 2);
+  return {degree, std::clamp(0.8 / (1.0 * degree * degree), 0.02, 0.3)};
 }
 
 /// Collective. Chebyshev is the fastest and does not depend on ranks or threads, but it needs a
-/// real spectrum. Where the coarse levels cannot be trusted with all smooth error, because the
-/// matrix is unlike a Laplacian and has no modes to go by, it reaches further down that spectrum.
+/// nearly real spectrum. No smoother is sure to converge on a nonsymmetric level, so it is tried.
 template <Scalar T>
-amg_smoothing<T> chosen_smoothing(const level<T>& finest, const amg_options& o) {
+void choose_smoother(amg_parts<T>& parts, const level<T>& finest, const amg_options& o) {
   amg_smoother kind = o.smoother;
   if (kind == amg_smoother::automatic) {
-    kind = finest.hermitian ? amg_smoother::chebyshev : amg_smoother::symmetric_gauss_seidel;
+    kind = asymmetry_of(finest.matrix) < mild_asymmetry ? amg_smoother::chebyshev
+                                                        : amg_smoother::symmetric_gauss_seidel;
+    parts.guarded = !finest.hermitian;
   }
   const int sweeps = o.sweeps.value_or(1);
-  const auto named = [&](const char* name) {
-    return text(name, ", ", sweeps, sweeps == 1 ? " sweep" : " sweeps");
+  const auto take = [&](const auto& smoother, const char* name) {
+    parts.smoothed_by(smoother, text(name, ", ", sweeps, sweeps == 1 ? " sweep" : " sweeps"));
   };
   switch (kind) {
-    case amg_smoother::jacobi: return {jacobi{sweeps}, named("Jacobi")};
-    case amg_smoother::l1_jacobi: return {l1_jacobi{sweeps}, named("l1-Jacobi")};
+    case amg_smoother::jacobi: return take(jacobi{sweeps}, "Jacobi");
+    case amg_smoother::l1_jacobi: return take(l1_jacobi{sweeps}, "l1-Jacobi");
     case amg_smoother::gauss_seidel:
-      return {gauss_seidel{sweep::forward, sweeps}, named("l1 Gauss-Seidel")};
+      return take(gauss_seidel{sweep::forward, sweeps}, "l1 Gauss-Seidel");
     case amg_smoother::symmetric_gauss_seidel:
-      return {gauss_seidel{sweep::symmetric, sweeps}, named("symmetric l1 Gauss-Seidel")};
+      return take(gauss_seidel{sweep::symmetric, sweeps}, "symmetric l1 Gauss-Seidel");
     default: break;
   }
-  const survey rows = row_statistics_of(finest);
-  const bool has_modes = finest.shape.modes.cols > finest.shape.block_size;
-  const bool hard =
-      rows.contrary && !has_modes && (!rows.conservative || finest.shape.block_size > 1);
-  const int degree = o.sweeps.value_or(hard ? 4 : 2);
-  const double lower = std::clamp(0.8 / (1.0 * degree * degree), 0.02, 0.3);
-  return {chebyshev{degree, lower}, text("Chebyshev, degree ", degree)};
+  const chebyshev polynomial = chosen_chebyshev(finest, o);
+  parts.smoothed_by(polynomial, text("Chebyshev, degree ", polynomial.degree));
+}
+
+/// Collective.
+template <Scalar T>
+amg_parts<T> completed(amg_parts<T> parts, const level<T>& finest, const amg_options& o) {
+  if (!parts.coarsen) choose_coarsening(parts, finest, o);
+  if (!parts.smoother.prepare && !parts.smoothing_step) choose_smoother(parts, finest, o);
+  return parts;
 }
 
 }  // namespace sparloom::detail

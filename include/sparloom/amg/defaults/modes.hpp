@@ -11,6 +11,7 @@
 #include <sparloom/amg/aggregation/nodes.hpp>
 #include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/amg/options.hpp>
+#include <sparloom/amg/setup/hierarchy.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 
 namespace sparloom::detail {
@@ -35,10 +36,10 @@ inline int checked_columns(const any_team& team, const dense_rows<double>& given
 /// Collective. Translations of each unknown of a node, and the rotations of the first `dimensions`,
 /// about the centroid. In three dimensions, a node's unknowns 3 to 5, if any, are its angles.
 template <Scalar T>
-unknowns<T> rigid_body_modes(const level<T>& fine, const dense_rows<double>& given,
-                             int dimensions) {
-  const any_team& team = fine.team();
-  const global_index rows = fine.a.rows.owners.size();
+near_nullspace<T> rigid_body_modes(const setup_matrix<T>& a, const dense_rows<double>& given,
+                                   int dimensions) {
+  const any_team& team = a.team();
+  const global_index rows = a.rows();
   const global_index count = sum_all(team, std::ssize(given.values) / dimensions);
   if (dimensions != 2 && dimensions != 3) fail("coordinates need 2 or 3 columns, not ", dimensions);
   if (count == 0 || rows % count != 0 || rows / count < dimensions) {
@@ -46,7 +47,7 @@ unknowns<T> rigid_body_modes(const level<T>& fine, const dense_rows<double>& giv
          " rows do not give each of them ", dimensions, " or more unknowns");
   }
   const int size = narrow<int>(rows / count, "the number of unknowns of a node");
-  const index_map nodes = nodes_of(fine.a.rows, size);
+  const index_map nodes = nodes_of(state_of(a).a.rows, size);
   std::vector<double> at = redistribute(team, given.values, nodes.owners, dimensions);
   std::array<double, 3> centre{};
   for (std::size_t k = 0; k < at.size(); ++k)
@@ -54,19 +55,20 @@ unknowns<T> rigid_body_modes(const level<T>& fine, const dense_rows<double>& giv
   sync_errors(team);
   team.reduce(centre, reduction::sum);
   at.resize(std::size_t{1} * nodes.size() * dimensions);
-  fetch_ghosts<double>(team, halo_route(fine.net, nodes.owners, nodes.ghosts), at, dimensions);
+  fetch_ghosts<double>(team, halo_route(state_of(a).net, nodes.owners, nodes.ghosts), at,
+                       dimensions);
 
   const bool has_angles = dimensions == 3 && size == 6;
   const int translations = has_angles ? 3 : size;
   const int k = translations + (dimensions == 3 ? 3 : 1);
-  dense_rows<T> modes{k, std::vector<T>(std::size_t{1} * fine.size() * k)};
-  for (local_index i = 0; i < fine.size(); ++i) {
+  dense_rows<T> modes{k, std::vector<T>(std::size_t{1} * a.local_rows() * k)};
+  for (local_index i = 0; i < a.local_rows(); ++i) {
     T* row = &modes.values[std::size_t{1} * i * k];
-    const auto c = static_cast<int>(fine.a.rows.global(i) % size);
+    const auto c = static_cast<int>(state_of(a).a.rows.global(i) % size);
     row[c] = 1;
     if (c >= dimensions) continue;
     const auto position = [&](int d) {
-      const std::size_t node = node_of_row(nodes, fine.a.rows, i, size);
+      const std::size_t node = node_of_row(nodes, state_of(a).a.rows, i, size);
       return static_cast<real_t<T>>(at[node * dimensions + d] - centre[d]);
     };
     if (dimensions == 2) {
@@ -81,37 +83,62 @@ unknowns<T> rigid_body_modes(const level<T>& fine, const dense_rows<double>& giv
 
 /// Collective. From the options, or else from the pattern.
 template <Scalar T>
-unknowns<T> unknowns_of(const level<T>& fine, const amg_options& options) {
-  const any_team& team = fine.team();
+near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options& options) {
+  const any_team& team = a.team();
   const int given = checked_columns(team, options.near_nullspace, "the near-nullspace vectors");
   if (const int dimensions = checked_columns(team, options.coordinates, "the coordinates")) {
     if (given > 0) fail("give coordinates or near-nullspace vectors, not both");
-    unknowns<T> shape = rigid_body_modes(fine, options.coordinates, dimensions);
-    if (options.block_size.value_or(shape.block_size) != shape.block_size) {
-      fail("block_size is ", *options.block_size, ", but the coordinates give ", shape.block_size);
+    near_nullspace<T> found = rigid_body_modes(a, options.coordinates, dimensions);
+    if (options.block_size.value_or(found.block_size) != found.block_size) {
+      fail("block_size is ", *options.block_size, ", but the coordinates give ", found.block_size);
     }
-    return shape;
+    return found;
   }
 
-  const int size = options.block_size ? *options.block_size : detected_block_size(fine);
-  if (size < 1 || fine.a.rows.owners.size() % size != 0) {
-    fail("block_size is ", size, ", which does not divide the ", fine.a.rows.owners.size(),
-         " rows");
+  // Nodal aggregation does not follow a flow.
+  const auto detected = [&] {
+    return given > 0 || asymmetry_of(a) < mild_asymmetry ? detected_block_size(a) : 1;
+  };
+  const int size = options.block_size ? *options.block_size : detected();
+  if (size < 1 || a.rows() % size != 0) {
+    fail("block_size is ", size, ", which does not divide the ", a.rows(), " rows");
   }
   if (given > 0) {
     const auto& values = options.near_nullspace.values;
-    if (std::ssize(values) != entry_index{given} * fine.size()) {
+    if (std::ssize(values) != entry_index{given} * a.local_rows()) {
       fail("the near-nullspace vectors have ", values.size() / given, " rows on rank ", team.rank(),
-           ", which owns ", fine.size());
+           ", which owns ", a.local_rows());
     }
     return {size, {given, std::vector<T>(values.begin(), values.end())}};
   }
   if (size == 1) return {};
-  dense_rows<T> constants{size, std::vector<T>(std::size_t{1} * fine.size() * size)};
-  for (local_index i = 0; i < fine.size(); ++i) {
-    constants.values[std::size_t{1} * i * size + fine.a.rows.global(i) % size] = 1;
+  dense_rows<T> constants{size, std::vector<T>(std::size_t{1} * a.local_rows() * size)};
+  for (local_index i = 0; i < a.local_rows(); ++i) {
+    constants.values[std::size_t{1} * i * size + state_of(a).a.rows.global(i) % size] = 1;
   }
   return {size, std::move(constants)};
+}
+
+/// Collective. The first of the modes m for which |A m| > 0.02 |A| |m| in most sampled rows, or −1.
+template <Scalar T>
+int first_rough_mode(const setup_matrix<T>& a, const dense_rows<T>& modes) {
+  const local_index owned = a.local_rows();
+  for (int c = 0; c < modes.cols; ++c) {
+    const auto [rows, rough] = sample_rows<2>(a, 1, [&](local_index i) {
+      const auto [columns, values] = a.row(i);
+      if (columns.back() >= owned) return std::array<std::int64_t, 2>{};
+      T sum{};
+      double size = 0;
+      for (std::size_t k = 0; k < columns.size(); ++k) {
+        const T term = values[k] * modes.values[std::size_t{1} * columns[k] * modes.cols + c];
+        sum += term;
+        size += std::abs(term);
+      }
+      return std::array<std::int64_t, 2>{size > 0 ? 1 : 0, std::abs(sum) > 0.02 * size ? 1 : 0};
+    });
+    if (2 * rough > rows) return c;
+  }
+  return -1;
 }
 
 }  // namespace sparloom::detail

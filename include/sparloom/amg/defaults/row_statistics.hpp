@@ -1,7 +1,7 @@
 #pragma once
 
 // What kind of matrix this is, judged from a sample of its rows. The sample depends on global
-// indices alone and the tallies are integers, so the verdict is the same at any rank count.
+// indices alone and the counts are integers, so the verdict is the same at any rank count.
 
 #include <algorithm>
 #include <array>
@@ -9,15 +9,17 @@
 #include <cstdint>
 #include <vector>
 
-#include <sparloom/amg/level.hpp>
+#include <sparloom/core/hash.hpp>
+#include <sparloom/matrix/setup_matrix.hpp>
 
 namespace sparloom::detail {
 
-/// Collective. The sums of `tally(i)`, an array of counts, over the rows i of sampled nodes.
-template <std::size_t N, Scalar T, class Tally>
-std::array<std::int64_t, N> sample_rows(const level<T>& fine, int block_size, const Tally& tally) {
+/// Collective. The sums of `count(i)`, an array of counts, over the rows i of sampled nodes.
+template <std::size_t N, Scalar T, class Count>
+std::array<std::int64_t, N> sample_rows(const setup_matrix<T>& matrix, int block_size,
+                                        const Count& count) {
   constexpr global_index samples = 512;
-  const index_map& rows = fine.a.rows;
+  const index_map& rows = state_of(matrix).a.rows;
   const global_index nodes = rows.owners.size() / block_size;
   std::array<std::int64_t, N> sums{};
   for (global_index s = 0; s < std::min(samples, nodes); ++s) {
@@ -25,13 +27,13 @@ std::array<std::int64_t, N> sample_rows(const level<T>& fine, int block_size, co
     for (global_index row = node * block_size; row < (node + 1) * block_size; ++row) {
       if (!rows.owns(row)) continue;
       const auto i = static_cast<local_index>(row - rows.first());
-      if (fine.facts.l1_norm[i] <= std::abs(fine.facts.diagonal[i])) continue;
-      const std::array<std::int64_t, N> counts = tally(i);
+      if (matrix.l1_norms()[i] <= std::abs(matrix.diagonal()[i])) continue;
+      const std::array<std::int64_t, N> counts = count(i);
       for (std::size_t k = 0; k < N; ++k) sums[k] += counts[k];
     }
   }
-  sync_errors(fine.team());
-  fine.team().reduce(sums, reduction::sum);
+  sync_errors(matrix.team());
+  matrix.team().reduce(sums, reduction::sum);
   return sums;
 }
 
@@ -39,32 +41,30 @@ std::array<std::int64_t, N> sample_rows(const level<T>& fine, int block_size, co
 inline constexpr double cancels = 1e-4;
 
 /// What holds for most rows that are coupled to any other.
-struct survey {
-  bool conservative;  ///< the row sums to zero, so constants are what smoothing leaves behind
-  bool contrary;      ///< it has sizeable entries of the diagonal's sign
-  double row_length;
+struct row_statistics {
+  bool positive_off_diagonals;  ///< it has sizeable entries of the diagonal's sign
+  bool smooth_constant;  ///< |Σⱼ aᵢⱼ| < 0.01 Σⱼ|aᵢⱼ|, so constants are what smoothing leaves
 };
 
 /// Collective.
 template <Scalar T>
-survey row_statistics_of(const level<T>& fine) {
-  const auto [rows, entries, conservative, contrary] = sample_rows<4>(fine, 1, [&](local_index i) {
-    const double sign = std::real(fine.facts.diagonal[i]) < 0 ? -1 : 1;
+row_statistics row_statistics_of(const setup_matrix<T>& matrix) {
+  const auto [rows, smooth, positive_off_diagonals] = sample_rows<3>(matrix, 1, [&](local_index i) {
+    const double sign = std::real(matrix.diagonal()[i]) < 0 ? -1 : 1;
     T sum{};
     double along = 0;
     double against = 0;
-    fine.a.entries.for_row(i, [&](local_index j, T value) {
+    state_of(matrix).a.entries.for_row(i, [&](local_index j, T value) {
       sum += value;
       if (j == i) return;
       along = std::max(along, sign * std::real(value));
       against = std::max(against, -sign * std::real(value));
     });
-    return std::array<std::int64_t, 4>{1, fine.a.entries.offsets[i + 1] - fine.a.entries.offsets[i],
-                                       std::abs(sum) < cancels * fine.facts.l1_norm[i] ? 1 : 0,
+    return std::array<std::int64_t, 3>{1,
+                                       std::abs(sum) < 100 * cancels * matrix.l1_norms()[i] ? 1 : 0,
                                        along > against / 10 ? 1 : 0};
   });
-  return {2 * conservative > rows, 2 * contrary > rows,
-          static_cast<double>(entries) / static_cast<double>(std::max<std::int64_t>(rows, 1))};
+  return {2 * positive_off_diagonals > rows, 2 * smooth > rows};
 }
 
 /// Collective. The largest number of unknowns per node that the matrix bears out, or 1.
@@ -73,20 +73,22 @@ survey row_statistics_of(const level<T>& fine) {
 /// of elasticity are; or the pattern is made of dense blocks, and A does not annihilate the one
 /// constant of a scalar problem, as it does for discontinuous or high-order elements.
 template <Scalar T>
-int detected_block_size(const level<T>& fine) {
+int detected_block_size(const setup_matrix<T>& matrix) {
   constexpr int largest = 6;
-  const bool scalar = row_statistics_of(fine).conservative;
+  const bool scalar = row_statistics_of(matrix).smooth_constant;
   for (int size = largest; size > 1; --size) {
-    if (fine.a.rows.owners.size() % size != 0 || fine.a.rows.owners.size() == size) continue;
+    if (state_of(matrix).a.rows.owners.size() % size != 0 ||
+        state_of(matrix).a.rows.owners.size() == size)
+      continue;
     std::vector<global_index> nodes;
-    const auto [rows, balanced, entries, room] = sample_rows<4>(fine, size, [&](local_index i) {
+    const auto [rows, balanced, entries, room] = sample_rows<4>(matrix, size, [&](local_index i) {
       std::array<T, largest> sums{};
       nodes.clear();
-      fine.a.entries.for_row(i, [&](local_index j, T value) {
-        sums[fine.a.cols.global(j) % size] += value;
-        nodes.push_back(fine.a.cols.global(j) / size);
+      state_of(matrix).a.entries.for_row(i, [&](local_index j, T value) {
+        sums[state_of(matrix).a.cols.global(j) % size] += value;
+        nodes.push_back(state_of(matrix).a.cols.global(j) / size);
       });
-      const auto small = [&](T sum) { return std::abs(sum) < cancels * fine.facts.l1_norm[i]; };
+      const auto small = [&](T sum) { return std::abs(sum) < cancels * matrix.l1_norms()[i]; };
       std::ranges::sort(nodes);
       return std::array<std::int64_t, 4>{
           1, std::ranges::all_of(sums, small) ? 1 : 0, std::ssize(nodes),

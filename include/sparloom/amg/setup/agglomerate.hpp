@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sparloom/amg/level.hpp>
+#include <sparloom/matrix/assemble.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 
 namespace sparloom::detail {
@@ -28,7 +29,7 @@ inline ownership agglomerated(const ownership& owners) {
 /// Collective. Gives the coarse unknowns their agglomerated owners. Only P's numbering changes:
 /// the Galerkin product then sends each coarse row where it belongs.
 template <Scalar T>
-void agglomerate(const any_team& team, prolongation<T>& made) {
+void agglomerate(const any_team& team, local_prolongation<T>& made) {
   index_map cols{agglomerated(made.p.cols.owners), team.rank()};
   if (cols.owners == made.p.cols.owners) return;
   const index_map& before = made.p.cols;

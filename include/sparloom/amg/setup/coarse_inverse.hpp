@@ -3,8 +3,8 @@
 // The last level is solved by multiplying with its inverse, which is just one more matrix.
 //
 // Every rank gathers this level whole, and those that own rows of it invert it. It has a few
-// hundred rows at most. Pivots that are mere rounding error beside the level's mass are dropped, so
-// singular matrices get a generalised inverse.
+// hundred rows at most. Pivots that are mere rounding error beside the level's `diagonal_scale` are
+// dropped, so singular matrices get a generalised inverse.
 
 #include <algorithm>
 #include <cmath>
@@ -90,7 +90,7 @@ void invert_general(std::vector<W>& a, int n, double noise) {
 template <Scalar T>
 struct coarse_inverse {
   local_matrix<T> rows;
-  double amplification;  ///< about 1 / the least eigenvalue of the finest level's D⁻¹A
+  double condition_estimate;  ///< about 1 / the least eigenvalue of the finest level's D⁻¹A
 };
 
 /// Collective.
@@ -105,12 +105,12 @@ coarse_inverse<T> inverse_of(const level<T>& last) {
   });
   entries = gather_all<triplet<T>>(team, entries);
   std::vector<double> scale;
-  for (const double mass : gather_all<real_t<T>>(team, last.mass)) {
-    scale.push_back(mass > 0 ? 1 / std::sqrt(mass) : 0);
+  for (const double size : gather_all<real_t<T>>(team, last.diagonal_scale)) {
+    scale.push_back(size > 0 ? 1 / std::sqrt(size) : 0);
   }
 
   csr_rows<T> mine{n};
-  double amplification = 0;
+  double condition_estimate = 0;
   if (last.size() > 0) {
     std::vector<wide> dense(scale.size() * n);
     for (const auto& [i, j, value] : entries) dense[j * n + i] = scale[i] * wide(value) * scale[j];
@@ -124,10 +124,11 @@ coarse_inverse<T> inverse_of(const level<T>& last) {
         mine.values.push_back(static_cast<T>(scale[i] * dense[j * n + i] * scale[j]));
       }
       mine.offsets.push_back(std::ssize(mine.values));
-      amplification = std::max(amplification, row_sum);
+      condition_estimate = std::max(condition_estimate, row_sum);
     }
   }
-  return {localised(mine.view(), last.a.rows, last.a.rows.owners, 1), max_all(team, amplification)};
+  return {localised(mine.view(), last.a.rows, last.a.rows.owners, 1),
+          max_all(team, condition_estimate)};
 }
 
 }  // namespace sparloom::detail

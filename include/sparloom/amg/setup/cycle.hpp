@@ -1,26 +1,25 @@
 #pragma once
 
-// The V-cycle, in the hierarchy's precision T or in a lower one L.
+// From a hierarchy in the precision T to a V-cycle in that precision or in a lower one, L.
 
 #include <algorithm>
-#include <complex>
-#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include <sparloom/amg/api/amg.hpp>
 #include <sparloom/amg/setup/hierarchy.hpp>
+#include <sparloom/solve/api/smoothers.hpp>
+#include <sparloom/solve/multigrid/precision.hpp>
+#include <sparloom/solve/multigrid/v_cycle.hpp>
+#include <sparloom/solve/smoother.hpp>
 #include <sparloom/storage/automatic.hpp>
+#include <sparloom/storage/sliced.hpp>
 
 namespace sparloom::detail {
-
-template <Scalar T>
-using single_t = std::conditional_t<is_complex<T>, std::complex<float>, float>;
-
-template <Scalar L>
-using smoother_factory = std::function<any_sweeps<L>(const smoother_input<L>&)>;
 
 /// `factor` times each value, in another precision.
 template <Scalar L, Scalar T>
@@ -33,167 +32,188 @@ buffer<L> converted(const buffer<T>& values, real_t<T> factor, int threads) {
   return out;
 }
 
-/// Collective. `factor` times `a`, ready to multiply. It borrows the pattern meanwhile.
+/// Collective. `factor` times `a`, ready to multiply. The factor is 1 unless the precision drops.
 template <Scalar L, Scalar T>
-basic_matrix<L> operator_of(const network& net, local_matrix<T>& a, real_t<T> factor) {
-  local_csr<T>& in = a.entries;
-  buffer<L> values = converted<L>(in.values, factor, net.team.threads());
-  local_matrix<L> lent{
-      a.rows, a.cols, {in.cols, std::move(in.offsets), std::move(in.columns), std::move(values)}};
-  const auto give_back = [&](local_matrix<L>* from) {
-    in.offsets = std::move(from->entries.offsets);
-    in.columns = std::move(from->entries.columns);
-  };
-  const std::unique_ptr<local_matrix<L>, decltype(give_back)> loan(&lent, give_back);
-  return basic_matrix<L>(engine<L>(net, {automatic{}, schedule::contiguous{}}, lent));
+basic_matrix<L> operator_of(const network& net, const local_matrix<T>& a,
+                            [[maybe_unused]] real_t<T> factor,
+                            const local_format<L>& format = {automatic{}, schedule::contiguous{}}) {
+  if constexpr (std::is_same_v<T, L>) {
+    return basic_matrix<L>(engine<L>(net, format, a));
+  } else {
+    const int threads = net.team.threads();
+    const buffer<L> values = converted<L>(a.entries.values, factor, threads);
+    return basic_matrix<L>(engine<L>(net, format, diag_offd<L>(a, values.data(), threads), {}));
+  }
 }
 
-/// Collective.
-template <Scalar T>
-bool is_sliced(const basic_matrix<T>& a) {
-  return !on_any_rank(a.team(), !engine_of(a).template holds_only<sliced_rows<T>>());
-}
-
-/// Collective. `factor` times `a`, which `is_sliced`. Its slices need not be found again.
+/// Collective. `factor` times the matrix of `from`, in its storage and schedule.
 template <Scalar L, Scalar T>
-basic_matrix<L> narrowed(const basic_matrix<T>& a, T factor) {
-  const auto convert = [factor](const any_stored_rows<T>& part) {
-    return any_stored_rows<L>(sliced_rows<L>(*part.template get_if<sliced_rows<T>>(), factor));
-  };
-  return basic_matrix<L>(engine<L>(engine_of(a), {automatic{}, schedule::contiguous{}}, convert));
+basic_matrix<L> matrix_of(const level<T>& from, [[maybe_unused]] real_t<T> factor) {
+  if constexpr (std::is_same_v<T, L>) {
+    return from.matrix.matrix();
+  } else {
+    const setup_state<T>& held = state_of(from.matrix);
+    local_format<L> format{automatic{}, schedule::contiguous{}};
+    format.assign = held.format.assign;
+    if (held.format.store_single) format.store = held.format.store_single;
+    if constexpr (!is_complex<T>) {
+      // Slices need not be found again.
+      if (held.stored &&
+          !on_any_rank(from.team(),
+                       !engine_of(*held.stored).template holds_only<sliced_rows<T>>())) {
+        const auto convert = [factor](const any_stored_rows<T>& part) {
+          return any_stored_rows<L>(
+              sliced_rows<L>(*part.template get_if<sliced_rows<T>>(), factor));
+        };
+        return basic_matrix<L>(engine<L>(engine_of(*held.stored), format, convert));
+      }
+    }
+    return operator_of<L>(from.net, from.a, factor, format);
+  }
 }
 
+/// Collective. Whether the smoother amplifies some error: on A e = 0 from hashed values, one of
+/// three sweeps makes ‖e‖ grow by more than 5%.
 template <Scalar L>
-struct transfer_operators {
-  basic_matrix<L> p;
-  basic_matrix<L> r;
+bool diverges(const basic_matrix<L>& a, const any_smoother<L>& smoother,
+              std::span<const L> diagonal) {
+  const any_team& team = a.team();
+  vector_loops loops(a.local_rows(), team.threads());
+  const buffer<L> zero = loops.make<L>();
+  buffer<L> error(a.local_rows());
+  loops.for_each([e = error.data(), d = diagonal.data(),
+                  first = a.row_owners().begin(team.rank())](entry_index i) {
+    e[i] = d[i] == L{} ? 0 : static_cast<real_t<L>>(uniform(first + i) - 0.5);
+  });
+  double before = sum_all(team, loops.dot(error.data(), error.data()));
+  for (int sweep = 0; sweep < 3; ++sweep) {
+    smoother.post(zero.data(), error.data());
+    const double after = sum_all(team, loops.dot(error.data(), error.data()));
+    if (!is_finite(after) || after > 1.1 * std::exchange(before, after)) return true;
+  }
+  return false;
+}
+
+/// A finished cycle of either precision.
+template <Scalar T>
+class amg_cycle {
+ public:
+  amg_cycle() = default;
+  amg_cycle(const amg_cycle&) = delete;
+  amg_cycle& operator=(const amg_cycle&) = delete;
+  virtual ~amg_cycle() = default;
+
+  /// Collective. Uses `from` in place of the smoothed coarse level at its depth.
+  virtual void replace(const level<T>& from) = 0;
+
+  any_operator<T> apply;
+  std::vector<amg_level> levels;
+  std::vector<int> fallen_back;  ///< the levels on which l1-Jacobi has taken over
 };
 
 template <Scalar T, Scalar L>
-class v_cycle {
+class amg_cycle_in final : public amg_cycle<T> {
  public:
-  /// Collective. It uses up the levels of `h`. Their matrices are multiplied by `scale`, which
-  /// must be 1 unless the precision drops; level 0 is then `finest` itself. `transfers` may hold
-  /// the operators of an earlier cycle with the same P.
-  v_cycle(const basic_matrix<T>& finest, hierarchy<T>& h, real_t<T> scale,
-          const smoother_factory<L>& smoother, std::vector<transfer_operators<L>> transfers = {})
-      : team_(finest.team()),
-        loops_(finest.local_rows(), team_.threads()),
-        scale_(scale),
-        meters_(h.meters),
-        transfers_(std::move(transfers)) {
-    const network& net = engine_of(finest).net();
-    for (level<T>& from : h.levels) {
-      const metering charged = meters_.setup(from.depth);
-      stages_.push_back(make_stage(from, matrix_of(from, finest)));
-      from.a.entries = {};
-      if (&from == &h.levels.back() && h.inverse) {
-        inverse_ = operator_of<L>(net, h.inverse->rows, 1 / scale);
+  /// Collective. It uses up the levels of `h`. Their matrices are multiplied by `scale`, which must
+  /// be 1 unless the precision drops. `before` may be an earlier cycle with the same P.
+  amg_cycle_in(hierarchy<T>& h, real_t<T> scale, amg_parts<T> parts, const amg_cycle<T>* before)
+      : scale_(scale), parts_(std::move(parts)) {
+    const auto* earlier = dynamic_cast<const amg_cycle_in*>(before);
+    const network net = h.last().net;
+    std::vector<mg_level<L>> smoothed;
+    std::vector<std::pair<basic_matrix<L>, any_smoother<L>>> stages;
+    for (std::size_t l = 0; l < h.transfers.size(); ++l) {
+      const metering charged = h.meters.setup(l);
+      stages.push_back(stage_of(*h.levels[l]));
+      h.levels[l].reset();
+    }
+    const any_operator<L> coarse = coarse_solver(h);
+    for (std::size_t l = 0; const auto& [a, smoother] : stages) {
+      const metering charged = h.meters.setup(l);
+      if (earlier != nullptr && l < earlier->cycle_->levels.size()) {
+        smoothed.push_back(
+            {a, earlier->cycle_->levels[l].p, earlier->cycle_->levels[l].r, smoother});
       } else {
-        add_sweeps(stages_.back(), from, smoother);
+        const basic_matrix<L> p = operator_of<L>(net, h.transfers[l]->p, 1);
+        smoothed.push_back({a, p, operator_of<L>(net, h.transfers[l]->r, 1), smoother});
       }
-      from.facts = {};
+      ++l;
     }
-    for (std::size_t l = transfers_.size(); l < h.transfers.size(); ++l) {
-      const metering charged = meters_.setup(l);
-      transfers_.push_back(
-          {operator_of<L>(net, h.transfers[l].p, 1), operator_of<L>(net, h.transfers[l].r, 1)});
-    }
+    cycle_ = std::make_shared<v_cycle<L>>(std::move(smoothed), coarse, h.meters);
+    this->apply =
+        in_precision<T>(any_operator<L>(std::shared_ptr<operator_state<L>>(cycle_)), scale);
   }
 
-  /// Collective. Uses `from` in place of the smoothed coarse level at its depth.
-  void replace(level<T>& from, const smoother_factory<L>& smoother) {
-    stage made = make_stage(from, operator_of<L>(from.net, from.a, scale_));
-    add_sweeps(made, from, smoother);
-    sync_errors(team_);
-    stages_[from.depth] = std::move(made);
-  }
-
-  /// Collective, and free of allocation.
-  void apply(const T* r, T* z) {
-    const metering charged = meters_.solve(0);
-    meters_.count_cycle();
-    if constexpr (std::is_same_v<T, L>) {
-      descend(0, r, z);
+  void replace(const level<T>& from) override {
+    auto [a, smoother] = stage_of(from);
+    sync_errors(from.team());
+    if (from.depth == std::ssize(cycle_->levels)) {
+      *last_smoother_ = std::move(smoother);
     } else {
-      double largest = loops_.largest(r);
-      team_.reduce({&largest, 1}, reduction::max);
-      const auto into = normaliser<real_t<T>>(largest);
-      L* b = stages_.front().b.data();
-      L* x = stages_.front().x.data();
-      loops_.for_each([=](entry_index i) { b[i] = static_cast<L>(into * r[i]); });
-      descend(0, b, x);
-      loops_.for_each(
-          [=, back = scale_ / into](entry_index i) { z[i] = back * static_cast<T>(x[i]); });
+      cycle_->levels[from.depth].a = std::move(a);
+      cycle_->levels[from.depth].smoother = std::move(smoother);
     }
-  }
-
-  [[nodiscard]] const std::vector<transfer_operators<L>>& transfers() const { return transfers_; }
-
-  /// Collective.
-  [[nodiscard]] std::vector<amg_level> describe() const {
-    std::vector<amg_level> levels;
-    for (const stage& s : stages_) {
-      int active = 0;
-      for (int rank = 0; rank < team_.size(); ++rank)
-        active += s.a.row_owners().count(rank) > 0 ? 1 : 0;
-      levels.push_back({s.a.rows(), s.a.nnz(), active, s.a.traffic()});
-    }
-    return levels;
   }
 
  private:
-  struct stage {
-    basic_matrix<L> a;
-    buffer<L> b;
-    buffer<L> x;
-    buffer<L> residual;
-    std::optional<any_sweeps<L>> sweeps{};
-  };
+  basic_matrix<L> described(const level<T>& from) {
+    basic_matrix<L> a = matrix_of<L>(from, scale_);
+    int active = 0;
+    for (int rank = 0; rank < a.team().size(); ++rank)
+      active += a.row_owners().count(rank) > 0 ? 1 : 0;
+    this->levels.resize(std::max<std::size_t>(this->levels.size(), from.depth + 1));
+    this->levels[from.depth] = {a.rows(), a.nnz(), active, a.traffic()};
+    return a;
+  }
 
-  basic_matrix<L> matrix_of(level<T>& from, const basic_matrix<T>& finest) const {
+  std::pair<basic_matrix<L>, any_smoother<L>> stage_of(const level<T>& from) {
+    const basic_matrix<L> a = described(from);
+    const auto diagonal = converted<L>(from.norms.diagonal, scale_, from.team().threads());
+    const auto sums = converted<real_t<L>>(from.norms.l1_norm, scale_, from.team().threads());
+    const smoother_input<L> input{a, diagonal, sums, from.lambda_max};
+    const any_smoother<L> chosen = smoother_of(from, input);
+    if (!parts_.guarded || !diverges<L>(a, chosen, diagonal)) return {a, chosen};
+    this->fallen_back.push_back(from.depth);
+    return {a, l1_jacobi{2}.prepare(input)};
+  }
+
+  any_smoother<L> smoother_of([[maybe_unused]] const level<T>& from,
+                              const smoother_input<L>& input) const {
     if constexpr (std::is_same_v<T, L>) {
-      if (from.depth == 0) return finest;
-    } else if constexpr (!is_complex<T>) {
-      if (from.depth == 0 && is_sliced(finest)) return narrowed<L>(finest, scale_);
+      if (parts_.smoothing_step)
+        return any_smoother<T>(input.matrix, parts_.smoothing_step.build(from.matrix));
+      return parts_.smoother.prepare(input);
+    } else {
+      return parts_.single_smoother.prepare(input);
     }
-    return operator_of<L>(from.net, from.a, scale_);
   }
 
-  stage make_stage(const level<T>& from, basic_matrix<L> a) const {
-    const vector_loops loops(from.size(), team_.threads());
-    if (from.depth == 0 && std::is_same_v<T, L>) return {std::move(a), {}, {}, loops.make<L>()};
-    return {std::move(a), loops.make<L>(), loops.make<L>(), loops.make<L>()};
-  }
-
-  void add_sweeps(stage& to, const level<T>& from, const smoother_factory<L>& smoother) const {
-    const auto diagonal = converted<L>(from.facts.diagonal, scale_, team_.threads());
-    const auto sums = converted<real_t<L>>(from.facts.l1_norm, scale_, team_.threads());
-    to.sweeps = smoother({to.a, diagonal, sums, from.radius});
-  }
-
-  void descend(std::size_t depth, const L* b, L* x) {
-    const metering charged = meters_.solve(depth);
-    stage& here = stages_[depth];
-    if (!here.sweeps) return engine_of(*inverse_).multiply(b, x);
-    here.sweeps->pre(b, x);
-    if (depth < transfers_.size()) {
-      stage& below = stages_[depth + 1];
-      engine_of(here.a).multiply(x, here.residual.data(), {.omega = -1, .b = b});
-      engine_of(transfers_[depth].r).multiply(here.residual.data(), below.b.data());
-      descend(depth + 1, below.b.data(), below.x.data());
-      engine_of(transfers_[depth].p).multiply(below.x.data(), x, {.u = x});
+  /// The caller's, or the dense inverse, or else the smoother.
+  any_operator<L> coarse_solver(hierarchy<T>& h) {
+    const level<T>& last = h.last();
+    const metering charged = h.meters.setup(last.depth);
+    if (parts_.coarse) {
+      described(last);
+      const any_operator<T> solver = parts_.coarse.build(last.matrix);
+      if (!solver) fail("AMG's coarse solver builds no operator");
+      return in_precision<L>(solver, 1 / scale_);
     }
-    here.sweeps->post(b, x);
+    if (h.inverse) {
+      described(last);
+      return operator_of<L>(last.net, h.inverse->rows, 1 / scale_);
+    }
+    last_smoother_ = std::make_shared<any_smoother<L>>(stage_of(last).second);
+    const auto smooth = [smoother = last_smoother_](std::span<const L> b, std::span<L> x) {
+      smoother->pre(b.data(), x.data());
+      smoother->post(b.data(), x.data());
+    };
+    return {last.team(), last.size(), smooth};
   }
 
-  any_team team_;
-  vector_loops loops_;
   real_t<T> scale_;
-  level_meters meters_;
-  std::vector<transfer_operators<L>> transfers_;
-  std::vector<stage> stages_;
-  std::optional<basic_matrix<L>> inverse_;
+  amg_parts<T> parts_;
+  std::shared_ptr<v_cycle<L>> cycle_;
+  std::shared_ptr<any_smoother<L>> last_smoother_;
 };
 
 }  // namespace sparloom::detail

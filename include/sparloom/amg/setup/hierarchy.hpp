@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -13,11 +14,13 @@
 #include <sparloom/amg/options.hpp>
 #include <sparloom/amg/setup/agglomerate.hpp>
 #include <sparloom/amg/setup/coarse_inverse.hpp>
-#include <sparloom/amg/setup/galerkin.hpp>
-#include <sparloom/amg/setup/profile.hpp>
-#include <sparloom/solve/smoother.hpp>
+#include <sparloom/amg/setup/growth.hpp>
+#include <sparloom/solve/multigrid/level_meters.hpp>
 
 namespace sparloom::detail {
+
+/// Up to this asymmetry a matrix counts as diffusion, with a spectrum that is nearly real.
+inline constexpr double mild_asymmetry = 0.02;
 
 template <Scalar T>
 struct transfer {
@@ -26,154 +29,171 @@ struct transfer {
   coarse_roots roots{};
 };
 
-/// Collective. The caller's matrix as level 0.
+/// Collective. R A P, where `r` is a local adjoint.
 template <Scalar T>
-level<T> finest_level(const basic_matrix<T>& matrix) {
-  const network& net = engine_of(matrix).net();
-  local_matrix<T> a = local_rows_of(matrix);
-  diagonal_and_l1_norms<T> facts = diagonal_and_l1_norms_of(a, net.team.threads());
-  check_relaxable(a, facts, "AMG");
-  scaled_probe<T> probe(net.team, product_with(matrix), facts.diagonal, a.rows.first());
-  const bool hermitian = is_hermitian(probe);
-  const double radius = lambda_max_bound(net.team, facts, probe, hermitian);
-  buffer<real_t<T>> mass(facts.diagonal.size());
-  std::ranges::transform(facts.diagonal, mass.begin(), [](T d) { return std::abs(d); });
-  route halo = halo_route(net, a.cols.owners, a.cols.ghosts);
-  return {net,   0, hermitian, std::move(a), std::move(halo), std::move(facts), std::move(mass),
-          radius};
+local_matrix<T> galerkin_product(const level<T>& fine, const local_matrix<T>& r,
+                                 local_matrix<T>& p) {
+  return rap_of(fine.net, r, fine.a, fine.halo, p);
+}
+
+/// Collective. The coarse level's `diagonal_scale`: |R| · m · |P| · 1.
+template <Scalar T>
+buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const local_matrix<T>& r,
+                                        const local_matrix<T>& p) {
+  using real = real_t<T>;
+  buffer<real> spread(fine.size());
+  parallel_for(fine.size(), fine.team().threads(), [&](local_index i) {
+    real sum = 0;
+    p.entries.for_row(i, [&](local_index, T weight) { sum += std::abs(weight); });
+    spread[i] = fine.diagonal_scale[i] * sum;
+  });
+  buffer<real> scale(r.rows.size());
+  parallel_for(r.rows.size(), fine.team().threads(), [&](local_index c) {
+    real sum = 0;
+    r.entries.for_row(c, [&](local_index i, T weight) { sum += std::abs(weight) * spread[i]; });
+    scale[c] = sum;
+  });
+  add_to_owners<real>(fine.team(), halo_route(fine.net, r.rows.owners, r.rows.ghosts), scale);
+  scale.resize(r.rows.owned());
+  return scale;
+}
+
+/// Collective. `a` as level 0.
+template <Scalar T>
+level<T> finest_level(setup_matrix<T> a) {
+  check_relaxable(a, "AMG");
+  const double asymmetry = asymmetry_of(a);
+  const double lambda_max = lambda_max_bound(a, asymmetry < mild_asymmetry);
+  buffer<real_t<T>> scale(a.local_rows());
+  std::ranges::transform(a.diagonal(), scale.begin(), [](T d) { return std::abs(d); });
+  return {std::move(a), 0, asymmetry < nearly_hermitian<T>, lambda_max, std::move(scale)};
 }
 
 /// Collective. A level below the finest, whose matrix is `a`.
 template <Scalar T>
-level<T> coarse_level(const network& net, int depth, bool hermitian, local_matrix<T> a,
-                      buffer<real_t<T>> mass) {
-  const any_team& team = net.team;
-  diagonal_and_l1_norms<T> facts = diagonal_and_l1_norms_of(a, team.threads());
+level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_t<T>> scale) {
   // A floating component that has shrunk to one unknown leaves only rounding on its diagonal.
   constexpr real_t<T> noise = 16 * std::numeric_limits<real_t<T>>::epsilon();
-  for (std::size_t i = 0; i < mass.size(); ++i) {
-    if (std::abs(facts.diagonal[i]) <= noise * mass[i]) facts.diagonal[i] = T{};
+  buffer<T>& diagonal = state_of(a).norms().diagonal;
+  for (std::size_t i = 0; i < scale.size(); ++i) {
+    if (std::abs(diagonal[i]) <= noise * scale[i]) diagonal[i] = T{};
   }
-
-  route halo = halo_route(net, a.cols.owners, a.cols.ghosts);
-  exchange<T> ghosts(network(team), halo, direction::expand);
-  buffer<T> extended(a.cols.size());
-  const auto multiply = [&](const T* x, T* y, const epilogue<T>& /*none*/) {
-    ghosts.start(x);
-    ghosts.finish_expand();
-    std::copy_n(ghosts.wanted(), halo.wanted, std::copy_n(x, halo.owned, extended.begin()));
-    const int threads = threads_for(a.entries.offsets.back(), team.threads());
-    on_threads(threads, [&](int t) {
-      const row_range mine = balanced_range(a.entries.offsets, threads, t);
-      a.entries.multiply_rows(mine.begin, mine.end, extended.data(), y, {});
-    });
-  };
-  scaled_probe<T> probe(team, multiply, facts.diagonal, a.rows.first());
-  const double radius = lambda_max_bound(team, facts, probe, hermitian);
-  return {net,   depth, hermitian, std::move(a), std::move(halo), std::move(facts), std::move(mass),
-          radius};
+  const double lambda_max = lambda_max_bound(a, hermitian || asymmetry_of(a) < mild_asymmetry);
+  return {std::move(a), depth, hermitian, lambda_max, std::move(scale)};
 }
 
-/// Collective. Whether much of the matrix lies in rows far longer than the mean, as in a power-law
-/// graph. Any interpolation that reaches past its neighbours would fill the coarse matrix.
-template <Scalar T>
-bool has_hubs(const level<T>& fine) {
-  const auto& offsets = fine.a.entries.offsets;
-  const entry_index nnz = sum_all(fine.team(), offsets.back());
-  const entry_index long_row = 8 * nnz / fine.a.rows.owners.size();
-  entry_index in_hubs = 0;
-  for (local_index i = 0; i < fine.size(); ++i) {
-    const entry_index length = offsets[i + 1] - offsets[i];
-    in_hubs += length > long_row && length < fine.a.rows.owners.size() / 4 ? length : 0;
-  }
-  return sum_all(fine.team(), in_hubs) > nnz / 20;
-}
-
-/// Collective. Whether the diagonal dominates every row so well that no error is smooth.
+/// Collective. Whether Σⱼ≠ᵢ|aᵢⱼ| ≤ 0.7 |aᵢᵢ| in every row, so that no error is smooth.
 template <Scalar T>
 bool smoothing_suffices(const level<T>& fine) {
   constexpr real_t<T> dominated = 1.7F;
   bool all = true;
   for (local_index i = 0; all && i < fine.size(); ++i) {
-    all = fine.facts.l1_norm[i] <= dominated * std::abs(fine.facts.diagonal[i]);
+    all = fine.norms.l1_norm[i] <= dominated * std::abs(fine.norms.diagonal[i]);
   }
   return !on_any_rank(fine.team(), !all);
 }
 
 template <Scalar T>
 struct hierarchy {
-  using coarsening = std::function<prolongation<T>(const level<T>&, thrift)>;
+  using coarsening = std::function<prolongation<T>(const fine_level<T>&, interpolation_fill)>;
+  /// May change a Galerkin matrix before the next level is made from it.
+  using sparsification =
+      std::function<void(const level<T>& fine, transfer<T>&, local_matrix<T>& coarse)>;
 
-  std::vector<level<T>> levels;
-  std::vector<transfer<T>> transfers{};        ///< between each level and the next
-  std::optional<coarse_inverse<T>> inverse{};  ///< unless the last level is too large
-  level_meters meters{};
-  bool keeps_roots = false;
-  /// If set, it may change each Galerkin matrix before the next level is made from it.
-  std::function<void(const level<T>& fine, transfer<T>& between, local_matrix<T>& coarse)> thin{};
+  /// Local.
+  explicit hierarchy(level<T> finest, level_meters costs = {}) : meters(std::move(costs)) {
+    levels.push_back(std::make_unique<level<T>>(std::move(finest)));
+  }
+
+  std::vector<std::unique_ptr<level<T>>> levels;
+  /// Between each level and the next. An update shares them with the hierarchy before it.
+  std::vector<std::shared_ptr<transfer<T>>> transfers;
+  std::optional<coarse_inverse<T>> inverse;  ///< unless the last level is too large
+  level_meters meters;
+
+  [[nodiscard]] level<T>& last() const { return *levels.back(); }
 
   /// Collective. Adds levels until one is small enough, or coarsening stalls.
-  void coarsen(const coarsening& method, global_index small_enough, const amg_options& options) {
+  void coarsen(const coarsening& method, global_index small_enough, const amg_options& options,
+               const sparsification& sparsify = {}) {
+    const bool expander = is_expander(last().matrix);
     for (;;) {
-      const metering charged = meters.setup(levels.back().depth);
-      const global_index rows = levels.back().a.rows.owners.size();
-      if (options.progress) options.progress(levels.back().depth, rows);
+      const metering charged = meters.setup(last().depth);
+      const global_index rows = last().matrix.rows();
+      if (options.progress) options.progress(last().depth, rows);
       if (rows <= small_enough || std::ssize(levels) >= options.max_levels) return;
-      if (smoothing_suffices(levels.back())) return;
-      if (!add_level(method, has_hubs(levels.back()) ? thrift::sparing : thrift::usual)) return;
+      if (smoothing_suffices(last())) return;
+      const bool fills = expander || has_hubs(last().matrix);
+      if (!add_level(method, fills ? interpolation_fill::low : interpolation_fill::full, options,
+                     sparsify))
+        return;
     }
   }
 
-  /// Collective. Adds the levels that `transfers`, kept from an earlier setup, lead to.
-  void follow_transfers() {
-    for (transfer<T>& between : transfers) {
-      const metering charged = meters.setup(levels.back().depth);
-      append(between, galerkin_product(levels.back(), between.r, between.p));
+  /// Collective. Adds the levels that the transfers of an earlier setup lead to.
+  void follow(const std::vector<std::shared_ptr<transfer<T>>>& kept,
+              const sparsification& sparsify) {
+    for (const auto& between : kept) {
+      const metering charged = meters.setup(last().depth);
+      append(between, galerkin_product(last(), between->r, between->p), sparsify);
     }
   }
 
-  /// Collective. How far a solution can outgrow D⁻¹b. Rounding errors grow by as much.
-  [[nodiscard]] double amplification() const {
-    double most = inverse ? inverse->amplification : 1;
-    for (const level<T>& l : levels) {
-      for (local_index i = 0; i < l.size() && l.depth > 0; ++i) {
-        if (l.facts.diagonal[i] == T{}) continue;
-        most = std::max<double>(most, l.mass[i] / std::abs(l.facts.diagonal[i]));
+  /// Collective. About 1 / λmin(D⁻¹A), by which rounding errors grow.
+  [[nodiscard]] double condition_estimate() const {
+    double most = inverse ? inverse->condition_estimate : 1;
+    for (const auto& l : levels) {
+      for (local_index i = 0; i < l->size() && l->depth > 0; ++i) {
+        if (l->norms.diagonal[i] == T{}) continue;
+        most = std::max<double>(most, l->diagonal_scale[i] / std::abs(l->norms.diagonal[i]));
       }
     }
-    return max_all(levels.front().team(), most);
+    return max_all(last().team(), most);
   }
 
  private:
-  void append(transfer<T>& between, local_matrix<T> coarse) {
-    const level<T>& fine = levels.back();
-    buffer<real_t<T>> mass = coarse_diagonal_scale(fine, between.r, between.p);
+  void append(const std::shared_ptr<transfer<T>>& between, local_matrix<T> coarse,
+              const sparsification& sparsify) {
+    const level<T>& fine = last();
+    buffer<real_t<T>> scale = coarse_diagonal_scale(fine, between->r, between->p);
     const metering charged = meters.setup(fine.depth + 1);
-    if (thin) thin(fine, between, coarse);
+    if (sparsify) sparsify(fine, *between, coarse);
     levels.push_back(
-        coarse_level(fine.net, fine.depth + 1, fine.hermitian, std::move(coarse), std::move(mass)));
+        std::make_unique<level<T>>(coarse_level(sibling(fine.matrix, std::move(coarse)),
+                                                fine.depth + 1, fine.hermitian, std::move(scale))));
+    transfers.push_back(between);
   }
 
-  bool add_level(const coarsening& method, thrift care) {
-    const level<T>& fine = levels.back();
+  static local_prolongation<T> checked(prolongation<T> made, const level<T>& fine) {
+    check_owners(made.p.row_owners(), fine.matrix.row_owners(),
+                 "the rows of a coarsening's P and of its matrix");
+    const dense_rows<T>& modes = made.coarse.modes;
+    check_length(modes.values.size(), std::size_t{1} * modes.cols * made.p.local_cols(),
+                 "a coarsening's near-nullspace", fine.team().rank());
+    return {release(std::move(made.p)), std::move(made.coarse), std::move(made.roots)};
+  }
+
+  bool add_level(const coarsening& method, interpolation_fill fill, const amg_options& options,
+                 const sparsification& sparsify) {
+    const level<T>& fine = last();
     const any_team& team = fine.team();
-    prolongation<T> made = method(fine, care);
-    const global_index rows = fine.a.rows.owners.size();
+    local_prolongation<T> made = checked(method(fine, fill), fine);
+    const global_index rows = fine.matrix.rows();
     const global_index coarse_rows = made.p.cols.owners.size();
     if (coarse_rows == 0 || coarse_rows >= rows - rows / 8) return false;
-    if (!keeps_roots) made.roots = {};
-    agglomerate(team, made);
-
+    if (options.sparsify == amg_sparsify::none) made.roots = {};
+    if (options.agglomerate) agglomerate(team, made);
     local_matrix<T> r = adjoint(made.p, team.threads());
-    transfer<T> between{std::move(made.p), std::move(r), std::move(made.roots)};
-    local_matrix<T> coarse = galerkin_product(fine, between.r, between.p);
-    const entry_index entries = sum_all(team, fine.a.entries.offsets.back());
-    if (care == thrift::usual && sum_all(team, coarse.entries.offsets.back()) > 2 * entries) {
-      return add_level(method, thrift::sparing);
+    auto between = std::make_shared<transfer<T>>(
+        transfer<T>{std::move(made.p), std::move(r), std::move(made.roots)});
+    local_matrix<T> coarse = galerkin_product(fine, between->r, between->p);
+    const entry_index entries = sum_all(team, fine.matrix.local_nnz());
+    if (fill == interpolation_fill::full &&
+        sum_all(team, coarse.entries.offsets.back()) > 2 * entries) {
+      return add_level(method, interpolation_fill::low, options, sparsify);
     }
-    append(between, std::move(coarse));
-    levels.back().shape = std::move(made.coarse);
-    transfers.push_back(std::move(between));
+    append(between, std::move(coarse), sparsify);
+    last().unknowns = std::move(made.coarse);
     return true;
   }
 };

@@ -3,32 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
+#include <memory>
+#include <numeric>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/defaults/modes.hpp>
-#include <sparloom/amg/setup/method.hpp>
+#include <sparloom/amg/defaults/defaults.hpp>
+#include <sparloom/amg/setup/cycle.hpp>
 #include <sparloom/amg/sparsify/sparsifier.hpp>
 
 namespace sparloom::detail {
-
-/// Collective.
-inline void check_options(const any_team& team, const amg_options& o) {
-  constexpr int largest_dense = 4096;
-  if (o.max_levels < 1) fail("max_levels is ", o.max_levels, ", below 1");
-  if (o.coarsest_rows.value_or(1) < 1 || o.coarsest_rows.value_or(1) > largest_dense) {
-    fail("coarsest_rows is ", *o.coarsest_rows, ", outside 1 to ", largest_dense);
-  }
-  require_same(team, static_cast<int>(o.family), "the AMG family");
-  require_same(team, static_cast<int>(o.smoother), "the AMG smoother");
-  require_same(team, static_cast<int>(o.precision), "the AMG precision");
-  require_same(team, o.block_size.value_or(0), "block_size");
-  require_same(team, o.coarsest_rows.value_or(0), "coarsest_rows");
-  require_same(team, o.max_levels, "max_levels");
-  require_same(team, o.profile, "profile");
-}
 
 /// Collective.
 inline void require_same_text(const any_team& team, const std::string& mine) {
@@ -58,115 +46,79 @@ std::uint64_t pattern_hash(const local_matrix<T>& a, int threads) {
   return all;
 }
 
-/// A finished AMG: its cycle, and what a refresh needs.
+/// A hierarchy that has become a cycle, and what an update needs of it. Copies share the cycle.
 template <Scalar T>
-class amg_preconditioner {
+class amg_setup {
  public:
   /// Collective.
-  amg_preconditioner(const basic_matrix<T>& a, level<T> finest, amg_method<T> method,
-                     const amg_options& options, level_meters costs)
-      : meters(std::move(costs)),
-        smoothing_(std::move(method.smoothing)),
+  amg_setup(level<T> finest, const amg_parts<T>& given, const amg_options& options,
+            level_meters meters)
+      : parts_(completed(given, finest, options)),
         precision_(options.precision),
-        owners_(a.row_owners()),
-        pattern_(pattern_hash(finest.a, a.team().threads())),
-        sparsifier_(a.team(), options, std::max(options.coarsest_rows.value_or(0), most_rows)) {
-    report.coarsening = method.coarsening.description;
-    report.smoother = smoothing_.description;
-    report.block_size = finest.shape.block_size;
-    report.modes = std::max(finest.shape.modes.cols, 1);
-    require_same_text(a.team(), report.coarsening + "; " + report.smoother);
-
+        meters_(std::move(meters)),
+        sparsifier_(options, std::max(options.coarsest_rows.value_or(0), most_rows)) {
+    const any_team team = finest.team();
+    report.coarsening = parts_.coarsening_name;
+    report.smoother = parts_.smoother_name;
+    report.block_size = finest.unknowns.block_size;
+    report.modes = std::max(finest.unknowns.modes.cols, 1);
+    require_same_text(team, text(report.coarsening, "; ", report.smoother,
+                                 parts_.coarse ? "; a coarse solver" : ""));
+    require_same_smoother(team, parts_.smoother.type);
     // Inverting n rows should cost no more than some dozens of products.
+    const auto nnz = static_cast<double>(sum_all(team, finest.matrix.local_nnz()));
     const auto affordable =
-        static_cast<int>(std::clamp<double>(std::cbrt(20.0 * a.nnz()), 24.0, most_rows));
+        static_cast<int>(std::clamp<double>(std::cbrt(20 * nnz), 24, most_rows));
     const int small_enough = options.coarsest_rows.value_or(affordable);
-    hierarchy<T> h = hierarchy_from(std::move(finest));
-    h.coarsen(method.coarsening.coarsen, small_enough, options);
+    hierarchy<T> h(std::move(finest), meters_);
+    h.coarsen(parts_.coarsen, small_enough, options, sparsifier_.while_coarsening());
     report.direct_coarse_solve =
-        h.levels.back().a.rows.owners.size() <= std::max(small_enough, most_rows);
-    finish(a, h);
-    transfers_ = std::move(h.transfers);
+        parts_.coarse || h.last().matrix.rows() <= std::max(small_enough, most_rows);
+    finish(h);
   }
 
-  /// Collective. Keeps the transfers, and makes everything else anew. If it throws, the
-  /// preconditioner stays as it was.
-  void refresh(const basic_matrix<T>& a) {
-    if (a.row_owners() != owners_)
-      fail("the new matrix has other rows, or other owners, than the old one");
-    const metering charged = meters.setup(0);
-    hierarchy<T> h = hierarchy_from(finest_level(a));
-    if (pattern_hash(h.levels.front().a, a.team().threads()) != pattern_) {
-      fail("the new matrix has another pattern on rank ", a.team().rank(),
-           "; build a new AMG for it");
-    }
-    const auto take_back = [&](hierarchy<T>* from) { transfers_ = std::move(from->transfers); };
-    h.transfers = std::move(transfers_);
-    const std::unique_ptr<hierarchy<T>, decltype(take_back)> loan(&h, take_back);
-    h.follow_transfers();
-    finish(a, h);
+  /// Collective. The same transfers, with everything else made anew from `finest`.
+  [[nodiscard]] amg_setup updated(level<T> finest) const {
+    amg_setup next = *this;
+    hierarchy<T> h(std::move(finest), meters_);
+    h.follow(transfers_, sparsifier_.while_coarsening());
+    next.finish(h);
+    return next;
   }
 
-  void apply(const T* r, T* z) { single_ ? single_->apply(r, z) : full_->apply(r, z); }
-
+  [[nodiscard]] const any_operator<T>& cycle() const { return cycle_->apply; }
   [[nodiscard]] bool restorable() const { return sparsifier_.restorable(); }
 
   /// Collective, if `restorable`.
   void restore() {
-    sparsifier_.restore(meters, [&](level<T>& fuller) {
-      single_ ? single_->replace(fuller, smoothing_.single)
-              : full_->replace(fuller, smoothing_.full);
-    });
-    std::vector<amg_level> levels = single_ ? single_->describe() : full_->describe();
-    levels.front() = report.levels.front();
-    report_levels(std::move(levels));
+    sparsifier_.restore(meters_, [&](level<T>& fuller) { cycle_->replace(fuller); });
+    report_levels();
   }
 
-  level_meters meters;
   amg_report report;
-  bool hermitian = true;
 
  private:
-  template <Scalar L>
-  using cycle = std::unique_ptr<v_cycle<T, L>>;
-
   static constexpr int most_rows = 300;  // that are inverted unasked
 
-  [[nodiscard]] hierarchy<T> hierarchy_from(level<T> finest) const {
-    hierarchy<T> h{.levels = {}, .meters = meters};
-    h.levels.push_back(std::move(finest));
-    sparsifier_.prepare(h);
-    return h;
-  }
-
-  void finish(const basic_matrix<T>& a, hierarchy<T>& h) {
-    sparsifier<T> thinner = sparsifier_;
-    thinner.finish(h);
-    if (report.direct_coarse_solve) {
-      const metering charged = meters.setup(h.levels.back().depth);
-      h.inverse = inverse_of(h.levels.back());
+  void finish(hierarchy<T>& h) {
+    sparsifier_.finish(h);
+    if (report.direct_coarse_solve && !parts_.coarse) {
+      const metering charged = meters_.setup(h.last().depth);
+      h.inverse = inverse_of(h.last());
     }
     const std::optional<real_t<T>> scale = single_precision_scale(h);
-    cycle<T> full;
-    cycle<single_t<T>> single;
     if (scale) {
-      single = make_cycle(a, h, *scale, smoothing_.single, single_);
+      cycle_ = std::make_shared<amg_cycle_in<T, single_t<T>>>(h, *scale, parts_, cycle_.get());
     } else {
-      full = make_cycle(a, h, 1, smoothing_.full, full_);
+      cycle_ = std::make_shared<amg_cycle_in<T, T>>(h, 1, parts_, cycle_.get());
     }
-    std::vector<amg_level> levels = single ? single->describe() : full->describe();
-    levels.front().traffic = a.traffic();
-
-    full_ = std::move(full);
-    single_ = std::move(single);
-    sparsifier_ = std::move(thinner);
-    hermitian = h.levels.front().hermitian;
+    transfers_ = std::move(h.transfers);
     report.single_precision = scale.has_value() || std::is_same_v<real_t<T>, float>;
-    report_levels(std::move(levels));
+    report_levels();
   }
 
-  void report_levels(std::vector<amg_level> levels) {
-    report.levels = std::move(levels);
+  void report_levels() {
+    report.levels = cycle_->levels;
     entry_index entries = 0;
     for (int depth = 0; amg_level & l : report.levels) {
       entries += l.nnz;
@@ -174,48 +126,50 @@ class amg_preconditioner {
     }
     const auto finest = static_cast<double>(report.levels.front().nnz);
     report.operator_complexity = finest == 0 ? 1 : static_cast<double>(entries) / finest;
-  }
-
-  template <Scalar L>
-  static cycle<L> make_cycle(const basic_matrix<T>& a, hierarchy<T>& h, real_t<T> scale,
-                             const smoother_factory<L>& smoother, const cycle<L>& before) {
-    return std::make_unique<v_cycle<T, L>>(
-        a, h, scale, smoother, before ? before->transfers() : std::vector<transfer_operators<L>>{});
+    report.notes.clear();
+    if (cycle_->fallen_back.empty()) return;
+    std::string depths;
+    for (const int depth : cycle_->fallen_back) depths += text(depths.empty() ? "" : ", ", depth);
+    report.notes.push_back(
+        text("The smoother diverges on AMG's level ", depths, ", so l1-Jacobi smooths there."));
   }
 
   /// Collective. The factor that centres the matrices in float's range, if the cycle is to run in
-  /// float: where they fit that range, and where its rounding errors are not amplified into view.
+  /// float: where they fit that range, and where ε · κ, its rounding error, stays below 0.1.
   [[nodiscard]] std::optional<real_t<T>> single_precision_scale(const hierarchy<T>& h) const {
-    if (std::is_same_v<real_t<T>, float> || precision_ == amg_precision::full || !smoothing_.single)
+    if (std::is_same_v<real_t<T>, float> || precision_ == amg_precision::full) return {};
+    const level<T>& finest = *h.levels.front();
+    const bool asked = precision_ == amg_precision::single;
+    if (!parts_.single_smoother.prepare) {
+      if (asked) fail("precision is single, but the smoother has no form for float");
       return {};
-    const level<T>& finest = h.levels.front();
+    }
+    if (!asked && !state_of(finest.matrix).format.store_single) return {};
     double least = std::numeric_limits<double>::max();
     double most = 0;
-    for (const double mass : finest.mass) {
-      least = mass > 0 ? std::min(least, mass) : least;
-      most = std::max(most, mass);
+    for (const double size : finest.diagonal_scale) {
+      least = size > 0 ? std::min(least, size) : least;
+      most = std::max(most, size);
     }
     least = min_all(finest.team(), least);
     most = max_all(finest.team(), most);
     constexpr double widest_range = 1e24;
     constexpr double harmless = 1e6;
     if (most / least > widest_range) {
-      if (precision_ == amg_precision::automatic) return {};
+      if (!asked) return {};
       fail("the diagonal runs from ", least, " to ", most,
            ", too wide a range for single precision");
     }
-    if (precision_ == amg_precision::automatic && h.amplification() > harmless) return {};
+    if (!asked && h.condition_estimate() > harmless) return {};
     return normaliser<real_t<T>>(std::sqrt(least) * std::sqrt(most));
   }
 
-  amg_smoothing<T> smoothing_;
+  amg_parts<T> parts_;
   amg_precision precision_;
-  ownership owners_;
-  std::uint64_t pattern_;
+  level_meters meters_;
   sparsifier<T> sparsifier_;
-  std::vector<transfer<T>> transfers_;
-  cycle<T> full_;
-  cycle<single_t<T>> single_;
+  std::vector<std::shared_ptr<transfer<T>>> transfers_;
+  std::shared_ptr<amg_cycle<T>> cycle_;
 };
 
 }  // namespace sparloom::detail

@@ -16,23 +16,23 @@ class strength {
  public:
   using real = real_t<T>;
 
-  /// Collective. `a` has whole rows, and `halo` brings its ghosts.
+  /// Collective. `a` is row-distributed, and `halo` brings its ghosts.
   strength(const any_team& team, const local_matrix<T>& a, const route& halo,
-           const diagonal_and_l1_norms<T>& facts, double threshold)
+           const diagonal_and_l1_norms<T>& norms, double threshold)
       : a_(a.entries), threshold_(static_cast<real>(threshold)), scale_(a.cols.size()) {
-    if (std::isnan(threshold) || threshold < 0 || threshold >= 1) {
+    if (is_nan(threshold) || threshold < 0 || threshold >= 1) {
       fail("the strength threshold is ", threshold, ", not from 0 up to 1");
     }
     // Stencils have entries exactly at the usual thresholds, where rounding must not decide.
     threshold_ = std::max(real{0.9999F} * threshold_, std::numeric_limits<real>::epsilon());
     constexpr real dwarfed = 1.1F;
     parallel_for(a.rows.owned(), team.threads(), [&](local_index i) {
-      const real sign = std::real(facts.diagonal[i]) < 0 ? 1 : -1;
+      const real sign = std::real(norms.diagonal[i]) < 0 ? 1 : -1;
       real largest = 0;
       a_.for_row(
           i, [&](local_index, T value) { largest = std::max(largest, sign * std::real(value)); });
-      const real diagonal = std::abs(facts.diagonal[i]);
-      const bool coupled = largest > 0 && diagonal > 0 && facts.l1_norm[i] > dwarfed * diagonal;
+      const real diagonal = std::abs(norms.diagonal[i]);
+      const bool coupled = largest > 0 && diagonal > 0 && norms.l1_norm[i] > dwarfed * diagonal;
       scale_[i] = coupled ? sign / largest : 0;
     });
     fetch_ghosts<real>(team, halo, scale_);
@@ -47,7 +47,7 @@ class strength {
   [[nodiscard]] bool strong(local_index i, T value) const { return weight(i, value) >= threshold_; }
 
   /// Whether the entry (i, j) would be strong in row j as well.
-  [[nodiscard]] bool mutual(local_index i, local_index j, T value) const {
+  [[nodiscard]] bool symmetric_strong(local_index i, local_index j, T value) const {
     return strong(i, value) && strong(j, value);
   }
 
@@ -66,19 +66,19 @@ class strength {
     });
   }
 
-  /// Calls `f(j)` for each `mutual` entry of row `i`. Such links do not cross a jump in the
-  /// coefficients.
+  /// Calls `f(j)` for each `symmetric_strong` entry of row `i`. Such links do not cross a jump in
+  /// the coefficients.
   template <class F>
-  void for_mutual(local_index i, const F& f) const {
+  void for_symmetric_strong(local_index i, const F& f) const {
     for_strong(i, [&](local_index j, T value) {
       if (strong(j, value)) f(j);
     });
   }
 
-  /// Whether row `i` has a `mutual` entry in a ghost column.
+  /// Whether row `i` has a `symmetric_strong` entry in a ghost column.
   [[nodiscard]] bool crosses_ranks(local_index i) const {
     for (entry_index k = a_.offsets[i + 1]; k-- > a_.offsets[i] && a_.columns[k] >= a_.rows();) {
-      if (mutual(i, a_.columns[k], a_.values[k])) return true;
+      if (symmetric_strong(i, a_.columns[k], a_.values[k])) return true;
     }
     return false;
   }

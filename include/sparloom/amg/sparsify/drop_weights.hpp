@@ -65,18 +65,18 @@ local_matrix<T> injection_of(const any_team& team, const transfer<T>& between) {
   return localised(ones.view(), between.p.rows, between.p.cols.owners, team.threads());
 }
 
-/// A Galerkin matrix with the significance of each entry: the largest drop tolerance at which it
+/// A Galerkin matrix with the drop weight of each entry: the largest drop tolerance at which it
 /// stays. That is its size beside the largest off the diagonal of its row, or its mirror image's if
 /// more, so (i, j) and (j, i) go together. The diagonal and the minimal pattern always stay.
 template <Scalar T>
-class ranked_matrix {
+class weighted_matrix {
  public:
   using real = real_t<T>;
 
   /// Collective. `galerkin` lies below `fine`. No tolerance above `highest` will be asked about.
-  ranked_matrix(const level<T>& fine, transfer<T>& between, local_matrix<T> galerkin,
-                double highest)
-      : a(std::move(galerkin)), significance_(a.entries.values.size()) {
+  weighted_matrix(const level<T>& fine, transfer<T>& between, local_matrix<T> galerkin,
+                  double highest)
+      : a(std::move(galerkin)), drop_weight_(a.entries.values.size()) {
     const any_team& team = fine.team();
     rank_by_size(team.threads());
     local_matrix<T> injection = injection_of(team, between);
@@ -92,13 +92,13 @@ class ranked_matrix {
 
   /// Whether the entry at position `k` stays.
   [[nodiscard]] bool stays(entry_index k, double tolerance) const {
-    return significance_[k] >= tolerance;
+    return drop_weight_[k] >= tolerance;
   }
 
-  /// Collective. The least significance of any entry: a tolerance up to this drops nothing.
+  /// Collective. The least drop weight of any entry: a tolerance up to this drops nothing.
   [[nodiscard]] double least(const any_team& team) const {
     real mine = essential;
-    for (const real significance : significance_) mine = std::min(mine, significance);
+    for (const real drop_weight : drop_weight_) mine = std::min(mine, drop_weight);
     return min_all(team, mine);
   }
 
@@ -115,7 +115,7 @@ class ranked_matrix {
         if (j != i) largest = std::max(largest, std::abs(value));
       });
       for (entry_index k = in.offsets[i]; k < in.offsets[i + 1]; ++k) {
-        significance_[k] = in.columns[k] == i ? essential : std::abs(in.values[k]) / largest;
+        drop_weight_[k] = in.columns[k] == i ? essential : std::abs(in.values[k]) / largest;
       }
     });
   }
@@ -130,7 +130,7 @@ class ranked_matrix {
     const local_matrix<T> ours{
         a.rows,
         a.cols,
-        {in.cols, in.offsets, in.columns, buffer<T>(significance_.begin(), significance_.end())}};
+        {in.cols, in.offsets, in.columns, buffer<T>(drop_weight_.begin(), drop_weight_.end())}};
     raise_to(row_distributed(net, transposed(ours, net.team.threads())));
   }
 
@@ -138,8 +138,7 @@ class ranked_matrix {
     const entry_finder find(a, floor.cols);
     floor.entries.visit([&](local_index i, local_index j, T value) {
       const entry_index k = find(i, j);
-      if (k != entry_finder::absent)
-        significance_[k] = std::max(significance_[k], std::real(value));
+      if (k != entry_finder::absent) drop_weight_[k] = std::max(drop_weight_[k], std::real(value));
     });
   }
 
@@ -161,13 +160,13 @@ class ranked_matrix {
       if (loss <= most * std::abs(diagonal)) continue;
       any = true;
       for (entry_index k = in.offsets[i]; k < in.offsets[i + 1]; ++k) {
-        if (loss_by(k) > 0) significance_[k] = essential;
+        if (loss_by(k) > 0) drop_weight_[k] = essential;
       }
     }
     return any;
   }
 
-  buffer<real> significance_;
+  buffer<real> drop_weight_;
 };
 
 }  // namespace sparloom::detail

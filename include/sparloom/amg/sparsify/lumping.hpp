@@ -15,7 +15,7 @@ namespace sparloom::detail {
 /// The diagonal takes the rest. In a Hermitian matrix, a share in (i, k) is mirrored in (k, i) and
 /// taken off (k, k).
 template <Scalar T>
-local_matrix<T> lumped(const network& net, bool hermitian, const ranked_matrix<T>& from,
+local_matrix<T> lumped(const network& net, bool hermitian, const weighted_matrix<T>& from,
                        double tolerance, const buffer<T>* shares = nullptr) {
   const local_csr<T>& in = from.a.entries;
   const int threads = net.team.threads();
@@ -54,12 +54,12 @@ local_matrix<T> lumped(const network& net, bool hermitian, const ranked_matrix<T
 /// Collective. Each dropped entry (i, j), shared out among the strong neighbours of j that row i
 /// keeps, in proportion to their strength.
 template <Scalar T>
-buffer<T> shares_of_neighbours(const network& net, const ranked_matrix<T>& from,
-                               const diagonal_and_l1_norms<T>& facts, double tolerance) {
+buffer<T> shares_of_neighbours(const network& net, const weighted_matrix<T>& from,
+                               const diagonal_and_l1_norms<T>& norms, double tolerance) {
   constexpr double strong_from = 0.25;
   const local_matrix<T>& a = from.a;
   const route halo = halo_route(net, a.cols.owners, a.cols.ghosts);
-  const strength<T> links(net.team, a, halo, facts, strong_from);
+  const strength<T> links(net.team, a, halo, norms, strong_from);
   local_matrix<T> around = a;
   append_ghost_rows(net.team, halo, a.cols.ghosts, around);
   const entry_finder find(a, around.cols);
@@ -88,7 +88,7 @@ buffer<T> shares_of_neighbours(const network& net, const ranked_matrix<T>& from,
 /// diagonal, so a level where it takes most of one is lumped on the diagonal instead.
 template <Scalar T>
 local_matrix<T> lumped_on_neighbours(const network& net, bool hermitian,
-                                     const ranked_matrix<T>& from, double tolerance) {
+                                     const weighted_matrix<T>& from, double tolerance) {
   const diagonal_and_l1_norms<T> before = diagonal_and_l1_norms_of(from.a, net.team.threads());
   const buffer<T> shares = shares_of_neighbours(net, from, before, tolerance);
   local_matrix<T> thin = lumped(net, hermitian, from, tolerance, &shares);

@@ -22,9 +22,14 @@ class diag_offd {
  public:
   /// Local. It borrows `a`.
   diag_offd(const local_matrix<T>& a, int threads)
+      : diag_offd(a, a.entries.values.data(), threads) {}
+
+  /// Local. The pattern of `a` with other `values`. It borrows both.
+  template <Scalar Other>
+  diag_offd(const local_matrix<Other>& a, const T* values, int threads)
       : rows(a.rows),
         cols(a.cols),
-        owned(columns_between(a.entries, 0, cols.owned())),
+        owned(columns_between(a.entries, values, 0, cols.owned())),
         ghosts(no_rows()) {
     if (cols.ghosts.empty()) return;
     ends_.resize(owned.rows());
@@ -33,7 +38,7 @@ class diag_offd {
       while (k > owned.begin[i] && owned.indices[k - 1] >= owned.cols) --k;
       ends_[i] = k;
     });
-    ghosts = columns_between(a.entries, cols.owned(), cols.size());
+    ghosts = columns_between(a.entries, values, cols.owned(), cols.size());
     owned.end = ghosts.begin = ends_;
   }
 
@@ -82,11 +87,12 @@ class diag_offd {
  private:
   static row_view<T> no_rows() { return {{}, {}, nullptr, nullptr, 0, 0}; }
 
-  static row_view<T> columns_between(const local_csr<T>& a, local_index first_column,
-                                     local_index end) {
+  template <Scalar Other>
+  static row_view<T> columns_between(const local_csr<Other>& a, const T* values,
+                                     local_index first_column, local_index end) {
     const std::span<const entry_index> offsets = a.offsets;
-    return {offsets.first(a.rows()), offsets.subspan(1), a.columns.data(),
-            a.values.data(),         first_column,       end - first_column};
+    return {offsets.first(a.rows()), offsets.subspan(1), a.columns.data(), values, first_column,
+            end - first_column};
   }
 
   template <class Index>
@@ -132,7 +138,7 @@ class diag_offd {
         copied_.values[next++] = a.values[k];
       });
     });
-    ghosts = columns_between(copied_, cols.owned(), cols.size());
+    ghosts = columns_between(copied_, copied_.values.data(), cols.owned(), cols.size());
   }
 
   buffer<entry_index> begins_;

@@ -8,16 +8,16 @@
 #include <utility>
 
 #include <sparloom/solve/control/kept_iterate.hpp>
+#include <sparloom/solve/control/linear_system.hpp>
 #include <sparloom/solve/control/randomised_checks.hpp>
-#include <sparloom/solve/linear_system.hpp>
 #include <sparloom/solve/result.hpp>
 
 namespace sparloom::detail {
 
 /// What every iterative solver shares: the system and the decision to stop.
 ///
-/// A solve is a series of rounds. Each starts from the true residual, and ends when the solver's
-/// running residual looks small enough or it cannot go on. Residuals are scaled by a power of two
+/// A solve is a series of restarts. Each starts from the true residual, and ends when the solver's
+/// recursive residual looks small enough or it cannot go on. Residuals are scaled by a power of two
 /// that brings b near 1, so that no norm overflows or underflows.
 template <Scalar T>
 class iteration_control : public linear_system<T> {
@@ -27,55 +27,68 @@ class iteration_control : public linear_system<T> {
   using linear_system<T>::team;
   static constexpr double epsilon = std::numeric_limits<real>::epsilon();
 
-  /// Collective.
+  /// Collective. An `inner` solve trusts its recursive residual, and never goes back to an earlier
+  /// x.
   iteration_control(linear_system<T> system, std::span<const T> b, std::span<T> x,
-                    const solve_options& options)
-      : linear_system<T>(std::move(system)), b_(b), x_(x), options_(options), probes_(*this) {
+                    const solve_options& options, bool inner)
+      : linear_system<T>(std::move(system)),
+        b_(b),
+        x_(x),
+        options_(options),
+        inner_(inner),
+        checks_(*this) {
     scale_ = normaliser<real>(max_all(team(), loops.largest(b.data())));
     const auto square = [b = b.data(), s = scale_](entry_index i) {
       return real_product(s * b[i], s * b[i]);
     };
     b_norm_ = std::sqrt(sum_all(team(), loops.sum(square)));
     if (b_norm_ == 0) std::ranges::fill(x, T{});
+    if (b_norm_ > 0) absolute_goal_ = options.atol * scale_ / b_norm_;
+    rtol_ = std::max(options.rtol, absolute_goal_);
     x_is_zero_ = !on_any_rank(team(), std::ranges::any_of(x, [](T v) { return v != T{}; }));
   }
 
   [[nodiscard]] const solve_options& options() const { return options_; }
   [[nodiscard]] bool fixed_steps() const { return options_.fixed_steps.has_value(); }
-  [[nodiscard]] buffer<T> make_vector() const { return loops.template make<T>(); }
-  [[nodiscard]] probes<T>& probe() { return probes_; }
+
+  /// Collective. `precondition` for a vector about as large as the residual.
+  void precondition_residual(const T* in, T* out) {
+    this->precondition(in, out, recursive_ * b_norm_);
+  }
 
   /// x, and the factor that turns a correction from scaled residuals into one for x.
   [[nodiscard]] T* x() const { return x_.data(); }
   [[nodiscard]] real unscale() const { return 1 / scale_; }
 
-  /// Collective. `round(square)` goes on from the residual in `r` and its squared norm. It returns
-  /// why the solve should end, or nothing for another round.
-  template <class Round>
-  solve_result run(T* r, const Round& round) {
-    return conclude(rounds(r, round), r);
+  /// Collective. `iterate(square)` goes on from the residual in `r` and its squared norm. It
+  /// returns why the solve should end, or nothing for a restart.
+  template <class Iterate>
+  solve_result run(T* r, const Iterate& iterate) {
+    return conclude(restarts(r, iterate), r);
   }
 
   /// Collective. The first half of `run`.
-  template <class Round>
-  status rounds(T* r, const Round& round) {
+  template <class Iterate>
+  status restarts(T* r, const Iterate& iterate) {
     sync_errors(team());
     measure_inconsistency(r);
     std::optional<status> reason;
     for (;;) {
       const double square = true_residual(r);
-      reason = verdict(r, square, reason);
+      reason = convergence_test(r, square, reason);
       if (reason) return *reason;
-      remember_x();
-      running_ = lowest_ = round_start_ = relative(square);
+      if (!inner_) remember_x();
+      recursive_ = lowest_ = restarted_at_ = relative(square);
       lowest_at_ = iterations_;
-      reason = round(square);
+      reason = iterate(square);
+      if (inner_ && (reason || recursive_ <= target_)) return reason.value_or(status::converged);
     }
   }
 
   /// Collective. The second half: after a failure it goes back to the best x.
   solve_result conclude(status reason, T* scratch) {
-    if (reason != status::converged && reason != status::inconsistent && reason != status::stopped)
+    if (!inner_ && reason != status::converged && reason != status::inconsistent &&
+        reason != status::stopped)
       fall_back(scratch);
     const bool least_squares = inconsistent_ && true_residual_ <= 1.01 * outside_;
     return result(least_squares && reason == status::stagnation ? status::inconsistent : reason);
@@ -99,40 +112,42 @@ class iteration_control : public linear_system<T> {
     return square;
   }
 
-  /// Counts an iteration, and shows the monitor its running squared residual.
+  /// Counts an iteration, and shows the monitor its recursive squared residual.
   void count_iteration(double square) {
     constexpr double progress = 0.99;
     ++iterations_;
-    running_ = relative(square);
-    if (running_ < progress * lowest_) {
-      lowest_ = running_;
+    recursive_ = relative(square);
+    if (recursive_ < progress * lowest_) {
+      lowest_ = recursive_;
       lowest_at_ = iterations_;
     }
-    if (options_.monitor) this->attempt([&] { return options_.monitor({iterations_, running_}); });
+    if (options_.monitor)
+      this->attempt([&] { return options_.monitor({iterations_, recursive_}); });
   }
 
-  /// Collective. Copies x, which must be the iterate last counted, if its running residual is under
-  /// half that of any copy. A failure can then return to it.
+  /// Collective. Copies x, which must be the iterate last counted, if its recursive residual is
+  /// under half that of any copy. A failure can then return to it.
   void keep_if_promising() {
-    if (fixed_steps() || 2 * running_ >= std::min(best_.residual, promising_.residual)) return;
-    promising_.residual = running_;
+    if (inner_ || fixed_steps() || 2 * recursive_ >= std::min(best_.residual, promising_.residual))
+      return;
+    promising_.residual = recursive_;
     promising_.keep(*this, x());
   }
 
-  /// The iterations of this round since its running residual was last at a new low.
+  /// The iterations since the restart, or since its recursive residual was last at a new low.
   [[nodiscard]] int stalled_for() const { return iterations_ - lowest_at_; }
 
-  /// Whether a running squared residual is small enough to be worth confirming.
+  /// Whether a recursive squared residual is small enough to be worth confirming.
   [[nodiscard]] bool looks_converged(double square) const {
     return fixed_steps() ? square == 0 : relative(square) <= target_;
   }
 
-  /// Why no further step should be taken: a limit, a monitor's wish, or the running residual.
+  /// Why no further step should be taken: a limit, a monitor's wish, or the recursive residual.
   [[nodiscard]] std::optional<status> interruption() const {
     constexpr double hopeless_growth = 1e10;
     if (const auto reason = limit()) return reason;
-    if (!std::isfinite(running_)) return status::non_finite;
-    if (!fixed_steps() && running_ > hopeless_growth * std::max(1.0, round_start_))
+    if (!is_finite(recursive_)) return status::non_finite;
+    if (!fixed_steps() && recursive_ > hopeless_growth * std::max(1.0, restarted_at_))
       return status::divergence;
     return std::nullopt;
   }
@@ -156,9 +171,10 @@ class iteration_control : public linear_system<T> {
     return this->remove_nullspace(v);
   }
 
-  /// No x can remove b's part in the nullspace, so the rest must make up for it, if it can.
+  /// With s = ‖nullspace part of b‖ / ‖b‖, iterate to √(rtol² − s²). If s > rtol the system is
+  /// inconsistent.
   void measure_inconsistency(T* scratch) {
-    goal_ = options_.rtol;
+    goal_ = rtol_;
     if (options_.nullspace.dimension() > 0) {
       outside_ = relative(project_b(scratch));
       inconsistent_ = outside_ > std::max(goal_, 100 * epsilon);
@@ -169,8 +185,8 @@ class iteration_control : public linear_system<T> {
 
   /// Collective. The rows in which the scaled residual `r` is large for their own size.
   std::optional<unsolved_rows> unsolved(const T* r) {
-    const double tolerance = std::min(1000 * options_.rtol, std::sqrt(options_.rtol));
-    return probes_.find_unsolved(r, b_.data(), x(), scale_, tolerance);
+    const double tolerance = std::min(1000 * rtol_, std::sqrt(rtol_));
+    return checks_.find_unsolved(r, b_.data(), x(), scale_, tolerance);
   }
 
   /// Collective, once the residual outside the nullspace is small in all rows. b's part within it
@@ -183,31 +199,33 @@ class iteration_control : public linear_system<T> {
     return unsolved(scratch) ? status::inconsistent : status::converged;
   }
 
-  /// Why to stop, given the true residual and how the last round `ended`. Another round is worth
+  /// Why to stop, given the true residual and how the last iterations `ended`. A restart is worth
   /// it only while each gains something; after a breakdown it may well succeed.
-  std::optional<status> verdict(T* r, double square, std::optional<status> ended) {
-    if (!std::isfinite(true_residual_)) return status::non_finite;
-    const bool small = inconsistent_ ? relative(square) <= goal_ : true_residual_ <= options_.rtol;
+  std::optional<status> convergence_test(T* r, double square, std::optional<status> ended) {
+    if (!is_finite(true_residual_)) return status::non_finite;
+    const bool small = inconsistent_ ? relative(square) <= goal_ : true_residual_ <= rtol_;
     if (fixed_steps()) {
       if (!ended) ended = square == 0 ? status::stagnation : limit();
       if (!small || !ended) return ended;
       if (inconsistent_) return status::inconsistent;
       return unsolved(r) ? ended : success(r);
     }
-    const double least_gain = ended || running_ <= target_ ? 0.9 : 0.999;
+    const double least_gain = ended || recursive_ <= target_ ? 0.9 : 0.999;
     double distance = relative(square);
     if (small) {
       if (inconsistent_) return status::inconsistent;
+      if (inner_ || (absolute_goal_ > 0 && true_residual_ <= absolute_goal_))
+        return status::converged;
       const std::optional<unsolved_rows> rows = unsolved(r);
       if (!rows) return success(r);
       if (rows->norm == 0) return status::stagnation;  // they are too small for any norm to see
-      if (!std::exchange(rows_hidden_, true)) last_round_ = infinity;
+      if (!std::exchange(rows_hidden_, true)) last_restart_ = infinity;
       distance = rows->relative_residual;
-      target_ = rows->norm / b_norm_ * std::max(options_.rtol / distance, epsilon);
+      target_ = rows->norm / b_norm_ * std::max(rtol_ / distance, epsilon);
     }
     if (ended && ended != status::breakdown) return ended;
     if (const auto reason = limit()) return reason;
-    if (distance > least_gain * std::exchange(last_round_, distance))
+    if (distance > least_gain * std::exchange(last_restart_, distance))
       return ended.value_or(status::stagnation);
     return std::nullopt;
   }
@@ -237,7 +255,8 @@ class iteration_control : public linear_system<T> {
   std::span<const T> b_;
   std::span<T> x_;
   const solve_options& options_;
-  probes<T> probes_;
+  bool inner_;
+  randomised_checks<T> checks_;
   real scale_ = 1;
   double b_norm_ = 0;
   bool x_is_zero_ = false;
@@ -246,16 +265,18 @@ class iteration_control : public linear_system<T> {
   int iterations_ = 0;
   int lowest_at_ = 0;
   kept_iterate<T> best_;       // by its true residual
-  kept_iterate<T> promising_;  // by its running one
+  kept_iterate<T> promising_;  // by its recursive one
 
   // Residuals, relative to b.
-  double goal_ = 0;    // for the true one outside the nullspace
-  double target_ = 0;  // for the running one
+  double absolute_goal_ = 0;  // atol
+  double rtol_ = 0;           // the larger of rtol and that
+  double goal_ = 0;           // for the true one outside the nullspace
+  double target_ = 0;         // for the recursive one
   double true_residual_ = 0;
   double outside_ = 0;  // b's part in the nullspace
-  double last_round_ = infinity;
-  double round_start_ = 0;
-  double running_ = 0;
+  double last_restart_ = infinity;
+  double restarted_at_ = 0;
+  double recursive_ = 0;
   double lowest_ = 0;
 };
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include <sparloom/solve/linear_system.hpp>
+#include <sparloom/solve/control/linear_system.hpp>
 
 namespace sparloom::detail {
 
@@ -14,9 +14,9 @@ template <Scalar T>
 class kept_iterate {
  public:
   /// Collective.
-  void keep(const linear_system<T>& system, const T* x) {
+  void keep(linear_system<T>& system, const T* x) {
     if (!std::exchange(allocated_, true)) {
-      values_.resize(system.loops.size());
+      values_ = system.make_vector();
       sync_errors(system.team());
     }
     system.loops.for_each([=, to = values_.data()](entry_index i) { to[i] = x[i]; });
@@ -31,7 +31,7 @@ class kept_iterate {
 
  private:
   bool allocated_ = false;
-  buffer<T> values_;
+  std::span<T> values_;
 };
 
 }  // namespace sparloom::detail

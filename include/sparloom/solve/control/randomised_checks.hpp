@@ -1,13 +1,16 @@
 #pragma once
 
-// Questions about the operators of a solve, answered from products with hashed vectors.
+// The row-scaled convergence test, which estimates the rows' sizes from products with hashed
+// vectors.
 
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include <sparloom/core/hash.hpp>
-#include <sparloom/solve/linear_system.hpp>
+#include <sparloom/solve/control/linear_system.hpp>
 
 namespace sparloom::detail {
 
@@ -19,25 +22,9 @@ struct unsolved_rows {
 
 /// Every function is collective. The first call allocates three vectors.
 template <Scalar T>
-class probes {
+class randomised_checks {
  public:
-  explicit probes(linear_system<T>& system) : s_(system) {}
-
-  /// Whether ⟨v, F u⟩ and ⟨F v, u⟩ agree to `tolerance`, where `f(in, out)` applies F.
-  template <class F>
-  bool is_hermitian(const F& f, double tolerance) {
-    allocate();
-    const T* u = fill(u_, 1);
-    const T* v = fill(v_, 2);
-    T* const w = w_.data();
-    f(u, w);
-    const double forward = s_.loops.template dot<T>(v, w);
-    const double square = s_.loops.template dot<T>(w, w);
-    f(v, w);
-    const auto [gap, size] =
-        s_.reduce(std::array{forward - s_.loops.template dot<T>(u, w), square});
-    return !(std::abs(gap) > tolerance * std::sqrt(size));
-  }
+  explicit randomised_checks(linear_system<T>& system) : s_(system) {}
 
   /// Judges the residual `r` = `scale` · (b − A x) again with every row scaled to one size, and
   /// finds nothing if it meets `tolerance` there too. A few huge rows, as from penalties, can
@@ -97,12 +84,13 @@ class probes {
   }
 
   void allocate() {
-    for (buffer<T>* v : {&u_, &v_, &w_}) v->resize(s_.loops.size());
+    if (std::exchange(allocated_, true)) return;
+    for (std::span<T>* v : {&u_, &v_, &w_}) *v = s_.make_vector();
     sync_errors(s_.team());
   }
 
   /// Entries from 1 to 2 in size, of either sign.
-  const T* fill(buffer<T>& v, std::uint64_t seed) {
+  const T* fill(std::span<T> v, std::uint64_t seed) {
     const auto entry = [](std::uint64_t key) {
       const double u = 2 * uniform(key) - 1;
       return u + std::copysign(1.0, u);
@@ -115,9 +103,10 @@ class probes {
   }
 
   linear_system<T>& s_;
-  buffer<T> u_;
-  buffer<T> v_;
-  buffer<T> w_;
+  bool allocated_ = false;
+  std::span<T> u_;
+  std::span<T> v_;
+  std::span<T> w_;
 };
 
 }  // namespace sparloom::detail

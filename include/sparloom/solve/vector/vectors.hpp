@@ -101,7 +101,7 @@ class vector_loops {
 /// Multiplying by it is exact.
 template <class Real>
 Real normaliser(double size) {
-  if (size == 0 || !std::isfinite(size)) return 1;
+  if (size == 0 || !is_finite(size)) return 1;
   constexpr int reach = std::numeric_limits<Real>::max_exponent - 2;
   return std::ldexp(Real{1}, std::clamp(-std::ilogb(size), -reach, reach));
 }

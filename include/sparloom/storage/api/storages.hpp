@@ -9,6 +9,8 @@ namespace sparloom {
 /// Compressed sparse columns. Each thread keeps its own rows this way, without the empty columns,
 /// so threads never write to the same place.
 struct csc {
+  static constexpr bool in_single_precision_too = true;
+
   template <Scalar T>
   [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
 };
@@ -17,6 +19,8 @@ struct csc {
 /// and SELL-C-σ with 16-bit indices elsewhere. It is lossless. `store` throws `error` if the
 /// processor lacks `kernel`.
 struct sliced {
+  static constexpr bool in_single_precision_too = true;
+
   instruction_set kernel = best_instruction_set();
 
   template <Scalar T>
@@ -26,6 +30,8 @@ struct sliced {
 /// The fastest storage for the scalar type: `sliced` for real numbers, and `csr` for complex ones,
 /// whose kernels are not vectorised.
 struct automatic {
+  static constexpr bool in_single_precision_too = true;
+
   template <Scalar T>
   [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
 };

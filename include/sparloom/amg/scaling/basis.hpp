@@ -1,0 +1,162 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/defaults/node_order.hpp>
+#include <sparloom/amg/scaling/rows.hpp>
+#include <sparloom/amg/scaling/smooth_vector.hpp>
+
+namespace sparloom::detail {
+
+/// AMG sets up on B = Qᵀ L A R Q, where L and R are diagonal and Q renumbers, and applies
+/// R Q B⁻¹ Qᵀ L. Most matrices need none of them. Every function is collective.
+template <Scalar T>
+struct change_of_basis {
+  bool scales = false;
+  std::vector<T> left{};
+  std::vector<T> right{};
+  std::optional<setup_matrix<T>> q{};
+
+  [[nodiscard]] bool is_identity() const { return !scales && !q; }
+
+  [[nodiscard]] setup_matrix<T> of(setup_matrix<T> a) const {
+    if (scales) a = a.scaled(left, right);
+    return q ? a.galerkin(*q) : std::move(a);
+  }
+
+  /// Local. Adds diag(v)ᴴ on the left and diag(v) on the right.
+  void scale_by(const std::vector<T>& v) {
+    left.resize(v.size(), T{1});
+    right.resize(v.size(), T{1});
+    for (std::size_t i = 0; i < v.size(); ++i) {
+      left[i] *= conjugate(v[i]);
+      right[i] *= v[i];
+    }
+    scales = true;
+  }
+
+  /// Qᵀ times each column.
+  [[nodiscard]] dense_rows<double> renumbered(const dense_rows<double>& modes, int cols) const {
+    check_length(modes.values.size(), std::size_t{1} * cols * q->local_rows(), "the near-nullspace",
+                 q->team().rank());
+    const index_map& places = state_of(*q).a.cols;
+    std::vector<double> moved(std::size_t{1} * places.size() * cols);
+    for (local_index i = 0; i < q->local_rows(); ++i) {
+      std::copy_n(modes.values.begin() + entry_index{i} * cols, cols,
+                  moved.begin() + entry_index{q->row(i).columns[0]} * cols);
+    }
+    add_to_owners<double>(q->team(), state_of(*q).halo(), moved, cols);
+    moved.resize(std::size_t{1} * places.owned() * cols);
+    return {cols, std::move(moved)};
+  }
+
+  /// A⁻¹, given B⁻¹.
+  [[nodiscard]] any_operator<T> around(any_operator<T> inner) const {
+    const any_team team = inner.team();
+    if (q) {
+      const auto renumbering =
+          [inner, out = q->matrix(), in = q->adjoint().matrix(), b = buffer<T>(inner.local_rows()),
+           x = buffer<T>(inner.local_rows())](std::span<const T> r, std::span<T> z) mutable {
+            in.apply(r, b, unchecked);
+            inner.apply(b, x, unchecked);
+            out.apply(x, z, unchecked);
+          };
+      inner = any_operator<T>(team, q->local_rows(), renumbering, inner.traits());
+    }
+    if (!scales) return inner;
+    const auto scaling = [inner, l = left, s = right, b = buffer<T>(left.size()),
+                          loops = vector_loops(std::ssize(left), team.threads())](
+                             std::span<const T> r, std::span<T> z) mutable {
+      loops.for_each(
+          [to = b.data(), by = l.data(), r](entry_index i) { to[i] = times(by[i], r[i]); });
+      inner.apply(b, z, unchecked);
+      loops.for_each([by = s.data(), z](entry_index i) { z[i] = times(by[i], z[i]); });
+    };
+    return any_operator<T>(team, inner.local_rows(), scaling, inner.traits());
+  }
+};
+
+/// A matrix in the basis that suits AMG.
+template <Scalar T>
+struct prepared_matrix {
+  setup_matrix<T> b;
+  change_of_basis<T> basis{};
+  near_nullspace<T> unknowns{};
+  bool certain = true;  ///< or else a smoother vector than the constant may exist
+  std::vector<std::string> notes{};
+
+  /// Collective.
+  void scale_by(const std::vector<T>& v) {
+    change_of_basis<T> step;
+    step.scale_by(v);
+    const std::optional<double> asymmetry = state_of(b).known_asymmetry;
+    b = step.of(std::move(b));
+    state_of(b).known_asymmetry = asymmetry;
+    basis.scale_by(v);
+  }
+};
+
+/// Collective. Finds the nodes, and makes them whole and consecutive.
+template <Scalar T>
+void prepare_nodes(prepared_matrix<T>& p, const amg_options& options) {
+  const any_team team = p.b.team();
+  const int dimensions = checked_columns(team, options.coordinates, "the coordinates");
+  const int modes = checked_columns(team, options.near_nullspace, "the near-nullspace vectors");
+  if (const auto list = node_list_of(p.b, options)) {
+    const global_index count =
+        dimensions > 0 ? sum_all(team, std::ssize(options.coordinates.values) / dimensions) : 0;
+    const auto [size, q] = order_by_nodes(p.b, *list, count);
+    amg_options by_nodes = options;
+    by_nodes.block_size = size;
+    if ((p.basis.q = q)) {
+      p.b = p.b.galerkin(*q);
+      if (modes > 0) by_nodes.near_nullspace = p.basis.renumbered(options.near_nullspace, modes);
+      p.notes.push_back(text("AMG has renumbered the unknowns into nodes of ", size, "."));
+    }
+    p.unknowns = near_nullspace_of(p.b, by_nodes);
+  } else {
+    p.unknowns = near_nullspace_of(p.b, options);
+  }
+  if (const int mode = dimensions + modes > 0 ? first_rough_mode(p.b, p.unknowns.modes) : -1;
+      mode >= 0) {
+    p.notes.push_back(
+        text("A is far from annihilating ",
+             modes > 0 ? "near-nullspace vector " : "the coordinates' rigid-body mode ", mode,
+             " (counted from 0); check that ", modes > 0 ? "it is" : "they are",
+             " in the order of the unknowns."));
+  }
+}
+
+/// Collective. `rescales` is false where the caller's own coarsening expects the caller's matrix.
+template <Scalar T>
+prepared_matrix<T> prepare_matrix(setup_matrix<T> a, const amg_options& options, bool rescales) {
+  prepared_matrix<T> p{std::move(a)};
+  if (auto found = rescales ? symmetrised(p.b) : std::nullopt) {
+    p.basis = {true, std::move(found->first), std::vector<T>(p.b.local_rows(), T{1})};
+    p.b = std::move(found->second);
+    p.notes.emplace_back(
+        "Rescaling the rows makes the matrix symmetric, and AMG has set up on that.");
+  }
+  prepare_nodes(p, options);
+  const std::vector<T>& given = p.unknowns.modes.values;
+  if (!rescales || p.basis.q || p.unknowns.modes.cols > 1 || asymmetry_of(p.b) >= mild_asymmetry)
+    return p;
+  smooth_vector<T> found;
+  if (p.unknowns.modes.cols == 0) {
+    found = find_smooth_vector(p.b);
+  } else if (p.unknowns.block_size == 1 &&
+             !on_any_rank(p.b.team(), std::ranges::count(given, T{}) > 0)) {
+    found.v = std::exchange(p.unknowns, {}).modes.values;
+  }
+  p.certain = found.certain;
+  if (found.v) p.scale_by(*found.v);
+  return p;
+}
+
+}  // namespace sparloom::detail

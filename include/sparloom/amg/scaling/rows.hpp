@@ -1,0 +1,127 @@
+#pragma once
+
+// A matrix that is symmetric but for the units, signs or phases of its rows gets them back: lᵢ aᵢⱼ
+// = lⱼ aⱼᵢ fixes the row scaling l along a spanning forest.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include <sparloom/amg/defaults/row_statistics.hpp>
+#include <sparloom/amg/scaling/potentials.hpp>
+#include <sparloom/amg/setup/hierarchy.hpp>
+
+namespace sparloom::detail {
+
+/// Local. aᵢⱼ of an owned row, or zero.
+template <Scalar T>
+T entry_of(const setup_matrix<T>& a, local_index i, local_index j) {
+  const auto [columns, values] = a.row(i);
+  const auto at = std::ranges::lower_bound(columns, j);
+  return at != columns.end() && *at == j ? values[at - columns.begin()] : T{};
+}
+
+/// Local. Kolmogorov's criterion on one cycle i, j, m, k or i, j, k: the entries' product is as
+/// large one way round as the other, to 1%. True if no such cycle is found among the owned rows.
+template <Scalar T>
+bool closes_a_cycle(const setup_matrix<T>& a, local_index i) {
+  constexpr std::size_t long_row = 256;
+  const local_index owned = a.local_rows();
+  const auto linked = [&](local_index u, local_index v) {
+    return v != u && v < owned && a.row(v).size() < long_row &&
+           std::abs(entry_of(a, u, v)) > 1e-8 * a.l1_norms()[u];
+  };
+  const auto ratio = [&](local_index u, local_index v) {
+    return std::abs(entry_of(a, v, u)) / std::abs(entry_of(a, u, v));
+  };
+  const auto neighbours = a.row(i).columns;
+  const auto j = std::ranges::find_if(neighbours, [&](local_index v) { return linked(i, v); });
+  if (j == neighbours.end() || neighbours.size() >= long_row) return true;
+  if (ratio(i, *j) == 0) return false;
+  for (const local_index m : a.row(*j).columns) {
+    if (m == i || !linked(*j, m)) continue;
+    for (const local_index k : neighbours) {
+      if (k == *j || !linked(i, k) || (k != m && !linked(k, m))) continue;
+      const double around =
+          ratio(i, *j) * ratio(*j, m) / (ratio(i, k) * (k == m ? 1 : ratio(k, m)));
+      return std::abs(around - 1) < 0.01;
+    }
+  }
+  return true;
+}
+
+/// Collective. Whether a row scaling could make `a` symmetric, going by a sample of its cycles.
+template <Scalar T>
+bool looks_symmetrisable(const setup_matrix<T>& a) {
+  const auto [rows, closed] = sample_rows<2>(a, 1, [&](local_index i) {
+    return std::array<std::int64_t, 2>{1, closes_a_cycle(a, i) ? 1 : 0};
+  });
+  return 10 * closed >= 9 * rows;
+}
+
+/// Collective. The links lⱼ = lᵢ |aᵢⱼ| / |aⱼᵢ|, among entries that are not mere rounding.
+template <Scalar T>
+buffer<potential_link<wide_t<T>>> mirror_links(const setup_matrix<T>& a) {
+  const setup_matrix<T> mirror = a.adjoint();
+  const local_csr<T>& entries = state_of(a).a.entries;
+  const local_index owned = a.local_rows();
+  const auto key = [owned](const setup_matrix<T>& m, local_index j) {
+    return j < owned ? j : owned + m.global_column(j);
+  };
+  buffer<potential_link<wide_t<T>>> links(entries.values.size());
+  const auto l1_norms = a.l1_norms();
+  parallel_for(owned, a.team().threads(), [&](local_index i) {
+    const auto [columns, values] = mirror.row(i);
+    std::size_t m = 0;
+    for (entry_index k = entries.offsets[i]; k < entries.offsets[i + 1]; ++k) {
+      const global_index wanted = key(a, entries.columns[k]);
+      while (m < columns.size() && key(mirror, columns[m]) < wanted) ++m;
+      const double size = std::abs(entries.values[k]);
+      const double back =
+          m < columns.size() && key(mirror, columns[m]) == wanted ? std::abs(values[m]) : 0;
+      const bool counts = back > 0 && size > 1e-10 * l1_norms[i];
+      links[k] = {counts ? size / back : 1,
+                  counts ? static_cast<float>(std::min(1.0, 100 * size / l1_norms[i])) : 0};
+    }
+  });
+  return links;
+}
+
+/// Collective. The row scaling that makes `a` much more nearly Hermitian, if there is one. Constant
+/// convection has one too, which grows exponentially downstream and would ruin the residual's norm.
+/// So its range may not exceed 10⁴ times the square of the largest step between neighbours.
+template <Scalar T>
+std::optional<std::pair<std::vector<T>, setup_matrix<T>>> symmetrised(const setup_matrix<T>& a) {
+  const any_team& team = a.team();
+  if (asymmetry_of(a) < nearly_hermitian<T> || !looks_symmetrisable(a)) return std::nullopt;
+  const auto links = mirror_links(a);
+  const auto sizes = potential_forest<T>(a, links).run();
+  double step = 1;
+  double least = std::numeric_limits<double>::max();
+  double most = 0;
+  for (const auto& link : links) step = std::max(step, std::abs(link.ratio));
+  for (const auto size : sizes) {
+    least = std::min(least, std::abs(size));
+    most = is_finite(size) ? std::max(most, std::abs(size)) : std::numeric_limits<double>::max();
+  }
+  step = max_all(team, step);
+  least = min_all(team, least);
+  most = max_all(team, most);
+  if (!(most <= least * std::min(1e4 * step * step, 1e16))) return std::nullopt;
+  std::vector<T> left(sizes.size(), T{1});
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    const T d = a.diagonal()[i];
+    if (d != T{})
+      left[i] = conjugate(d) / std::abs(d) *
+                static_cast<real_t<T>>(std::abs(sizes[i]) / std::sqrt(least * most));
+  }
+  setup_matrix<T> scaled = a.scaled(left, {});
+  if (!(asymmetry_of(scaled) < std::min(5 * mild_asymmetry, asymmetry_of(a) / 4)))
+    return std::nullopt;
+  return std::pair{std::move(left), std::move(scaled)};
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+
+#include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/matrix/setup/state.hpp>
+#include <sparloom/matrix/spmv/engine.hpp>
+#include <sparloom/schedule/contiguous.hpp>
+#include <sparloom/storage/csr.hpp>
+
+namespace sparloom::detail {
+
+/// A storage that copies nothing: it multiplies the rows where they lie.
+struct borrowed_csr {
+  template <Scalar T>
+  struct rows {
+    row_view<T> a;
+
+    void multiply(const T* x, T* y, const epilogue<T> then) const {
+      const row_view<T> in = a;
+      for (local_index i = 0; i < in.rows(); ++i) {
+        prefetch_ahead(in.values + in.begin[i]);
+        T sum{};
+        for (entry_index k = in.begin[i]; k < in.end[i]; ++k)
+          sum += times(in.values[k], x[in.column(k)]);
+        then.finish(sum, y, i);
+      }
+    }
+
+    template <class F>
+    void visit(const F& f) const {
+      for (local_index i = 0; i < a.rows(); ++i) {
+        for (entry_index k = a.begin[i]; k < a.end[i]; ++k) f(i, a.column(k), a.values[k]);
+      }
+    }
+  };
+
+  template <Scalar T>
+  [[nodiscard]] rows<T> store(const row_view<T>& a) const {
+    return {a};
+  }
+};
+
+/// The products of a setup, which are too few to pay for a conversion. They use the stored form of
+/// the matrix if it has one, and else its rows.
+template <Scalar T>
+class setup_product {
+ public:
+  /// Collective.
+  explicit setup_product(const setup_matrix<T>& a) : a_(a) {
+    if (state_of(a).stored) return;
+    parts_.emplace(state_of(a).a, a.team().threads());
+    own_.emplace(network(a.team()), local_format<T>{borrowed_csr{}, schedule::contiguous{}},
+                 *parts_, placement{});
+    sync_errors(a.team());
+  }
+
+  /// Collective, and free of allocation.
+  void operator()(const T* x, T* y, const epilogue<T>& then = {}) {
+    (own_ ? *own_ : engine_of(*state_of(a_).stored)).multiply(x, y, then);
+  }
+
+ private:
+  setup_matrix<T> a_;
+  std::optional<diag_offd<T>> parts_;
+  std::optional<engine<T>> own_;
+};
+
+}  // namespace sparloom::detail

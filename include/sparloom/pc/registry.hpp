@@ -1,0 +1,9 @@
+#pragma once
+
+// `registry`, with every preconditioner that it names.
+
+#include <sparloom/pc/amg.hpp>
+#include <sparloom/pc/ilu.hpp>
+#include <sparloom/pc/inner_solve.hpp>
+#include <sparloom/pc/registry/members.hpp>
+#include <sparloom/pc/relaxation.hpp>

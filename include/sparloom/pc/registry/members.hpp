@@ -1,0 +1,86 @@
+#pragma once
+
+// The members of `registry`, apart from the preconditioners that they name.
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sparloom/pc/api/amg.hpp>
+#include <sparloom/pc/api/ilu.hpp>
+#include <sparloom/pc/api/inner_solve.hpp>
+#include <sparloom/pc/api/none.hpp>
+#include <sparloom/pc/api/registry.hpp>
+#include <sparloom/pc/api/relaxation.hpp>
+
+namespace sparloom {
+namespace detail {
+
+/// A `P` with its own options read.
+template <TextOptions P>
+P with_options(const option_tree& options, P made = {}) {
+  options.read(made);
+  return made;
+}
+
+}  // namespace detail
+
+template <Scalar T>
+registry<T> registry<T>::standard() {
+  registry all;
+  all.add("amg", [](const option_tree& options, const registry& others) {
+    return detail::with_options<pc::amg<T>>(options,
+                                            {.smoother = others.nested(options, "smoother"),
+                                             .coarse = others.nested(options, "coarse")});
+  });
+  all.template add<pc::ilu>("ilu");
+  all.template add<pc::relaxation<jacobi>>("jacobi");
+  all.template add<pc::relaxation<l1_jacobi>>("l1_jacobi");
+  all.template add<pc::relaxation<chebyshev>>("chebyshev");
+  all.template add<pc::relaxation<gauss_seidel>>("gauss_seidel");
+  all.template add<pc::none>("none");
+  for (int k = 0; const std::string_view name : detail::krylov_names) {
+    all.add(std::string(name), [method = static_cast<krylov_method>(k++)](
+                                   const option_tree& options, const registry& others) {
+      return detail::with_options<pc::inner_solve<T>>(
+          options, {.method = method, .pc = others.nested(options, "pc")});
+    });
+  }
+  return all;
+}
+
+template <Scalar T>
+void registry<T>::add(std::string name, reader read) {
+  std::erase_if(readers_, [&](const auto& entry) { return entry.first == name; });
+  readers_.emplace_back(std::move(name), std::move(read));
+}
+
+template <Scalar T>
+factory<T> registry<T>::make(const option_tree& options) const {
+  factory<T> made = read(options);
+  options.require_all_read();
+  return made;
+}
+
+template <Scalar T>
+factory<T> registry<T>::nested(const option_tree& options, std::string_view name) const {
+  const option_tree below = options.subtree(name);
+  static_cast<void>(below.take("type"));  // so that a misspelt key can be pointed to it
+  return below.empty() ? factory<T>() : read(below);
+}
+
+template <Scalar T>
+factory<T> registry<T>::read(const option_tree& options) const {
+  const std::optional<std::string> type = options.take("type");
+  if (!type || readers_.empty())
+    detail::fail("the options need ", options.path("type"), "=NAME, which names a preconditioner");
+  std::vector<std::string_view> names;
+  for (const auto& entry : readers_) names.emplace_back(entry.first);
+  return readers_[detail::position_of(detail::listed_name(*type), names, options.path("type"))]
+      .second(options, *this);
+}
+
+}  // namespace sparloom

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/comm/collectives.hpp>
+#include <sparloom/core/operator.hpp>
+#include <sparloom/solve/any_nullspace.hpp>
+#include <sparloom/solve/any_operator.hpp>
+#include <sparloom/solve/vector/batched_sums.hpp>
+
+namespace sparloom::detail {
+
+/// The vectors of a solve, which the next solve takes again.
+template <Scalar T>
+struct workspace {
+  std::deque<buffer<T>> vectors;
+  std::array<std::vector<buffer<T>>, 2> bases;  ///< GMRES's V and Z
+};
+
+/// The operators of a solve and its reductions. A solver branches only on reduced values. An
+/// exception from an operator or the monitor waits for the next reduction, where every rank learns
+/// of it.
+template <Scalar T>
+class linear_system {
+ public:
+  /// The values that every reduction carries after the solver's own.
+  static constexpr std::size_t flags = 2;
+
+  /// Local. `m` may be empty. `singular` may be null; it and `room` are borrowed.
+  linear_system(any_team team, entry_index size, any_operator<T> a, any_operator<T> m,
+                projector<T>* singular, workspace<T>& room)
+      : loops(size, team.threads()),
+        sums(size, team.threads()),
+        team_(std::move(team)),
+        a_(std::move(a)),
+        m_(std::move(m)),
+        singular_(singular),
+        room_(room) {}
+
+  [[nodiscard]] const any_team& team() const { return team_; }
+  [[nodiscard]] bool preconditioned() const { return m_ || singular_ != nullptr; }
+
+  [[nodiscard]] operator_traits preconditioner_traits() const {
+    return m_ ? m_.traits() : operator_traits{};
+  }
+
+  /// Local. A vector of zeros that lasts until the solve ends.
+  std::span<T> make_vector() {
+    if (taken_ == room_.vectors.size()) room_.vectors.emplace_back(loops.size());
+    const std::span<T> v = room_.vectors[taken_++];
+    loops.for_each([data = v.data()](entry_index i) { data[i] = T{}; });
+    return v;
+  }
+
+  /// Local. So many vectors that hold no values yet. `which` is 0 or 1.
+  std::span<buffer<T>> make_basis(int which, std::size_t count) {
+    std::vector<buffer<T>>& basis = room_.bases[which];
+    while (basis.size() < count) basis.emplace_back(loops.size());
+    return std::span(basis).first(count);
+  }
+
+  /// These three are collective. `norm` is roughly ‖in‖, or 0 if that is not known.
+  void multiply(const T* in, T* out) { apply(a_, in, out, 0); }
+
+  void precondition(const T* in, T* out, double norm = 0) {
+    apply(m_, in, out, norm);
+    remove_nullspace(out);
+  }
+
+  /// Returns the squared norm of what it has removed.
+  double remove_nullspace(T* v) { return singular_ != nullptr ? singular_->remove_from(v) : 0; }
+
+  /// Collective. Sums all but the last `flags` values over the ranks, in one message that travels
+  /// while `meanwhile` runs.
+  void reduce_in_place(std::span<double> values, const std::function<void()>& meanwhile = {}) {
+    double& failures = values[values.size() - flags];
+    failures = failure_ ? 1 : 0;
+    values.back() = wants_to_stop_ ? 1 : 0;
+    if (meanwhile) {
+      backend_of(team_).sum_during(values, meanwhile);
+    } else {
+      team_.reduce(values, reduction::sum);
+    }
+    if (failures != 0) {
+      if (failure_) share(team_, failure_);
+      sync_errors(team_);  // meets the error reduction of the rank that has failed
+    }
+    must_stop_ = values.back() != 0;
+  }
+
+  /// Collective. The sums of `mine` over the ranks.
+  template <std::size_t N>
+  std::array<double, N> reduce(std::array<double, N> mine,
+                               const std::function<void()>& meanwhile = {}) {
+    std::array<double, N + flags> values{};
+    std::ranges::copy(mine, values.begin());
+    reduce_in_place(values, meanwhile);
+    std::copy_n(values.begin(), N, mine.begin());
+    return mine;
+  }
+
+  double reduce(double mine) { return reduce(std::array{mine})[0]; }
+
+  vector_loops loops;
+  batched_sums sums;
+
+ protected:
+  /// Local. Runs the caller's code, which returns false if it wants the solve to stop.
+  template <class F>
+  void attempt(const F& f) {
+    try {
+      wants_to_stop_ |= !f();
+    } catch (...) {
+      if (!failure_) failure_ = std::current_exception();
+    }
+  }
+
+  /// Whether any rank wanted to stop, as of the last reduction.
+  [[nodiscard]] bool must_stop() const { return must_stop_; }
+
+ private:
+  void apply(const any_operator<T>& op, const T* in, T* out, double norm) {
+    if (!op) return loops.for_each([=](entry_index i) { out[i] = in[i]; });
+    attempt([&] {
+      const new_nest outermost;
+      apply_nested(*state_of(op), in, out, norm);
+      return true;
+    });
+  }
+
+  any_team team_;
+  any_operator<T> a_;
+  any_operator<T> m_;
+  projector<T>* singular_;
+  workspace<T>& room_;
+  std::size_t taken_ = 0;
+  bool wants_to_stop_ = false;
+  bool must_stop_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace sparloom::detail

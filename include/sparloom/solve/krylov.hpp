@@ -1,0 +1,89 @@
+#pragma once
+
+// The definitions of `krylov`.
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include <sparloom/solve/api/krylov_solver.hpp>
+#include <sparloom/solve/bicgstab.hpp>
+#include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/gmres.hpp>
+#include <sparloom/solve/minres.hpp>
+#include <sparloom/solve/pipelined_cg.hpp>
+#include <sparloom/solve/richardson.hpp>
+
+namespace sparloom {
+namespace detail {
+
+template <Scalar T>
+class krylov_state final : public operator_state<T> {
+ public:
+  /// Collective.
+  krylov_state(krylov_method method, const any_operator<T>& a, const any_operator<T>& m,
+               solve_options usual)
+      : operator_state<T>(a.team(), a.local_rows()),
+        options(std::move(usual)),
+        system_{method, loop_of(method), a, m} {
+    check_square(a, a.local_rows(), "the matrix", a.team().rank());
+    check_preconditioner(m, a.local_rows(), a.team());
+    check_krylov(a.team(), system_, options);
+    this->traits = {.hermitian = false, .fixed = false};
+  }
+
+  solve_result solve(std::span<const T> b, std::span<T> x, const solve_options& with) {
+    return agree(this->team, [&] {
+      check_length(b.size(), this->rows, "b", this->team.rank());
+      check_vectors<T>(b, x, this->team.rank());
+      check_krylov(this->team, system_, with);
+      return run_krylov(this->team, system_, b, x, with, room_, false);
+    });
+  }
+
+  void apply(const T* b, T* x, double /*norm*/) override {
+    const std::size_t size = this->rows;
+    std::fill_n(x, size, T{});
+    agree(this->team, [&] {
+      return run_krylov<T>(this->team, system_, {b, size}, {x, size}, options, room_, true).status;
+    });
+  }
+
+  solve_options options;
+
+ private:
+  static auto loop_of(krylov_method method) {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name
+#define SPARLOOM_LOOP_OF(NAME) &krylov_loop<krylov_method::NAME>::template run<T>,
+    constexpr std::array loops{SPARLOOM_EACH_KRYLOV_METHOD(SPARLOOM_LOOP_OF)};
+#undef SPARLOOM_LOOP_OF
+    return loops.at(static_cast<std::size_t>(method));
+  }
+
+  krylov_system<T> system_;
+  workspace<T> room_;
+};
+
+}  // namespace detail
+
+template <Scalar T>
+krylov<T>::krylov(krylov_method method, const any_operator<T>& a, const any_operator<T>& m,
+                  const solve_options& options)
+    : any_operator<T>(detail::agree(a.team(), [&]() -> std::shared_ptr<detail::operator_state<T>> {
+        return std::make_shared<detail::krylov_state<T>>(method, a, m, options);
+      })) {}
+
+template <Scalar T>
+solve_result krylov<T>::solve(std::span<const T> b, std::span<T> x) const {
+  return solve(b, x, static_cast<detail::krylov_state<T>&>(*state_of(*this)).options);
+}
+
+template <Scalar T>
+solve_result krylov<T>::solve(std::span<const T> b, std::span<T> x,
+                              const solve_options& options) const {
+  return static_cast<detail::krylov_state<T>&>(*state_of(*this)).solve(b, x, options);
+}
+
+}  // namespace sparloom
