@@ -47,6 +47,20 @@ if have_mpi
   meson.override_dependency('sparloom-mpi', sparloom_mpi_dep)
 endif
 
+mumps_libs = []
+have_mumps = have_mpi
+foreach name : ['dmumps', 'zmumps']
+  mumps_libs += cpp.find_library(name, has_headers: name + '_c.h',
+    required: get_option('mumps').require(have_mpi, error_message: 'MUMPS needs MPI'))
+  have_mumps = have_mumps and mumps_libs[-1].found()
+endforeach
+mumps_dep = dependency('', required: false)
+if have_mumps
+  mumps_dep = declare_dependency(compile_args: '-DSPARLOOM_WITH_MUMPS', dependencies: mumps_libs)
+  meson.override_dependency('sparloom-mumps',
+                            declare_dependency(dependencies: [sparloom_mpi_dep, mumps_dep]))
+endif
+
 # libsparloom, for the users of api.hpp: one object for each part and scalar. The part NAME is
 # include/sparloom/instantiate/NAME.hpp, and instantiate/parts.hpp has the same two lists.
 
@@ -56,6 +70,7 @@ other_parts = [
   'ilu',
   'assembly',
   'io',
+  'direct',
 ]
 scalars = {
   'double': 'double',
@@ -95,10 +110,20 @@ foreach name, scalar : scalars
   library_sources += sources
   library_objects += archive.extract_all_objects(recursive: false)
 endforeach
+mumps_compiled_dep = mumps_dep  # for a target that links `archives`
+if have_mumps
+  source = configure_file(input: 'include/sparloom/instantiate/part.cpp.in', output: 'mumps.cpp',
+    configuration: {'part': 'mumps', 'PART': 'MUMPS', 'scalar': ''})
+  archive = static_library('sparloom_mumps', source, dependencies: [sparloom_mpi_dep, mumps_dep],
+    override_options: ['optimization=2', 'cpp_std=c++20'], pic: true, build_by_default: false)
+  mumps_compiled_dep = declare_dependency(link_with: archive, dependencies: mumps_dep)
+  library_objects += archive.extract_all_objects(recursive: false)
+endif
 install_library = get_option('library') and not meson.is_subproject()
 libsparloom = static_library('sparloom', objects: library_objects, pic: true,
   build_by_default: install_library, install: install_library)
-sparloom_compiled_dep = declare_dependency(link_with: libsparloom, dependencies: sparloom_dep)
+sparloom_compiled_dep = declare_dependency(link_with: libsparloom,
+                                           dependencies: [sparloom_dep, mumps_dep])
 meson.override_dependency('sparloom-compiled', sparloom_compiled_dep)
 
 if meson.is_subproject()
@@ -119,9 +144,15 @@ if have_mpi
     requires: 'sparloom', libraries: [mpi_dep, boost_mpi_dep.as_system('non-system')],
     extra_cflags: no_mpi_bindings, install_dir: pkgconfig_dir)
 endif
+mumps_flags = have_mumps ? [mumps_libs, mumps_dep] : []  # of a dependency, Libs gets nothing
+if have_mumps
+  pkgconfig.generate(name: 'sparloom-mumps', description: 'sparloom-mpi with a direct solver',
+    requires: 'sparloom-mpi', libraries: mumps_flags, install_dir: pkgconfig_dir)
+endif
 if install_library
   pkgconfig.generate(name: 'sparloom-compiled', description: 'What sparloom/api.hpp declares',
-    requires: 'sparloom', libraries: ['-L${libdir}', '-lsparloom'], install_dir: pkgconfig_dir)
+    requires: 'sparloom', libraries: ['-L${libdir}', '-lsparloom', mumps_flags],
+    install_dir: pkgconfig_dir)
 endif
 
 cmake_dir = get_option('datadir') / 'cmake' / 'sparloom'
@@ -133,6 +164,7 @@ foreach name : ['sparloom-config.cmake', 'sparloom-config-version.cmake']
       'include_dir': get_option('prefix') / get_option('includedir'),
       'blas_probe': blas_probe,
       'blas_refusal': blas_refusal,
+      'library_has_mumps': have_mumps ? 'TRUE' : 'FALSE',
       'library': get_option('prefix') / get_option('libdir') / 'libsparloom.a',
     },
   )
@@ -147,7 +179,8 @@ if get_option('tests') != 'false'  # only `true` may download it
                           required: get_option('tests') == 'true')
 endif
 have_tests = catch2_dep.found()
-summary({'MPI': have_mpi, 'Program': have_program, 'Tests': have_tests}, bool_yn: true)
+summary({'MPI': have_mpi, 'MUMPS': have_mumps, 'Program': have_program, 'Tests': have_tests},
+        bool_yn: true)
 if not (have_program or have_tests)
   subdir_done()
 endif
@@ -178,7 +211,7 @@ if have_program
     cpp_args: ['-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()), lazy_collector],
     cpp_pch: get_option('unity') == 'on' ? [] : 'examples/sparloom/pch/program.hpp',
     link_with: [archives['double'], archives['complex_double']],
-    dependencies: [sparloom_mpi_dep, metis_dep, cli11_dep, json_dep, fmt_dep],
+    dependencies: [sparloom_mpi_dep, mumps_compiled_dep, metis_dep, cli11_dep, json_dep, fmt_dep],
     # With -Dunity=on, two halves keep two cores busy.
     override_options: ['unity_size=@0@'.format((program_sources.length() + 1) / 2)],
     install: true,

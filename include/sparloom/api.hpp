@@ -9,6 +9,7 @@
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/io/api/instances.hpp>
 #include <sparloom/matrix/api/instances.hpp>
+#include <sparloom/pc/api/direct.hpp>
 #include <sparloom/pc/api/ilu_instances.hpp>
 #include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>

@@ -8,3 +8,7 @@
 #include <sparloom/mpi/api/compositions.hpp>
 #include <sparloom/mpi/collective.hpp>
 #include <sparloom/mpi/one_sided.hpp>
+
+#ifdef SPARLOOM_WITH_MUMPS
+#include <sparloom/mpi/api/mumps.hpp>
+#endif

@@ -8,3 +8,7 @@
 #include <sparloom/mpi/compositions.hpp>
 #include <sparloom/mpi/one_sided.hpp>
 #include <sparloom/sparloom.hpp>
+
+#ifdef SPARLOOM_WITH_MUMPS
+#include <sparloom/mpi/mumps.hpp>
+#endif

@@ -15,6 +15,7 @@
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/matrix/reordering.hpp>
 #include <sparloom/matrix/setup_matrix.hpp>
+#include <sparloom/pc/direct.hpp>
 #include <sparloom/pc/ilu.hpp>
 #include <sparloom/solve/bicgstab.hpp>
 #include <sparloom/solve/cg.hpp>

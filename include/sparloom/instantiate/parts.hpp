@@ -5,12 +5,18 @@
 #include <sparloom/api.hpp>  // first, because `extern template` may not follow an instantiation
 
 #include <sparloom/instantiate/assembly.hpp>
+#include <sparloom/instantiate/direct.hpp>
 #include <sparloom/instantiate/ilu.hpp>
 #include <sparloom/instantiate/io.hpp>
 #include <sparloom/instantiate/io_common.hpp>
 #include <sparloom/instantiate/matrix.hpp>
 #include <sparloom/instantiate/setup.hpp>
 #include <sparloom/instantiate/storage.hpp>
+
+#ifdef SPARLOOM_WITH_MUMPS
+#include <sparloom/instantiate/mumps.hpp>
+SPARLOOM_INSTANTIATE_MUMPS()
+#endif
 
 /// What a single-precision cycle needs of its scalar.
 #define SPARLOOM_INSTANTIATE_PRODUCT_PARTS(T) \
@@ -19,4 +25,5 @@
 
 #define SPARLOOM_INSTANTIATE_OTHER_PARTS(T) \
   SPARLOOM_INSTANTIATE_SETUP(T)             \
+  SPARLOOM_INSTANTIATE_DIRECT(T)            \
   SPARLOOM_INSTANTIATE_ILU(T) SPARLOOM_INSTANTIATE_ASSEMBLY(T) SPARLOOM_INSTANTIATE_IO(T)

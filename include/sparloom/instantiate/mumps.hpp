@@ -1,0 +1,10 @@
+#pragma once
+
+// Defines what mpi/api/mumps.hpp declares. It is the only object of libsparloom that needs MPI and
+// MUMPS, and a program without api_mpi.hpp never links it.
+
+#include <sparloom/mpi/mumps.hpp>
+
+#define SPARLOOM_INSTANTIATE_MUMPS()                       \
+  template struct sparloom::detail::mumps_library<double>; \
+  template struct sparloom::detail::mumps_library<std::complex<double>>;

@@ -1,0 +1,149 @@
+#pragma once
+
+// MUMPS behind `pc::direct`, with the factors, the right side and the solution distributed.
+// Link dmumps and zmumps, version 5.3 or later, built for the same MPI.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/mpi/api/mumps.hpp>
+#include <sparloom/mpi/mumps/instance.hpp>
+#include <sparloom/mpi/team.hpp>
+
+namespace sparloom::detail {
+
+/// The communicator of a team's ranks, or MPI_COMM_NULL if it has none.
+inline MPI_Comm communicator_of(const any_team& team) {
+  if (!boost::mpi::environment::initialized() || boost::mpi::environment::finalized()) {
+    return MPI_COMM_NULL;
+  }
+  if (team.size() == 1) return MPI_COMM_SELF;
+  const auto* backend = dynamic_cast<const mpi_backend*>(&backend_of(team));
+  return backend != nullptr ? MPI_Comm(backend->comm) : MPI_COMM_NULL;
+}
+
+template <Scalar W>
+class mumps_factorisation final : public factorisation<W> {
+ public:
+  /// Collective.
+  mumps_factorisation(const any_team& team, coordinate_rows<W> rows)
+      : team_(team),
+        a_(std::move(rows)),
+        mumps_(communicator_of(team), a_.symmetric, team.threads()) {
+    sync_errors(team_);
+    mumps_.start();
+    mumps_.icntl(20) = 10;  // the right side is distributed,
+    mumps_.icntl(21) = 1;   // and the solution
+    mumps_.icntl(24) = 1;   // look for null pivots,
+    mumps_.icntl(13) = 1;   // which ScaLAPACK would not do in the root front
+    mumps_.icntl(28) = 1;   // order on one rank, as ICNTL(7) says
+    auto& id = mumps_.id;
+    id.n = a_.size;
+    if (a_.gathered) {
+      mumps_.icntl(6) = 5;   // match for the greatest product of the diagonal, and scale;
+      mumps_.icntl(12) = 2;  // in LDLᵀ, order the matched pairs as 2 × 2 pivots
+      id.nnz = std::ssize(a_.values);
+      id.irn = a_.rows.data();
+      id.jcn = a_.columns.data();
+      id.a = pointer_to(a_.values.data());
+    } else {
+      mumps_.icntl(18) = 3;  // the matrix is distributed
+      id.nnz_loc = std::ssize(a_.values);
+      id.irn_loc = a_.rows.data();
+      id.jcn_loc = a_.columns.data();
+      id.a_loc = pointer_to(a_.values.data());
+    }
+    id.nrhs = 1;
+    id.nloc_rhs = id.lrhs_loc = static_cast<MUMPS_INT>(a_.owned.size());
+    id.irhs_loc = a_.owned.data();
+  }
+
+  direct_cost analyse(pc::fill_ordering ordering) override {
+    constexpr int amf = 2;
+    constexpr int pord = 4;
+    constexpr int qamd = 6;  // AMD that sets dense rows aside
+    // PORD ends the process if its graph, of rows or of matched pairs, is complete.
+    const bool dense = 16 * sum_all(team_, a_.values.size()) >= std::int64_t{a_.size} * a_.size;
+    mumps_.icntl(7) = qamd;
+    if (ordering == pc::fill_ordering::minimum_fill) mumps_.icntl(7) = amf;
+    if (ordering == pc::fill_ordering::nested_dissection && !dense) mumps_.icntl(7) = pord;
+    mumps_.icntl(14) = spare_percent;
+    sync_errors(team_);
+    if (mumps_.run(mumps_job::analyse) == structurally_singular) {
+      mumps_.icntl(6) = 0;  // there is no perfect matching
+      mumps_.run(mumps_job::analyse);
+    }
+    mumps_.check("analyse the matrix");
+    my_megabytes_ = std::max(mumps_.info(15), 1);
+    bytes_ = 1e6 * sum_all(team_, my_megabytes_);
+    const double entries = mumps_.infog(20);  // in millions if negative
+    return {mumps_.rinfog(1), entries < 0 ? -1e6 * entries : entries, bytes_};
+  }
+
+  bool factor(double bytes, pivoting pivots) override {
+    // ICNTL(14) widens the buffers and the integer workspace, and ICNTL(23) bounds the whole.
+    const double growth = bytes / bytes_;
+    mumps_.icntl(14) = static_cast<MUMPS_INT>(std::min(spare_percent + 50 * (growth - 1), 1e6));
+    mumps_.icntl(23) = static_cast<MUMPS_INT>(std::ceil(growth * my_megabytes_));
+    mumps_.cntl(1) = pivots.threshold;
+    mumps_.cntl(3) = pivots.null;
+    sync_errors(team_);
+    if (lacks_workspace(mumps_.run(mumps_job::factor))) return false;
+    mumps_.check("factor the matrix");
+
+    pivots_ = mumps_.info(23);
+    x_.resize(std::max<std::size_t>(pivots_, 1));
+    x_rows_.resize(x_.size());
+    mumps_.id.lsol_loc = static_cast<MUMPS_INT>(x_.size());
+    mumps_.id.sol_loc = pointer_to(x_.data());
+    mumps_.id.isol_loc = x_rows_.data();
+    sync_errors(team_);
+    return true;
+  }
+
+  std::span<const W> solve(std::span<const W> b) override {
+    mumps_.id.rhs_loc = pointer_to(const_cast<W*>(b.data()));  // which MUMPS only reads
+    mumps_.run(mumps_job::solve);
+    mumps_.check("solve with the factors");
+    return {x_.data(), pivots_};
+  }
+
+  [[nodiscard]] std::span<const int> solution_rows() const override {
+    return {x_rows_.data(), pivots_};
+  }
+
+ private:
+  static constexpr int spare_percent = 20;
+  static constexpr int structurally_singular = -6;
+
+  static auto* pointer_to(W* values) {
+    return reinterpret_cast<std::conditional_t<is_complex<W>, ZMUMPS_COMPLEX, double>*>(values);
+  }
+
+  any_team team_;
+  coordinate_rows<W> a_;
+  std::vector<W> x_;
+  std::vector<int> x_rows_;
+  std::size_t pivots_ = 0;
+  double my_megabytes_ = 0;  // as the analysis estimates them
+  double bytes_ = 0;
+  mumps_instance<W> mumps_;
+};
+
+template <Scalar W>
+bool mumps_library<W>::serves(const any_team& team) {
+  return communicator_of(team) != MPI_COMM_NULL;
+}
+
+template <Scalar W>
+std::unique_ptr<factorisation<W>> mumps_library<W>::open(const any_team& team,
+                                                         coordinate_rows<W> rows) {
+  return std::make_unique<mumps_factorisation<W>>(team, std::move(rows));
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,182 @@
+// The direct solver. Its references are products by plain loops.
+
+#include <complex>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include <sparloom/api_mpi.hpp>
+
+#include "support/catch.hpp"
+#include "support/systems.hpp"
+
+namespace sl = sparloom;
+
+namespace {
+
+#ifdef SPARLOOM_WITH_MUMPS
+constexpr bool built_with_mumps = true;
+#else
+constexpr bool built_with_mumps = false;
+#endif
+
+using complex = std::complex<double>;
+
+template <class T>
+sl::setup_matrix<T> set_up(const test::whole_matrix<T>& a) {
+  return sl::setup_matrix<T>(test::spread(a));
+}
+
+/// The whole of M b.
+template <class T>
+std::vector<T> applied(const sl::any_operator<T>& m, const sl::setup_matrix<T>& a,
+                       const std::vector<T>& b) {
+  std::vector<T> x(a.local_rows(), T(test::not_a_number));
+  m.apply(test::part_of(b, a.row_owners(), test::world().rank()), x);
+  return test::gathered(x);
+}
+
+/// ‖b − A M b‖ / ‖b‖, for a b in the range of A.
+template <class T>
+double residual(const test::whole_matrix<T>& whole, const sl::any_operator<T>& m,
+                const sl::setup_matrix<T>& a, int seed = 1) {
+  std::vector<T> x = test::small_numbers<T>(whole.rows, seed);
+  for (T& value : x) value += 0.5F;
+  const std::vector<T> b = whole.times(x);
+  return test::distance(whole.times(applied(m, a, b)), b);
+}
+
+template <class T>
+double residual(const test::whole_matrix<T>& whole, const sl::pc::direct& options = {}) {
+  const auto a = set_up(whole);
+  return residual(whole, options.build(a), a);
+}
+
+/// The 7-point stencil on a cube, with −1 off the diagonal.
+test::whole_matrix<double> cube(sl::global_index side, double diagonal) {
+  test::whole_matrix<double> a{side * side * side, side * side * side};
+  for (sl::global_index i = 0; i < a.rows; ++i) {
+    a.entries.push_back({i, i, diagonal});
+    for (const sl::global_index step : {sl::global_index{1}, side, side * side}) {
+      if (i / step % side > 0) a.entries.push_back({i, i - step, -1});
+      if (i / step % side < side - 1) a.entries.push_back({i, i + step, -1});
+    }
+  }
+  return a;
+}
+
+}  // namespace
+
+TEST_CASE("without MUMPS, the direct solver says how to get it") {
+  CHECK(sl::detail::has_direct_solver<double>(test::world()) == built_with_mumps);
+  const auto installed = std::exchange(sl::detail::installed_direct_library<double>, {});
+  CHECK_FALSE(sl::detail::has_direct_solver<float>(test::world()));
+  CHECK_THROWS_WITH(residual(cube(2, 6)), ContainsSubstring("libmumps-dev"));
+  sl::detail::installed_direct_library<double> = installed;
+}
+
+TEMPLATE_TEST_CASE("the direct solver inverts each kind of matrix", "", float, double, complex,
+                   std::complex<float>) {
+  SKIP_UNLESS(built_with_mumps);
+  using T = TestType;
+  const double tolerance = 100 * std::numeric_limits<sl::real_t<T>>::epsilon();
+  T link = -1;
+  if constexpr (sl::detail::is_complex<T>) link = T(-1, 1);
+  for (const T above : {link, sl::detail::conjugate(link), T(2)}) {
+    const auto whole = test::tridiagonal<T>(200, link, 5, above);
+    const auto a = set_up(whole);
+    const auto m = sl::pc::direct{}.build(a);
+    CHECK(m.traits().hermitian == (above == sl::detail::conjugate(link)));
+    for (const int seed : {1, 2}) CHECK(residual(whole, m, a, seed) < tolerance);
+  }
+}
+
+TEST_CASE("the direct solver takes any size and ordering") {
+  SKIP_UNLESS(built_with_mumps);
+  using enum sl::pc::fill_ordering;
+  for (const auto ordering : {automatic, minimum_degree, minimum_fill, nested_dissection}) {
+    for (const int side : {1, 2, 9}) CHECK(residual(cube(side, 6), {ordering}) < 1e-13);
+    CHECK(residual(test::full(12, 12), {ordering}) < 1e-12);
+    CHECK(residual(test::banded(50, {0}), {ordering}) < 1e-13);
+  }
+  const auto empty = set_up(test::whole_matrix<double>{});
+  CHECK(applied(sl::pc::direct{}.build(empty), empty, {}).empty());
+}
+
+TEST_CASE("the direct solver pivots, and refinement mends what that costs") {
+  SKIP_UNLESS(built_with_mumps);
+  CHECK(residual(test::tridiagonal<double>(100, 1, 0, 1)) < 1e-13);
+  CHECK(residual(test::banded(300, {-7, -1, 3, 20})) < 1e-8);
+  CHECK(residual(cube(14, 1e-3)) < 1e-8);  // most pivots are delayed
+  CHECK(residual(cube(14, 1e-3), {.refinement = 2}) < 1e-14);
+}
+
+TEST_CASE("the direct solver gives a bounded solution of a singular system") {
+  SKIP_UNLESS(built_with_mumps);
+  const auto whole = test::paths(303, 101, 7);
+  const auto a = set_up(whole);
+  const auto m = sl::pc::direct{}.build(a);
+  CHECK(residual(whole, m, a) < 1e-12);
+  for (const double x : applied(m, a, std::vector<double>(303, 1))) CHECK(std::abs(x) < 1e5);
+
+  // No matching of rows to columns is perfect here.
+  CHECK(residual(test::whole_matrix<double>{3, 3, {{0, 1, 1}, {1, 0, 2}, {2, 0, 3}}}) < 1e-14);
+  CHECK(residual(test::tridiagonal<double>(101, 1, 0, 1)) < 1e-13);
+
+  const auto zero = set_up(test::whole_matrix<double>{5, 5});
+  const std::vector<double> zeros(5);
+  CHECK(applied(sl::pc::direct{}.build(zero), zero, zeros) == zeros);
+}
+
+TEST_CASE("the analysis counts the work before any is done") {
+  SKIP_UNLESS(built_with_mumps);
+  constexpr double n = 60;
+  const auto whole = test::full(60, 60);
+  const auto a = set_up(whole);
+  const auto analysis = sl::detail::analyse_direct(a, false);
+  CHECK(analysis.cost.factor_entries == n * n);
+  CHECK(analysis.cost.flops == Approx(2 * n * n * n / 3).epsilon(0.05));
+  CHECK(analysis.cost.bytes >= 8 * n * n);
+  CHECK(residual(whole, analysis.factor(), a) < 1e-11);
+  CHECK_THROWS_WITH(analysis.factor(), ContainsSubstring("only once"));
+}
+
+TEST_CASE("rows out of order cost no more than a matching") {
+  SKIP_UNLESS(built_with_mumps);
+  auto whole = test::tridiagonal<double>(1000, -1, 4, -2);
+  for (auto& entry : whole.entries) entry.column = (entry.column * 377 + 5) % 1000;
+  CHECK(sl::detail::analyse_direct(set_up(whole), false).cost.factor_entries < 10000);
+  CHECK(residual(whole) < 1e-14);
+}
+
+TEST_CASE("the direct solver refuses on every rank") {
+  SKIP_UNLESS(built_with_mumps);
+  CHECK_THROWS_WITH(residual(cube(9, 6), {.gigabytes = 1e-5}), ContainsSubstring("needs at least"));
+  CHECK_THROWS_WITH(residual(cube(2, 6), {.refinement = -1}), ContainsSubstring("refinement"));
+  CHECK_THROWS_WITH(sl::pc::direct{}.build(set_up(test::full(4, 6))), ContainsSubstring("4 and 6"));
+  auto whole = cube(3, 6);
+  whole.entries.back().value = test::not_a_number;
+  CHECK_THROWS_WITH(sl::pc::direct{}.build(set_up(whole)), ContainsSubstring("row 26"));
+}
+
+TEST_CASE("each rank can factor a matrix of its own") {
+  SKIP_UNLESS(built_with_mumps);
+  const auto whole = cube(3 + test::world().rank(), 6);
+  const sl::self alone(1);
+  const sl::setup_matrix<double> a(sl::ibee<double>(alone, whole.share(alone)));
+  const auto expected = test::small_numbers<double>(whole.rows, 1);
+  std::vector<double> x(whole.rows);
+  sl::pc::direct{}.build(a).apply(whole.times(expected), x);
+  CHECK(test::distance(x, expected) < 1e-13);
+}
+
+TEST_CASE("factors end on each rank at its own time, even after MPI") {
+  SKIP_UNLESS(built_with_mumps);
+  const auto whole = cube(8, 6);
+  const auto a = set_up(whole);
+  static sl::any_operator<double> outlives_mpi;
+  outlives_mpi = sl::pc::direct{}.build(a);
+  auto early = sl::pc::direct{}.build(a);
+  if (test::world().rank() % 2 == 1) early = {};
+  CHECK(residual(whole, outlives_mpi, a) < 1e-13);
+}
