@@ -7,6 +7,7 @@
 #include <sparloom/instantiate/amg.hpp>
 #include <sparloom/instantiate/assembly.hpp>
 #include <sparloom/instantiate/coarsenings.hpp>
+#include <sparloom/instantiate/direct.hpp>
 #include <sparloom/instantiate/ilu.hpp>
 #include <sparloom/instantiate/io.hpp>
 #include <sparloom/instantiate/io_common.hpp>
@@ -18,15 +19,25 @@
 #include <sparloom/instantiate/storage.hpp>
 #include <sparloom/instantiate/sweeps.hpp>
 
+#ifdef SPARLOOM_WITH_MUMPS
+#include <sparloom/instantiate/mumps.hpp>
+SPARLOOM_INSTANTIATE_MUMPS()
+#endif
+
 /// What a single-precision cycle needs of its scalar.
 #define SPARLOOM_INSTANTIATE_PRODUCT_PARTS(T) \
   SPARLOOM_INSTANTIATE_SWEEPS(T)              \
   SPARLOOM_INSTANTIATE_STORAGE(T)             \
   SPARLOOM_INSTANTIATE_MATRIX(T)
 
-#define SPARLOOM_INSTANTIATE_OTHER_PARTS(T)                                                    \
-  SPARLOOM_INSTANTIATE_REGISTRY(T)                                                             \
-  SPARLOOM_INSTANTIATE_AMG(T)                                                                  \
-  SPARLOOM_INSTANTIATE_COARSENINGS(T) SPARLOOM_INSTANTIATE_OPERATORS(T)                        \
-      SPARLOOM_INSTANTIATE_KRYLOV(T) SPARLOOM_INSTANTIATE_SETUP(T) SPARLOOM_INSTANTIATE_ILU(T) \
-          SPARLOOM_INSTANTIATE_ASSEMBLY(T) SPARLOOM_INSTANTIATE_IO(T)
+#define SPARLOOM_INSTANTIATE_OTHER_PARTS(T) \
+  SPARLOOM_INSTANTIATE_AMG(T)               \
+  SPARLOOM_INSTANTIATE_ASSEMBLY(T)          \
+  SPARLOOM_INSTANTIATE_COARSENINGS(T)       \
+  SPARLOOM_INSTANTIATE_DIRECT(T)            \
+  SPARLOOM_INSTANTIATE_ILU(T)               \
+  SPARLOOM_INSTANTIATE_IO(T)                \
+  SPARLOOM_INSTANTIATE_KRYLOV(T)            \
+  SPARLOOM_INSTANTIATE_OPERATORS(T)         \
+  SPARLOOM_INSTANTIATE_REGISTRY(T)          \
+  SPARLOOM_INSTANTIATE_SETUP(T)
