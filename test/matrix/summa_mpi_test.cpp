@@ -206,8 +206,8 @@ TEST_CASE("SUMMA refuses operands that do not fit") {
 }
 
 TEST_CASE("SUMMA takes every partitioner and transport", "[wide]") {
-  std::vector<sl::any_partitioner> partitioners;
-  for (const char* name : test::partitioners) partitioners.emplace_back(name);
+  std::vector<sl::any_partitioner> partitioners(test::partitioners.begin(),
+                                                test::partitioners.end());
   for (const sl::process_grid grid : all_grids()) {
     partitioners.emplace_back(sl::partition::block_cyclic{grid, 3, 2});
     partitioners.emplace_back(sl::partition::block_block{grid});
