@@ -58,7 +58,7 @@ class agreed_error : public error {
 inline std::array<std::int64_t, 2> reduce_errors(const any_team& team, const char* cause,
                                                  std::int64_t key = 0) {
   const team_backend& backend = backend_of(team);
-  if (team.size() > 1) ++backend.votes;
+  if (team.size() > 1) ++backend.error_reductions;
   std::array<std::int64_t, 3> minima{cause != nullptr ? team.rank() : team.size(), key, ~key};
   team.reduce(minima, reduction::min);
   const std::int64_t failed_rank = minima[0];
@@ -72,7 +72,8 @@ inline std::array<std::int64_t, 2> reduce_errors(const any_team& team, const cha
 inline void sync_errors(const any_team& team) { reduce_errors(team, nullptr); }
 
 /// Collective. Throws the message of `failure` on every rank.
-[[noreturn]] inline void share(const any_team& team, const std::exception_ptr& failure) {
+[[noreturn]] inline void throw_on_all_ranks(const any_team& team,
+                                            const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
   } catch (const std::bad_alloc&) {
@@ -91,9 +92,9 @@ inline void sync_errors(const any_team& team) { reduce_errors(team, nullptr); }
     throw;
   } catch (const agreed_error& failure) {
     if (failure.known_to(team)) throw;
-    share(team, std::current_exception());
+    throw_on_all_ranks(team, std::current_exception());
   } catch (...) {
-    share(team, std::current_exception());
+    throw_on_all_ranks(team, std::current_exception());
   }
 }
 

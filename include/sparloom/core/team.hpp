@@ -82,8 +82,8 @@ class team_backend {
   int rank = 0;
   mutable meter* running = nullptr;  ///< the meter that is being charged, if any
   int threads = 1;
-  std::vector<int> node_of{0};      ///< each rank's node, numbered from 0 without gaps
-  mutable std::uint64_t votes = 0;  ///< calls of `reduce_errors` on several ranks so far
+  std::vector<int> node_of{0};                 ///< each rank's node, numbered from 0 without gaps
+  mutable std::uint64_t error_reductions = 0;  ///< calls of `reduce_errors` on several ranks so far
 };
 
 }  // namespace detail

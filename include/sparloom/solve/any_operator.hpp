@@ -113,9 +113,9 @@ class operator_model final : public operator_state<T> {
       // If it calls the library's collectives, errors are synchronised after each call, where the
       // other ranks would wait. That stops once a call has made none.
       const auto synchronises = [&] {
-        const auto before = backend_of(this->team).votes;
+        const auto before = backend_of(this->team).error_reductions;
         op_.apply(in, out);
-        return backend_of(this->team).votes != before;
+        return backend_of(this->team).error_reductions != before;
       };
       synchronises_ = synchronises_ ? agree(this->team, synchronises) : synchronises();
     } else {

@@ -89,7 +89,7 @@ class linear_system {
       team_.reduce(values, reduction::sum);
     }
     if (failures != 0) {
-      if (failure_) share(team_, failure_);
+      if (failure_) throw_on_all_ranks(team_, failure_);
       sync_errors(team_);  // meets the error reduction of the rank that has failed
     }
     must_stop_ = values.back() != 0;
