@@ -92,6 +92,18 @@ bool is_finite(T a) {
   }
 }
 
+/// How many parts of `a` are infinite or NaN, in a form that vectorises: adding 1 to an exponent of
+/// all ones carries into the sign bit.
+template <Scalar T>
+std::uint64_t non_finite_parts(T a) {
+  if constexpr (is_complex<T>) {
+    return non_finite_parts(a.real()) + non_finite_parts(a.imag());
+  } else {
+    constexpr bits_t<T> one = sign_bit<T> - exponent_bits<T>;
+    return ((std::bit_cast<bits_t<T>>(a) & exponent_bits<T>)+one) / sign_bit<T>;
+  }
+}
+
 template <Scalar T>
 bool is_nan(T a) {
   if constexpr (is_complex<T>) {

@@ -158,10 +158,8 @@ bool is_canonical(const csr_arrays<T, Offset, Index>& a, int threads) {
   parallel_ranges(std::ssize(a.values), threads, [&](entry_index begin, entry_index end) {
     const auto fall = [=](entry_index k) { return columns[k] <= columns[k - 1] ? 1 : 0; };
     falls += vectorised_sum<entry_index>(std::max<entry_index>(begin, 1), end, fall);
-    const auto zero = vectorised_sum<real_t<T>>(begin, end, [=](entry_index k) {
-      return 0 * std::real(values[k]) + 0 * std::imag(values[k]);
-    });
-    if (zero != 0) finite = false;
+    const auto bad = [=](entry_index k) { return non_finite_parts(values[k]); };
+    if (vectorised_sum<std::uint64_t>(begin, end, bad) != 0) finite = false;
   });
   parallel_ranges(std::ssize(a.offsets) - 1, threads, [&](entry_index begin, entry_index end) {
     entry_index between_rows = 0;
