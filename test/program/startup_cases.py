@@ -32,7 +32,7 @@ class Startup(ProgramCase):
     def test_bound_threads_get_different_cores(self):
         for setting in [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}]:
             with self.subTest(**setting):
-                masks = self.threads_while_writing("spmv", "poisson5:300", "--threads", "2", **setting)
+                masks = self.threads_while_writing("spmv", "poisson5:200", "--threads", "2", **setting)
                 self.assertEqual(len({min(mask) for mask in masks if len(mask) == 1}), 2)
                 unbound, bound = (self.run_plainly("info", "poisson5:3", **s).stdout for s in [{}, setting])
                 self.assertIn(next(line for line in unbound.splitlines() if "Running on" in line), bound)
@@ -43,7 +43,7 @@ class Startup(ProgramCase):
             with self.subTest(**settings):
                 before, after = (
                     self.threads_while_writing(*command, "--threads", "2", OMP_PROC_BIND="true", **settings)
-                    for command in [("spmv", "poisson5:300"), ("gemm", "--size", "200")])
+                    for command in [("spmv", "poisson5:200"), ("gemm", "--size", "200")])
                 if len(after) == len(before):
                     self.skipTest("this BLAS starts no threads of its own")
                 self.assertEqual(after.count(CORES), before.count(CORES) + 1)
