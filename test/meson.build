@@ -23,6 +23,7 @@ suites = [
   'matrix/summa_mpi',
   'model/model_mpi',
   'pc/direct_mpi',
+  'pc/ilu_mpi',
   'runtime/options',
   'schedule/schedule',
   'solve/failures_mpi',

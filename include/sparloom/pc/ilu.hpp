@@ -2,7 +2,10 @@
 
 // The definition of `pc::ilu::build`.
 
+#include <algorithm>
 #include <memory>
+#include <span>
+#include <utility>
 
 #include <sparloom/comm/check_options.hpp>
 #include <sparloom/pc/api/ilu.hpp>
@@ -16,16 +19,12 @@ template <Scalar T>
 void check_ilu_matrix(const setup_matrix<T>& a) {
   if (a.rows() != a.cols()) fail("ILU needs a square matrix, not ", a.rows(), " by ", a.cols());
   if (a.row_owners() != a.column_owners()) fail("ILU needs x and y to have the same owners");
-  const local_csr<T>& mine = state_of(a).a.entries;
-  parallel_ranges(a.local_nnz(), a.team().threads(), [&](entry_index begin, entry_index end) {
-    const T* values = mine.values.data();
-    const T* bad = std::find_if_not(values + begin, values + end, [](T x) { return is_finite(x); });
-    if (bad == values + end) return;
-    const auto i = std::ranges::upper_bound(mine.offsets, bad - values) - mine.offsets.begin() - 1;
-    fail("ILU needs finite entries, but row ", a.row_owners().begin(a.team().rank()) + i,
-         " has one that is not, in column ", a.global_column(mine.columns[bad - values]),
-         " (counted from 0)");
-  });
+  const std::span<const real_t<T>> norms = a.l1_norms();
+  const auto bad = std::ranges::find_if_not(norms, [](real_t<T> norm) { return is_finite(norm); });
+  if (bad == norms.end()) return;
+  fail("ILU needs finite entries, but the absolute sum of row ",
+       a.row_owners().begin(a.team().rank()) + (bad - norms.begin()), " (counted from 0) is ",
+       *bad);
 }
 
 }  // namespace detail

@@ -28,7 +28,7 @@ struct ilu {
   /// has a single subdomain. With 1, one rank holds them whole and no coupling is left out.
   std::optional<int> ranks{};
   /// Threshold ILU exchanges columns where the pivot is below this part of its row's largest entry.
-  double pivot_threshold = 0.1;
+  double pivot_threshold = 0.01;
   /// Automatic: minimum degree for threshold ILU, and natural for ILU(k).
   ilu_ordering ordering = ilu_ordering::automatic;
   /// Whether L and U are stored in float; vectors never are. Automatic: for ILU(k).

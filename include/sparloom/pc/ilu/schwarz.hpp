@@ -30,7 +30,14 @@ class schwarz_ilu final : public ilu_state<T> {
       wide_x_.resize(wide.matrix().local_rows());
       factor({state_of(wide.matrix()).a.entries, first, wide.overlap()}, options);
     } else {
-      factor({state_of(a).a.entries, first, {}}, options);
+      const auto strong = [](T diagonal, real_t<T> l1_norm) {
+        return 100 * abs1(diagonal) > l1_norm;
+      };
+      factor({state_of(a).a.entries,
+              first,
+              {},
+              std::ranges::equal(a.diagonal(), a.l1_norms(), strong)},
+             options);
     }
 
     ilu_cost mine;

@@ -66,6 +66,7 @@ struct rank_rows {
   const local_csr<T>& a;
   global_index first;
   std::span<const global_index> overlap;
+  bool strong_diagonal = false;  ///< whether `has_weak_diagonal` is known to be false
 
   [[nodiscard]] local_index owned() const { return a.rows() - std::ssize(overlap); }
   [[nodiscard]] global_index global(local_index i) const {
@@ -110,7 +111,8 @@ class subdomain_ilu {
     const bool single = chosen(options.single_precision, [&] { return !threshold; });
     hermitian = !threshold && is_hermitian_block(own);
     if (!threshold && !reorders && options.overlap == 0 && options.block_size == 1 &&
-        !chosen(options.matching, [&] { return has_weak_diagonal(own); })) {
+        !chosen(options.matching,
+                [&] { return !rows.strong_diagonal && has_weak_diagonal(own); })) {
       keep(level_of_fill_ilu(own, options.levels), single);
       return;
     }
@@ -119,10 +121,11 @@ class subdomain_ilu {
     if (reorders) {
       const std::vector<local_index> order = minimum_degree(t.b).order();
       t.permute(order, order);
+      hermitian = hermitian && options.block_size == 1;  // the order may split a node
     }
-    lu_factors<T> f = threshold ? threshold_ilu<T>(t.b, {*options.drop_tolerance, options.fill,
-                                                         options.pivot_threshold})
-                                      .factors()
+    const threshold_rule rule{options.drop_tolerance.value_or(0), options.fill,
+                              options.pivot_threshold};
+    lu_factors<T> f = threshold ? threshold_ilu(t.b, rule)
                                 : level_of_fill_ilu(diagonal_block<T>(t.b), options.levels);
     t.b = {};
     t.permute_unknowns(f.pivot_columns);

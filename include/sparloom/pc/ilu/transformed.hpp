@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <span>
 #include <utility>
@@ -88,25 +89,44 @@ struct transformed_matrix {
     }
   }
 
-  /// Ruiz's iteration, until the largest entry of each row and column is within 2 of 1.
+  /// Scales so that the largest entry of each row and column is about 1. Many scalings do that, but
+  /// only one balances the absolute sums, so going there first makes the result independent of
+  /// units.
   void equilibrate() {
+    balance(std::plus<>(), 1.2);
+    balance([](real_t<T> norm, real_t<T> size) { return std::max(norm, size); }, 2);
+  }
+
+  /// Ruiz's iteration, until the norms that `add` sums up are `within` that factor of 1. Where the
+  /// norms of one side are much the smaller in their geometric mean, the bad units are on that
+  /// side, and it takes the whole step.
+  template <class Add>
+  void balance(const Add& add, double within) {
     using real = real_t<T>;
     bool balanced = false;
+    const auto mean_logarithm = [&](std::vector<real>& norms) {
+      double sum = 0;
+      for (real& norm : norms) {
+        if (norm < std::numeric_limits<real>::min() || !is_finite(norm)) norm = 1;
+        balanced = balanced && within * norm > 1 && norm < within;
+        sum += std::log(norm);
+      }
+      return sum / std::max(1, b.rows());
+    };
     for (int sweep = 0; sweep < 12 && !balanced; ++sweep) {
       std::vector<real> rows(b.rows(), 0);
       std::vector<real> columns(b.rows(), 0);
       b.visit([&](local_index i, local_index j, T value) {
-        rows[i] = std::max(rows[i], abs1(value));
-        columns[j] = std::max(columns[j], abs1(value));
+        rows[i] = add(rows[i], abs1(value));
+        columns[j] = add(columns[j], abs1(value));
       });
       balanced = true;
-      const auto factor = [&](real largest) -> real {
-        if (largest < std::numeric_limits<real>::min()) return 1;
-        balanced = balanced && 2 * largest > 1 && largest < 2;
-        return 1 / std::sqrt(largest);
+      const double excess = mean_logarithm(rows) - mean_logarithm(columns);
+      const auto invert = [](std::vector<real>& norms, double mine) {
+        for (real& norm : norms) norm = mine > 1 ? 1 : 1 / (mine < -1 ? norm : std::sqrt(norm));
       };
-      std::ranges::transform(rows, rows.begin(), factor);
-      std::ranges::transform(columns, columns.begin(), factor);
+      invert(rows, excess);
+      invert(columns, -excess);
       scale(rows, columns);
     }
   }
