@@ -271,16 +271,16 @@ TEST_CASE("The cost is counted, and threshold ILU keeps to its fill") {
 }
 
 TEMPLATE_TEST_CASE("Singular matrices give finite results", "", double, float) {
-  using T = TestType;
-  const auto tiny = std::numeric_limits<T>::denorm_min();
-  const std::vector<whole_matrix<T>> matrices{{0, 0},
-                                              {9, 9},
-                                              test::scattered<T>(30, 30, 2),
-                                              test::banded<T>(20, {1}),
-                                              test::tridiagonal<T>(21, 1, 0, 1),
-                                              test::tridiagonal<T>(20, 1, 1, 1),
-                                              test::tridiagonal<T>(20, 1, tiny, 1),
-                                              test::tridiagonal<T>(20, tiny, tiny, tiny)};
+  const auto tiny = std::numeric_limits<TestType>::denorm_min();
+  const std::vector<whole_matrix<TestType>> matrices{
+      {0, 0},
+      {9, 9},
+      test::scattered<TestType>(30, 30, 2),
+      test::banded<TestType>(20, {1}),
+      test::tridiagonal<TestType>(21, 1, 0, 1),
+      test::tridiagonal<TestType>(20, 1, 1, 1),
+      test::tridiagonal<TestType>(20, 1, tiny, 1),
+      test::tridiagonal<TestType>(20, tiny, tiny, tiny)};
   const std::vector<ilu> choices{
       {},
       {.matching = ilu_switch::off},
@@ -291,8 +291,8 @@ TEMPLATE_TEST_CASE("Singular matrices give finite results", "", double, float) {
   for (std::size_t m = 0; m < matrices.size(); ++m) {
     for (std::size_t c = 0; c < choices.size(); ++c) {
       CAPTURE(m, c);
-      CHECK(
-          all_finite(applied(built(choices[c], matrices[m]), std::vector<T>(matrices[m].rows, 1))));
+      CHECK(all_finite(
+          applied(built(choices[c], matrices[m]), std::vector<TestType>(matrices[m].rows, 1))));
     }
   }
 }
