@@ -10,5 +10,6 @@
 #include <sparloom/io/api/instances.hpp>
 #include <sparloom/matrix/api/instances.hpp>
 #include <sparloom/pc/api/direct.hpp>
+#include <sparloom/pc/api/coupled_instances.hpp>
 #include <sparloom/pc/api/ilu_instances.hpp>
 #include <sparloom/pc/api/instances.hpp>

@@ -1,0 +1,106 @@
+#pragma once
+
+// Choosing the preconditioner of one block by trying it.
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <string>
+#include <utility>
+
+#include <sparloom/amg/amg.hpp>
+#include <sparloom/pc/api/amg.hpp>
+#include <sparloom/pc/api/relaxation.hpp>
+#include <sparloom/pc/blocks/vector_space.hpp>
+#include <sparloom/pc/ilu.hpp>
+#include <sparloom/solve/gmres.hpp>
+#include <sparloom/solve/polynomial.hpp>
+
+namespace sparloom::detail {
+
+template <Scalar T>
+struct named_operator {
+  any_operator<T> op;
+  std::string name;
+};
+
+/// Collective. The factor by which each of so many steps of GMRES shrinks the residual of A x = b.
+template <Scalar T>
+double gmres_rate(const any_operator<T>& a, const any_operator<T>& m, const buffer<T>& b,
+                  int steps) {
+  solve_options options;
+  options.rtol = 1e-5;
+  options.max_iterations = options.restart = steps;
+  std::vector<T> x(b.size());
+  const solve_result result = gmres(a, b, x, m, options);
+  if (!is_finite(result.relative_residual)) return 1;
+  return std::pow(result.relative_residual, 1.0 / std::max(result.iterations, 1));
+}
+
+/// Collective. The factor by which the last of four steps x += M (b − A x) shrinks the residual.
+template <Scalar T>
+double contraction(const setup_matrix<T>& a, const any_operator<T>& m) {
+  const vector_space<T> space(a);
+  const any_operator<T> product = a.matrix();
+  buffer<T> r = applied(product, space.of([&](local_index i) { return space.random(i); }));
+  const auto norm = [&] { return std::sqrt(std::abs(space.dot(r, r))); };
+  const double start = norm();
+  double before = start;
+  for (int step = 0; step < 4; ++step) {
+    before = norm();
+    space.update(-1, applied(product, applied(m, r)), 1, r);
+  }
+  const double after = norm();
+  if (!is_finite(after)) return std::numeric_limits<double>::max();
+  return after <= 1e-4 * start ? 0 : std::max(after / before, std::pow(after / start, 0.25));
+}
+
+/// Collective. Whether a fifth of the rows nearly sum to zero, as none of a mass matrix do.
+template <Scalar T>
+bool has_zero_row_sums(const setup_matrix<T>& a) {
+  const double rows = vector_space(a).sum([&, l1 = a.l1_norms()](local_index i) {
+    const auto values = a.row(i).values;
+    return std::abs(std::accumulate(values.begin(), values.end(), T{})) < 0.01 * l1[i] ? 1 : 0;
+  });
+  return 5 * rows > static_cast<double>(a.rows());
+}
+
+/// Collective. AMG, unless convection or the like makes its cycle diverge.
+template <Scalar T>
+named_operator<T> multigrid_or_ilu(const setup_matrix<T>& a, const setup_context<T>& context) {
+  constexpr double converges = 0.9;
+  any_operator<T> cycle = pc::amg<T>{}.build(a, context);
+  if (cycle.symmetric() || contraction(a, cycle) < converges) return {cycle, "AMG"};
+  cycle = {};
+  cycle = pc::amg<T>{{.smoother = amg_smoother::l1_jacobi, .sweeps = 2}}.build(a, context);
+  if (contraction(a, cycle) < converges) return {cycle, "AMG with l1-Jacobi"};
+  return {pc::ilu{.drop_tolerance = 1e-4, .overlap = 2}.build(a), "threshold ILU"};
+}
+
+/// Collective. What `given` builds; else D⁻¹ for a diagonal matrix, a polynomial for one that is as
+/// well conditioned as a mass matrix, and multigrid for the rest.
+template <Scalar T>
+named_operator<T> block_solver(const factory<T>& given, const setup_matrix<T>& a,
+                               const setup_context<T>& context = {}) {
+  if (given) return {built(given, a, context), "the given preconditioner"};
+  const vector_space<T> space(a);
+  const double off_diagonal = space.sum([d = a.diagonal(), l1 = a.l1_norms()](local_index i) {
+    return l1[i] > std::abs(d[i]) ? 1 : 0;
+  });
+  if (off_diagonal == 0) {
+    const auto divide = [space, inverse = inverse_diagonal(a)](auto r, auto z) {
+      space.scale(inverse, r, z);
+    };
+    return {{a.team(), a.local_rows(), divide}, "division"};
+  }
+  if (!has_zero_row_sums(a)) {
+    const any_operator<T> polynomial = pc::relaxation{chebyshev{3, 0.1}}.build(a);
+    const buffer<T> b = space.of([&, d = a.diagonal()](local_index i) {
+      return std::sqrt(std::abs(d[i])) * space.random(i);
+    });
+    if (gmres_rate<T>(a.matrix(), polynomial, b, 6) < 0.35) return {polynomial, "Chebyshev"};
+  }
+  return multigrid_or_ilu(a, context);
+}
+
+}  // namespace sparloom::detail

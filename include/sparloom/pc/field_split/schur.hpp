@@ -1,0 +1,218 @@
+#pragma once
+
+// Approximate inverses of S = C − B A⁻¹ Bᵀ. With D the diagonal of A, they are made of
+//
+//     L = C − B D⁻¹ Bᵀ,   which is like a Laplacian, and
+//     M = C − diag(B D⁻¹ Bᵀ),   which is like the mass matrix over the viscosity.
+//
+// For A = σ − ν Δ the symbol of S⁻¹ is ν + σ / |ξ|², so S⁻¹ ≈ α M⁻¹ + β L⁻¹. A rough and a smooth
+// vector give α and β. Stokes flow has β ≈ 0 and Darcy flow α ≈ 0; time steps and long channels
+// need both terms.
+
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparloom/pc/blocks/block_solver.hpp>
+#include <sparloom/pc/field_split/saddle_point.hpp>
+#include <sparloom/pc/field_split/two_blocks.hpp>
+
+namespace sparloom::detail {
+
+/// Local. α X + β Y, or α X without a Y.
+template <Scalar T>
+any_operator<T> weighted_sum(const vector_space<T>& space, double alpha, const any_operator<T>& x,
+                             double beta = 0, const any_operator<T>& y = {}) {
+  auto sum = [=, other = space.zeros()](std::span<const T> r, std::span<T> z) mutable {
+    x.apply(r, z, unchecked);
+    if (y) y.apply(r, other, unchecked);
+    space.update(static_cast<real_t<T>>(beta), other, static_cast<real_t<T>>(alpha), z);
+  };
+  return {space.team(), space.size(), std::move(sum),
+          joint_traits(true, {x.traits(), y ? y.traits() : operator_traits{}})};
+}
+
+/// Its functions are collective.
+template <Scalar T>
+class schur_complement {
+ public:
+  /// Borrows `k`. `solver` is for the matrices that stand for S, and may be empty.
+  schur_complement(const two_blocks<T>& k, any_operator<T> a_inverse, factory<T> solver)
+      : k_(k), space_(k.c), a_inverse_(std::move(a_inverse)), solver_(std::move(solver)) {
+    auto product = [space = space_, a = a_inverse_, bt = k.bt.matrix(), b = k.b.matrix(),
+                    c = k.c.matrix(), f = vector_space(k.a).zeros(), u = vector_space(k.a).zeros(),
+                    g = space_.zeros()](std::span<const T> p, std::span<T> s) mutable {
+      bt.apply(p, f, unchecked);
+      a.apply(f, u, unchecked);
+      b.apply(u, g, unchecked);
+      c.apply(p, s, unchecked);
+      space.update(-1, g, 1, s);
+    };
+    s_ = {space_.team(), space_.size(), std::move(product), {.hermitian = false}};
+  }
+
+  named_operator<T> inverse(pc::schur_approximation how, const std::optional<csr_rows<T>>& given) {
+    using by = pc::schur_approximation;
+    if (how == by::exact) return exact_inverse();
+    if (how == by::given) {
+      const setup_matrix<T> like = k_.c.with_rows(given.value_or(csr_rows<T>{k_.c.rows()}));
+      return fitted(block_solver(solver_, like), rough(like), "the given matrix");
+    }
+    const setup_matrix<T> coupling = k_.b.times(k_.bt.scaled(inverse_diagonal(k_.a), {}));
+    const setup_matrix<T> m =
+        k_.c.plus(k_.c.with_rows(diagonal_rows(k_.c, coupling.diagonal())), -1);
+    m_ = block_solver(solver_, m);
+    rough_ = rough(m);
+    if (how == by::diagonal) return fitted(m_, rough_, "a diagonal");
+    const setup_matrix<T> l = k_.c.plus(coupling, -1);
+    l_ = solver_ ? block_solver(solver_, l) : multigrid_or_ilu<T>(l, {});
+    if (how == by::product) return fitted(l_, rough_, "a product");
+    if (how == by::commutator) return least_squares_commutator();
+    smooth_ = smooth(m);
+    if (how == by::blend || a_inverse_.symmetric()) return best_blend(how == by::automatic);
+    return faster_of(best_blend(true), l);
+  }
+
+  /// The sign of qᴴ S q.
+  [[nodiscard]] double sign_of(const any_operator<T>& s_inverse) const {
+    const buffer<T> q = space_.of([&](local_index i) { return space_.random(i); });
+    return std::real(space_.dot(q, applied(s_inverse, q))) < 0 ? -1 : 1;
+  }
+
+ private:
+  struct probe {
+    buffer<T> q;
+    buffer<T> s;  ///< S q
+  };
+
+  [[nodiscard]] probe probe_of(buffer<T> q) const {
+    buffer<T> s = applied(s_, q);
+    return {std::move(q), std::move(s)};
+  }
+
+  [[nodiscard]] probe rough(const setup_matrix<T>& m) const {
+    return probe_of(space_.of([&, inverse = inverse_diagonal(m)](local_index i) {
+      return std::sqrt(std::abs(inverse[i])) * space_.random(i);
+    }));
+  }
+
+  /// Two steps of inverse iteration on L q = λ diag(M) q, less the constant of an enclosed flow.
+  [[nodiscard]] probe smooth(const setup_matrix<T>& m) const {
+    const buffer<T> w = space_.of([d = m.diagonal()](local_index i) { return std::abs(d[i]); });
+    const double volume = space_.sum([&](local_index i) { return std::real(w[i]); });
+    const auto centred = [&](const buffer<T>& q) {
+      const auto mean = static_cast<T>(space_.dot(w, q) / volume);
+      return space_.of([&](local_index i) { return q[i] - mean; });
+    };
+    buffer<T> q = centred(rough_.q);
+    for (int step = 0; step < 2; ++step) {
+      space_.scale(w, q, q);
+      q = centred(applied(l_.op, q));
+    }
+    return probe_of(std::move(q));
+  }
+
+  /// sᴴ X s / sᴴ q, which is 1 if X = S⁻¹. A constant in X s does not change it.
+  [[nodiscard]] double gain(const any_operator<T>& x, const probe& p) const {
+    const double ratio = std::real(space_.dot(p.s, applied(x, p.s)) / space_.dot(p.s, p.q));
+    return is_finite(ratio) && ratio != 0 ? ratio : 1;
+  }
+
+  [[nodiscard]] named_operator<T> fitted(const named_operator<T>& x, const probe& p,
+                                         const std::string& what) const {
+    return {weighted_sum(space_, 1 / gain(x.op, p), x.op), x.name + " on " + what};
+  }
+
+  /// If `thrifty`, a term is left out where the other alone is within a factor of 2.5.
+  [[nodiscard]] named_operator<T> best_blend(bool thrifty) const {
+    const double m_rough = gain(m_.op, rough_);
+    const double m_smooth = gain(m_.op, smooth_);
+    const double enough = thrifty ? 0.4 : 1;
+    if (m_smooth / m_rough >= enough) return fitted(m_, rough_, "a diagonal");
+    const double l_rough = gain(l_.op, rough_);
+    const double l_smooth = gain(l_.op, smooth_);
+    if (l_rough / l_smooth >= enough) return fitted(l_, rough_, "a product");
+    const double determinant = m_rough * l_smooth - l_rough * m_smooth;
+    return {weighted_sum(space_, (l_smooth - l_rough) / determinant, m_.op,
+                         (m_rough - m_smooth) / determinant, l_.op),
+            m_.name + " on a diagonal plus " + l_.name + " on a product"};
+  }
+
+  /// −L⁻¹ B D⁻¹ A D⁻¹ Bᵀ L⁻¹. Half of M⁻¹ is added for the modes that only C controls.
+  [[nodiscard]] named_operator<T> least_squares_commutator() const {
+    const vector_space<T> primal(k_.a);
+    auto product = [primal, l = l_.op, a = k_.a.matrix(), bt = k_.bt.matrix(), b = k_.b.matrix(),
+                    d = inverse_diagonal(k_.a), u = primal.zeros(), f = primal.zeros(),
+                    p = space_.zeros()](std::span<const T> r, std::span<T> z) mutable {
+      l.apply(r, p, unchecked);
+      bt.apply(p, u, unchecked);
+      primal.scale(d, u, u);
+      a.apply(u, f, unchecked);
+      primal.scale(d, f, f);
+      b.apply(f, p, unchecked);
+      l.apply(p, z, unchecked);
+    };
+    const any_operator<T> commutator(space_.team(), space_.size(), std::move(product),
+                                     joint_traits(a_inverse_.symmetric(), {l_.op.traits()}));
+    const bool stabilised = space_.sum([&](local_index i) { return k_.c.l1_norms()[i]; }) > 0;
+    return {stabilised ? weighted_sum(space_, -1, commutator, 0.5 / gain(m_.op, rough_), m_.op)
+                       : weighted_sum(space_, -1, commutator),
+            l_.name + " in a least-squares commutator"};
+  }
+
+  /// `simple` or the commutator, by the digits that GMRES on S gains for each entry that it reads.
+  [[nodiscard]] named_operator<T> faster_of(named_operator<T> simple,
+                                            const setup_matrix<T>& l) const {
+    constexpr int steps = 20;
+    constexpr double fast = 0.65;
+    const double simple_rate = gmres_rate(s_, simple.op, smooth_.s, steps);
+    if (simple_rate < fast) return simple;
+    named_operator<T> commutator = least_squares_commutator();
+    const double commutator_rate = gmres_rate(s_, commutator.op, smooth_.s, steps);
+
+    const auto entries = [&](const setup_matrix<T>& x) {
+      return static_cast<double>(sum_over_ranks(space_.team(), x.local_nnz()));
+    };
+    constexpr double products_in_a_cycle = 6;
+    const double system = entries(k_.a) + 2 * entries(k_.b);
+    const double step = system + products_in_a_cycle * entries(k_.a);
+    const double longer_step = step + system + 2 * products_in_a_cycle * entries(l);
+    const bool pays = std::log(commutator_rate) / longer_step < std::log(simple_rate) / step;
+    return pays ? commutator : simple;
+  }
+
+  [[nodiscard]] named_operator<T> exact_inverse() const {
+    const global_index n = k_.c.rows();
+    if (n > most_border_rows) {
+      fail("the Schur complement has ", n, " rows, and more than ", most_border_rows,
+           " are not formed exactly");
+    }
+    csr_rows<T> rows{.cols = n, .values = std::vector<T>(n * space_.size())};
+    for (global_index j = 0; j < n; ++j) {
+      const buffer<T> column = applied(
+          s_, space_.of([&](local_index i) { return k_.c.global_column(i) == j ? T{1} : T{}; }));
+      for (local_index i = 0; i < space_.size(); ++i) rows.values[i * n + j] = column[i];
+    }
+    for (local_index i = 0; i < space_.size(); ++i) {
+      for (global_index j = 0; j < n; ++j) rows.columns.push_back(j);
+      rows.offsets.push_back((i + 1) * n);
+    }
+    const factory<T> dense = pc::amg<T>{
+        {.block_size = 1, .coarsest_rows = most_border_rows, .precision = amg_precision::full}};
+    return {built(solver_ ? solver_ : dense, k_.c.with_rows(rows)), "the exact Schur complement"};
+  }
+
+  const two_blocks<T>& k_;
+  vector_space<T> space_;
+  any_operator<T> a_inverse_;
+  factory<T> solver_;
+  any_operator<T> s_;
+  named_operator<T> m_;  ///< M⁻¹
+  named_operator<T> l_;  ///< L⁻¹
+  probe rough_;
+  probe smooth_;
+};
+
+}  // namespace sparloom::detail
