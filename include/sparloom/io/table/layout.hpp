@@ -60,8 +60,8 @@ inline char delimiter_of(std::string_view line) {
   if (cells_of(line, ';').size() > 1) return ';';
   const std::vector<std::string_view> cells = cells_of(line, ',');
   const auto is_two_numbers = [](std::string_view cell) {
-    return cell.find_first_of(" \t") != cell.npos &&
-           cell.find_first_not_of("0123456789+-.eE \t") == cell.npos;
+    return cell.find_first_of(" \t") != std::string_view::npos &&
+           cell.find_first_not_of("0123456789+-.eE \t") == std::string_view::npos;
   };
   return cells.size() > 1 && std::ranges::none_of(cells, is_two_numbers) ? ',' : ' ';
 }
@@ -97,7 +97,16 @@ inline bool is_heading(std::string_view line) {
   const std::vector<std::string_view> cells = cells_of(line, delimiter);
   const std::size_t first = empty_at_left(cells);
   if (first == 1 && counts_from_zero(cells, 1)) return true;  // pandas: ",0,1,2"
-  return first == cells.size() || !is_like_value(cells[first]);
+  if (delimiter != ' ') return std::ranges::none_of(cells, is_like_value);
+  return cells.empty() || !is_like_value(cells[0]);  // a title may have numbers among its words
+}
+
+/// Refuses a row that begins with a spreadsheet's error value, and so would pass for a comment.
+inline void refuse_error_value(std::string_view line) {
+  if (!line.starts_with('#')) return;
+  for (const std::string_view value : {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"}) {
+    if (line.starts_with(value)) fail("the value ", excerpt(value), " is not a number");
+  }
 }
 
 /// The layout of a table whose first row is `line`, below a `heading` that may be empty.
@@ -113,7 +122,8 @@ inline layout layout_of(std::string_view line, std::string_view heading) {
       std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(first), cells.end(), is_complex_cell);
   form.counts_up = counts_from_zero(cells, first);
   const bool one_name = !heading.empty() && cells_of(heading, ' ').size() == 1 && names.size() == 1;
-  if (form.delimiter == ',' && cells.size() == 2 && one_name && line.find('.') == line.npos) {
+  if (form.delimiter == ',' && cells.size() == 2 && one_name &&
+      line.find('.') == std::string_view::npos) {
     fail("there is one name above ", excerpt(line), ", so its comma may be a decimal comma; ",
          "write a decimal point, or name both columns");
   }
@@ -128,13 +138,14 @@ inline layout find_layout(line_stream& in) {
   for (int headings = 0; headings <= most_headings;) {
     const std::optional<std::string_view> line = in.line();
     if (!line) break;
-    if (!is_record(*line)) continue;
-    if (is_heading(*line)) {
-      heading = *line;
-      if (headings++ == 0) first = excerpt(*line);
-      continue;
-    }
     try {
+      refuse_error_value(*line);
+      if (!is_record(*line)) continue;
+      if (is_heading(*line)) {
+        heading = *line;
+        if (headings++ == 0) first = excerpt(*line);
+        continue;
+      }
       const layout form = layout_of(*line, heading);
       in.put_back_line();
       return form;

@@ -26,11 +26,11 @@ T value_of(std::string_view cell) {
     if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);
     cell.remove_suffix(1);
     std::size_t sign = cell.find_last_of("+-");
-    if (sign != cell.npos && sign > 0 &&
-        std::string_view("eEdD").find(cell[sign - 1]) != cell.npos) {
+    if (sign != std::string_view::npos && sign > 0 &&
+        std::string_view("eEdD").find(cell[sign - 1]) != std::string_view::npos) {
       sign = cell.find_last_of("+-", sign - 1);  // that was the exponent's
     }
-    if (sign == cell.npos || sign == 0) return {0, real_field<real_t<T>>(cell)};
+    if (sign == std::string_view::npos || sign == 0) return {0, real_field<real_t<T>>(cell)};
     return {real_field<real_t<T>>(cell.substr(0, sign)), real_field<real_t<T>>(cell.substr(sign))};
   } else {
     fail("the value ", excerpt(cell), " is complex, but real ones are needed here");
@@ -44,6 +44,7 @@ struct row {
   std::vector<T> values = std::vector<T>(form.cols);
 
   const char* read_quickly(const char* at, const char* last) {
+    refuse_error_value({at, last});
     if (form.delimiter != ' ') return nullptr;
     at = skip_blanks(at);
     for (std::size_t j = 0; j < form.cols && at != nullptr; ++j) {
@@ -60,7 +61,7 @@ struct row {
     if (cells.size() != first + form.cols || empty_at_left(cells) < form.indent) {
       fail("the first row has ", form.cols, form.cols == 1 ? " column" : " columns",
            ", but this one is ", excerpt(line),
-           form.delimiter == ',' && line.find('.') == line.npos
+           form.delimiter == ',' && line.find('.') == std::string_view::npos
                ? "; if the commas are decimal commas or group digits, write plain numbers"
                : "; a file without a Matrix Market banner is a table, with rows of one length");
     }
@@ -77,7 +78,7 @@ struct row {
       fail("the comma before ", excerpt(cell), " looks like a decimal comma or groups digits; ",
            "write a decimal point, and do not group digits");
     }
-    if (form.delimiter != ';' || cell.find('.') != cell.npos) return value_of<T>(cell);
+    if (form.delimiter != ';' || cell.find('.') != std::string_view::npos) return value_of<T>(cell);
     std::string pointed(cell);  // spreadsheets use semicolons where the comma is decimal
     if (std::ranges::count(pointed, ',') == 1) std::ranges::replace(pointed, ',', '.');
     return value_of<T>(pointed);

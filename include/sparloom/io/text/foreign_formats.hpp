@@ -21,7 +21,9 @@ inline bool is_harwell_boeing(std::string_view head) {
   take_line(head);
   const std::vector<std::string_view> sizes = split(take_line(head), is_separator);
   const std::vector<std::string_view> formats = split(take_line(head), is_separator);
-  const auto among = [](char c, std::string_view set) { return set.find(c) != set.npos; };
+  const auto among = [](char c, std::string_view set) {
+    return set.find(c) != std::string_view::npos;
+  };
   return sizes.size() >= 4 && sizes[0].size() == 3 && among(sizes[0][0], "RCPIQrcpiq") &&
          among(sizes[0][1], "SUHZRsuhzr") && among(sizes[0][2], "AEae") && !formats.empty() &&
          formats[0].starts_with('(');
@@ -70,7 +72,7 @@ inline std::string_view foreign_format(std::string_view head) {
   }
   if (head.starts_with("PK\3\4")) {
     const auto names = [&](std::string_view part) {
-      return head.substr(0, 256).find(part) != head.npos;
+      return head.substr(0, 256).find(part) != std::string_view::npos;
     };
     if (names(".npy")) {
       return "this is a NumPy .npz file; convert it in Python with scipy.io.mmwrite('out.mtx', "
