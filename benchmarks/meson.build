@@ -36,7 +36,7 @@ workers = {
     ),
   },
   'hypre': {'sources': files('libraries/hypre.cpp'), 'needs': hypre_dep, 'flags': hypre_flags},
-  'petsc': {'sources': files('libraries/petsc.cpp'), 'needs': petsc_dep},
+  'petsc': {'sources': files('jobs/petsc_system.cpp', 'libraries/petsc.cpp'), 'needs': petsc_dep},
   'scalapack': {
     'sources': files('jobs/gemm.cpp', 'libraries/scalapack.cpp'),
     'needs': dependency('scalapack-openmpi', required: false),
@@ -80,4 +80,4 @@ if simgrid_dep.found()
     )
   endforeach
 endif
-alias_target('benchmarks', built)
+alias_target('benchmarks', built, have_program ? program : [])

@@ -17,7 +17,7 @@ from .results import Results
 from .session import Session
 
 COMMANDS = {path.stem: importlib.import_module(f"driver.commands.{path.stem}")
-            for path in sorted(Path(__file__).with_name("commands").glob("*.py"))}
+            for path in sorted(Path(__file__).with_name("commands").glob("[!_]*.py"))}
 QUICK = {"spmv": ["jumps:160", "nas:B"], "solve": ["poisson7:100"]}
 
 

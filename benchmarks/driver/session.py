@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
@@ -55,6 +56,9 @@ class Contender:
     threads: int = 1
     options: dict = field(default_factory=dict)
     hosts: int = 1  # above 1, the ranks are spread over emulated hosts
+    program: str = ""  # in the build folder, in place of the worker
+    run: Callable | None = None  # from the launcher, its environment and the program to the figures
+    timeout: float | None = None  # in place of the command line's
 
     def process(self):
         return self.library, self.ranks, self.threads, self.hosts
@@ -65,7 +69,7 @@ class Session:
 
     def __init__(self, benchmark, problems, options, results):
         self.cores = options.cores
-        self.output = options.output
+        self.build, self.output = options.build, options.output
         self._benchmark, self._problems = benchmark, problems
         self._options, self._results = options, results
 
@@ -96,6 +100,8 @@ class Session:
                     self._record(job, problem, contender, figures)
 
     def _worker(self, contender):
+        if contender.program:
+            return self.build.resolve() / contender.program
         suffix = ".so" if contender.library in SIMULATIONS else ""
         return self._options.build.resolve() / "benchmarks" / f"bench-{contender.library}{suffix}"
 
@@ -128,7 +134,7 @@ class Session:
         if has_osc_pt2pt():
             env["OMPI_MCA_osc"] = "sm,pt2pt"
         command = ["mpirun", "-n", str(contender.ranks), "--oversubscribe",
-                   "--timeout", str(round(self._options.timeout))]
+                   "--timeout", str(round(contender.timeout or self._options.timeout))]
         if contender.ranks * contender.threads > len(os.sched_getaffinity(0)):
             env.update(OMPI_MCA_mpi_yield_when_idle="1", OMP_WAIT_POLICY="passive")
         elif contender.threads == 1:
@@ -139,6 +145,8 @@ class Session:
 
     def _run(self, job, group, request):
         command, env = self._launcher(group[0])
+        if group[0].run:
+            return [group[0].run(command, env, self._worker(group[0]))]
         request["contenders"] = [contender.options for contender in group]
         compact = json.dumps(request, separators=(",", ":"))  # smpirun splits arguments at spaces
         done = subprocess.run([*command, self._worker(group[0]), job, compact], env=env,
