@@ -45,7 +45,7 @@ def nonsingular() -> list[str]:
     if not (folder := shared_folder("matrices")):
         return []
     facts = json.loads((folder / "reference.json").read_text("utf-8"))
-    return [str(folder / name) for name in facts if facts[name]["class"] in NONSINGULAR]
+    return [str(folder / name) for name in facts if ".mtx" in name and facts[name]["class"] in NONSINGULAR]
 
 
 def generated(problem: str, build: Path) -> System | None:

@@ -78,12 +78,11 @@ TEST_CASE("without MUMPS, the direct solver says how to get it") {
 TEMPLATE_TEST_CASE("the direct solver inverts each kind of matrix", "", float, double, complex,
                    std::complex<float>) {
   SKIP_UNLESS(built_with_mumps);
-  using T = TestType;
-  const double tolerance = 100 * std::numeric_limits<sl::real_t<T>>::epsilon();
-  T link = -1;
-  if constexpr (sl::detail::is_complex<T>) link = T(-1, 1);
-  for (const T above : {link, sl::detail::conjugate(link), T(2)}) {
-    const auto whole = test::tridiagonal<T>(200, link, 5, above);
+  const double tolerance = 100 * std::numeric_limits<sl::real_t<TestType>>::epsilon();
+  TestType link = -1;
+  if constexpr (sl::detail::is_complex<TestType>) link = TestType(-1, 1);
+  for (const TestType above : {link, sl::detail::conjugate(link), TestType(2)}) {
+    const auto whole = test::tridiagonal<TestType>(200, link, 5, above);
     const auto a = set_up(whole);
     const auto m = sl::pc::direct{}.build(a);
     CHECK(m.traits().hermitian == (above == sl::detail::conjugate(link)));
@@ -126,6 +125,21 @@ TEST_CASE("the direct solver gives a bounded solution of a singular system") {
   const auto zero = set_up(test::whole_matrix<double>{5, 5});
   const std::vector<double> zeros(5);
   CHECK(applied(sl::pc::direct{}.build(zero), zero, zeros) == zeros);
+}
+
+TEST_CASE("the direct solver finds the null pivot of a Neumann problem") {
+  SKIP_UNLESS(built_with_mumps);
+  auto whole = cube(20, 0);
+  std::vector<double> degrees(whole.rows);
+  for (auto& [i, j, value] : whole.entries) {
+    value *= 1 + 0.1 * static_cast<double>((i + j) % 7);
+    degrees[i] -= value;
+  }
+  for (auto& [i, j, value] : whole.entries) value += i == j ? degrees[i] : 0;
+  const auto a = set_up(whole);
+  const auto m = sl::pc::direct{}.build(a);
+  CHECK(residual(whole, m, a) < 1e-12);
+  CHECK(std::abs(applied(m, a, std::vector<double>(whole.rows, 1)).front()) < 1e6);
 }
 
 TEST_CASE("the analysis counts the work before any is done") {

@@ -106,8 +106,8 @@ class mumps_factorisation final : public factorisation<W> {
     return true;
   }
 
-  std::span<const W> solve(std::span<const W> b) override {
-    mumps_.id.rhs_loc = pointer_to(const_cast<W*>(b.data()));  // which MUMPS only reads
+  std::span<const W> solve(std::span<W> b) override {
+    mumps_.id.rhs_loc = pointer_to(b.data());
     mumps_.run(mumps_job::solve);
     mumps_.check("solve with the factors");
     return {x_.data(), pivots_};

@@ -64,8 +64,8 @@ class factorisation {
   /// Factors within `bytes` over all ranks, or returns false. Each call replaces the one before.
   virtual bool factor(double bytes, pivoting pivots) = 0;
 
-  /// Solves for the owned entries of `b`. The result is borrowed until the next call.
-  virtual std::span<const W> solve(std::span<const W> b) = 0;
+  /// Only reads `b`, the owned entries. The result is borrowed until the next call.
+  virtual std::span<const W> solve(std::span<W> b) = 0;
 
   /// The rows, from 1, whose entries `solve` has returned on this rank. Local. Only `factor`
   /// changes them.
