@@ -130,8 +130,8 @@ foreach name, scalar : scalars
 endforeach
 mumps_compiled_dep = mumps_dep  # for a target that links `archives`
 if have_mumps
-  source = configure_file(input: 'include/sparloom/instantiate/part.cpp.in', output: 'mumps.cpp',
-    configuration: {'part': 'mumps', 'PART': 'MUMPS', 'scalar': ''})
+  source = configure_file(input: generated_source, output: 'mumps.cpp',
+    configuration: {'lines': '#include <sparloom/instantiate/mumps.hpp>\nSPARLOOM_INSTANTIATE_MUMPS()'})
   archive = static_library('sparloom_mumps', source, dependencies: [sparloom_mpi_dep, mumps_dep],
     override_options: ['optimization=2', 'cpp_std=c++20'], pic: true, build_by_default: false)
   mumps_compiled_dep = declare_dependency(link_with: archive, dependencies: mumps_dep)
