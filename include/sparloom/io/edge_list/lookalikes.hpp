@@ -16,8 +16,8 @@ namespace sparloom::detail::edges {
 /// The first line of numbers in a file whose heading does not name the source and the target.
 struct first_line {
   std::int64_t number = 0;
-  global_index fields = 0;    ///< without a data frame's row numbers
-  triplet<double> numbers{};  ///< the first three; `value` is −1 if there is no third
+  global_index fields = 0;    ///< without a data frame's row numbers; 0 unless all are numbers
+  triplet<double> numbers{};  ///< the first two and the last
 };
 
 /// Collective. `others` is this rank's share of the edges after the `first`.

@@ -85,11 +85,14 @@ struct head {
 /// The numbers of the `first` edge, which has the `cells`, as a size line would have them.
 inline first_line as_sizes(const record& first, const std::vector<std::string_view>& cells,
                            std::int64_t number) {
-  double third = -1;
-  if (cells.size() == 3) std::from_chars(cells[2].data(), cells[2].data() + cells[2].size(), third);
+  double last = 0;
+  for (const std::string_view cell : cells) {
+    const char* end = cell.data() + cell.size();
+    if (std::from_chars(cell.data(), end, last).ptr != end) return {};  // a date or a label
+  }
   return {number,
           static_cast<global_index>(first.fields - first.order.source),
-          {first.edge.row, first.edge.column, third}};
+          {first.edge.row, first.edge.column, last}};
 }
 
 /// Reads up to the first edge, which a few headings may precede.
