@@ -67,6 +67,7 @@ endif
 product_parts = ['storage', 'matrix', 'sweeps']  # what a single-precision cycle needs of its scalar
 other_parts = [
   'coupled',
+  'automatic',
   'registry',
   'amg',
   'coarsenings',

@@ -1,9 +1,9 @@
 # The program `sparloom`. With -Dunity=on each half of this list is compiled as one file, so sources
 # that instantiate the same templates are listed together.
 program_sources = files(
-  'sparloom/commands/multigrid_complex.cpp',
-  'sparloom/commands/multigrid_real.cpp',
   'sparloom/commands/method.cpp',
+  'sparloom/input/hints.cpp',
+  'sparloom/report/outcome.cpp',
   'sparloom/report/charts.cpp',
   'sparloom/report/diagnosis.cpp',
   'sparloom/report/html.cpp',
@@ -40,6 +40,7 @@ examples = files(
   'elasticity.cpp',
   'finite_elements.cpp',
   'own_policies.cpp',
+  'own_preconditioner.cpp',
   'own_transport.cpp',
   'time_stepping.cpp',
 )

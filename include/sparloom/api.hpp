@@ -5,7 +5,7 @@
 
 #include <sparloom/core/index.hpp>  // first, because it asks for C++20
 
-#include <sparloom/amg/api/instances.hpp>
+#include <sparloom/automatic/api/instances.hpp>
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/io/api/instances.hpp>
 #include <sparloom/matrix/api/instances.hpp>

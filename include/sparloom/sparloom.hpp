@@ -6,6 +6,7 @@
 #include <sparloom/core/index.hpp>  // first, because it asks for C++20
 
 #include <sparloom/amg/amg.hpp>
+#include <sparloom/automatic/solve.hpp>
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/io/matrix_market.hpp>

@@ -6,6 +6,7 @@
 #include "../input/matrix_source.hpp"
 #include "../input/tables.hpp"
 #include "../report/diagnosis.hpp"
+#include "../report/outcome.hpp"
 
 namespace program {
 namespace {
@@ -40,6 +41,8 @@ exit_status describe(context& run, matrix_source& source) {
   run.end_stage("setup");
   run.report_traffic(a.matrix.traffic());
   report_diagnosis(run, a.matrix);
+  if (a.matrix.row_owners() == a.matrix.column_owners())
+    report_plan(run, sl::solver<T>(a.matrix).report());
   return exit_status::done;
 }
 

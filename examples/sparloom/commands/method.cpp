@@ -2,241 +2,173 @@
 
 #include <fmt/format.h>
 
-#include <sparloom/amg/adaptive.hpp>
-#include <sparloom/core/names.hpp>
-#include <sparloom/solve/bicgstab.hpp>
-#include <sparloom/solve/cg.hpp>
-#include <sparloom/solve/gauss_seidel.hpp>
-#include <sparloom/solve/gmres.hpp>
-#include <sparloom/solve/hermitian.hpp>
-#include <sparloom/solve/pipelined_cg.hpp>
-#include <sparloom/solve/polynomial.hpp>
-#include <sparloom/solve/richardson.hpp>
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <sparloom/runtime/options.hpp>
 
 #include "../report/diagnosis.hpp"
 #include "../report/levels.hpp"
-#include "multigrid.hpp"
+#include "../report/outcome.hpp"
 
 namespace program {
 namespace {
 
+std::optional<sl::krylov_method> method_named(std::string_view name) {
+  using enum sl::krylov_method;
+  return sl::choose<std::optional<sl::krylov_method>>(name,
+                                                      {{"automatic", std::nullopt},
+                                                       {"cg", cg},
+                                                       {"flexible-cg", flexible_cg},
+                                                       {"single-reduction-cg", single_reduction_cg},
+                                                       {"pipelined-cg", pipelined_cg},
+                                                       {"minres", minres},
+                                                       {"gmres", gmres},
+                                                       {"bicgstab", bicgstab},
+                                                       {"richardson", richardson}},
+                                                      "solver");
+}
+
+/// Local. Sets the preconditioner that `--preconditioner` or `pc.type` names, if either does.
 template <sl::Scalar T>
-using solver = sl::solve_result (*)(const sl::basic_matrix<T>&, const std::vector<T>&,
-                                    std::vector<T>&, const preconditioner<T>&,
-                                    const sl::solve_options&);
-
-template <sl::Scalar T, const auto& Solver>
-sl::solve_result call(const sl::basic_matrix<T>& a, const std::vector<T>& b, std::vector<T>& x,
-                      const preconditioner<T>& m, const sl::solve_options& options) {
-  return m.apply ? Solver(a, b, x, m, options) : Solver(a, b, x, options);
+void name_preconditioner(const method& how, sl::solver_options<T>& options) {
+  sl::option_tree tree;
+  if (how.preconditioner != "automatic") tree.set("pc.type=" + how.preconditioner);
+  if (how.amg.sweeps) {
+    if (how.preconditioner == "chebyshev") tree.set(fmt::format("pc.degree={}", *how.amg.sweeps));
+    if (how.preconditioner.ends_with("jacobi") || how.preconditioner == "gauss-seidel")
+      tree.set(fmt::format("pc.sweeps={}", *how.amg.sweeps));
+  }
+  for (const std::string& setting : how.nested) tree.set(setting);
+  const sl::option_tree pc = tree.subtree("pc");
+  if (pc.empty()) return;
+  auto types = sl::registry<T>::standard();
+  if (how.preconditioner != "automatic") types.require_type(how.preconditioner, "preconditioner");
+  options.preconditioner = types.make(pc);
+  options.preconditioner_name = pc.take("type").value_or("");
+  if (options.preconditioner_name != "amg") return;
+  sl::pc::amg<T> outermost{options.amg, types.nested(pc, "smoother"), types.nested(pc, "coarse")};
+  pc.read(outermost);
+  options.preconditioner = outermost;
 }
 
 template <sl::Scalar T>
-solver<T> solver_named(std::string_view name) {
-  return sl::detail::named<solver<T>>(name,
-                                      {{"automatic", nullptr},
-                                       {"cg", call<T, sl::cg>},
-                                       {"flexible-cg", call<T, sl::flexible_cg>},
-                                       {"single-reduction-cg", call<T, sl::single_reduction_cg>},
-                                       {"pipelined-cg", call<T, sl::pipelined_cg>},
-                                       {"gmres", call<T, sl::gmres>},
-                                       {"bicgstab", call<T, sl::bicgstab>},
-                                       {"richardson", call<T, sl::richardson>}},
-                                      "solver");
-}
-
-bool rules_out_cg(sl::status s) {
-  return s == sl::status::indefinite_matrix || s == sl::status::indefinite_preconditioner ||
-         s == sl::status::nonhermitian_matrix || s == sl::status::nonhermitian_preconditioner;
-}
-
-/// What the library's explanation comes to on the command line.
-std::string advice(sl::status s, const method& how) {
-  if (rules_out_cg(s)) return "Use --solver gmres.";
-  if (s == sl::status::inconsistent)
-    return "--write-unconverged writes the least-squares solution.";
-  if (s == sl::status::stopped) return "Leave out fixed_steps to iterate until --rtol is met.";
-  if (s == sl::status::non_finite) {
-    return how.preconditioner == "none"
-               ? "The input is finite, so a product overflowed. Scale the system."
-               : "The input is finite, so the preconditioner probably overflowed. Try "
-                 "--preconditioner l1-jacobi or none. Some matrices need a direct solver.";
+sl::solver<T> solver_for(const method& how, context& run, const sl::basic_matrix<T>& a,
+                         sl::setup_context<T> known) {
+  sl::solver_options<T> options{.method = method_named(how.solver),
+                                .context = std::move(known),
+                                .amg = how.amg,
+                                .direct = !how.no_direct,
+                                .find_nullspace = how.nullspace == "automatic"};
+  if (how.adaptive) options.adaptive = how.limits;
+  options.progress = [&run](std::string_view name) {
+    run.progress.show(fmt::format("setup: {}", name));
+  };
+  options.amg.progress = [&run](int level, sl::global_index rows) {
+    run.progress.show(fmt::format("setup: AMG level {}, {}", level, counted(rows, "row")));
+  };
+  options.amg.profile = run.options.phases;
+  name_preconditioner(how, options);
+  sl::solver<T> made(a, options);
+  constexpr double bearable = 1e-6;
+  const bool needs_symmetry =
+      how.solver == "minres" || (how.solver.ends_with("cg") && how.solver != "flexible-cg");
+  if (needs_symmetry && made.report().asymmetry >= bearable) {
+    fail("--solver ", how.solver,
+         " needs a symmetric (Hermitian) matrix, and this one differs from its transpose by ",
+         fmt::format("{:.1e}", made.report().asymmetry),
+         " of its size; use --solver gmres or --solver bicgstab, or insist with --solver "
+         "flexible-cg");
   }
-  std::string tries =
-      s == sl::status::iteration_limit ? "Try a higher --max-iterations" : "Try a larger --rtol";
-  if (how.solver == "gmres")
-    tries += fmt::format(", a longer restart (--set restart={})",
-                         std::min(20 * how.solve.restart, 10000));
-  if (how.solver == "bicgstab" || how.solver == "richardson") tries += ", --solver gmres";
-  if (how.amg.sparsify != sl::amg_sparsify::none && !how.adaptive)
-    tries += ", smaller drop_tolerances";
-  if (how.solver.ends_with("cg") && how.preconditioner == "amg") {
-    return tries + ", --set sweeps=6, or for elasticity --coordinates or --modes.";
-  }
-  return tries + ", or another --preconditioner. Some matrices need a direct solver.";
+  return made;
 }
 
-/// One solve, from the choices that are left open to the report. Everything is collective.
+/// Local. The first failure stands for all columns, or else the last solve.
+void merge(std::optional<sl::solve_report>& all, sl::solve_report next) {
+  if (!all) {
+    all = std::move(next);
+    return;
+  }
+  const bool keeps = !all->succeeded() || (!all->converged() && next.converged());
+  sl::solve_report both = keeps ? *all : next;
+  both.iterations = all->iterations + next.iterations;
+  both.restorations = all->restorations + next.restorations;
+  both.setup_seconds = all->setup_seconds + next.setup_seconds;
+  both.relative_residual = std::max(all->relative_residual, next.relative_residual);
+  both.profile = next.profile;
+  both.attempts = all->attempts;
+  sl::solve_attempt& resumed = next.attempts.front();
+  resumed.iterations += both.attempts.back().iterations;
+  resumed.seconds += both.attempts.back().seconds;
+  both.attempts.pop_back();
+  both.attempts.insert(both.attempts.end(), next.attempts.begin(), next.attempts.end());
+  all = std::move(both);
+}
+
 template <sl::Scalar T>
-class attempt {
- public:
-  attempt(method how, context& run, const sl::basic_matrix<T>& a)
-      : how_(std::move(how)), automatic_(how_.solver == "automatic"), run_(run), a_(a) {
-    if (how_.solver.ends_with("cg") && !sl::is_hermitian(a)) {
-      fail("--solver ", how_.solver, " needs a symmetric (Hermitian) matrix, and this one is not; ",
-           "use --solver gmres or --solver bicgstab");
-    }
-    if (how_.nullspace == "automatic") how_.solve.nullspace = nullspace_of(a);
-    if (how_.preconditioner == "automatic" || how_.preconditioner == "amg") prepare_multigrid();
-    if (how_.preconditioner != "amg") prepare_one_level();
-    if (how_.solver == "automatic") how_.solver = sl::is_hermitian(a) ? "cg" : "gmres";
-  }
-
-  sl::solve_result solve(const std::vector<T>& b, std::vector<T>& x) {
-    run_.progress.show("solving");
-    const sl::solve_result first = iterate(b, x, 0);
-    if (!automatic_ || how_.solver != "cg" || !rules_out_cg(first.status)) return first;
-    notes_.push_back(fmt::format("CG stopped with {} after {}, so GMRES went on from there.",
-                                 to_string(first.status), counted(first.iterations, "iteration")));
-    how_.solver = "gmres";
-    return iterate(b, x, first.iterations);
-  }
-
-  void report(const sl::solve_result& result) const {
-    if (amg_) report_hierarchy(run_, amg_->report());
-    if (amg_ && how_.amg.profile) report_profile(run_, amg_->profile());
-    if (how_.adaptive) {
-      run_.out.set("restarts", restarts_);
-      run_.out.say("Adaptive", counted(restarts_, "restart") + " with entries restored");
-    }
-    const sl::global_index floating = how_.solve.nullspace.dimension();
-    run_.out.set("solver", how_.solver);
-    run_.out.set("preconditioner", how_.preconditioner);
-    run_.out.set("nullspace_dimension", floating);
-    run_.out.set("notes", notes_);
-    run_.out.set("status", std::string(to_string(result.status)));
-    run_.out.set("iterations", result.iterations);
-    run_.out.set("relative_residual", result.relative_residual);
-    if (floating > 0) {
-      run_.out.say("Nullspace", counted(floating, "floating component") + ", so x is not unique");
-    }
-    for (const std::string& note : notes_) run_.out.explain("Note", note);
-    run_.out.say("Solver", fmt::format("{}, preconditioner {}", how_.solver, how_.preconditioner));
-    run_.out.say("Status",
-                 fmt::format("{}{} after {}, true relative residual {:.2e}",
-                             result.converged() ? "" : "NOT converged: ", to_string(result.status),
-                             counted(result.iterations, "iteration"), result.relative_residual));
-    if (result.converged()) return;
-    run_.out.set("reason", std::string(explain(result.status)));
-    run_.out.set("advice", advice(result.status, how_));
-    run_.out.explain("Reason", explain(result.status));
-    run_.out.explain("Advice", advice(result.status, how_));
-    report_diagnosis(run_, a_);
-  }
-
- private:
-  void prepare_multigrid() {
-    how_.amg.progress = [this](int level, sl::global_index rows) {
-      run_.progress.show(fmt::format("setup: AMG level {}, {}", level, counted(rows, "row")));
-    };
-    how_.amg.profile = run_.options.phases;
-    try {
-      amg_ = build_multigrid(a_, how_.amg);
-    } catch (const sl::error&) {
-      if (how_.preconditioner == "amg" || !has_zero_diagonal(a_)) throw;
-      notes_.emplace_back(
-          "AMG cannot work with zeros on the diagonal, so there is no preconditioner.");
-      how_.preconditioner = "none";
-      if (automatic_) avoid_restarts();
-      return;
-    }
-    how_.preconditioner = "amg";
-    if (automatic_) how_.solver = amg_->hermitian ? "cg" : "gmres";
-    m_ = amg_->cycle;
-  }
-
-  /// Unrestarted GMRES ends within as many steps as there are rows, which a small system can
-  /// afford.
-  void avoid_restarts() {
-    constexpr int affordable = 1000;
-    int& restart = how_.solve.restart;
-    if (a_.rows() <= affordable && restart == sl::solve_options{}.restart) {
-      restart = std::max(restart, static_cast<int>(a_.rows()));
-    }
-  }
-
-  void prepare_one_level() {
-    const auto active = static_cast<int>(sl::detail::sum_all(run_.team, a_.local_rows() > 0));
-    set_levels(run_, {{a_.rows(), a_.nnz(), active, a_.traffic()}});
-    const auto relax = [&](const auto& smoother) { m_ = erased<T>(sl::relaxation(a_, smoother)); };
-    const std::string& name = how_.preconditioner;
-    const int sweeps = how_.amg.sweeps.value_or(1);
-    if (name == "jacobi") relax(sl::jacobi{.sweeps = sweeps});
-    if (name == "l1-jacobi") relax(sl::l1_jacobi{.sweeps = sweeps});
-    if (name == "gauss-seidel") relax(sl::gauss_seidel{.sweeps = sweeps});
-    if (name == "chebyshev") relax(sl::chebyshev{.degree = how_.amg.sweeps.value_or(2)});
-  }
-
-  /// Goes on after the iterations that are `done`.
-  sl::solve_result iterate(const std::vector<T>& b, std::vector<T>& x, int done) {
-    sl::solve_options options = how_.solve;
-    options.max_iterations -= done;
-    options.monitor = [this, done](const sl::iteration& now) {
-      if (how_.solve.monitor) how_.solve.monitor({done + now.number, now.relative_residual});
-      if (!run_.progress.due()) return;
-      run_.progress.show(fmt::format("solving: iteration {}, residual {:.1e}", done + now.number,
-                                     now.relative_residual));
-    };
-    int runs = 0;
-    const auto solve = [&](const sl::solve_options& with) {
-      ++runs;
-      return solver_named<T>(how_.solver)(a_, b, x, m_, with);
-    };
-    sl::solve_result result = how_.adaptive && amg_
-                                  ? sl::detail::adapt(run_.team, *amg_, solve, options, how_.limits)
-                                  : solve(options);
-    restarts_ += runs - 1;
-    result.iterations += done;
-    return result;
-  }
-
-  method how_;
-  bool automatic_;  // whether the solver is ours to choose
-  context& run_;
-  sl::basic_matrix<T> a_;
-  std::optional<multigrid<T>> amg_;
-  preconditioner<T> m_;
-  int restarts_ = 0;
-  std::vector<std::string> notes_;
-};
+void report_levels(context& run, const sl::basic_matrix<T>& a, const sl::solve_report& result) {
+  if (result.amg) report_hierarchy(run, *result.amg);
+  if (result.profile) report_profile(run, *result.profile);
+  if (result.amg) return;
+  const auto active = static_cast<int>(sl::sum_over_ranks(run.team, a.local_rows() > 0));
+  set_levels(run, {{a.rows(), a.nnz(), active, a.traffic()}});
+}
 
 }  // namespace
 
 void check_names(const method& how) {
-  solver_named<double>(how.solver);
-  sl::detail::position_of(
-      how.preconditioner,
-      {"automatic", "amg", "jacobi", "l1-jacobi", "chebyshev", "gauss-seidel", "none"},
-      "preconditioner");
-  sl::detail::position_of(how.nullspace, {"automatic", "none"}, "nullspace");
+  method_named(how.solver);
+  sl::solver_options<double> options;
+  name_preconditioner(how, options);
+  sl::choose<bool>(how.nullspace, {{"automatic", true}, {"none", false}}, "nullspace");
 }
 
 template <sl::Scalar T>
-sl::solve_result solve_by(method how, context& run, const sl::basic_matrix<T>& a,
-                          const std::vector<T>& b, std::vector<T>& x) {
-  attempt<T> prepared(std::move(how), run, a);
-  run.end_stage("setup");
+bool solve_by(method how, context& run, const sl::basic_matrix<T>& a, sl::setup_context<T> known,
+              const sl::dense_rows<T>& b, sl::dense_rows<T>& x) {
+  const double composing = run.lap();
+  sl::solver<T> solver = solver_for(how, run, a, std::move(known));
+  sl::solve_options options = how.solve;
+  std::optional<sl::solve_report> result;
+  options.monitor = [&](const sl::iteration& now) {
+    const int number = now.number + (result ? result->iterations : 0);
+    if (how.solve.monitor) how.solve.monitor({number, now.relative_residual});
+    if (run.progress.due())
+      run.progress.show(
+          fmt::format("solving: iteration {}, residual {:.1e}", number, now.relative_residual));
+  };
   a.time_phases(run.options.phases);
-  const sl::solve_result result = prepared.solve(b, x);
-  run.end_stage("solve");
+  if (b.cols == 1) result = solver.solve(b.values, x.values, options);
+  for (sl::local_index c = 0; b.cols > 1 && c < b.cols; ++c) {
+    std::vector<T> one_b = a.make_vector();
+    std::vector<T> one_x = a.make_vector();
+    for (std::size_t i = 0; i < one_b.size(); ++i) {
+      one_b[i] = b.values[i * b.cols + c];
+      one_x[i] = x.values[i * b.cols + c];
+    }
+    merge(result, solver.solve(one_b, one_x, options));
+    for (std::size_t i = 0; i < one_x.size(); ++i) x.values[i * b.cols + c] = one_x[i];
+  }
+  const double both = run.lap();
+  const double setting_up = std::min(both, sl::max_over_ranks(run.team, result->setup_seconds));
+  run.report_stage("setup", composing + setting_up);
+  run.report_stage("solve", both - setting_up);
   run.report_phases(a.phase_times());
-  prepared.report(result);
-  return result;
+  report_levels(run, a, *result);
+  if (how.adaptive) {
+    run.out.set("restarts", result->restorations);
+    run.out.say("Adaptive", counted(result->restorations, "restart") + " with entries restored");
+  }
+  report_outcome(run, *result);
+  if (!result->succeeded()) report_diagnosis(run, a);
+  return result->succeeded();
 }
 
-template sl::solve_result solve_by(method, context&, const sl::basic_matrix<double>&,
-                                   const std::vector<double>&, std::vector<double>&);
-template sl::solve_result solve_by(method, context&, const sl::basic_matrix<complex>&,
-                                   const std::vector<complex>&, std::vector<complex>&);
+template bool solve_by(method, context&, const sl::basic_matrix<double>&, sl::setup_context<double>,
+                       const sl::dense_rows<double>&, sl::dense_rows<double>&);
+template bool solve_by(method, context&, const sl::basic_matrix<complex>&,
+                       sl::setup_context<complex>, const sl::dense_rows<complex>&,
+                       sl::dense_rows<complex>&);
 
 }  // namespace program

@@ -7,9 +7,8 @@
 #include <sparloom/runtime/options.hpp>
 
 #include "../input/composed.hpp"
-#include "../input/matrix_source.hpp"
+#include "../input/hints.hpp"
 #include "../input/tables.hpp"
-#include "../report/diagnosis.hpp"
 #include "../report/solve_page.hpp"
 #include "method.hpp"
 
@@ -22,9 +21,9 @@ struct solve_arguments {
   maybe_text x0;
   maybe_text out;
   maybe_text page;
-  maybe_text coordinates;
-  maybe_text modes;
+  hint_files about;
   maybe_text rtol;
+  maybe_text atol;
   maybe_text max_iterations;
   maybe_text block_size;
   maybe_text sparsify;
@@ -36,15 +35,17 @@ struct solve_arguments {
 /// Local.
 method method_of(const solve_arguments& given) {
   method how = given.how;
-  check_names(how);
   const auto set = [&](const std::string& text) {
+    if (text.starts_with("pc.")) return how.nested.push_back(text);
     sl::set_option(text, how.solve, how.amg, how.limits);
   };
   if (given.rtol) set("rtol=" + *given.rtol);
+  if (given.atol) set("atol=" + *given.atol);
   if (given.max_iterations) set("max_iterations=" + *given.max_iterations);
   if (given.block_size) set("block_size=" + *given.block_size);
   if (given.sparsify) set("sparsify=" + *given.sparsify);
   std::ranges::for_each(given.settings, set);
+  check_names(how);
   const sl::amg_sparsify thinning = how.amg.sparsify;
   if (thinning != sl::amg_sparsify::none && how.preconditioner != "automatic" &&
       how.preconditioner != "amg") {
@@ -54,65 +55,45 @@ method method_of(const solve_arguments& given) {
       thinning != sl::amg_sparsify::hybrid) {
     fail("--adaptive needs --sparsify sparse or hybrid, which can restore what they drop");
   }
-  if (given.coordinates && given.modes) fail("give --coordinates or --modes, not both");
+
   return how;
 }
 
-/// Collective. Reads what tells AMG about the nodes, and returns the unknowns of one if known.
-std::optional<int> read_nodes(const context& run, const matrix_source& source,
-                              const solve_arguments& given, sl::amg_options& amg) {
-  if (given.modes) {
-    amg.near_nullspace = read_table<double>(run, *given.modes, source.rows);
-  } else if (given.coordinates) {
-    amg.coordinates = read_table<double>(run, *given.coordinates);
-  } else if (amg.block_size.value_or(3) == 3) {
-    amg.coordinates = source.coordinates();
-  }
-
-  const sl::local_index dimensions = amg.coordinates.cols;
-  if (dimensions == 0 && !given.coordinates) {
-    const int size = amg.block_size.value_or(1);
-    if (source.rows % size == 0) return amg.block_size;
-    fail("the block size ", size, " does not divide the ", source.rows, " rows");
-  }
-  const std::string name = given.coordinates.value_or(source.name);
-  if (dimensions != 2 && dimensions != 3) {
-    fail(name, ": coordinates need a row for each node and 2 or 3 columns, not ", dimensions);
-  }
-  const auto nodes = sl::sum_over_ranks(run.team, std::ssize(amg.coordinates.values) / dimensions);
-  if (nodes == 0 || source.rows % nodes != 0 || source.rows / nodes < dimensions) {
-    fail(name, ": the matrix's ", source.rows, " rows do not give each of these ", nodes, " nodes ",
-         dimensions, " or more unknowns");
-  }
-  if (!std::in_range<int>(source.rows / nodes)) fail(name, ": ", nodes, " nodes are too few");
-  return static_cast<int>(source.rows / nodes);
+/// Collective. The unknowns of a node, as AMG would detect them in these rows of a square matrix.
+template <sl::Scalar T>
+int node_size_of(const context& run, const sl::csr_rows<T>& rows) {
+  return sl::detect_block_size(sl::setup_matrix<T>(sl::bra<T, sl::csr>(run.team, rows)));
 }
 
 template <sl::Scalar T>
 exit_status solve(context& run, matrix_source& source, const solve_arguments& given, method how) {
-  std::vector<T> b;
-  std::vector<T> x;
-  if (given.rhs) b = read_or_default<T>(run, given.rhs, source.rows);
-  if (given.x0) x = read_or_default<T>(run, given.x0, source.rows);
-  std::optional<int> node_size = read_nodes(run, source, given, how.amg);
+  sl::dense_rows<T> b{1};
+  sl::dense_rows<T> x;
+  if (given.rhs) b = read_table<T>(run, *given.rhs, source.rows);
+  if (b.cols == 0) fail(*given.rhs, ": the right side has no columns");
+  if (given.x0) x = read_table<T>(run, *given.x0, source.rows);
+  if (given.x0 && x.cols != b.cols)
+    fail(*given.x0, ": the first guess has ", counted(x.cols, "column"),
+         ", but the right side has ", b.cols);
+  hints<T> known(run, source, given.about, how.amg.block_size);
+  std::optional<int> node_size = known.node_size();
 
   sl::csr_rows<T> rows = source.read<T>();
-  if (!node_size && run.options.reorder != "none") {  // afterwards the nodes would be torn apart
-    node_size = how.amg.block_size = node_size_of(run.team, rows);
+  if (!node_size && run.options.reorder != "none" && !given.about.fields && !given.about.nodes &&
+      !given.about.gradient) {
+    node_size = how.amg.block_size =
+        node_size_of(run, rows);  // afterwards the nodes would be torn apart
   }
   const auto [order, a] = compose(run, std::move(rows), node_size.value_or(1));
   const sl::ownership& owners = a.row_owners();
   if (given.rhs) {
-    b = order.to_new(std::move(b), owners);
+    b.values = order.to_new(std::move(b.values), owners, b.cols);
   } else {
-    b = a.make_vector();
-    a.apply(order.to_new(read_or_default<T>(run, {}, source.rows), owners), b);
+    b.values = a.make_vector();
+    a.apply(order.to_new(read_or_default<T>(run, {}, source.rows), owners), b.values);
   }
-  x = given.x0 ? order.to_new(std::move(x), owners) : a.make_vector();
-  how.amg.coordinates = order.nodes_to_new(std::move(how.amg.coordinates));
-  if (auto& modes = how.amg.near_nullspace; modes.cols > 0) {
-    modes.values = order.to_new(std::move(modes.values), owners, modes.cols);
-  }
+  x = {b.cols, given.x0 ? order.to_new(std::move(x.values), owners, b.cols)
+                        : std::vector<T>(b.values.size())};
   const std::string rhs = given.rhs.value_or(fmt::format("A x, with {}", default_x_formula));
   run.out.set("rhs", rhs);
   run.out.say("Right side", (given.rhs ? "b from " : "b = ") + rhs);
@@ -124,10 +105,11 @@ exit_status solve(context& run, matrix_source& source, const solve_arguments& gi
     };
   }
   const double rtol = how.solve.rtol;
-  const sl::solve_result result = solve_by(std::move(how), run, a, b, x);
+  const bool solved =
+      solve_by(std::move(how), run, a, std::move(known).renumbered(order, owners), b, x);
   std::exception_ptr unwritten;  // the report is still written, and says so
-  if (given.out && (result.converged() || given.write_unconverged)) {
-    const sl::dense_rows<T> solution{1, order.to_user(std::move(x))};
+  if (given.out && (solved || given.write_unconverged)) {
+    const sl::dense_rows<T> solution{x.cols, order.to_user(std::move(x.values), x.cols)};
     try {
       write_table(run, *given.out, solution);
     } catch (const sl::error& cause) {
@@ -140,7 +122,7 @@ exit_status solve(context& run, matrix_source& source, const solve_arguments& gi
   if (!given.x0 && !history.empty()) history.insert(history.begin(), {0, 1});
   if (given.page) write_solve_page(run, *given.page, a, history, rtol);
   if (unwritten) std::rethrow_exception(unwritten);
-  return result.converged() ? exit_status::done : exit_status::not_reached;
+  return solved ? exit_status::done : exit_status::not_reached;
 }
 
 std::string settings_help() {
@@ -153,7 +135,9 @@ std::string settings_help() {
           fmt::format("  {:<28}{}\n{:<30}({})\n", o.key + "=" + o.value, o.meaning, "", o.accepts);
     }
   }
-  return help + "\n";
+  return help +
+         "  pc.KEY=VALUE                the options of the preconditioner that is named, nested, "
+         "as in\n                              pc.coarse.type=direct\n\n";
 }
 
 }  // namespace
@@ -165,22 +149,31 @@ command solve_command() {
       "Solve A x = b",
       "mpirun -n 2 sparloom solve A.mtx.gz --rhs b.mtx --out x.mtx",
       {matrix_argument(given->matrix),
-       {"--rhs", "FILE", &given->rhs, fmt::format("b (default: A x, with {})", default_x_formula)},
+       {"--rhs", "FILE", &given->rhs,
+        fmt::format("b, or several as columns (default: A x, with {})", default_x_formula)},
        {"--x0", "FILE", &given->x0, "The first guess (default: zero)"},
        output_argument("--out", given->out, "Where to write x, if the solve converges"),
        {"--write-unconverged", "", &given->write_unconverged, "Write x even if it does not"},
        output_argument("--report", given->page, "Where to write a page of charts, in HTML"),
        {"--rtol", "R", &given->rtol, "Stop at |b - A x| <= R |b| (default: 1e-8)"},
+       {"--atol", "A", &given->atol, "Also stop at |b - A x| <= A"},
        {"--max-iterations", "N", &given->max_iterations, "Give up after this many"},
        {"--solver", "NAME", &given->how.solver,
         "automatic (default), cg, flexible-cg, single-reduction-cg, pipelined-cg,\n"
-        "gmres, bicgstab or richardson"},
+        "minres, gmres, bicgstab or richardson"},
        {"--preconditioner", "NAME", &given->how.preconditioner,
-        "automatic (default: amg where it applies), amg, jacobi, l1-jacobi,\n"
-        "chebyshev, gauss-seidel or none"},
-       {"--coordinates", "FILE", &given->coordinates,
+        "automatic (default), amg, ilu, direct, field-split, cpr, ams, jacobi,\n"
+        "l1-jacobi, chebyshev, gauss-seidel or none"},
+       {"--no-direct", "", &given->how.no_direct,
+        "The automatic choice never factors the whole matrix exactly"},
+       {"--coordinates", "FILE", &given->about.coordinates,
         "2 or 3 columns and a row for each node, for elasticity"},
-       {"--modes", "FILE", &given->modes, "Columns that A nearly annihilates"},
+       {"--modes", "FILE", &given->about.modes, "Columns that A nearly annihilates"},
+       {"--fields", "FILE", &given->about.fields, "For each row, its field or component, from 0"},
+       {"--nodes", "FILE", &given->about.nodes,
+        "For each row, its node: a row of --coordinates, from 0"},
+       {"--gradient", "FILE", &given->about.gradient,
+        "The discrete gradient, edges by vertices; --coordinates are then\nthe vertices'"},
        {"--block-size", "N", &given->block_size, "The unknowns of a node (default: detected)"},
        {"--sparsify", "NAME", &given->sparsify,
         "none (default), non-galerkin, sparse or hybrid: drop small entries of\n"
@@ -192,10 +185,13 @@ command solve_command() {
        {"--set", "KEY=VALUE", &given->settings, "Set any option listed below; may be repeated"}},
       [given](context& run) {
         const method how = method_of(*given);
-        run.check_output("--out", given->out, {given->matrix, given->coordinates, given->modes});
+        run.check_output("--out", given->out,
+                         {given->matrix, given->about.coordinates, given->about.modes,
+                          given->about.fields, given->about.nodes, given->about.gradient});
         run.check_output(
             "--report", given->page,
-            {given->matrix, given->rhs, given->x0, given->out, given->coordinates, given->modes});
+            {given->matrix, given->rhs, given->x0, given->out, given->about.coordinates,
+             given->about.modes, given->about.fields, given->about.nodes, given->about.gradient});
         matrix_source source(run, given->matrix);
         if (source.rows != source.cols) {
           fail(source.name, ": solve needs a square matrix, not ", source.rows, " x ", source.cols);

@@ -24,7 +24,7 @@ void report_diagnosis(context& run, const sl::basic_matrix<T>& a) {
     run.out.set("diagnosis/scale_ratio", d.scale_ratio);
     run.out.set("diagnosis/ghosts_per_row", d.ghosts_per_row);
     run.out.say("Symmetry", fmt::format("{}{}", d.hermitian ? "" : "not ",
-                                        sl::detail::is_complex<T> ? "Hermitian" : "symmetric"));
+                                        std::same_as<T, complex> ? "Hermitian" : "symmetric"));
     run.out.say(
         "Diagonal",
         fmt::format("{} positive, {} negative, {} zero", grouped(d.positive_diagonals),
@@ -34,28 +34,7 @@ void report_diagnosis(context& run, const sl::basic_matrix<T>& a) {
   for (const std::string& finding : d.findings) run.out.explain("Finding", finding);
 }
 
-template <sl::Scalar T>
-bool has_zero_diagonal(const sl::basic_matrix<T>& a) {
-  return sl::diagnose(a).zero_diagonals > 0;
-}
-
-template <sl::Scalar T>
-sl::any_nullspace nullspace_of(const sl::basic_matrix<T>& a) {
-  return sl::find_nullspace(a);
-}
-
-template <sl::Scalar T>
-int node_size_of(const sl::mpi::team& team, const sl::csr_rows<T>& rows) {
-  return sl::detect_block_size(sl::setup_matrix<T>(sl::bra<T, sl::csr>(team, rows)));
-}
-
 template void report_diagnosis(context&, const sl::basic_matrix<double>&);
 template void report_diagnosis(context&, const sl::basic_matrix<complex>&);
-template bool has_zero_diagonal(const sl::basic_matrix<double>&);
-template bool has_zero_diagonal(const sl::basic_matrix<complex>&);
-template sl::any_nullspace nullspace_of(const sl::basic_matrix<double>&);
-template sl::any_nullspace nullspace_of(const sl::basic_matrix<complex>&);
-template int node_size_of(const sl::mpi::team&, const sl::csr_rows<double>&);
-template int node_size_of(const sl::mpi::team&, const sl::csr_rows<complex>&);
 
 }  // namespace program

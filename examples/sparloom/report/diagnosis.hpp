@@ -13,15 +13,4 @@ namespace program {
 template <sl::Scalar T>
 void report_diagnosis(context& run, const sl::basic_matrix<T>& a);
 
-template <sl::Scalar T>
-bool has_zero_diagonal(const sl::basic_matrix<T>& a);
-
-/// The constants of the floating components.
-template <sl::Scalar T>
-sl::any_nullspace nullspace_of(const sl::basic_matrix<T>& a);
-
-/// The unknowns of a node, as AMG would detect them in these rows of a square matrix.
-template <sl::Scalar T>
-int node_size_of(const sl::mpi::team& team, const sl::csr_rows<T>& rows);
-
 }  // namespace program

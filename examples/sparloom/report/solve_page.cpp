@@ -122,9 +122,11 @@ std::string solve_page(const context& run, const std::vector<html::residual_at>&
   const std::string status = out.find<std::string>("status").value();
   const html::residual_at result{static_cast<int>(out.find<std::int64_t>("iterations").value()),
                                  out.find<double>("relative_residual").value()};
+  std::string headline = "NOT converged: " + status;
+  if (status == "converged") headline = "Converged";
+  if (status == "rounding_limited") headline = "Solved as far as rounding allows";
   const std::string verdict =
-      fmt::format("{} after {}, with a true relative residual of {:.2e}. {}",
-                  status == "converged" ? "Converged" : "NOT converged: " + status,
+      fmt::format("{} after {}, with a true relative residual of {:.2e}. {}", headline,
                   counted(result.iteration, "iteration"), result.residual,
                   out.find<std::string>("advice").value_or(""));
   const std::string convergence =

@@ -56,9 +56,13 @@ double context::lap() { return sl::max_over_ranks(team, clock_.lap()); }
 double context::end_stage(std::string_view name) {
   const double seconds = lap();
   clock_.lap();  // the wait for the slowest rank belongs to the stage that has ended
+  report_stage(name, seconds);
+  return seconds;
+}
+
+void context::report_stage(std::string_view name, double seconds) {
   out.set(fmt::format("{}_seconds", name), seconds);
   times_ += fmt::format("{}{} {}", times_.empty() ? "" : ", ", name, duration(seconds));
-  return seconds;
 }
 
 void context::check_output(std::string_view option, const maybe_text& path,

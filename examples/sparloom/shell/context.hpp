@@ -47,6 +47,9 @@ class context {
   /// Collective. The same, reported as "NAME_seconds" and in the summary's line of times.
   double end_stage(std::string_view name);
 
+  /// Local. Reports a stage that has taken so long.
+  void report_stage(std::string_view name, double seconds);
+
   /// Collective. Refuses the `path` of an `option` if it could not be written, or is one of the
   /// files to be `kept`. The file stays as it is.
   void check_output(std::string_view option, const maybe_text& path,

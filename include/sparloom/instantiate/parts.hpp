@@ -6,6 +6,7 @@
 
 #include <sparloom/instantiate/amg.hpp>
 #include <sparloom/instantiate/assembly.hpp>
+#include <sparloom/instantiate/automatic.hpp>
 #include <sparloom/instantiate/coarsenings.hpp>
 #include <sparloom/instantiate/direct.hpp>
 #include <sparloom/instantiate/coupled.hpp>
@@ -34,6 +35,7 @@ SPARLOOM_INSTANTIATE_MUMPS()
 #define SPARLOOM_INSTANTIATE_OTHER_PARTS(T) \
   SPARLOOM_INSTANTIATE_AMG(T)               \
   SPARLOOM_INSTANTIATE_ASSEMBLY(T)          \
+  SPARLOOM_INSTANTIATE_AUTOMATIC(T)         \
   SPARLOOM_INSTANTIATE_COARSENINGS(T)       \
   SPARLOOM_INSTANTIATE_DIRECT(T)            \
   SPARLOOM_INSTANTIATE_ILU(T) SPARLOOM_INSTANTIATE_COUPLED(T)               \

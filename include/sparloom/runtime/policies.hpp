@@ -24,6 +24,8 @@ namespace sparloom {
 
 class any_storage {
  public:
+  static constexpr bool in_single_precision_too = true;
+
   /// `automatic`, `csr`, `csc` or `sliced`.
   explicit any_storage(std::string_view name)
       : chosen_(detail::named<choice>(

@@ -76,10 +76,14 @@ double measured_strength(const level<T>& fine) {
   }
   sync_errors(fine.team());
   fine.team().reduce(sums, reduction::sum);
-  constexpr double as_little = 3;
-  std::size_t c = 1;
-  while (c < classes && sums[c] * sums[classes] <= as_little * sums[0] * sums[classes + c]) ++c;
-  return thresholds[c - 1];
+  constexpr double as_little = 1.6;
+  double threshold = thresholds[0];
+  for (std::size_t c = 1; c < classes; ++c) {
+    if (100 * sums[classes + c] < sums[classes]) continue;  // too few to tell
+    if (sums[c] * sums[classes] > as_little * sums[0] * sums[classes + c]) break;
+    threshold = thresholds[c];
+  }
+  return threshold;
 }
 
 }  // namespace sparloom::detail

@@ -22,12 +22,18 @@ namespace sparloom::detail {
 struct smoothness {
   double excess = 0;       ///< Re s above 0: boundary conditions and shifts, which do no harm
   double deficit = 0;      ///< the rest of |s|, which diagonal dominance rules out
+  double deficient = 0;    ///< rows that have any
   double flipped = 0;      ///< rows whose off-diagonal entries of the diagonal's sign make up 45%
   double positive = 0;     ///< rows that have any such entry
   double undominated = 0;  ///< rows with Σⱼ≠ᵢ|aᵢⱼ| > |aᵢᵢ|
 
   [[nodiscard]] double roughness() const { return excess + deficit; }
-  [[nodiscard]] bool dominant() const { return deficit <= 0.02 * excess; }
+
+  /// Whether v shows A to be diagonally dominant. Eliminating boundary values leaves some deficit
+  /// where there are positive off-diagonals, but only next to the boundary.
+  [[nodiscard]] bool dominant(bool m_matrix) const {
+    return m_matrix ? deficit <= 0.02 * excess : deficit <= 0.5 * excess && deficient < 0.15;
+  }
 };
 
 /// Every function is collective.
@@ -52,7 +58,7 @@ class smooth_vector_search {
     sync_errors(a_.team());
     multiply_(v.data(), product_.data());
     const auto l1_norms = a_.l1_norms();
-    std::array<double, 6> sums{};
+    std::array<double, 7> sums{};
     for (std::size_t i = 0; i < v.size(); ++i) {
       if (d_[i] == T{}) continue;
       const T s = product_[i] / times(d_[i], v[i]);
@@ -60,40 +66,36 @@ class smooth_vector_search {
       const double positive = (off_diagonal + std::real(s) - 1) / 2;
       sums[0] += 1;
       sums[1] += std::clamp<double>(std::real(s), 0, 1);
-      sums[2] += std::clamp(std::max<double>(-std::real(s), 0) + std::abs(std::imag(s)) - rounding,
-                            0.0, 1.0);
+      const double deficit = std::max<double>(-std::real(s), 0) + std::abs(std::imag(s)) - rounding;
+      sums[2] += std::clamp(deficit, 0.0, 1.0);
+      sums[6] += deficit > 0 ? 1 : 0;
       sums[3] += positive > 0.45 * off_diagonal + rounding ? 1 : 0;
       sums[4] += positive > rounding ? 1 : 0;
       sums[5] += off_diagonal > 1 + rounding ? 1 : 0;
     }
     a_.team().reduce(sums, reduction::sum);
     const double rows = std::max(sums[0], 1.0);
-    return {sums[1] / rows, sums[2] / rows, sums[3] / rows, sums[4] / rows, sums[5] / rows};
+    return {sums[1] / rows, sums[2] / rows, sums[6] / rows,
+            sums[3] / rows, sums[4] / rows, sums[5] / rows};
   }
 
-  /// The signs, or phases, that make the strongest entries opposite to the diagonal.
-  std::vector<T> signs() const {
-    const local_csr<T>& entries = state_of(a_).a.entries;
-    const std::vector<real> scale = a_.with_ghosts(unit_scale());
-    buffer<potential_link<wide_t<T>>> links(entries.values.size());
-    parallel_for(entries.rows(), a_.team().threads(), [&](local_index i) {
-      const auto size = [&](entry_index k) -> double {
-        return entries.columns[k] == i ? 0
-                                       : std::abs(entries.values[k]) * scale[entries.columns[k]];
-      };
-      double largest = 0;
-      for (entry_index k = entries.offsets[i]; k < entries.offsets[i + 1]; ++k)
-        largest = std::max(largest, size(k));
-      for (entry_index k = entries.offsets[i]; k < entries.offsets[i + 1]; ++k) {
-        links[k] = {1, 0};
-        if (size(k) == 0 || d_[i] == T{}) continue;
-        const wide_t<T> ratio = -conjugate(entries.values[k] / d_[i]);
-        links[k] = {ratio / std::abs(ratio), static_cast<float>(size(k) / largest)};
-      }
-    });
-    std::vector<T> v = constant();
+  /// The signs, or phases, that make the strongest entries opposite to the diagonal. A few are not
+  /// meant to be, so each row then takes the phase that its neighbours together ask for.
+  std::vector<T> signs() {
+    const std::vector<real> scale = unit_scale();
+    std::vector<T> v(scale.begin(), scale.end());
+    const auto links = sign_links(a_.with_ghosts(scale));
     for (std::size_t i = 0; const auto p : potential_forest<T>(a_, links).run())
       v[i++] *= static_cast<T>(p / std::abs(p));
+    sync_errors(a_.team());
+    for (int sweep = 0; sweep < 6; ++sweep) {
+      multiply_(v.data(), product_.data());
+      for (std::size_t i = 0; i < v.size(); ++i) {
+        const T asked = d_[i] == T{} ? T{} : real{1.05F} * v[i] - product_[i] / d_[i];
+        if (asked != T{}) v[i] = scale[i] * asked / std::abs(asked);
+      }
+    }
+    for (T& entry : v) entry = entry == T{} ? T{} : entry / std::abs(entry);
     return v;
   }
 
@@ -117,8 +119,8 @@ class smooth_vector_search {
     }
   }
 
-  /// Makes `v` fit to scale by: within a right angle of `before`, and not below 10⁻⁶ of it. Returns
-  /// the share of the rows that were not.
+  /// Makes `v` fit to scale by: within a right angle of `before`, and not below `least` times it.
+  /// Returns the share of the rows that were not.
   double keep_near(std::vector<T>& v, const std::vector<T>& before, real least) const {
     global_index turned = 0;
     for (std::size_t i = 0; i < v.size(); ++i) {
@@ -132,6 +134,31 @@ class smooth_vector_search {
   }
 
  private:
+  /// An entry's weight is its size at a unit diagonal, over the largest in its row or its column.
+  [[nodiscard]] buffer<potential_link<wide_t<T>>> sign_links(const std::vector<real>& scale) const {
+    const local_csr<T>& entries = state_of(a_).a.entries;
+    const auto size = [&](local_index i, local_index j, T value) {
+      return i == j ? 0 : scale[i] * std::abs(value) * scale[j];
+    };
+    std::vector<real> largest(d_.size());
+    entries.visit([&](local_index i, local_index j, T value) {
+      largest[i] = std::max(largest[i], size(i, j, value));
+    });
+    largest = a_.with_ghosts(largest);
+    buffer<potential_link<wide_t<T>>> links(entries.values.size());
+    auto link = links.begin();
+    entries.visit([&](local_index i, local_index j, T value) {
+      *link = {1, 0};
+      if (const real mine = size(i, j, value); mine > 0) {
+        const wide_t<T> ratio = -conjugate(value / d_[i]);
+        *link = {ratio / std::abs(ratio),
+                 static_cast<float>(mine / std::max(largest[i], largest[j]))};
+      }
+      ++link;
+    });
+    return links;
+  }
+
   setup_matrix<T> a_;
   std::span<const T> d_;
   setup_product<T> multiply_;
@@ -152,9 +179,10 @@ smooth_vector<T> find_smooth_vector(const setup_matrix<T>& a) {
   smooth_vector_search<T> search(a);
   std::vector<T> v = search.constant();
   const smoothness of_constant = search.measure(v);
+  const bool m_matrix = of_constant.positive < 0.01 || of_constant.undominated < 0.01;
   const bool signs_amiss =
       of_constant.flipped > 0.1 || (of_constant.positive > 0 && of_constant.undominated < 0.01);
-  if (!signs_amiss && of_constant.dominant()) return {};
+  if (!signs_amiss && of_constant.dominant(m_matrix)) return {};
   smoothness best = of_constant;
   bool changed = false;
   const auto consider = [&](std::vector<T> other) {
@@ -164,19 +192,26 @@ smooth_vector<T> find_smooth_vector(const setup_matrix<T>& a) {
     v = std::move(other);
     changed = true;
   };
-  const std::vector<T> signs = signs_amiss || is_complex<T> ? search.signs() : v;
-  if (signs_amiss || is_complex<T>) consider(signs);
-  std::vector<T> unit = signs;
-  for (std::size_t i = 0; const auto scale : search.unit_scale()) unit[i++] *= scale;
-  if (!best.dominant()) consider(std::move(unit));
-  if (best.dominant())
+  const auto consider_scaled = [&](std::vector<T> signs) {
+    for (std::size_t i = 0; const auto scale : search.unit_scale()) signs[i++] *= scale;
+    if (!best.dominant(m_matrix) || best.roughness() > smooth) consider(std::move(signs));
+  };
+  consider_scaled(v);
+  if (signs_amiss || is_complex<T>) {
+    const std::vector<T> signs = search.signs();
+    consider(signs);
+    consider_scaled(signs);
+  }
+  if (best.dominant(m_matrix))
     return {changed && best.roughness() < 5 * smooth ? std::optional(std::move(v)) : std::nullopt};
   std::vector<T> relaxed = v;
   search.relax(relaxed, 10, lambda_max_bound(a, true));
   const double turned = search.keep_near(relaxed, v, 1e-6F);
   const smoothness found = search.measure(relaxed);
-  if (turned > 0.01 || !(found.roughness() < smooth)) return {};
-  if (!changed && best.deficit < 1e-3) return {std::nullopt, false};
+  if (turned > 0.01 ||
+      !(found.deficit < smooth / 10 || found.deficit < best.deficit / 2 || m_matrix))
+    return {};
+  if (!changed && best.deficient < 0.05) return {std::nullopt, false};
   return {std::move(relaxed), false};
 }
 

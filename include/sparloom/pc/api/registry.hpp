@@ -36,6 +36,11 @@ class registry {
     });
   }
 
+  /// Throws `error`, calling it `what`, unless there is a type of that name.
+  void require_type(std::string_view name, std::string_view what) const {
+    static_cast<void>(reader_of(name, what));
+  }
+
   /// The preconditioner that the key `type` names, with its options. Throws `error` for a bad
   /// value, and for a type or a key that is unknown or unused; the message suggests the nearest.
   [[nodiscard]] factory<T> make(const option_tree& options) const;
@@ -45,6 +50,7 @@ class registry {
   [[nodiscard]] factory<T> nested(const option_tree& options, std::string_view name) const;
 
  private:
+  [[nodiscard]] const reader& reader_of(std::string_view name, std::string_view what) const;
   [[nodiscard]] factory<T> read(const option_tree& options) const;
 
   std::vector<std::pair<std::string, reader>> readers_;

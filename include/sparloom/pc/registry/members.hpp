@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sparloom/pc/api/amg.hpp>
+#include <sparloom/pc/api/direct.hpp>
 #include <sparloom/pc/api/ilu.hpp>
 #include <sparloom/pc/api/inner_solve.hpp>
 #include <sparloom/pc/api/none.hpp>
@@ -37,6 +38,7 @@ registry<T> registry<T>::standard() {
                                              .coarse = others.nested(options, "coarse")});
   });
   all.template add<pc::ilu>("ilu");
+  all.template add<pc::direct>("direct");
   all.template add<pc::relaxation<jacobi>>("jacobi");
   all.template add<pc::relaxation<l1_jacobi>>("l1_jacobi");
   all.template add<pc::relaxation<chebyshev>>("chebyshev");
@@ -75,12 +77,18 @@ factory<T> registry<T>::nested(const option_tree& options, std::string_view name
 template <Scalar T>
 factory<T> registry<T>::read(const option_tree& options) const {
   const std::optional<std::string> type = options.take("type");
-  if (!type || readers_.empty())
+  if (!type)
     detail::fail("the options need ", options.path("type"), "=NAME, which names a preconditioner");
-  std::vector<std::string_view> names;
-  for (const auto& entry : readers_) names.emplace_back(entry.first);
-  return readers_[detail::position_of(detail::listed_name(*type), names, options.path("type"))]
-      .second(options, *this);
+  return reader_of(*type, options.path("type"))(options, *this);
+}
+
+template <Scalar T>
+auto registry<T>::reader_of(std::string_view name, std::string_view what) const -> const reader& {
+  if (readers_.empty()) detail::fail("the registry is empty; start from registry::standard()");
+  std::vector<std::string_view> names(readers_.size());
+  std::ranges::transform(readers_, names.begin(),
+                         [](const auto& entry) -> std::string_view { return entry.first; });
+  return readers_[detail::position_of(detail::listed_name(name), names, what)].second;
 }
 
 }  // namespace sparloom

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include <sparloom/automatic/methods.hpp>
+
+namespace sparloom::detail {
+
+/// The methods to try, from the most promising to the strongest. The direct solver is not among
+/// them: it cuts in wherever its analysis shows it to be cheaper than going on. `room` is how many
+/// times A's entries fit in one rank's memory.
+template <Scalar T>
+std::vector<candidate<T>> choose_methods(const matrix_profile& a, const solver_options<T>& given,
+                                         double room) {
+  const methods<T> use{a, given};
+  std::vector<candidate<T>> list;
+  if (a.diffusive()) {
+    if (a.expander)
+      list.push_back(use.jacobi("the graph is like a random one, which has little smooth error"));
+    list.push_back(use.amg(a.hermitian
+                               ? "the matrix is symmetric, with a diagonal of one sign"
+                               : "the matrix is nearly symmetric, but for the scale of its rows"));
+    if (a.hermitian) list.push_back(use.gmres_instead_of_cg());
+  }
+  if (!a.zero_diagonal && (!a.hermitian || (a.mixed_signs && !a.weak_diagonal))) {
+    list.push_back(use.ilu("the matrix is not symmetric and definite, and ILU(0) is cheap to try"));
+    if (!a.weak_diagonal && !a.hermitian)
+      list.push_back(use.amg_with_ilu("coarse levels carry what ILU(0) alone moves slowly"));
+  }
+  const bool gathers = a.nnz <= pc::ilu::most_gathered_entries && room >= 10;
+  if (!gathers || !a.weak_diagonal || a.nnz > 2e6)
+    list.push_back(use.threshold_ilu("threshold ILU with pivoting assumes no structure"));
+  if (gathers) list.push_back(use.gathered_ilu(1e-5, 10));
+  if (gathers && room >= 30) list.push_back(use.gathered_ilu(1e-8, 30));
+  return list;
+}
+
+}  // namespace sparloom::detail
