@@ -9,6 +9,7 @@
 #include <sparloom/amg/api/amg.hpp>
 #include <sparloom/amg/scaling/rows.hpp>
 #include <sparloom/amg/setup/growth.hpp>
+#include <sparloom/pc/api/field_split.hpp>
 #include <sparloom/solve/api/hermitian.hpp>
 
 namespace sparloom::detail {
@@ -17,6 +18,7 @@ namespace sparloom::detail {
 struct matrix_profile {
   double rows = 0;
   double nnz = 0;
+  double radius = 1;     ///< of the graph, in edges, estimated for a nonsymmetric matrix
   double cores = 1;      ///< of all ranks
   double asymmetry = 0;  ///< ‖A − Aᴴ‖ / ‖A‖, scaled
   bool hermitian = false;
@@ -24,14 +26,16 @@ struct matrix_profile {
   bool zero_diagonal = false;  ///< in some row that has other entries
   bool weak_diagonal = false;  ///< that, or Σⱼ|aᵢⱼ| > 50 |aᵢᵢ| in 2% of the rows
   bool mixed_signs = false;    ///< on the diagonal
+  bool saddle_point = false;   ///< the rows of a zero or opposite diagonal look like constraints
   bool symmetrisable = false;  ///< by a row scaling, it seems
   bool expander = false;       ///< a random graph, whose condition number stays small
   bool curl_like = false;      ///< nonzero row sums, and off-diagonals of either sign alike
+  bool has_fields = false;     ///< the caller gives several
   int block_size = 1;
 
   /// Whether AMG can hope for a spectrum on one side of 0 and near the real axis.
   [[nodiscard]] bool diffusive() const {
-    if (zero_diagonal) return false;
+    if (zero_diagonal || (saddle_point && hermitian)) return false;
     return hermitian
                ? !mixed_signs
                : symmetrisable || (asymmetry < mild_asymmetry && !mixed_signs && !weak_diagonal);
@@ -73,6 +77,37 @@ bool is_curl_like(const setup_matrix<T>& a) {
   return 2 * mixed > rows;
 }
 
+/// Collective. A breadth-first search on each rank reaches N rows in r steps. In d dimensions its
+/// last step adds N d / r of them, and all n rows lie within r (n / N)^(1/d). This is the ranks'
+/// mean.
+template <Scalar T>
+double graph_radius(const setup_matrix<T>& a) {
+  constexpr std::size_t enough = 1500;
+  const local_index owned = a.local_rows();
+  std::vector<bool> seen(owned);
+  std::vector<local_index> reached;
+  for (local_index i = owned / 2; i < owned && reached.empty(); ++i) {
+    if (a.row(i).size() > 2) seen[reached.emplace_back(i)] = true;
+  }
+  std::size_t before = 0;
+  double steps = 0.5;
+  for (; before < reached.size() && reached.size() < enough; ++steps) {
+    for (const std::size_t end = reached.size(); before < end; ++before) {
+      for (const local_index j : a.row(reached[before]).columns) {
+        if (j < owned && !seen[j]) seen[reached.emplace_back(j)] = true;
+      }
+    }
+  }
+  const auto count = static_cast<double>(reached.size());
+  double radius = reached.empty() ? 0 : steps;
+  if (before < reached.size()) {
+    const double dimensions = std::max(steps * (count - static_cast<double>(before)) / count, 1.0);
+    radius *= std::pow(static_cast<double>(a.rows()) / count, 1 / dimensions);
+  }
+  const double ranks = sum_all(a.team(), reached.empty() ? 0.0 : 1.0);
+  return sum_all(a.team(), radius) / std::max(ranks, 1.0);
+}
+
 /// Collective.
 template <Scalar T>
 matrix_profile examine(const setup_matrix<T>& a) {
@@ -98,8 +133,10 @@ matrix_profile examine(const setup_matrix<T>& a) {
   p.asymmetry = p.zero_diagonal ? asymmetry(a) : asymmetry_of(a);
   p.hermitian = p.asymmetry < nearly_hermitian<T>;
   p.triangular = !p.hermitian && is_triangular(a);
+  p.saddle_point = (p.weak_diagonal || p.mixed_signs) && saddle_point_fields(a);
   if (p.zero_diagonal) return p;
   p.symmetrisable = !p.hermitian && !p.triangular && !p.weak_diagonal && looks_symmetrisable(a);
+  if (!p.hermitian) p.radius = graph_radius(a);
   p.expander = p.hermitian && is_expander(a);
   p.block_size = detect_block_size(a);
   p.curl_like = p.hermitian && p.block_size == 1 && is_curl_like(a);

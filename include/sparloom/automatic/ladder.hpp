@@ -61,6 +61,7 @@ class ladder {
   [[nodiscard]] const candidate<T>& first() const {
     return current_ ? *current_ : waiting_.front();
   }
+  [[nodiscard]] const any_operator<T>& preconditioner() const { return m_; }
   [[nodiscard]] const std::optional<amg<T>>& multigrid() const { return amg_; }
 
   /// Adds its attempts and iterations to `report`, and sets its status and residual.

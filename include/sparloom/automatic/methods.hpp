@@ -11,6 +11,8 @@
 #include <sparloom/automatic/work.hpp>
 #include <sparloom/comm/memory.hpp>
 #include <sparloom/pc/api/amg.hpp>
+#include <sparloom/pc/api/ams.hpp>
+#include <sparloom/pc/api/cpr.hpp>
 #include <sparloom/pc/api/ilu.hpp>
 #include <sparloom/pc/api/none.hpp>
 #include <sparloom/pc/api/relaxation.hpp>
@@ -64,14 +66,17 @@ struct methods {
             100};
   }
 
+  /// Its iterations grow with the radius of the graph.
   [[nodiscard]] candidate<T> ilu(std::string why) const {
     return {a.hermitian ? gmres : bicgstab, "ilu", pc::ilu{.block_size = a.block_size},
-            std::move(why), 300};
+            std::move(why), 100 + 4 * a.radius};
   }
 
-  [[nodiscard]] candidate<T> amg_with_ilu(std::string why) const {
-    return {gmres,          "amg", pc::amg<T>{.options = given.amg, .smoother = pc::ilu{}},
-            std::move(why), 500,   10};
+  /// Classical AMG whose coarse points follow only the main direction of the flow.
+  [[nodiscard]] candidate<T> amg_for_flow(std::string why) const {
+    pc::amg<T> how{given.amg};
+    how.options.strength = 0.5;
+    return {bicgstab, "amg", how, std::move(why), 500, 5, 30, true, false, how};
   }
 
   /// The caller's. CG goes first on a matrix that may be definite.
@@ -91,15 +96,35 @@ struct methods {
     return {cg, "none", pc::none{}, "no definite preconditioner is known for this matrix", 100, 0};
   }
 
+  [[nodiscard]] candidate<T> field_split(std::string why) const {
+    return {.method = gmres,
+            .name = "field_split",
+            .preconditioner = pc::field_split<T>{},
+            .reason = std::move(why),
+            .work = 600,
+            .application = 6,
+            .restart = 100,
+            .uses_hints = a.has_fields || given.context.schur};
+  }
+
+  [[nodiscard]] candidate<T> auxiliary_space(std::string why) const {
+    return {.method = a.hermitian ? cg : gmres,
+            .name = "ams",
+            .preconditioner = pc::ams<T>{},
+            .reason = std::move(why),
+            .work = 600,
+            .application = 10,
+            .uses_hints = true};
+  }
+
+  [[nodiscard]] candidate<T> cpr(std::string why) const {
+    return {gmres, "cpr", pc::cpr<T>{.block_size = a.block_size}, std::move(why), 400, 5};
+  }
+
   /// Threshold ILU with matching and pivoting, on each rank's overlapping subdomain.
   [[nodiscard]] candidate<T> threshold_ilu(std::string why) const {
-    return {gmres,
-            "ilu",
-            pc::ilu{.drop_tolerance = 1e-3, .fill = 5, .overlap = 1},
-            std::move(why),
-            2500,
-            1,
-            100};
+    return {gmres, "ilu", pc::ilu{.drop_tolerance = 1e-4, .overlap = 1}, std::move(why), 2500,
+            1,     100};
   }
 
   /// The same with no coupling left out, on one rank.
@@ -109,7 +134,7 @@ struct methods {
         "ilu",
         pc::ilu{.drop_tolerance = drop_tolerance, .fill = fill, .ranks = 1},
         text("threshold ILU of the whole matrix, down to ", drop_tolerance, ", leaves out least"),
-        400 * fill,
+        400 * fill * std::max(a.cores / 2, 1.0),
         1,
         100};
   }

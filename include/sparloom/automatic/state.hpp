@@ -38,6 +38,8 @@ class solver_state {
     system_.emplace(rows);
     first_rows_ = system_->reduced(std::move(rows), true);
     profile_ = examine(*first_rows_);
+    profile_.has_fields = on_any_rank(
+        team(), std::ranges::any_of(given_.context.fields, [](int f) { return f != 0; }));
     const auto later_rows = [this](bool for_amg) {
       std::optional<setup_matrix<T>> first = std::exchange(first_rows_, std::nullopt);
       if (first && (for_amg || system_->count() == 0)) {
@@ -206,6 +208,8 @@ class solver_state {
       made.notes.insert(made.notes.end(), made.amg->notes.begin(), made.amg->notes.end());
       if (given_.amg.profile) made.profile = m->profile();
     }
+    if (std::string split = description_of_split(ladder_->preconditioner()); !split.empty())
+      made.notes.push_back("Field split: " + split + ".");
     facts_.unmet_bytes = ladder_->direct.unmet_bytes();
     facts_.at_rounding = ladder_->at_rounding;
     facts_.rtol = options.rtol;

@@ -8,8 +8,8 @@
 #include <sparloom/instantiate/assembly.hpp>
 #include <sparloom/instantiate/automatic.hpp>
 #include <sparloom/instantiate/coarsenings.hpp>
-#include <sparloom/instantiate/direct.hpp>
 #include <sparloom/instantiate/coupled.hpp>
+#include <sparloom/instantiate/direct.hpp>
 #include <sparloom/instantiate/ilu.hpp>
 #include <sparloom/instantiate/io.hpp>
 #include <sparloom/instantiate/io_common.hpp>
@@ -37,8 +37,9 @@ SPARLOOM_INSTANTIATE_MUMPS()
   SPARLOOM_INSTANTIATE_ASSEMBLY(T)          \
   SPARLOOM_INSTANTIATE_AUTOMATIC(T)         \
   SPARLOOM_INSTANTIATE_COARSENINGS(T)       \
+  SPARLOOM_INSTANTIATE_COUPLED(T)           \
   SPARLOOM_INSTANTIATE_DIRECT(T)            \
-  SPARLOOM_INSTANTIATE_ILU(T) SPARLOOM_INSTANTIATE_COUPLED(T)               \
+  SPARLOOM_INSTANTIATE_ILU(T)               \
   SPARLOOM_INSTANTIATE_IO(T)                \
   SPARLOOM_INSTANTIATE_KRYLOV(T)            \
   SPARLOOM_INSTANTIATE_OPERATORS(T)         \

@@ -108,7 +108,7 @@ class amg_cycle {
 
   any_operator<T> apply;
   std::vector<amg_level> levels;
-  std::vector<int> fallen_back;  ///< the levels on which l1-Jacobi has taken over
+  std::optional<int> fallen_back;  ///< the level from which on l1-Jacobi has taken over
 };
 
 template <Scalar T, Scalar L>
@@ -171,9 +171,12 @@ class amg_cycle_in final : public amg_cycle<T> {
     const auto diagonal = converted<L>(from.norms.diagonal, scale_, from.team().threads());
     const auto sums = converted<real_t<L>>(from.norms.l1_norm, scale_, from.team().threads());
     const smoother_input<L> input{a, diagonal, sums, from.lambda_max};
-    const any_smoother<L> chosen = smoother_of(from, input);
-    if (!parts_.guarded || !diverges<L>(a, chosen, diagonal)) return {a, chosen};
-    this->fallen_back.push_back(from.depth);
+    // Coarser levels are further from diagonal dominance still.
+    if (!this->fallen_back || from.depth < *this->fallen_back) {
+      const any_smoother<L> chosen = smoother_of(from, input);
+      if (!parts_.guarded || !diverges<L>(a, chosen, diagonal)) return {a, chosen};
+      this->fallen_back = from.depth;
+    }
     return {a, l1_jacobi{2}.prepare(input)};
   }
 

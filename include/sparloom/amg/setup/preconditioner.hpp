@@ -127,11 +127,9 @@ class amg_setup {
     const auto finest = static_cast<double>(report.levels.front().nnz);
     report.operator_complexity = finest == 0 ? 1 : static_cast<double>(entries) / finest;
     report.notes.clear();
-    if (cycle_->fallen_back.empty()) return;
-    std::string depths;
-    for (const int depth : cycle_->fallen_back) depths += text(depths.empty() ? "" : ", ", depth);
-    report.notes.push_back(
-        text("The smoother diverges on AMG's level ", depths, ", so l1-Jacobi smooths there."));
+    if (!cycle_->fallen_back) return;
+    report.notes.push_back(text("AMG's smoother diverges on level ", *cycle_->fallen_back,
+                                ", so l1-Jacobi smooths from there on."));
   }
 
   /// Collective. The factor that centres the matrices in float's range, if the cycle is to run in

@@ -10,7 +10,10 @@
 #include <vector>
 
 #include <sparloom/pc/api/amg.hpp>
+#include <sparloom/pc/api/ams.hpp>
+#include <sparloom/pc/api/cpr.hpp>
 #include <sparloom/pc/api/direct.hpp>
+#include <sparloom/pc/api/field_split.hpp>
 #include <sparloom/pc/api/ilu.hpp>
 #include <sparloom/pc/api/inner_solve.hpp>
 #include <sparloom/pc/api/none.hpp>
@@ -36,6 +39,30 @@ registry<T> registry<T>::standard() {
     return detail::with_options<pc::amg<T>>(options,
                                             {.smoother = others.nested(options, "smoother"),
                                              .coarse = others.nested(options, "coarse")});
+  });
+  all.add("field_split", [](const option_tree& options, const registry& others) {
+    auto made = detail::with_options<pc::field_split<T>>(options);
+    for (int field = 0; field < made.most_fields; ++field) {
+      const std::string name = detail::text("block", field);
+      if (field > 1 && options.subtree(name).empty()) continue;
+      made.blocks.resize(field);
+      made.blocks.push_back(others.nested(options, name));
+    }
+    return made;
+  });
+  all.add("cpr", [](const option_tree& options, const registry& others) {
+    return detail::with_options<pc::cpr<T>>(
+        options, {.pressure_solver = others.nested(options, "pressure_solver"),
+                  .second_stage = others.nested(options, "second_stage")});
+  });
+  all.add("block_jacobi", [](const option_tree& options, const registry& others) {
+    return detail::with_options<pc::block_jacobi<T>>(options,
+                                                     {.inner = others.nested(options, "inner")});
+  });
+  all.add("ams", [](const option_tree& options, const registry& others) {
+    return detail::with_options<pc::ams<T>>(
+        options, {.gradient_space = others.nested(options, "gradient_space"),
+                  .vector_space = others.nested(options, "vector_space")});
   });
   all.template add<pc::ilu>("ilu");
   all.template add<pc::direct>("direct");
