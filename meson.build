@@ -120,7 +120,7 @@ foreach name, scalar : scalars
       configuration: {'lines': '\n'.join(lines)})
   endforeach
   archive = static_library('sparloom_' + name, sources,
-    cpp_args: lazy_collector,
+    cpp_args: [lazy_collector, cpp.get_supported_arguments('-Wno-psabi')],  # a note on GCC 4.4
     dependencies: sparloom_dep,
     override_options: ['optimization=2', 'cpp_std=c++20', 'unity_size=99'],
     pic: true,
@@ -231,8 +231,7 @@ if have_program
     cpp_pch: get_option('unity') == 'on' ? [] : 'examples/sparloom/pch/program.hpp',
     link_with: [archives['double'], archives['complex_double']],
     dependencies: [sparloom_mpi_dep, mumps_compiled_dep, metis_dep, cli11_dep, json_dep, fmt_dep],
-    # With -Dunity=on, two halves keep two cores busy.
-    override_options: ['unity_size=@0@'.format((program_sources.length() + 1) / 2)],
+    override_options: ['unity_size=99'],  # with -Dunity=on: one file, beside the two archives
     install: true,
   )
 endif

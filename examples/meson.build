@@ -1,5 +1,4 @@
-# The program `sparloom`. With -Dunity=on each half of this list is compiled as one file, so sources
-# that instantiate the same templates are listed together.
+# The program `sparloom`. -Dunity=on compiles it as one file, so its private names must differ.
 program_sources = files(
   'sparloom/commands/method.cpp',
   'sparloom/input/hints.cpp',
