@@ -38,9 +38,12 @@ examples = files(
   'dense_product.cpp',
   'elasticity.cpp',
   'finite_elements.cpp',
+  'maxwell.cpp',
   'own_policies.cpp',
   'own_preconditioner.cpp',
   'own_transport.cpp',
+  'reservoir.cpp',
+  'stokes.cpp',
   'time_stepping.cpp',
 )
 if petsc_dep.found()

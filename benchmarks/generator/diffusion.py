@@ -30,9 +30,28 @@ def tet_graded(size: int, eliminate: bool = True) -> Files:
 
 @problem("tet_gmsh", 130000, "P1 Poisson on Gmsh's graded mesh of a bracket")
 @problem("p2_gmsh", 110000, "P2 Poisson on Gmsh's graded mesh of a bracket", degree=2)
-def tet_gmsh(size: int, degree: int = 1) -> Files:
+@problem("tet_mesher", 130000, "tet_gmsh in the mesher's order", renumber=False)
+@problem("p2_mesher", 110000, "p2_gmsh in the mesher's order", degree=2, renumber=False)
+def tet_gmsh(size: int, degree: int = 1, renumber: bool = True) -> Files:
     basis = lagrange(bracket(size // degree**3), degree)
-    return poisson(basis, basis.doflocs[1] > 1 - 1e-9)
+    fixed = basis.doflocs[1] > 1 - 1e-9
+    return poisson(basis, fixed) if renumber else system(laplace(basis), unit_load(basis), np.flatnonzero(~fixed))
+
+
+@problem("grid_shuffled", 500000, "7-point Poisson with links perturbed by up to 50%, shuffled in runs of 4096")
+@problem("jumps_shuffled", 500000, "grid_shuffled with coefficients from 1e-3 to 1e3 on cubes of 5^3", decades=3)
+def shuffled_stencil(size: int, decades: int = 0) -> Files:
+    random = np.random.default_rng(5)
+    n = round(size ** (1 / 3))
+    k = np.kron(10 ** random.uniform(-decades, decades, (n // 5 + 1,) * 3), np.ones((5, 5, 5)))[:n, :n, :n].ravel()
+    cells = np.arange(n**3).reshape(n, n, n)
+    left = np.concatenate([cells.take(range(n - 1), axis).ravel() for axis in range(3)])
+    right = np.concatenate([cells.take(range(1, n), axis).ravel() for axis in range(3)])
+    weights = 2 / (1 / k[left] + 1 / k[right]) * random.uniform(0.5, 1.5, len(left))
+    links = sp.csr_matrix((np.r_[weights, weights], (np.r_[left, right], np.r_[right, left])))
+    a = (sp.diags(links @ np.ones(n**3) + k * (6 - np.diff(links.indptr))) - links).tocsr()
+    order = np.argsort(np.arange(n**3) // 4096 + random.random(n**3))
+    return system(a, random.uniform(-1, 1, n**3), order)
 
 
 @problem("p2_jumps", 110000, "P2 Poisson on tetrahedra, inclusions of contrast 1e4", dim=3, degree=2, contrast=1e4)

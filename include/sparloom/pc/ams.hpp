@@ -45,10 +45,9 @@ setup_matrix<T> gradient_of(const setup_matrix<T>& a, const std::optional<csr_ro
   return g.scaled(free, {});
 }
 
-/// Collective. Π for each direction: both vertices of an edge weigh half its extent, G x / 2.
+/// Collective. G x for the coordinates x: each edge's extent in each direction.
 template <Scalar T>
-std::vector<setup_matrix<T>> nodal_interpolations(const setup_matrix<T>& g,
-                                                  const dense_rows<double>& coordinates) {
+dense_rows<T> edge_vectors(const setup_matrix<T>& g, const dense_rows<double>& coordinates) {
   const any_team& team = g.team();
   const auto width = static_cast<int>(max_over_ranks(team, coordinates.cols));
   if (width != 2 && width != 3) fail("AMS needs 2 or 3 coordinates for each vertex, not ", width);
@@ -62,31 +61,44 @@ std::vector<setup_matrix<T>> nodal_interpolations(const setup_matrix<T>& g,
   const std::vector<double> at =
       g.with_ghosts(redistribute(team, coordinates.values, g.column_owners(), width), width);
 
-  csr_rows<T> pi = g.to_rows();
-  pi.owned_cols = g.local_cols();
-  std::vector<double> length(g.local_rows());
-  std::vector<setup_matrix<T>> all;
-  for (int d = 0; d < width; ++d) {
-    parallel_for(g.local_rows(), team.threads(), [&](local_index e) {
-      const sparse_row<T> row = g.row(e);
+  const std::size_t w = width;
+  dense_rows<T> extents{width, std::vector<T>(w * g.local_rows())};
+  for (local_index e = 0; e < g.local_rows(); ++e) {
+    const sparse_row<T> row = g.row(e);
+    double length = 0;
+    for (std::size_t d = 0; d < w; ++d) {
       wide_t<T> extent{};
       for (std::size_t k = 0; k < row.size(); ++k) {
-        extent += wide_t<T>(row.values[k]) * at[std::size_t{1} * row.columns[k] * width + d];
+        extent += wide_t<T>(row.values[k]) * at[row.columns[k] * w + d];
       }
-      length[e] += std::abs(extent);
-      if (!is_finite(length[e]) ||
-          (d + 1 == width && length[e] == 0 && row.size() > 0 && row.values[0] != T{})) {
-        fail("by the coordinates, the edge of row ", g.row_owners().begin(team.rank()) + e,
-             " (counted from 0) has the length ", length[e]);
-      }
-      for (entry_index k = pi.offsets[e]; k < pi.offsets[e + 1]; ++k) {
-        if (g.row(e).size() == 2 || pi.values[k] != T{})
-          pi.values[k] = static_cast<T>(extent / 2.0);
-      }
-    });
-    all.push_back(g.with_rows(pi));
+      extents.values[e * w + d] = static_cast<T>(extent);
+      length += std::abs(extent);
+    }
+    if (is_finite(length) && (length > 0 || g.l1_norms()[e] == 0)) continue;
+    fail("by the coordinates, the edge of row ", g.row_owners().begin(team.rank()) + e,
+         " (counted from 0) has the length ", length);
   }
-  return all;
+  return extents;
+}
+
+/// Collective. Π for direction d: both vertices of an edge weigh half its extent.
+template <Scalar T>
+setup_matrix<T> nodal_interpolation(const setup_matrix<T>& g, const dense_rows<T>& extents, int d) {
+  csr_rows<T> pi{.cols = g.cols(), .owned_cols = g.local_cols()};
+  pi.offsets.reserve(g.local_rows() + 1);
+  pi.columns.reserve(g.local_nnz());
+  pi.values.reserve(g.local_nnz());
+  for (local_index e = 0; e < g.local_rows(); ++e) {
+    const T half = extents.values[std::size_t{1} * e * extents.cols + d] / real_t<T>{2};
+    const sparse_row<T> row = g.row(e);
+    for (std::size_t k = 0; k < row.size(); ++k) {
+      if (half == T{} || row.values[k] == T{}) continue;
+      pi.columns.push_back(g.global_column(row.columns[k]));
+      pi.values.push_back(half);
+    }
+    pi.offsets.push_back(std::ssize(pi.values));
+  }
+  return g.with_rows(pi);
 }
 
 /// Collective. GᴴAG. The curl cancels in it and leaves its rounding error, which is not Hermitian.
@@ -206,10 +218,11 @@ any_operator<T> pc::ams<T>::build(const setup_matrix<T>& a, const setup_context<
     check_options(a.team(), *this);
     detail::require_square(a, "AMS");
     const setup_matrix<T> g = detail::gradient_of(a, context.gradient);
-    const auto components = detail::nodal_interpolations(g, context.coordinates);
+    const dense_rows<T> extents = detail::edge_vectors(g, context.coordinates);
     auto cycle = std::make_shared<detail::auxiliary_space_cycle<T>>(a, degree);
     cycle->add(detail::auxiliary_space_of(a, g, detail::on_gradients(a, g), gradient_space));
-    for (const setup_matrix<T>& pi : components) {
+    for (int d = 0; d < extents.cols; ++d) {
+      const setup_matrix<T> pi = detail::nodal_interpolation(g, extents, d);
       cycle->add(detail::auxiliary_space_of(a, pi, a.galerkin(pi), vector_space));
     }
     return any_operator<T>(std::shared_ptr<detail::operator_state<T>>(std::move(cycle)));

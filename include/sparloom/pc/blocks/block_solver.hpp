@@ -29,12 +29,23 @@ template <Scalar T>
 double gmres_rate(const any_operator<T>& a, const any_operator<T>& m, const buffer<T>& b,
                   int steps) {
   solve_options options;
-  options.rtol = 1e-5;
+  options.rtol = std::sqrt(std::numeric_limits<real_t<T>>::epsilon());
   options.max_iterations = options.restart = steps;
   std::vector<T> x(b.size());
   const solve_result result = gmres(a, b, x, m, options);
   if (!is_finite(result.relative_residual)) return 1;
   return std::pow(result.relative_residual, 1.0 / std::max(result.iterations, 1));
+}
+
+/// Collective. The same for b = A x with a random x, which is consistent even if A is singular.
+template <Scalar T>
+double gmres_rate(const setup_matrix<T>& a, const any_operator<T>& m, int steps) {
+  const vector_space<T> space(a);
+  const buffer<T> x = space.of([&, inverse = inverse_diagonal(a)](local_index i) {
+    return std::sqrt(std::abs(inverse[i])) * space.random(i);
+  });
+  const any_operator<T> product = a.matrix();
+  return gmres_rate(product, m, applied(product, x), steps);
 }
 
 /// Collective. The factor by which the last of four steps x += M (b − A x) shrinks the residual.
@@ -65,6 +76,13 @@ bool has_zero_row_sums(const setup_matrix<T>& a) {
   return 5 * rows > static_cast<double>(a.rows());
 }
 
+/// Collective. A small block can afford more fill.
+template <Scalar T>
+named_operator<T> strong_ilu(const setup_matrix<T>& a) {
+  const bool small = sum_over_ranks(a.team(), a.local_nnz()) < 200'000;
+  return {pc::ilu{.drop_tolerance = small ? 1e-4 : 1e-3, .overlap = 2}.build(a), "threshold ILU"};
+}
+
 /// Collective. AMG, unless convection or the like makes its cycle diverge.
 template <Scalar T>
 named_operator<T> multigrid_or_ilu(const setup_matrix<T>& a, const setup_context<T>& context) {
@@ -74,7 +92,20 @@ named_operator<T> multigrid_or_ilu(const setup_matrix<T>& a, const setup_context
   cycle = {};
   cycle = pc::amg<T>{{.smoother = amg_smoother::l1_jacobi, .sweeps = 2}}.build(a, context);
   if (contraction(a, cycle) < converges) return {cycle, "AMG with l1-Jacobi"};
-  return {pc::ilu{.drop_tolerance = 1e-4, .overlap = 2}.build(a), "threshold ILU"};
+  return strong_ilu(a);
+}
+
+/// Collective. What `given` builds; else AMG for what should be a pressure Laplacian. Where it does
+/// not look like one, as in optimisation, ILU may do better.
+template <Scalar T>
+named_operator<T> laplacian_solver(const factory<T>& given, const setup_matrix<T>& a) {
+  if (given) return {built(given, a), "the given preconditioner"};
+  named_operator<T> cycle = multigrid_or_ilu<T>(a, {});
+  if (has_zero_row_sums(a)) return cycle;
+  const double rate = gmres_rate(a, cycle.op, 12);
+  if (rate < 0.4) return cycle;
+  named_operator<T> factors = strong_ilu(a);
+  return gmres_rate(a, factors.op, 12) < rate * rate ? factors : cycle;
 }
 
 /// Collective. What `given` builds; else D⁻¹ for a diagonal matrix, a polynomial for one that is as
@@ -94,11 +125,8 @@ named_operator<T> block_solver(const factory<T>& given, const setup_matrix<T>& a
     return {{a.team(), a.local_rows(), divide}, "division"};
   }
   if (!has_zero_row_sums(a)) {
-    const any_operator<T> polynomial = pc::relaxation{chebyshev{3, 0.1}}.build(a);
-    const buffer<T> b = space.of([&, d = a.diagonal()](local_index i) {
-      return std::sqrt(std::abs(d[i])) * space.random(i);
-    });
-    if (gmres_rate<T>(a.matrix(), polynomial, b, 6) < 0.35) return {polynomial, "Chebyshev"};
+    const any_operator<T> polynomial = pc::relaxation{chebyshev{4, 0.1}}.build(a);
+    if (gmres_rate(a, polynomial, 6) < 0.28) return {polynomial, "Chebyshev"};
   }
   return multigrid_or_ilu(a, context);
 }

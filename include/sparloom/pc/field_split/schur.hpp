@@ -67,12 +67,13 @@ class schur_complement {
     rough_ = rough(m);
     if (how == by::diagonal) return fitted(m_, rough_, "a diagonal");
     const setup_matrix<T> l = k_.c.plus(coupling, -1);
-    l_ = solver_ ? block_solver(solver_, l) : multigrid_or_ilu<T>(l, {});
+    l_ = laplacian_solver(solver_, l);
     if (how == by::product) return fitted(l_, rough_, "a product");
     if (how == by::commutator) return least_squares_commutator();
-    smooth_ = smooth(m);
-    if (how == by::blend || a_inverse_.symmetric()) return best_blend(how == by::automatic);
-    return faster_of(best_blend(true), l);
+    find_smooth_probe(m);
+    if (how == by::blend) return best_blend(m, l, false);
+    const named_operator<T> simple = best_blend(m, l, true);
+    return a_inverse_.symmetric() || !is_slow(simple.op) ? simple : least_squares_commutator();
   }
 
   /// The sign of qᴴ S q.
@@ -98,20 +99,20 @@ class schur_complement {
     }));
   }
 
-  /// Two steps of inverse iteration on L q = λ diag(M) q, less the constant of an enclosed flow.
-  [[nodiscard]] probe smooth(const setup_matrix<T>& m) const {
+  /// Two steps of inverse iteration on L q = λ diag(M) q. The right sides sum to zero, which keeps
+  /// an enclosed flow's constant from growing.
+  void find_smooth_probe(const setup_matrix<T>& m) {
     const buffer<T> w = space_.of([d = m.diagonal()](local_index i) { return std::abs(d[i]); });
     const double volume = space_.sum([&](local_index i) { return std::real(w[i]); });
-    const auto centred = [&](const buffer<T>& q) {
+    const auto centre = [&](const buffer<T>& q) {
       const auto mean = static_cast<T>(space_.dot(w, q) / volume);
-      return space_.of([&](local_index i) { return q[i] - mean; });
+      centred_ = space_.of([&](local_index i) { return q[i] - mean; });
+      source_ = space_.of([&](local_index i) { return w[i] * centred_[i]; });
     };
-    buffer<T> q = centred(rough_.q);
-    for (int step = 0; step < 2; ++step) {
-      space_.scale(w, q, q);
-      q = centred(applied(l_.op, q));
-    }
-    return probe_of(std::move(q));
+    centre(rough_.q);
+    centre(applied(l_.op, source_));
+    smooth_ = probe_of(applied(l_.op, source_));
+    centre(smooth_.q);
   }
 
   /// sᴴ X s / sᴴ q, which is 1 if X = S⁻¹. A constant in X s does not change it.
@@ -125,19 +126,29 @@ class schur_complement {
     return {weighted_sum(space_, 1 / gain(x.op, p), x.op), x.name + " on " + what};
   }
 
-  /// If `thrifty`, a term is left out where the other alone is within a factor of 2.5.
-  [[nodiscard]] named_operator<T> best_blend(bool thrifty) const {
-    const double m_rough = gain(m_.op, rough_);
-    const double m_smooth = gain(m_.op, smooth_);
-    const double enough = thrifty ? 0.4 : 1;
-    if (m_smooth / m_rough >= enough) return fitted(m_, rough_, "a diagonal");
-    const double l_rough = gain(l_.op, rough_);
-    const double l_smooth = gain(l_.op, smooth_);
-    if (l_rough / l_smooth >= enough) return fitted(l_, rough_, "a product");
+  /// qᴴ S q / vᴴ X v
+  [[nodiscard]] double quotient(const probe& p, const setup_matrix<T>& x,
+                                const buffer<T>& v) const {
+    return std::real(space_.dot(p.q, p.s) / space_.dot(v, applied<T>(x.matrix(), v)));
+  }
+
+  /// α and β solve α qᴴSq / qᴴMq + β qᴴSq / qᴴLq = 1 for both probes. If `thrifty`, a term is left
+  /// out where the other alone fits both nearly as well.
+  [[nodiscard]] named_operator<T> best_blend(const setup_matrix<T>& m, const setup_matrix<T>& l,
+                                             bool thrifty) const {
+    const double m_rough = quotient(rough_, m, rough_.q);
+    const double m_smooth = quotient(smooth_, m, centred_);
+
+    if (!is_finite(m_smooth) || m_smooth / m_rough >= (thrifty ? 0.55 : 1))
+      return fitted(m_, rough_, "a diagonal");
+    const double l_rough = quotient(rough_, l, rough_.q);
+    const double l_smooth = quotient(smooth_, l, smooth_.q);
+    if (l_rough / l_smooth >= (thrifty ? 0.8 : 1)) return fitted(l_, rough_, "a product");
     const double determinant = m_rough * l_smooth - l_rough * m_smooth;
-    return {weighted_sum(space_, (l_smooth - l_rough) / determinant, m_.op,
-                         (m_rough - m_smooth) / determinant, l_.op),
-            m_.name + " on a diagonal plus " + l_.name + " on a product"};
+    return fitted({weighted_sum(space_, (l_smooth - l_rough) / determinant, m_.op,
+                                (m_rough - m_smooth) / determinant, l_.op),
+                   m_.name + " on a diagonal plus " + l_.name},
+                  rough_, "a product");
   }
 
   /// −L⁻¹ B D⁻¹ A D⁻¹ Bᵀ L⁻¹. Half of M⁻¹ is added for the modes that only C controls.
@@ -162,25 +173,10 @@ class schur_complement {
             l_.name + " in a least-squares commutator"};
   }
 
-  /// `simple` or the commutator, by the digits that GMRES on S gains for each entry that it reads.
-  [[nodiscard]] named_operator<T> faster_of(named_operator<T> simple,
-                                            const setup_matrix<T>& l) const {
-    constexpr int steps = 20;
-    constexpr double fast = 0.65;
-    const double simple_rate = gmres_rate(s_, simple.op, smooth_.s, steps);
-    if (simple_rate < fast) return simple;
-    named_operator<T> commutator = least_squares_commutator();
-    const double commutator_rate = gmres_rate(s_, commutator.op, smooth_.s, steps);
-
-    const auto entries = [&](const setup_matrix<T>& x) {
-      return static_cast<double>(sum_over_ranks(space_.team(), x.local_nnz()));
-    };
-    constexpr double products_in_a_cycle = 6;
-    const double system = entries(k_.a) + 2 * entries(k_.b);
-    const double step = system + products_in_a_cycle * entries(k_.a);
-    const double longer_step = step + system + 2 * products_in_a_cycle * entries(l);
-    const bool pays = std::log(commutator_rate) / longer_step < std::log(simple_rate) / step;
-    return pays ? commutator : simple;
+  /// Whether GMRES on S gains less than a digit in 18 steps from a smooth right side. The whole
+  /// solve then takes over a hundred, and the commutator's dearer steps pay.
+  [[nodiscard]] bool is_slow(const any_operator<T>& x) const {
+    return gmres_rate(s_, x, source_, 18) > 0.88;
   }
 
   [[nodiscard]] named_operator<T> exact_inverse() const {
@@ -213,6 +209,8 @@ class schur_complement {
   named_operator<T> l_;  ///< L⁻¹
   probe rough_;
   probe smooth_;
+  buffer<T> centred_;  ///< the smooth q less its mean
+  buffer<T> source_;   ///< |diag(M)| times that
 };
 
 }  // namespace sparloom::detail
