@@ -19,6 +19,7 @@
 #include <sparloom/spectral/pagerank.hpp>
 
 #include "contract/check_solve.hpp"
+#include "support/systems.hpp"
 
 namespace {
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include <sparloom/runtime/policies.hpp>
+
 #include "support/products.hpp"
 
 namespace {
