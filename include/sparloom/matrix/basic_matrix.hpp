@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,11 +22,29 @@ struct basic_matrix<T>::state {
   detail::engine<T> forward;
   std::unique_ptr<detail::engine<T>> transpose;
   std::vector<T> conjugated;
+  std::function<void(detail::engine<T>&, std::span<const T>)> refiller;
 };
 
 template <Scalar T>
-basic_matrix<T>::basic_matrix(detail::engine<T>&& built)
-    : state_(std::make_shared<state>(std::move(built))) {}
+basic_matrix<T>::basic_matrix(detail::engine<T>&& built,
+                              std::function<void(detail::engine<T>&, std::span<const T>)> refiller)
+    : state_(std::make_shared<state>(std::move(built))) {
+  state_->refiller = std::move(refiller);
+}
+
+template <Scalar T>
+void basic_matrix<T>::refill(std::span<const T> values) const {
+  detail::agree(team(), [&] {
+    if (!refillable()) detail::fail("refill needs a matrix that was built with refillable = true");
+    state_->refiller(engine(), values);
+    state_->transpose.reset();
+  });
+}
+
+template <Scalar T>
+bool basic_matrix<T>::refillable() const {
+  return static_cast<bool>(state_->refiller);
+}
 
 template <Scalar T>
 entry_index basic_matrix<T>::nnz() const {
@@ -34,12 +53,12 @@ entry_index basic_matrix<T>::nnz() const {
 
 template <Scalar T>
 local_index basic_matrix<T>::local_rows() const {
-  return engine().rows().owned();
+  return engine().rows().owned() * engine().format().width;
 }
 
 template <Scalar T>
 local_index basic_matrix<T>::local_cols() const {
-  return engine().cols().owned();
+  return engine().cols().owned() * engine().format().width;
 }
 
 template <Scalar T>

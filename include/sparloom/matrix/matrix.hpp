@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include <sparloom/core/hash.hpp>
 #include <sparloom/matrix/api/matrix.hpp>
-#include <sparloom/matrix/assembly/place.hpp>
+#include <sparloom/matrix/assembly/refill.hpp>
 #include <sparloom/matrix/basic_matrix.hpp>
 #include <sparloom/storage/automatic.hpp>
 
@@ -36,23 +37,32 @@ basic_matrix<T> build_matrix(const composition<T>& how,
   const index_map mine{row_owners, team.rank()};
   const placement where = how.place(row_owners, col_owners);
   require_same_layout(how.net, where, row_owners.size(), col_owners.size());
+  require_same(team, how.refillable, "refillable");
+  const bool stays = !where.holder || team.size() == 1;
+  const bool direct = stays && !on_any_rank(team, !is_canonical(rows, team.threads()));
   const auto stored = [&](const diag_offd<T>& a) {
-    return basic_matrix<T>(engine<T>(how.net, how.format, a, where));
+    engine<T> made(how.net, how.format, a, where);
+    if (!how.refillable) return basic_matrix<T>(std::move(made));
+    const auto kept = std::make_shared<kept_pattern<T, Index>>(rows, made, where, direct);
+    return basic_matrix<T>(std::move(made), [kept](engine<T>& to, std::span<const T> values) {
+      kept->refill(to, values);
+    });
   };
   auto release = [&, none = csr_rows<T>{}]() mutable {
     sync_errors(team);
     if (to_release != nullptr) *to_release = std::move(none);
+    to_release = nullptr;
   };
-  const bool stays = !where.holder || team.size() == 1;
-  if (stays && !on_any_rank(team, !is_canonical(rows, team.threads()))) {
-    basic_matrix<T> made = stored({rows, mine, col_owners, team.threads()});
-    release();
-    return made;
-  }
-  local_matrix<T> a = localised(rows, mine, col_owners, team.threads());
+  const auto stored_after_sorting = [&] {
+    local_matrix<T> a = localised(rows, mine, col_owners, team.threads());
+    if (!how.refillable) release();
+    a = placed(team, std::move(a), where);
+    return stored({a, team.threads()});
+  };
+  basic_matrix<T> made =
+      direct ? stored({rows, mine, col_owners, team.threads()}) : stored_after_sorting();
   release();
-  a = placed(team, std::move(a), where);
-  return stored({a, team.threads()});
+  return made;
 }
 
 }  // namespace sparloom::detail

@@ -47,8 +47,10 @@ template <Scalar T>
 setup_matrix<T>::setup_matrix(const basic_matrix<T>& a)
     : setup_matrix(detail::agree(a.team(), [&] {
         detail::local_matrix<T> rows = local_rows_of(a);
-        return std::make_shared<detail::setup_state<T>>(
-            detail::setup_state<T>{engine_of(a).net(), engine_of(a).format(), std::move(rows), a});
+        auto made = std::make_shared<detail::setup_state<T>>(
+            detail::setup_state<T>{engine_of(a).net(), engine_of(a).format(), std::move(rows)});
+        if (!a.refillable()) made->stored = a;
+        return made;
       })) {}
 
 template <Scalar T>

@@ -45,7 +45,19 @@ class sliced_rows {
         bsr_(a),
         rows_(bsr_.empty() ? a.rows() : 0),
         dia_(a.subrows(0, rows_)),
-        sell_(a.subrows(0, rows_), choose_tiling(a), [&](local_index i) { return !dia_.holds(i); }),
+        sell_(remaining_slices(a)),
+        sums_(sell_.tile_rows() + 1, T{}) {}
+
+  /// BSR and DIA share equal values, so they are laid out again. They take the same rows as before,
+  /// unless the values now decide for or against BSR.
+  sliced_rows(same_layout tag, const sliced_rows& like, const row_view<T>& a)
+      : kernel_(like.kernel_),
+        bsr_(a),
+        rows_(bsr_.empty() ? a.rows() : 0),
+        dia_(a.subrows(0, rows_ == like.rows_ && like.dia_.empty() ? 0 : rows_)),
+        sell_(rows_ == like.rows_ && dia_.has_rows_of(like.dia_)
+                  ? sell_slices<T>(tag, like.sell_, a)
+                  : remaining_slices(a)),
         sums_(sell_.tile_rows() + 1, T{}) {}
 
   /// `factor` times `wide`, in lower precision.
@@ -61,12 +73,17 @@ class sliced_rows {
   void multiply(const T* x, T* y, const epilogue<T>& then) {
     // An unaligned 64-byte load always spans two cache lines, which is slow when they miss.
     const auto widest = dia_.streams() ? instruction_set::avx2 : instruction_set::avx512;
-    run_vectorised<T>(
+    run_vectorised<real_t<T>>(
         std::min(kernel_, widest), [&](auto bytes) __attribute__((always_inline)) {
-          if (!bsr_.empty()) bsr_.template multiply<decltype(bytes)::value>(x, y, then);
+          if constexpr (!is_complex<T>) {
+            if (!bsr_.empty()) bsr_.template multiply<decltype(bytes)::value>(x, y, then);
+          }
           multiply_tiles<decltype(bytes)::value>(x, y, then);
         });
   }
+
+  /// Whether DIA has left SELL under one entry a row.
+  [[nodiscard]] bool mostly_diagonals() const { return !dia_.empty() && sell_.stored() < rows_; }
 
   template <class F>
   void visit(const F& f) const {
@@ -80,17 +97,22 @@ class sliced_rows {
   friend class sliced_rows;
   static constexpr local_index height = dia_slices<T>::height;
 
+  [[nodiscard]] sell_slices<T> remaining_slices(const row_view<T>& a) const {
+    return {a.subrows(0, rows_), choose_tiling(a), [&](local_index i) { return !dia_.holds(i); }};
+  }
+
   /// For each tile, the SELL part adds into `sums_`, which is zero between tiles. Then each slice
   /// of 32 rows adds its DIA part and applies the epilogue.
   template <int Bytes>
   [[gnu::always_inline]] void multiply_tiles(const T* x, T* y, const epilogue<T> then) {
     using pack = simd<T, Bytes>;
+    const bool has_dia = !dia_.empty();
     for (local_index tile = 0, row = 0; row < rows_; ++tile) {
       const bool has_sell = !sell_.empty(tile);
       sell_.template accumulate<Bytes>(tile, x, sums_.data());
       T* carried = sums_.data();
       const local_index end = row + std::min(sell_.tile_rows(), rows_ - row);
-      for (; end - row >= height; row += height, carried += height) {
+      for (; !is_complex<T> && end - row >= height; row += height, carried += height) {
         std::array<typename pack::vector, height / pack::lanes> sums;
 #pragma GCC unroll 16
         for (std::size_t v = 0; v < sums.size(); ++v) {
@@ -99,7 +121,7 @@ class sliced_rows {
           load(sums[v], carried + v * pack::lanes);
           store(carried + v * pack::lanes, typename pack::vector{});
         }
-        dia_.accumulate(row, x, sums);
+        if (has_dia) dia_.accumulate(row, x, sums);
 #pragma GCC unroll 16
         for (std::size_t v = 0; v < sums.size(); ++v) {
           then.finish(sums[v], y, row + v * pack::lanes);

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -74,7 +75,11 @@ struct epilogue {
     }
     if (d != nullptr) {
       detail::load(term, d + i);
-      sum *= term;
+      if constexpr (detail::is_complex<T>) {
+        sum = detail::times(sum, term);
+      } else {
+        sum *= term;
+      }
     }
     sum *= omega;
     if (u != nullptr) {
@@ -117,6 +122,9 @@ concept Storage = Scalar<T> && requires(const S& s, const row_view<T>& rows) {
 
 namespace detail {
 
+/// Marks a constructor that takes an earlier object's layout, and new values on its pattern.
+struct same_layout {};
+
 /// Any `StoredRows`, at one virtual call per block.
 template <Scalar T>
 class any_stored_rows {
@@ -138,6 +146,11 @@ class any_stored_rows {
 
   void multiply(const T* x, T* y, const epilogue<T>& then) { held_->multiply(x, y, then); }
   void visit(const visitor& f) const { held_->visit(f); }
+
+  /// The same layout with the values of `a`, if what is held has a constructor for that.
+  [[nodiscard]] std::optional<any_stored_rows> refilled(const row_view<T>& a) const {
+    return held_->refilled(a);
+  }
 
   /// What is held, or null if it is no `Part`.
   template <class Part>
@@ -161,6 +174,7 @@ class any_stored_rows {
     virtual void multiply(const T* x, T* y, const epilogue<T>& then) = 0;
     virtual void visit(const visitor& f) = 0;
     virtual void copy_to(sink out) = 0;
+    virtual std::optional<any_stored_rows> refilled(const row_view<T>& a) = 0;
   };
 
   template <class Part>
@@ -174,6 +188,13 @@ class any_stored_rows {
         out.columns[k] = out.first_column + column;
         out.values[k] = value;
       });
+    }
+    std::optional<any_stored_rows> refilled([[maybe_unused]] const row_view<T>& a) override {
+      if constexpr (std::constructible_from<Part, same_layout, const Part&, const row_view<T>&>) {
+        return any_stored_rows(Part(same_layout{}, part, a));
+      } else {
+        return std::nullopt;
+      }
     }
     Part part;
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -22,7 +23,7 @@ struct local_matrix;
 
 /// What every `matrix` can do, whatever its policies; take this in functions that accept any.
 ///
-/// It is a handle: copies share the entries, which never change, and so do preconditioners. They
+/// It is a handle: copies share the entries, which only `refill` changes. They and preconditioners
 /// share a workspace too, so one matrix serves one call at a time. Functions are local, throw
 /// nothing and borrow nothing unless they say so. Destruction never communicates.
 template <Scalar T>
@@ -65,6 +66,16 @@ class basic_matrix {
   /// y = Aᴴ x. Collective; throws like `apply`. It shares the copy of `apply_transpose`.
   void apply_adjoint(std::span<const T> x, std::span<T> y) const;
 
+  /// Takes new values, in the order of the arrays that the matrix was built from with `refillable`.
+  /// Preconditioners keep the values that they have until their own `update`.
+  ///
+  /// Collective. Throws `error`, and changes nothing, if the matrix is not refillable, if the count
+  /// is wrong or if a value is not finite.
+  void refill(std::span<const T> values) const;
+
+  /// Whether it was built with `refillable`.
+  [[nodiscard]] bool refillable() const;
+
   /// A copy of the rows that this rank owns. Collective; throws `error` if memory runs out.
   [[nodiscard]] csr_rows<T> to_rows() const;
 
@@ -84,7 +95,8 @@ class basic_matrix {
   [[nodiscard]] sparloom::phase_times phase_times() const;
 
   /// For the library's own use.
-  explicit basic_matrix(detail::engine<T>&& built);
+  explicit basic_matrix(detail::engine<T>&& built,
+                        std::function<void(detail::engine<T>&, std::span<const T>)> refiller = {});
   friend detail::engine<T>& engine_of(const basic_matrix& a) { return a.engine(); }
   friend detail::local_matrix<T> local_rows_of(const basic_matrix& a) { return a.owned_rows(); }
 

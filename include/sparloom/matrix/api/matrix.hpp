@@ -24,6 +24,7 @@ struct composition {
   network net;
   std::function<placement(const ownership&, const ownership&)> place;
   local_format<T> format;
+  bool refillable;
 };
 
 /// Collective, inside `agree`. `Index` is `local_index` or `global_index`. It empties `to_release`,
@@ -64,6 +65,7 @@ class matrix : public basic_matrix<T> {
     P partitioner{};
     X transport{};
     Sc schedule{};
+    bool refillable = false;  ///< keeps a copy of the arrays' pattern, for `refill`
   };
 
   /// From each rank's rows, which also fix who owns the vectors' entries.
@@ -95,8 +97,10 @@ class matrix : public basic_matrix<T> {
       const auto place = [&](const ownership& row_owners, const ownership& col_owners) {
         return with.partitioner.place(row_owners, col_owners);
       };
-      const detail::composition<T> how{
-          detail::network(team, with.transport), place, {with.storage, with.schedule}};
+      const detail::composition<T> how{detail::network(team, with.transport),
+                                       place,
+                                       {with.storage, with.schedule},
+                                       with.refillable};
       detail::buffer<entry_index> offsets;
       detail::buffer<column> columns;
       const csr_arrays<T, entry_index, column> arrays{

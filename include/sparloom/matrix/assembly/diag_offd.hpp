@@ -68,6 +68,17 @@ class diag_offd {
 
   diag_offd(diag_offd&&) noexcept = default;
 
+  /// Local. Takes and borrows the values of `a`, whose pattern is that of the arrays it was made
+  /// of.
+  template <class Offset, class Index>
+  void take_values(const csr_arrays<T, Offset, Index>& a, int threads) {
+    owned.values = a.values.data();
+    parallel_for(ghosts.rows(), threads, [&](local_index i) {
+      entry_index next = copied_.offsets[i];
+      for_ghosts(a, i, [&](entry_index k) { copied_.values[next++] = a.values[k]; });
+    });
+  }
+
   /// Where each row would begin if the two parts were one matrix again.
   [[nodiscard]] buffer<entry_index> offsets() const {
     buffer<entry_index> all(owned.rows() + entry_index{1});
@@ -111,20 +122,22 @@ class diag_offd {
     owned.indices = narrowed_.data();
   }
 
+  template <class Arrays, class F>
+  void for_ghosts(const Arrays& a, local_index i, const F& f) const {
+    for (entry_index k = a.offsets[i] - a.index_base; k < begins_[i]; ++k) f(k);
+    for (entry_index k = ends_[i], end = a.offsets[i + 1] - a.index_base; k < end; ++k) f(k);
+  }
+
   template <class Offset, class Index>
   void copy_ghosts(const csr_arrays<T, Offset, Index>& a, int threads) {
     const auto count = static_cast<entry_index>(a.values.size()) - owned.count(0, owned.rows());
     if (count == 0) return;
     const int base = a.index_base;
-    const auto for_ghosts = [&](local_index i, const auto& f) {
-      for (entry_index k = a.offsets[i] - base; k < begins_[i]; ++k) f(k);
-      for (entry_index k = ends_[i], end = a.offsets[i + 1] - base; k < end; ++k) f(k);
-    };
     index_set touched;
     copied_.offsets.resize(a.offsets.size());
     entry_index total = copied_.offsets[0] = 0;
     for (local_index i = 0; i < owned.rows(); ++i) {
-      for_ghosts(i, [&](entry_index k) { touched.insert(checked_column(a, rows, i, k)); });
+      for_ghosts(a, i, [&](entry_index k) { touched.insert(checked_column(a, rows, i, k)); });
       copied_.offsets[i + 1] = total += a.offsets[i + 1] - a.offsets[i] - (ends_[i] - begins_[i]);
     }
     cols.adopt(touched);
@@ -133,7 +146,7 @@ class diag_offd {
     copied_.values.resize(count);
     parallel_for(owned.rows(), threads, [&](local_index i) {
       entry_index next = copied_.offsets[i];
-      for_ghosts(i, [&](entry_index k) {
+      for_ghosts(a, i, [&](entry_index k) {
         copied_.columns[next] = touched.number(a.columns[k] - base);
         copied_.values[next++] = a.values[k];
       });
@@ -147,19 +160,26 @@ class diag_offd {
   local_csr<T> copied_;
 };
 
+/// Local.
+template <Scalar T>
+bool all_finite(std::span<const T> values, int threads) {
+  std::atomic<bool> finite = true;
+  parallel_ranges(std::ssize(values), threads, [&](entry_index begin, entry_index end) {
+    const auto bad = [in = values.data()](entry_index k) { return non_finite_parts(in[k]); };
+    if (vectorised_sum<std::uint64_t>(begin, end, bad) != 0) finite = false;
+  });
+  return finite;
+}
+
 /// Local. Whether every row is sorted without repeats, and all values are finite. The loops ignore
 /// where rows end, which lets them run at the speed of memory.
 template <Scalar T, class Offset, class Index>
 bool is_canonical(const csr_arrays<T, Offset, Index>& a, int threads) {
   const Index* const columns = a.columns.data();
-  const T* const values = a.values.data();
   std::atomic<entry_index> falls = 0;
-  std::atomic<bool> finite = true;
   parallel_ranges(std::ssize(a.values), threads, [&](entry_index begin, entry_index end) {
     const auto fall = [=](entry_index k) { return columns[k] <= columns[k - 1] ? 1 : 0; };
     falls += vectorised_sum<entry_index>(std::max<entry_index>(begin, 1), end, fall);
-    const auto bad = [=](entry_index k) { return non_finite_parts(values[k]); };
-    if (vectorised_sum<std::uint64_t>(begin, end, bad) != 0) finite = false;
   });
   parallel_ranges(std::ssize(a.offsets) - 1, threads, [&](entry_index begin, entry_index end) {
     entry_index between_rows = 0;
@@ -169,7 +189,7 @@ bool is_canonical(const csr_arrays<T, Offset, Index>& a, int threads) {
     }
     falls -= between_rows;
   });
-  return finite && falls == 0;
+  return falls == 0 && all_finite(a.values, threads);
 }
 
 }  // namespace sparloom::detail

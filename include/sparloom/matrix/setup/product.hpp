@@ -42,28 +42,32 @@ struct borrowed_csr {
 };
 
 /// The products of a setup, which are too few to pay for a conversion. They use the stored form of
-/// the matrix if it has one, and else its rows.
+/// the matrix if it has one, and else its rows, which it then borrows.
 template <Scalar T>
 class setup_product {
  public:
+  /// Local.
+  explicit setup_product(const basic_matrix<T>& stored) : a_(stored) {}
+
   /// Collective.
-  explicit setup_product(const setup_matrix<T>& a) : a_(a) {
-    if (state_of(a).stored) return;
+  explicit setup_product(const setup_matrix<T>& a) : a_(state_of(a).stored) {
+    if (a_) return;
     parts_.emplace(state_of(a).a, a.team().threads());
-    own_.emplace(network(a.team()), local_format<T>{borrowed_csr{}, schedule::contiguous{}},
-                 *parts_, placement{});
+    const index_map& rows = parts_->rows;
+    const product_routes routes{state_of(a).halo(), {rows.owned(), 0, rows.owned()}};
+    a_.emplace(engine<T>(network(a.team()), {borrowed_csr{}, schedule::contiguous{}}, *parts_, {},
+                         routes));
     sync_errors(a.team());
   }
 
   /// Collective, and free of allocation.
-  void operator()(const T* x, T* y, const epilogue<T>& then = {}) {
-    (own_ ? *own_ : engine_of(*state_of(a_).stored)).multiply(x, y, then);
+  void operator()(const T* x, T* y, const epilogue<T>& then = {}) const {
+    engine_of(*a_).multiply(x, y, then);
   }
 
  private:
-  setup_matrix<T> a_;
   std::optional<diag_offd<T>> parts_;
-  std::optional<engine<T>> own_;
+  std::optional<basic_matrix<T>> a_;
 };
 
 }  // namespace sparloom::detail

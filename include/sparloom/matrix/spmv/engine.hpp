@@ -59,20 +59,21 @@ class engine {
   /// Collective. The layout and the routes of `other`, with `convert` of each of its stored blocks.
   template <Scalar Other, class Convert>
   engine(const engine<Other>& other, local_format<T> format, const Convert& convert)
-      : net_(other.net_),
-        format_(std::move(format)),
-        where_(other.where_),
-        rows_(other.rows_),
-        cols_(other.cols_),
-        offsets_(other.offsets_),
-        nnz_(other.nnz_),
-        routes_(other.routes_),
-        expand_(net_, routes_.expand, direction::expand, format_.width),
-        fold_(net_, routes_.fold, direction::fold, format_.width),
-        owned_by_owned_(other.owned_by_owned_, convert),
-        owned_by_ghost_(other.owned_by_ghost_, convert),
-        ghost_by_owned_(other.ghost_by_owned_, convert),
-        ghost_by_ghost_(other.ghost_by_ghost_, convert) {}
+      : engine(same_layout{}, other, std::move(format)) {
+    owned_by_owned_ = {other.owned_by_owned_, convert};
+    owned_by_ghost_ = {other.owned_by_ghost_, convert};
+    ghost_by_owned_ = {other.ghost_by_owned_, convert};
+    ghost_by_ghost_ = {other.ghost_by_ghost_, convert};
+  }
+
+  /// Collective. The layout and the routes of `like`, with the values of `a`, which has its
+  /// pattern.
+  engine(const engine& like, const diag_offd<T>& a) : engine(same_layout{}, like, like.format_) {
+    refill_from(like, a);
+  }
+
+  /// Collective. Takes the values of `a`, which has its pattern. If it throws, nothing changes.
+  void refill(const diag_offd<T>& a) { refill_from(*this, a); }
 
   /// Local. Whether every block is stored as a `Part`.
   template <class Part>
@@ -158,6 +159,7 @@ class engine {
     timing_ = on;
   }
 
+  [[nodiscard]] const threaded_rows<T>& diagonal_block() const { return owned_by_owned_; }
   [[nodiscard]] const phase_times& times() const { return times_; }
   [[nodiscard]] const network& net() const { return net_; }
   [[nodiscard]] const any_team& team() const { return net_.team; }
@@ -174,6 +176,37 @@ class engine {
  private:
   template <Scalar>
   friend class engine;
+
+  /// Collective. All of `other` but its blocks.
+  template <Scalar Other>
+  engine(same_layout /*tag*/, const engine<Other>& other, local_format<T> format)
+      : net_(other.net_),
+        format_(std::move(format)),
+        where_(other.where_),
+        rows_(other.rows_),
+        cols_(other.cols_),
+        offsets_(other.offsets_),
+        nnz_(other.nnz_),
+        routes_(other.routes_),
+        expand_(net_, routes_.expand, direction::expand, format_.width),
+        fold_(net_, routes_.fold, direction::fold, format_.width) {}
+
+  void refill_from(const engine& like, const diag_offd<T>& a) {
+    const auto part = [&](const threaded_rows<T>& block, const row_view<T>& rows,
+                          local_index first) {
+      if (rows.rows() == 0) return threaded_rows<T>();
+      return block.refilled(rows.subrows(first, rows.rows() - first), format_);
+    };
+    std::array blocks{part(like.owned_by_owned_, a.owned, 0),
+                      part(like.owned_by_ghost_, a.ghosts, 0),
+                      part(like.ghost_by_owned_, a.owned, rows_.owned()),
+                      part(like.ghost_by_ghost_, a.ghosts, rows_.owned())};
+    sync_errors(team());
+    owned_by_owned_ = std::move(blocks[0]);
+    owned_by_ghost_ = std::move(blocks[1]);
+    ghost_by_owned_ = std::move(blocks[2]);
+    ghost_by_ghost_ = std::move(blocks[3]);
+  }
 
   static product_routes routes_for(const network& net, const diag_offd<T>& a,
                                    const placement& where) {

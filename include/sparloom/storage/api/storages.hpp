@@ -16,8 +16,8 @@ struct csc {
 };
 
 /// The vectorised storage: BSR 3 × 3 for three unknowns a node, sliced DIA where rows are regular,
-/// and SELL-C-σ with 16-bit indices elsewhere. It is lossless. `store` throws `error` if the
-/// processor lacks `kernel`.
+/// and SELL-C-σ with 16-bit indices elsewhere and for complex numbers. It is lossless. `store`
+/// throws `error` if the processor lacks `kernel`.
 struct sliced {
   static constexpr bool in_single_precision_too = true;
 
@@ -27,8 +27,7 @@ struct sliced {
   [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
 };
 
-/// The fastest storage for the scalar type: `sliced` for real numbers, and `csr` for complex ones,
-/// whose kernels are not vectorised.
+/// The fastest storage, which is `sliced`.
 struct automatic {
   static constexpr bool in_single_precision_too = true;
 
@@ -36,4 +35,15 @@ struct automatic {
   [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
 };
 
+namespace detail {
+
+/// The storage of A ⊗ I, for several right sides whose entries of one row lie together.
+struct interleaved {
+  static constexpr int width = 8;
+
+  template <Scalar T>
+  [[nodiscard]] any_stored_rows<T> store(const row_view<T>& a) const;
+};
+
+}  // namespace detail
 }  // namespace sparloom

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -57,7 +58,7 @@ class threaded_rows {
     on_threads(static_cast<int>(shares_.size()), [&](int t) {
       for (const row_range block : blocks[t]) {
         for (const auto [begin, end] : covered(block, work, covers)) {
-          shares_[t].push_back({begin, format.store(a.subrows(begin, end - begin))});
+          shares_[t].push_back({begin, end - begin, format.store(a.subrows(begin, end - begin))});
         }
       }
     });
@@ -69,8 +70,25 @@ class threaded_rows {
       : width_(other.width_), shares_(other.shares_.size()) {
     if (shares_.empty()) return;
     on_threads(static_cast<int>(shares_.size()), [&](int t) {
-      for (const auto& p : other.shares_[t]) shares_[t].push_back({p.first, convert(p.rows)});
+      for (const auto& p : other.shares_[t])
+        shares_[t].push_back({p.first, p.count, convert(p.rows)});
     });
+  }
+
+  /// The same blocks on the same threads, with the values of `a`, which has their pattern.
+  [[nodiscard]] threaded_rows refilled(const row_view<T>& a, const local_format<T>& format) const {
+    threaded_rows made;
+    made.width_ = width_;
+    made.shares_.resize(shares_.size());
+    if (shares_.empty()) return made;
+    on_threads(static_cast<int>(shares_.size()), [&](int t) {
+      for (const auto& [first, count, rows] : shares_[t]) {
+        std::optional<any_stored_rows<T>> same = rows.refilled(a.subrows(first, count));
+        made.shares_[t].push_back(
+            {first, count, same ? std::move(*same) : format.store(a.subrows(first, count))});
+      }
+    });
+    return made;
   }
 
   void multiply(const T* x, T* y, const epilogue<T>& then) {
@@ -85,10 +103,13 @@ class threaded_rows {
     for_each_part(shares_, [&](part& p) { f(p.rows.template get<Part>(), p.first); });
   }
 
-  /// Whether every block is stored as a `Part`.
+  /// Whether every block is stored as a `Part`, of which `test` holds if it is given.
   template <class Part>
-  [[nodiscard]] bool holds_only() const {
-    const auto is_part = [](const part& p) { return p.rows.template get_if<Part>() != nullptr; };
+  [[nodiscard]] bool holds_only(bool (Part::*test)() const = nullptr) const {
+    const auto is_part = [test](const part& p) {
+      const Part* held = p.rows.template get_if<Part>();
+      return held != nullptr && (test == nullptr || (held->*test)());
+    };
     return std::ranges::all_of(
         shares_, [&](const auto& share) { return std::ranges::all_of(share, is_part); });
   }
@@ -106,6 +127,7 @@ class threaded_rows {
 
   struct part {
     local_index first;
+    local_index count;
     any_stored_rows<T> rows;
   };
 

@@ -45,11 +45,11 @@ struct bsr_pattern {
 template <Scalar T>
 class bsr_blocks : bsr_pattern {
  public:
-  /// Takes all rows of `a` or none.
+  /// Takes all rows of `a` or none. It has no complex kernel.
   explicit bsr_blocks(const row_view<T>& a)
       : bsr_pattern{a.rows(), a.first_row % side, a.first_row / side, a.cols / side} {
     const local_index count = (entry_index{rows} + skipped + side - 1) / side;
-    if (a.cols == 0 || a.cols % side != 0 || mostly_repeats(a)) return;
+    if (is_complex<T> || a.cols == 0 || a.cols % side != 0 || mostly_repeats(a)) return;
     for (local_index n = 0; n < count; ++n) {
       if (!has_full_blocks(a, rows_of(n))) return;
     }

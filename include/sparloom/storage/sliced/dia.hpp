@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -14,8 +15,11 @@ class dia_slices {
  public:
   static constexpr local_index height = dia_layout<T>::height;
 
-  /// Takes each slice of `a` that suits this form. The others stay empty here.
-  explicit dia_slices(const row_view<T>& a) : layout_(dia_builder<T>(a).build()) {}
+  /// Takes each slice of `a` that suits this form. The others stay empty here, and so do all
+  /// complex ones.
+  explicit dia_slices(const row_view<T>& a) {
+    if constexpr (!is_complex<T>) layout_ = dia_builder<T>(a).build();
+  }
 
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
@@ -31,6 +35,14 @@ class dia_slices {
 
   [[nodiscard]] bool holds(local_index row) const {
     return row / height < std::ssize(layout_.slices) && layout_.slices[row / height].count > 0;
+  }
+
+  [[nodiscard]] bool empty() const { return layout_.diagonals.empty(); }
+
+  [[nodiscard]] bool has_rows_of(const dia_slices& other) const {
+    const auto taken = [](const dia_pattern::slice& s) { return s.count > 0; };
+    return (empty() && other.empty()) ||
+           std::ranges::equal(layout_.slices, other.layout_.slices, {}, taken, taken);
   }
 
   /// Adds the product of the slice that starts at `row` to `sums`.

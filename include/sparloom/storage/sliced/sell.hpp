@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sparloom/core/buffer.hpp>
+#include <sparloom/storage/sliced/lane_products.hpp>
 #include <sparloom/storage/sliced/padding.hpp>
 #include <sparloom/storage/storage.hpp>
 
@@ -28,6 +29,8 @@ class sell_pattern {
   [[nodiscard]] bool empty(entry_index tile) const {
     return tiles_[tile].slice == tiles_[tile + 1].slice;
   }
+
+  [[nodiscard]] entry_index stored() const { return std::ssize(columns_); }  ///< with the padding
 
  protected:
   static constexpr int chunk_height = 8;
@@ -79,6 +82,31 @@ class sell_slices : public sell_pattern {
     }
   }
 
+  /// A row's pieces come in column order, and each ends where its lane's padding begins.
+  sell_slices(same_layout /*tag*/, const sell_slices& like, const row_view<T>& a)
+      // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
+      : sell_pattern(like), values_(like.values_.size()) {
+    std::vector<entry_index> next(tile_rows_ + 1);
+    for (entry_index tile = 0, k = 0; tile + 1 < std::ssize(tiles_); ++tile) {
+      if (empty(tile)) continue;
+      const auto begins = a.begin.subspan(tile * tile_rows_);
+      std::copy_n(begins.begin(), std::min<std::size_t>(tile_rows_, begins.size()), next.begin());
+      for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
+        const entry_index end = k + entry_index{slices_[at].length} * chunk_height;
+        for (int lane = 0; lane < chunk_height; ++lane) {
+          entry_index last = end + lane - chunk_height;
+          for (; last >= k && is_padding(like.values_[last]); last -= chunk_height)
+            values_[last] = padding<T>();
+          entry_index from = next[slices_[at].rows[lane]];
+          for (entry_index e = k + lane; e <= last; e += chunk_height)
+            values_[e] = unlike_padding(a.values[from++]);
+          next[slices_[at].rows[lane]] = from;
+        }
+        k = end;
+      }
+    }
+  }
+
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
   sell_slices(const sell_slices<Wide>& wide, Wide factor)
@@ -88,26 +116,67 @@ class sell_slices : public sell_pattern {
   /// Adds the product of one tile to `sums`, which has one spare element for the unused lanes.
   template <int Bytes>
   [[gnu::always_inline]] void accumulate(entry_index tile, const T* x, T* sums) const {
-    using pack = simd<T, std::min(Bytes, 32)>;  // filling wider vectors only takes more shuffles
+    constexpr int bytes = std::min(Bytes, 32);  // filling wider vectors only takes more shuffles
+    constexpr int lanes = bytes / sizeof(T);
     const T* values = values_.data() + tiles_[tile].entry;
     const std::uint16_t* columns = columns_.data() + tiles_[tile].entry;
     for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
       const slice& s = slices_[at];
       prefetch_ahead<2>(&s, 512);
-      std::array<typename pack::vector, chunk_height / pack::lanes> lane_sums{};
+      std::array<lane_products<T, bytes>, chunk_height / lanes> lane_sums{};
       for (int step = 0; step < s.length; ++step, values += chunk_height, columns += chunk_height) {
         prefetch_ahead<2>(values, 4096);
         prefetch_ahead<2>(columns);
 #pragma GCC unroll 8
         for (std::size_t v = 0; v < lane_sums.size(); ++v) {
-          gather_and_add(lane_sums[v], values, x + s.first_column, columns, v * pack::lanes,
-                         std::make_index_sequence<pack::lanes>{});
+          lane_sums[v].add(
+              values + v * lanes, [&](std::size_t lane) __attribute__((always_inline)) {
+                return x + s.first_column + column_of(columns, v * lanes + lane);
+              });
         }
       }
 #pragma GCC unroll 8
       for (int lane = 0; lane < chunk_height; ++lane) {
-        sums[s.rows[lane]] += pack::at(lane_sums[lane / pack::lanes], lane % pack::lanes);
+        sums[s.rows[lane]] += lane_sums[lane / lanes].at(lane % lanes);
       }
+    }
+  }
+
+  /// The same for `Width` vectors, whose entries of one row lie together in `x` and in `sums`.
+  template <int Bytes, int Width>
+  [[gnu::always_inline]] void accumulate_interleaved(entry_index tile, const T* x, T* sums) const {
+    using pack = simd<T, std::min<int>(Bytes, Width * sizeof(T))>;
+    constexpr int vectors = Width / pack::lanes;
+    constexpr int together =
+        std::max(chunk_height / vectors, 2);  // lanes whose sums fit in registers
+    const T* values = values_.data() + tiles_[tile].entry;
+    const std::uint16_t* columns = columns_.data() + tiles_[tile].entry;
+    for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
+      const slice& s = slices_[at];
+      const T* const panel = x + entry_index{s.first_column} * Width;
+      const int end = s.length * chunk_height;
+      for (int first = 0; first < chunk_height; first += together) {
+        std::array<typename pack::vector, together * vectors> lane_sums{};
+        for (int k = first; k < end; k += chunk_height) {
+          prefetch_ahead<2>(values + k, 4096);
+#pragma GCC unroll 16
+          for (int n = 0; n < together * vectors; ++n) {
+            typename pack::vector xs;
+            load(xs,
+                 panel + std::size_t{columns[k + n / vectors]} * Width + n % vectors * pack::lanes);
+            lane_sums[n] += values[k + n / vectors] * xs;
+          }
+        }
+#pragma GCC unroll 16
+        for (int n = 0; n < together * vectors; ++n) {
+          T* const to = sums + s.rows[first + n / vectors] * Width + n % vectors * pack::lanes;
+          typename pack::vector before;
+          load(before, to);
+          store(to, before + lane_sums[n]);
+        }
+      }
+      values += end;
+      columns += end;
     }
   }
 
@@ -141,16 +210,6 @@ class sell_slices : public sell_pattern {
     std::memcpy(&four, columns + lane / 4 * 4, sizeof four);
     const std::size_t place = std::endian::native == std::endian::little ? lane % 4 : 3 - lane % 4;
     return static_cast<std::uint16_t>(four >> 16 * place);
-  }
-
-  // Scalar loads beat the gather instructions.
-  template <class V, std::size_t... Lane>
-  [[gnu::always_inline]] static void gather_and_add(V& sum, const T* values, const T* x,
-                                                    const std::uint16_t* columns, std::size_t first,
-                                                    std::index_sequence<Lane...> /*lanes*/) {
-    V a;
-    load(a, values + first);
-    sum += a * V{x[column_of(columns, first + Lane)]...};
   }
 
   struct piece {

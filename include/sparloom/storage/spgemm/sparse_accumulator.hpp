@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -39,6 +40,32 @@ inline void find_places(std::span<const local_index> columns, local_index* place
   run_vectorised<float>(
       set, [&](auto bytes)
                __attribute__((always_inline)) { count_smaller(columns, places, bytes); });
+}
+
+/// Writes the distinct `columns` in rising order, each with its `value(position)`. In a short row
+/// each goes straight to its place, which is the number of smaller ones. That leaves no branch to
+/// mispredict.
+template <Scalar T, class Value>
+[[gnu::always_inline]] inline void write_sorted(std::span<const local_index> columns,
+                                                const Value& value, local_index* columns_out,
+                                                T* values_out, instruction_set set) {
+  constexpr std::size_t short_row = 192;
+  if (columns.size() > short_row) {
+    std::iota(columns_out, columns_out + columns.size(), 0);
+    std::sort(columns_out, columns_out + columns.size(),
+              [columns](local_index k, local_index l) { return columns[k] < columns[l]; });
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      values_out[k] = value(columns_out[k]);
+      columns_out[k] = columns[columns_out[k]];
+    }
+    return;
+  }
+  std::array<local_index, short_row + sorting_slack> places;
+  find_places(columns, places.data(), set);
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    columns_out[places[k]] = columns[k];
+    values_out[places[k]] = value(k);
+  }
 }
 
 /// Gustavson's sparse accumulator (SPA): sums the terms of one row by column.
@@ -107,22 +134,11 @@ class sparse_accumulator {
     end_ = list_;
   }
 
-  /// The same with sorted columns. In a short row each goes straight to its place, which is the
-  /// number of smaller ones. That leaves no branch to mispredict.
+  /// The same with sorted columns.
   [[gnu::always_inline]] void move_sorted_to(local_index* columns_out, T* values_out,
                                              instruction_set set) {
-    constexpr std::size_t short_row = 192;
-    const std::span<local_index> all = columns();
-    if (all.size() > short_row) {
-      std::sort(all.begin(), all.end());
-      return move_to(columns_out, values_out);
-    }
-    std::array<local_index, short_row + sorting_slack> places;
-    find_places(all, places.data(), set);
-    for (std::size_t k = 0; k < all.size(); ++k) {
-      columns_out[places[k]] = all[k];
-      values_out[places[k]] = take(all[k]);
-    }
+    write_sorted(
+        columns(), [this](std::size_t k) { return take(list_[k]); }, columns_out, values_out, set);
     end_ = list_;
   }
 
