@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <sparloom/amg/aggregation/nodes.hpp>
 #include <sparloom/amg/aggregation/tentative.hpp>
@@ -43,20 +45,28 @@ local_matrix<T> smoothed_along_strong(const level<T>& fine, const strength<T>& l
     t.entries.for_row(i, [&](local_index c, T) { aggregate[i] = c; });
   });
 
-  const auto terms = [&, of = aggregate.data()](local_index i, sparse_accumulator<T>& row) {
+  const auto terms = [&, of = aggregate.data(), others = std::vector<std::pair<local_index, T>>()](
+                         local_index i, sparse_accumulator<T>& row) mutable {
     if (of[i] == local_aggregates::none) return;
     T lumped{};
+    T inside{};
     real strong = 0;
-    row.add(of[i], T{});
-    fine.a.entries.for_row(i, [&, is_strong = links.test_for(i)](local_index j, T value) {
-      if (!is_strong(value)) {
-        lumped += value;
-        return;
-      }
-      strong += std::abs(value);
-      if (of[j] != local_aggregates::none) row.add(of[j], value);
-    });
-    row[of[i]] += lumped;
+    // Which entries are strong cannot be predicted, so they are told apart by arithmetic.
+    others.resize(std::max(others.size(), fine.matrix.row(i).size()));
+    auto* next = others.data();
+    fine.a.entries.for_row(
+        i, [&, own = of[i], is_strong = links.test_for(i)](local_index j, T value) {
+          const int counts = is_strong(value);
+          const int is_inside = of[j] == own;
+          const T part = static_cast<real>(counts) * value;
+          lumped += value - part;
+          strong += std::abs(part);
+          inside += static_cast<real>(is_inside) * part;
+          *next = {of[j], value};
+          next += counts & (1 - is_inside) & static_cast<int>(of[j] != local_aggregates::none);
+        });
+    row.add_without_branch(of[i], lumped + inside);
+    for (const auto& [c, value] : std::span(others.data(), next)) row.add_without_branch(c, value);
 
     const real diagonal = std::abs(fine.norms.diagonal[i]);
     const bool nearly_whole = strong >= real{0.9F} * (fine.norms.l1_norm[i] - diagonal);
@@ -100,10 +110,12 @@ prolongation<T> aggregation::coarsen(const fine_level<T>& level, interpolation_f
   const any_team& team = fine.team();
 
   const detail::strength<T> links(team, fine.a, fine.halo, fine.norms, strength);
-  detail::local_aggregates groups(fine.unknowns.modes.cols > 1 || fine.unknowns.block_size > 1
-                                      ? detail::aggregate_nodes(fine, strength)
-                                      : detail::aggregator<T>(team, fine.a, fine.halo, links).run(),
-                                  team.rank(), team.threads());
+  detail::local_aggregates groups(
+      fine.unknowns.modes.cols > 1 || fine.unknowns.block_size > 1
+          ? detail::aggregate_nodes(fine, strength)
+          : detail::aggregator<T>(team, fine.a, fine.halo, links, aggressive && fine.depth == 0)
+                .run(),
+      team.rank(), team.threads());
   const bool constant = fine.unknowns.modes.cols == 0;
   detail::local_prolongation<T> made = constant ? detail::piecewise_constant<T>(fine.a.rows, groups)
                                                 : detail::piecewise_orthonormal(fine, groups);

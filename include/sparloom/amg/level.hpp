@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <utility>
 
 #include <sparloom/amg/api/coarsening.hpp>
@@ -7,6 +9,35 @@
 #include <sparloom/solve/relaxation/diagonal.hpp>
 
 namespace sparloom::detail {
+
+/// `factor` times each value, in another precision.
+template <Scalar L, Scalar T>
+buffer<L> converted(const buffer<T>& values, real_t<T> factor, int threads) {
+  buffer<L> out(values.size());
+  vector_loops(std::ssize(values), threads)
+      .for_each([=, in = values.data(), to = out.data()](entry_index k) {
+        to[k] = static_cast<L>(factor * in[k]);
+      });
+  return out;
+}
+
+/// `scale` times a level's matrix, in single precision.
+template <Scalar T>
+struct single_level {
+  basic_matrix<single_t<T>> matrix;
+  real_t<T> scale;
+};
+
+/// Collective. `f(multiply, diagonal)` for some multiple of `a`: the `single` one, if there is one.
+template <Scalar T, class F>
+auto with_fastest_product(const setup_matrix<T>& a, const std::optional<single_level<T>>& single,
+                          const F& f) {
+  if (!single) return f(setup_product<T>(a), a.diagonal());
+  using low = single_t<T>;
+  const buffer<low> diagonal =
+      converted<low>(state_of(a).norms().diagonal, single->scale, a.team().threads());
+  return f(setup_product<low>(single->matrix), std::span<const low>(diagonal));
+}
 
 /// One level during setup, with short names for the parts of its matrix. Serial is simply the case
 /// of an empty halo.
@@ -34,6 +65,7 @@ struct level : fine_level<T> {
   /// The finest level's |diag(A)|, carried here as |R| · m · |P| · 1. Entries below ε times it are
   /// rounding error.
   buffer<real_t<T>> diagonal_scale;
+  std::optional<single_level<T>> single{};
 };
 
 /// A `prolongation` whose P may still change.

@@ -40,6 +40,9 @@ class operator_state {
   /// y = M x. `norm` is ‖x‖₂ over all ranks, within some orders of magnitude, or 0 if unknown.
   virtual void apply(const T* x, T* y, double norm) = 0;
 
+  /// Collective. M ⊗ I, which takes `interleaved::width` vectors at once, or null on every rank.
+  [[nodiscard]] virtual std::shared_ptr<operator_state> interleaved_form() const { return nullptr; }
+
   any_team team;
   local_index rows;
   local_index cols;

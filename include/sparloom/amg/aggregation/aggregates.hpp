@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -23,17 +24,19 @@ struct aggregates {
 /// Aggregates cross rank boundaries, so their quality depends little on the partition, and threads
 /// have no influence at all. Roots whose neighbourhood is local are taken greedily in row order,
 /// which tiles a structured grid; the others by MIS-2, by a hash of their global index.
+/// With `two_rings`, a local root also takes the free rows two links away.
 /// Along `lines`, every third row is a root.
 template <Scalar T>
 class aggregator {
  public:
   aggregator(const any_team& team, const local_matrix<T>& a, const route& halo,
-             const strength<T>& links)
+             const strength<T>& links, bool two_rings = false)
       : team_(team),
         a_(a),
         halo_(halo),
         links_(links),
         lines_(team, a.cols, halo, links),
+        two_rings_(two_rings),
         n_(a.rows.owned()),
         label_(a.cols.size(), no_aggregate) {}
 
@@ -84,6 +87,18 @@ class aggregator {
     });
   }
 
+  void claim_second_ring(local_index root) {
+    int degree = 0;
+    links_.for_symmetric_strong(root, [&](local_index) { ++degree; });
+    if (degree <= 2) return;  // a line of five is too long for the smoother
+    links_.for_symmetric_strong(root, [&](local_index j) {
+      if (j >= n_) return;
+      links_.for_symmetric_strong(j, [&](local_index k) {
+        if (k < n_ && is_free(k)) label_[k] = label_[root];
+      });
+    });
+  }
+
   /// Returns the rows that were free when visited and have a neighbour on another rank.
   std::vector<local_index> claim_interior() {
     std::vector<local_index> border;
@@ -94,68 +109,100 @@ class aggregator {
         border.push_back(i);
       } else if ((preselected || !lines_.holds(i)) && could_be_root(i)) {
         make_root(i);
+        if (two_rings_) claim_second_ring(i);
       }
     }
     return border;
   }
 
-  /// Border rows join the roots that lines have on other ranks.
-  void join_preselected_roots(const std::vector<local_index>& border) {
-    fetch_ghosts<global_index>(team_, halo_, label_);
-    for (const local_index i : border) {
-      links_.for_symmetric_strong(i, [&](local_index j) {
-        if (j >= n_ && is_free(i) && lines_.has_root_at(j)) label_[i] = label_[j];
+  /// Rows with a neighbour on another rank, and their mutually strong neighbours.
+  struct border_graph {
+    std::vector<local_index> rows;
+    buffer<entry_index> offsets;  ///< for every owned row
+    buffer<local_index> neighbours{};
+
+    [[nodiscard]] std::span<const local_index> of(local_index i) const {
+      return {neighbours.data() + offsets[i], neighbours.data() + offsets[i + 1]};
+    }
+  };
+
+  [[nodiscard]] border_graph graph_of(std::vector<local_index> rows) const {
+    std::erase_if(rows, [&](local_index i) { return !is_free(i); });
+    border_graph border{std::move(rows), buffer<entry_index>(n_ + entry_index{1})};
+    entry_index count = 0;
+    for (const local_index i : border.rows)
+      count += a_.entries.offsets[i + 1] - a_.entries.offsets[i];
+    border.neighbours.resize(count + 1);
+    count = 0;
+    for (const local_index i : border.rows) {
+      border.offsets[i] = count;
+      a_.entries.for_row(i, [&](local_index j, T value) {
+        border.neighbours[count] = j;
+        count +=
+            static_cast<int>(links_.strong(i, value)) & static_cast<int>(links_.strong(j, value));
       });
+      border.offsets[i + 1] = count;
+    }
+    return border;
+  }
+
+  /// Free border rows join a neighbour on another rank for which `is_root` holds.
+  template <class IsRoot>
+  void join_remote_roots(const border_graph& border, const IsRoot& is_root) {
+    fetch_ghosts<global_index>(team_, halo_, label_);
+    for (const local_index i : border.rows) {
+      for (const local_index j : border.of(i)) {
+        if (is_root(j) && j >= n_ && is_free(i)) label_[i] = label_[j];
+      }
     }
   }
 
   /// MIS-2: a candidate becomes a root if its hashed measure is the highest within two edges.
-  void select_mis2_roots(std::vector<local_index> border) {
-    if (!on_any_rank(team_, !border.empty())) return;
-    join_preselected_roots(border);
+  void select_mis2_roots(std::vector<local_index> rows) {
+    if (!on_any_rank(team_, !rows.empty())) return;
+    border_graph border = graph_of(std::move(rows));
+    if (!lines_.empty())
+      join_remote_roots(border, [&](local_index j) { return lines_.has_root_at(j); });
+    std::vector<local_index> candidates = border.rows;
     buffer<std::uint64_t> measure(label_.size(), 0);
     buffer<std::uint64_t> highest(label_.size(), 0);
+    const auto taken = [&](local_index i) { return !is_free(i); };
     for (;;) {
       fetch_ghosts<global_index>(team_, halo_, label_);
-      std::erase_if(border, [&](local_index i) { return !is_free(i); });
-      std::vector<local_index> candidates;
-      for (const local_index i : border) {
-        if (could_be_root(i)) candidates.push_back(i);
-      }
+      std::erase_if(border.rows, taken);
+      std::erase_if(candidates, [&](local_index i) {
+        return taken(i) || border.of(i).empty() || std::ranges::any_of(border.of(i), taken);
+      });
       if (!on_any_rank(team_, !candidates.empty())) return;
 
       for (const local_index i : candidates)
         measure[i] = std::max<std::uint64_t>(hash(a_.rows.global(i)), 1);
       find_highest_measures(border, candidates, measure, highest);
+      std::erase_if(border.rows,
+                    [&](local_index i) { return highest[i] == 0; });  // no candidate is near
       for (const local_index i : candidates) {
-        bool wins = highest[i] <= measure[i];
-        links_.for_symmetric_strong(i, [&](local_index j) { wins &= highest[j] <= measure[i]; });
-        if (wins) make_root(i);
+        const auto beaten = [&](local_index j) { return highest[j] > measure[i]; };
+        if (!beaten(i) && std::ranges::none_of(border.of(i), beaten)) make_root(i);
       }
-      fetch_ghosts<global_index>(team_, halo_, label_);
-      for (const local_index i : border) {
-        links_.for_symmetric_strong(i, [&](local_index j) {
-          if (j >= n_ && is_free(i) && measure[j] != 0 && measure[j] == highest[j])
-            label_[i] = label_[j];
-          if (j < n_) highest[j] = 0;
-        });
-        measure[i] = highest[i] = 0;
+      join_remote_roots(border,
+                        [&](local_index j) { return measure[j] == highest[j] && measure[j] != 0; });
+      for (const local_index i : border.rows) measure[i] = highest[i] = 0;
+      for (const local_index i : candidates) {
+        for (const local_index j : border.of(i)) highest[j] = 0;
       }
     }
   }
 
-  void find_highest_measures(const std::vector<local_index>& border,
-                             const std::vector<local_index>& candidates,
+  void find_highest_measures(const border_graph& border, const std::vector<local_index>& candidates,
                              buffer<std::uint64_t>& measure, buffer<std::uint64_t>& highest) const {
     fetch_ghosts<std::uint64_t>(team_, halo_, measure);
     for (const local_index i : candidates) {
-      highest[i] = std::max(highest[i], measure[i]);
-      links_.for_symmetric_strong(
-          i, [&](local_index j) { highest[j] = std::max(highest[j], measure[i]); });
+      for (const local_index j : border.of(i)) highest[j] = std::max(highest[j], measure[i]);
     }
-    for (const local_index i : border) {
-      links_.for_symmetric_strong(
-          i, [&](local_index j) { highest[i] = std::max(highest[i], measure[j]); });
+    for (const local_index i : border.rows) {
+      std::uint64_t most = std::max(highest[i], measure[i]);
+      for (const local_index j : border.of(i)) most = std::max(most, measure[j]);
+      highest[i] = most;
     }
     fetch_ghosts<std::uint64_t>(team_, halo_, highest);
   }
@@ -182,10 +229,12 @@ class aggregator {
     constexpr real_t<T> beyond_rounding = 1.001F;
     global_index chosen = no_aggregate;
     real_t<T> strongest = 0;
-    links_.for_strong(i, [&](local_index j, T value) {
-      if (is_free(j) || links_.weight(i, value) <= beyond_rounding * strongest) return;
-      strongest = links_.weight(i, value);
-      chosen = label_[j];
+    a_.entries.for_row(i, [&, is_strong = links_.test_for(i)](local_index j, T value) {
+      const real_t<T> weight = links_.weight(i, value);
+      const bool better = (static_cast<int>(is_strong(value)) & static_cast<int>(!is_free(j)) &
+                           static_cast<int>(weight > beyond_rounding * strongest)) != 0;
+      strongest = std::max(strongest, weight * better);
+      chosen += (label_[j] - chosen) * better;
     });
     return chosen;
   }
@@ -195,6 +244,7 @@ class aggregator {
   const route& halo_;
   const strength<T>& links_;
   lines lines_;
+  bool two_rings_;
   local_index n_;
   buffer<global_index> label_;  // of rows, then of ghosts: the root's rank and its number there
   buffer<local_index> roots_;

@@ -23,6 +23,7 @@ class lines {
       if (links.crosses_ranks(i)) majority += neighbours_of(i, cols, links).on_line() ? 1 : -1;
     }
     if (sum_all(team, majority) <= 0) return;
+    empty_ = false;
 
     const buffer<offset> offsets = offsets_within_rank(cols, links);
     const std::vector<stretch> ghosts = follow_to_starts(team, cols, offsets);
@@ -33,6 +34,9 @@ class lines {
     });
     fetch_ghosts<local_index>(team, halo, position_);
   }
+
+  /// The same on every rank.
+  [[nodiscard]] bool empty() const { return empty_; }
 
   /// For a row or a ghost.
   [[nodiscard]] bool holds(local_index i) const {
@@ -119,6 +123,7 @@ class lines {
     return known;
   }
 
+  bool empty_ = true;
   buffer<local_index> position_;  // of rows, then of ghosts: the steps from the start, modulo 3
 };
 

@@ -90,12 +90,17 @@ class amg : public any_operator<T> {
   /// The AMG that `op` is, if it is one. Local.
   static std::optional<amg> held_by(const any_operator<T>& op);
 
-  /// Takes new values on the same pattern. It keeps the interpolation, and recomputes the coarse
-  /// matrices and the smoothers.
+  /// Takes new values on the same pattern. It keeps the interpolation, the layouts and the routes,
+  /// and recomputes the coarse matrices and the smoothers. If the values have changed so much that
+  /// the interpolation no longer suits them, it builds a new hierarchy.
   ///
   /// Collective. Throws `error`, and changes nothing, if the pattern or the owners differ or the
   /// diagonal has a zero. Borrows nothing.
   void update(const basic_matrix<T>& a);
+
+  /// For the library's own use. `update` that returns false, and changes nothing, where that would
+  /// build anew or refuse the pattern.
+  bool update_if_suited(setup_matrix<T> a);
 
   /// Local. Whether sparse or hybrid Galerkin has dropped entries that are not back yet.
   [[nodiscard]] bool restorable() const;

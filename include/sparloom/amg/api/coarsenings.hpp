@@ -38,6 +38,8 @@ prolongation<T> coarsen_classically(const fine_level<T>& given, interpolation_fi
 struct aggregation {
   /// An entry is strong from this fraction of the largest in its row.
   double strength = 0.25;
+  /// Whether the finest level's aggregates reach two links from their root, if it has no blocks.
+  bool aggressive = false;
 
   /// Collective. Throws `error` for a strength outside [0, 1).
   template <Scalar T>
@@ -45,7 +47,8 @@ struct aggregation {
 
   /// Local.
   [[nodiscard]] std::string describe() const {
-    return detail::text("smoothed aggregation, strength ", strength);
+    return detail::text("smoothed aggregation, strength ", strength,
+                        aggressive ? ", 1 aggressive level" : "");
   }
 };
 

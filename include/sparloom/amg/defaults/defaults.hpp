@@ -14,37 +14,46 @@
 namespace sparloom::detail {
 
 /// Collective. Aggregation is the cheaper family, and the one that can use blocks and modes.
-/// Classical interpolation follows the direction of flow.
+/// Classical interpolation follows the direction of flow. Returns whether it aggregates
+/// aggressively.
 template <Scalar T>
-void choose_coarsening(amg_parts<T>& parts, const level<T>& finest, const amg_options& o) {
+bool choose_coarsening(amg_parts<T>& parts, const level<T>& finest, const amg_options& o) {
   const bool flows =
       asymmetry_of(finest.matrix) >= mild_asymmetry && finest.unknowns.modes.cols == 0;
   const double threshold = o.strength.value_or(classical<>{}.strength);
   if (o.family == amg_family::aggregation || (o.family == amg_family::automatic && !flows)) {
-    parts.coarsened_by(aggregation{o.strength ? threshold : measured_strength(finest)});
-  } else if (o.splitting == amg_splitting::hmis) {
+    const bool aggressive = finest.unknowns.modes.cols == 0 && !flows &&
+                            o.smoother == amg_smoother::automatic && !parts.smoother.prepare &&
+                            is_sparse_in_3d(finest.matrix);
+    parts.coarsened_by(aggregation{o.strength ? threshold : measured_strength(finest), aggressive});
+    return aggressive;
+  }
+  if (o.splitting == amg_splitting::hmis) {
     parts.coarsened_by(classical<hmis>{threshold, o.aggressive_levels, o.truncation});
   } else {
     parts.coarsened_by(classical<pmis>{threshold, o.aggressive_levels, o.truncation});
   }
+  return false;
 }
 
-/// Collective. Degree 2 on [0.2, 1] · λmax. With positive off-diagonals, no near-nullspace, and
-/// nonzero row sums or blocks, degree 4 on [0.05, 1] · λmax instead.
+/// Collective. Degree 2 on [0.2, 1] · λmax, or 3 for aggressive aggregates. With positive
+/// off-diagonals, no near-nullspace, and nonzero row sums or blocks, degree 4 on [0.05, 1] · λmax
+/// instead.
 template <Scalar T>
-chebyshev chosen_chebyshev(const level<T>& finest, const amg_options& o) {
+chebyshev chosen_chebyshev(const level<T>& finest, const amg_options& o, bool aggressive) {
   const row_statistics rows = row_statistics_of(finest.matrix);
   const bool has_modes = finest.unknowns.modes.cols > finest.unknowns.block_size;
   const bool hard = rows.positive_off_diagonals && !has_modes &&
                     (!rows.smooth_constant || finest.unknowns.block_size > 1);
-  const int degree = o.sweeps.value_or(hard ? 4 : 2);
+  const int degree = o.sweeps.value_or(hard ? 4 : 2 + static_cast<int>(aggressive));
   return {degree, std::clamp(0.8 / (1.0 * degree * degree), 0.02, 0.3)};
 }
 
 /// Collective. Chebyshev is the fastest and does not depend on ranks or threads, but it needs a
 /// nearly real spectrum. No smoother is sure to converge on a nonsymmetric level, so it is tried.
 template <Scalar T>
-void choose_smoother(amg_parts<T>& parts, const level<T>& finest, const amg_options& o) {
+void choose_smoother(amg_parts<T>& parts, const level<T>& finest, const amg_options& o,
+                     bool aggressive) {
   amg_smoother kind = o.smoother;
   if (kind == amg_smoother::automatic) {
     kind = asymmetry_of(finest.matrix) < mild_asymmetry ? amg_smoother::chebyshev
@@ -64,15 +73,16 @@ void choose_smoother(amg_parts<T>& parts, const level<T>& finest, const amg_opti
       return take(gauss_seidel{sweep::symmetric, sweeps}, "symmetric l1 Gauss-Seidel");
     default: break;
   }
-  const chebyshev polynomial = chosen_chebyshev(finest, o);
+  const chebyshev polynomial = chosen_chebyshev(finest, o, aggressive);
   parts.smoothed_by(polynomial, text("Chebyshev, degree ", polynomial.degree));
 }
 
 /// Collective.
 template <Scalar T>
 amg_parts<T> completed(amg_parts<T> parts, const level<T>& finest, const amg_options& o) {
-  if (!parts.coarsen) choose_coarsening(parts, finest, o);
-  if (!parts.smoother.prepare && !parts.smoothing_step) choose_smoother(parts, finest, o);
+  const bool aggressive = !parts.coarsen && choose_coarsening(parts, finest, o);
+  if (!parts.smoother.prepare && !parts.smoothing_step)
+    choose_smoother(parts, finest, o, aggressive);
   return parts;
 }
 

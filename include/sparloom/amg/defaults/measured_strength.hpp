@@ -14,29 +14,28 @@
 namespace sparloom::detail {
 
 /// Collective. Hashed values after `steps` Jacobi sweeps on A x = 0, whose weights are the
-/// reciprocal roots of Chebyshev's polynomial on [λmax / steps², λmax].
-template <Scalar T>
-buffer<T> smooth_error(const level<T>& fine, int steps) {
-  vector_loops loops(fine.size(), fine.team().threads());
-  buffer<T> inverse(fine.size());
-  buffer<T> x(fine.size());
-  buffer<T> next(fine.size());
-  parallel_for(fine.size(), fine.team().threads(), [&](local_index i) {
-    const T d = fine.norms.diagonal[i];
-    inverse[i] = d == T{} ? T{} : T{1} / d;
-    x[i] = d == T{} ? 0 : static_cast<real_t<T>>(uniform(fine.a.rows.first() + i) - 0.5);
+/// reciprocal roots of Chebyshev's polynomial on [λmax / steps², λmax], with their ghosts.
+template <Scalar T, Scalar L>
+buffer<L> smooth_error(const level<T>& fine, const setup_product<L>& multiply,
+                       std::span<const L> diagonal, int steps) {
+  buffer<L> inverse(fine.size());
+  buffer<L> x(fine.a.cols.size());
+  buffer<L> next(x.size());
+  parallel_for(fine.size(), fine.team().threads(), [&, first = fine.a.rows.first()](local_index i) {
+    inverse[i] = diagonal[i] == L{} ? L{} : L{1} / diagonal[i];
+    x[i] = diagonal[i] == L{} ? 0 : static_cast<real_t<L>>(uniform(first + i) - 0.5);
   });
-  setup_product<T> multiply(fine.matrix);
   sync_errors(fine.team());
   const double lower = 4.0 / (steps * steps);
   for (int k = 0; k < steps; ++k, std::swap(x, next)) {
     const double root =
         (1 + lower + (1 - lower) * std::cos(std::numbers::pi * (k + 0.5) / steps)) / 2;
     multiply(x.data(), next.data(),
-             {.omega = static_cast<real_t<T>>(-1 / (root * fine.lambda_max)),
+             {.omega = static_cast<real_t<L>>(-1 / (root * fine.lambda_max)),
               .d = inverse.data(),
               .u = x.data()});
   }
+  fetch_ghosts<L>(fine.team(), fine.halo, x);
   return x;
 }
 
@@ -50,9 +49,11 @@ double measured_strength(const level<T>& fine) {
   if (!row_statistics_of(fine.matrix).positive_off_diagonals) return 0.25;
   static constexpr std::array thresholds{0.7, 0.4, 0.25, 0.1};
   constexpr std::size_t classes = thresholds.size();
-  buffer<T> x = smooth_error(fine, 6);
-  x.resize(fine.a.cols.size());
-  fetch_ghosts<T>(fine.team(), fine.halo, x);
+  const buffer<T> x =
+      with_fastest_product(fine.matrix, fine.single, [&](const auto& multiply, auto diagonal) {
+        const auto error = smooth_error(fine, multiply, diagonal, 6);
+        return buffer<T>(error.begin(), error.end());
+      });
   std::array<double, 2 * classes> sums{};  // of the squares, and then of the entries
   const global_index first = fine.a.rows.first();
   const global_index stride = 1 + fine.matrix.rows() / 8192;
@@ -76,11 +77,11 @@ double measured_strength(const level<T>& fine) {
   }
   sync_errors(fine.team());
   fine.team().reduce(sums, reduction::sum);
-  constexpr double as_little = 1.6;
+  constexpr std::array as_little{1.0, 1.6, 1.9, 1.9};  // smaller entries also span longer distances
   double threshold = thresholds[0];
   for (std::size_t c = 1; c < classes; ++c) {
     if (100 * sums[classes + c] < sums[classes]) continue;  // too few to tell
-    if (sums[c] * sums[classes] > as_little * sums[0] * sums[classes + c]) break;
+    if (sums[c] * sums[classes] > as_little[c] * sums[0] * sums[classes + c]) break;
     threshold = thresholds[c];
   }
   return threshold;

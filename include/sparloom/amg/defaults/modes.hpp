@@ -122,15 +122,15 @@ near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options&
 /// Collective. The first of the modes m for which |A m| > 0.02 |A| |m| in most sampled rows, or −1.
 template <Scalar T>
 int first_rough_mode(const setup_matrix<T>& a, const dense_rows<T>& modes) {
-  const local_index owned = a.local_rows();
+  if (modes.cols == 0) return -1;
+  const std::vector<T> all = a.with_ghosts(modes.values, modes.cols);
   for (int c = 0; c < modes.cols; ++c) {
     const auto [rows, rough] = sample_rows<2>(a, 1, [&](local_index i) {
       const auto [columns, values] = a.row(i);
-      if (columns.back() >= owned) return std::array<std::int64_t, 2>{};
       T sum{};
       double size = 0;
       for (std::size_t k = 0; k < columns.size(); ++k) {
-        const T term = values[k] * modes.values[std::size_t{1} * columns[k] * modes.cols + c];
+        const T term = values[k] * all[std::size_t{1} * columns[k] * modes.cols + c];
         sum += term;
         size += std::abs(term);
       }

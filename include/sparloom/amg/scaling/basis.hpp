@@ -9,23 +9,25 @@
 #include <vector>
 
 #include <sparloom/amg/defaults/node_order.hpp>
+#include <sparloom/amg/scaling/locality.hpp>
 #include <sparloom/amg/scaling/rows.hpp>
+#include <sparloom/amg/scaling/scaled_and_renumbered.hpp>
 #include <sparloom/amg/scaling/smooth_vector.hpp>
 
 namespace sparloom::detail {
 
-/// AMG sets up on B = Qᵀ L A R Q, where L and R are diagonal and Q renumbers, and applies
-/// R Q B⁻¹ Qᵀ L. Most matrices need none of them. Every function is collective.
+/// AMG sets up on B = Qᵀ L Πᵀ A Π R Q, where L and R are diagonal, Π renumbers within the ranks and
+/// Q by nodes. Most matrices need none of them. Every function is collective.
 template <Scalar T>
 struct change_of_basis {
   bool scales = false;
   std::vector<T> left{};
   std::vector<T> right{};
   std::optional<setup_matrix<T>> q{};
-
-  [[nodiscard]] bool is_identity() const { return !scales && !q; }
+  std::optional<buffer<local_index>> order{};
 
   [[nodiscard]] setup_matrix<T> of(setup_matrix<T> a) const {
+    if (order) a = detail::renumbered(a, *order);
     if (scales) a = a.scaled(left, right);
     return q ? a.galerkin(*q) : std::move(a);
   }
@@ -69,16 +71,10 @@ struct change_of_basis {
           };
       inner = any_operator<T>(team, q->local_rows(), renumbering, inner.traits());
     }
-    if (!scales) return inner;
-    const auto scaling = [inner, l = left, s = right, b = buffer<T>(left.size()),
-                          loops = vector_loops(std::ssize(left), team.threads())](
-                             std::span<const T> r, std::span<T> z) mutable {
-      loops.for_each(
-          [to = b.data(), by = l.data(), r](entry_index i) { to[i] = times(by[i], r[i]); });
-      inner.apply(b, z, unchecked);
-      loops.for_each([by = s.data(), z](entry_index i) { z[i] = times(by[i], z[i]); });
-    };
-    return any_operator<T>(team, inner.local_rows(), scaling, inner.traits());
+    if (!scales && !order) return inner;
+    return any_operator<T>(
+        std::shared_ptr<operator_state<T>>(std::make_shared<scaled_and_renumbered<T>>(
+            inner, order ? *order : buffer<local_index>{}, left, right, scales)));
   }
 };
 
@@ -90,6 +86,16 @@ struct prepared_matrix {
   near_nullspace<T> unknowns{};
   bool certain = true;  ///< or else a smoother vector than the constant may exist
   std::vector<std::string> notes{};
+
+  /// Collective.
+  void renumber(buffer<local_index> order) {
+    b = renumbered(b, order);
+    for (std::vector<T>* factors : {&basis.left, &basis.right}) {
+      const std::vector<T> before = *factors;
+      for (std::size_t i = 0; i < before.size(); ++i) (*factors)[i] = before[order[i]];
+    }
+    basis.order = std::move(order);
+  }
 
   /// Collective.
   void scale_by(const std::vector<T>& v) {
@@ -144,6 +150,8 @@ prepared_matrix<T> prepare_matrix(setup_matrix<T> a, const amg_options& options,
         "Rescaling the rows makes the matrix symmetric, and AMG has set up on that.");
   }
   prepare_nodes(p, options);
+  if (rescales && !p.basis.q && p.unknowns.modes.cols == 0 && lacks_locality(p.b))
+    p.renumber(breadth_first_order(state_of(p.b).a));
   const std::vector<T>& given = p.unknowns.modes.values;
   if (!rescales || p.basis.q || p.unknowns.modes.cols > 1 || asymmetry_of(p.b) >= mild_asymmetry)
     return p;

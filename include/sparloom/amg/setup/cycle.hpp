@@ -16,35 +16,8 @@
 #include <sparloom/solve/multigrid/precision.hpp>
 #include <sparloom/solve/multigrid/v_cycle.hpp>
 #include <sparloom/solve/smoother.hpp>
-#include <sparloom/storage/automatic.hpp>
-#include <sparloom/storage/sliced.hpp>
 
 namespace sparloom::detail {
-
-/// `factor` times each value, in another precision.
-template <Scalar L, Scalar T>
-buffer<L> converted(const buffer<T>& values, real_t<T> factor, int threads) {
-  buffer<L> out(values.size());
-  vector_loops(std::ssize(values), threads)
-      .for_each([=, in = values.data(), to = out.data()](entry_index k) {
-        to[k] = static_cast<L>(factor * in[k]);
-      });
-  return out;
-}
-
-/// Collective. `factor` times `a`, ready to multiply. The factor is 1 unless the precision drops.
-template <Scalar L, Scalar T>
-basic_matrix<L> operator_of(const network& net, const local_matrix<T>& a,
-                            [[maybe_unused]] real_t<T> factor,
-                            const local_format<L>& format = {automatic{}, schedule::contiguous{}}) {
-  if constexpr (std::is_same_v<T, L>) {
-    return basic_matrix<L>(engine<L>(net, format, a));
-  } else {
-    const int threads = net.team.threads();
-    const buffer<L> values = converted<L>(a.entries.values, factor, threads);
-    return basic_matrix<L>(engine<L>(net, format, diag_offd<L>(a, values.data(), threads), {}));
-  }
-}
 
 /// Collective. `factor` times the matrix of `from`, in its storage and schedule.
 template <Scalar L, Scalar T>
@@ -52,23 +25,7 @@ basic_matrix<L> matrix_of(const level<T>& from, [[maybe_unused]] real_t<T> facto
   if constexpr (std::is_same_v<T, L>) {
     return from.matrix.matrix();
   } else {
-    const setup_state<T>& held = state_of(from.matrix);
-    local_format<L> format{automatic{}, schedule::contiguous{}};
-    format.assign = held.format.assign;
-    if (held.format.store_single) format.store = held.format.store_single;
-    if constexpr (!is_complex<T>) {
-      // Slices need not be found again.
-      if (held.stored &&
-          !on_any_rank(from.team(),
-                       !engine_of(*held.stored).template holds_only<sliced_rows<T>>())) {
-        const auto convert = [factor](const any_stored_rows<T>& part) {
-          return any_stored_rows<L>(
-              sliced_rows<L>(*part.template get_if<sliced_rows<T>>(), factor));
-        };
-        return basic_matrix<L>(engine<L>(engine_of(*held.stored), format, convert));
-      }
-    }
-    return operator_of<L>(from.net, from.a, factor, format);
+    return from.single ? from.single->matrix : single_form(from.matrix, factor);
   }
 }
 
@@ -134,8 +91,8 @@ class amg_cycle_in final : public amg_cycle<T> {
         smoothed.push_back(
             {a, earlier->cycle_->levels[l].p, earlier->cycle_->levels[l].r, smoother});
       } else {
-        const basic_matrix<L> p = operator_of<L>(net, h.transfers[l]->p, 1);
-        smoothed.push_back({a, p, operator_of<L>(net, h.transfers[l]->r, 1), smoother});
+        const basic_matrix<L> p = operator_of<L>(net, h.transfers[l]->p);
+        smoothed.push_back({a, p, operator_of<L>(net, h.transfers[l]->r), smoother});
       }
       ++l;
     }
@@ -203,7 +160,9 @@ class amg_cycle_in final : public amg_cycle<T> {
     }
     if (h.inverse) {
       described(last);
-      return operator_of<L>(last.net, h.inverse->rows, 1 / scale_);
+      // In float this product would err by ε κ, where the rest of the cycle errs by ε √κ.
+      return in_precision<L>(any_operator<T>(operator_of<T>(last.net, h.inverse->rows)),
+                             1 / scale_);
     }
     last_smoother_ = std::make_shared<any_smoother<L>>(stage_of(last).second);
     const auto smooth = [smoother = last_smoother_](std::span<const L> b, std::span<L> x) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Graphs whose neighbourhoods grow too fast for any interpolation that reaches past its neighbours.
+// How fast the neighbourhoods of a graph grow, which decides how far an interpolation may reach.
 
 #include <algorithm>
 #include <array>
@@ -51,6 +51,27 @@ bool is_expander(const setup_matrix<T>& a) {
     return std::array<std::int64_t, 4>{through, all, through > 1 ? all : 0, all - std::ssize(ends)};
   });
   return walks >= 3 * steps && compared > 100 && 50 * repeats < compared;
+}
+
+/// Collective. Whether rows have under 9 neighbours, each of which leads to over 2.5 new rows, as
+/// finite volumes have in 3D; in 2D it is 2. Plain aggregates of such a graph leave a level with
+/// half of its entries.
+template <Scalar T>
+bool is_sparse_in_3d(const setup_matrix<T>& a) {
+  constexpr std::size_t long_row = 64;
+  std::vector<local_index> reached;
+  const auto [rows, first_ring, both_rings] = sample_rows<3>(a, 1, [&](local_index i) {
+    const auto near = a.row(i).columns;
+    if (near.back() >= a.local_rows()) return std::array<std::int64_t, 3>{};
+    reached.clear();
+    for (const local_index j : near.first(std::min(near.size(), long_row))) {
+      const auto far = a.row(j).columns;
+      reached.insert(reached.end(), far.begin(), far.begin() + std::min(far.size(), long_row));
+    }
+    keep_distinct(reached);
+    return std::array<std::int64_t, 3>{1, std::ssize(near) - 1, std::ssize(reached) - 1};
+  });
+  return first_ring < 9 * rows && 2 * (both_rings - first_ring) > 5 * first_ring;
 }
 
 }  // namespace sparloom::detail

@@ -15,6 +15,8 @@
 #include <sparloom/amg/setup/agglomerate.hpp>
 #include <sparloom/amg/setup/coarse_inverse.hpp>
 #include <sparloom/amg/setup/growth.hpp>
+#include <sparloom/amg/setup/stored_forms.hpp>
+#include <sparloom/matrix/setup/numeric_rap.hpp>
 #include <sparloom/solve/multigrid/level_meters.hpp>
 
 namespace sparloom::detail {
@@ -27,6 +29,7 @@ struct transfer {
   local_matrix<T> p;
   local_matrix<T> r;  ///< the local adjoint of p
   coarse_roots roots{};
+  std::optional<numeric_rap<T>> numeric{};  ///< from the first update on
 };
 
 /// Collective. R A P, where `r` is a local adjoint.
@@ -58,38 +61,56 @@ buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const local_matrix
   return scale;
 }
 
+/// Collective. The level, stored as `forms` says and with its bound on λmax.
+template <Scalar T>
+level<T> formed_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_t<T>> scale,
+                      const stored_forms<T>& forms) {
+  std::optional<single_level<T>> single = forms.of(a, depth);
+  const auto lanczos = [&](const auto& multiply, auto diagonal) {
+    return lanczos_bound(a, multiply, diagonal);
+  };
+  const double lambda_max = hermitian || asymmetry_of(a) < mild_asymmetry
+                                ? with_fastest_product(a, single, lanczos)
+                                : gershgorin_bound(a);
+  level<T> made(std::move(a), depth, hermitian, lambda_max, std::move(scale));
+  made.single = std::move(single);
+  return made;
+}
+
 /// Collective. `a` as level 0.
 template <Scalar T>
-level<T> finest_level(setup_matrix<T> a) {
+level<T> finest_level(setup_matrix<T> a, const stored_forms<T>& forms = {}) {
   check_relaxable(a, "AMG");
-  const double asymmetry = asymmetry_of(a);
-  const double lambda_max = lambda_max_bound(a, asymmetry < mild_asymmetry);
+  const bool hermitian = asymmetry_of(a) < nearly_hermitian<T>;
   buffer<real_t<T>> scale(a.local_rows());
   std::ranges::transform(a.diagonal(), scale.begin(), [](T d) { return std::abs(d); });
-  return {std::move(a), 0, asymmetry < nearly_hermitian<T>, lambda_max, std::move(scale)};
+  return formed_level(std::move(a), 0, hermitian, std::move(scale), forms);
 }
 
 /// Collective. A level below the finest, whose matrix is `a`.
 template <Scalar T>
-level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_t<T>> scale) {
+level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_t<T>> scale,
+                      const stored_forms<T>& forms = {}) {
   // A floating component that has shrunk to one unknown leaves only rounding on its diagonal.
   constexpr real_t<T> noise = 16 * std::numeric_limits<real_t<T>>::epsilon();
   buffer<T>& diagonal = state_of(a).norms().diagonal;
   for (std::size_t i = 0; i < scale.size(); ++i) {
     if (std::abs(diagonal[i]) <= noise * scale[i]) diagonal[i] = T{};
   }
-  const double lambda_max = lambda_max_bound(a, hermitian || asymmetry_of(a) < mild_asymmetry);
-  return {std::move(a), depth, hermitian, lambda_max, std::move(scale)};
+  return formed_level(std::move(a), depth, hermitian, std::move(scale), forms);
 }
 
-/// Collective. Whether Σⱼ≠ᵢ|aᵢⱼ| ≤ 0.7 |aᵢᵢ| in every row, so that no error is smooth.
+/// Local. Whether Σⱼ≠ᵢ|aᵢⱼ| ≤ 0.7 |aᵢᵢ|.
+template <Scalar T>
+bool is_dominated(const level<T>& fine, local_index i) {
+  return fine.norms.l1_norm[i] <= real_t<T>{1.7F} * std::abs(fine.norms.diagonal[i]);
+}
+
+/// Collective. Whether every row `is_dominated`, so that no error is smooth.
 template <Scalar T>
 bool smoothing_suffices(const level<T>& fine) {
-  constexpr real_t<T> dominated = 1.7F;
   bool all = true;
-  for (local_index i = 0; all && i < fine.size(); ++i) {
-    all = fine.norms.l1_norm[i] <= dominated * std::abs(fine.norms.diagonal[i]);
-  }
+  for (local_index i = 0; all && i < fine.size(); ++i) all = is_dominated(fine, i);
   return !on_any_rank(fine.team(), !all);
 }
 
@@ -101,7 +122,8 @@ struct hierarchy {
       std::function<void(const level<T>& fine, transfer<T>&, local_matrix<T>& coarse)>;
 
   /// Local.
-  explicit hierarchy(level<T> finest, level_meters costs = {}) : meters(std::move(costs)) {
+  explicit hierarchy(level<T> finest, level_meters costs = {}, stored_forms<T> how = {})
+      : meters(std::move(costs)), forms(std::move(how)) {
     levels.push_back(std::make_unique<level<T>>(std::move(finest)));
   }
 
@@ -110,6 +132,7 @@ struct hierarchy {
   std::vector<std::shared_ptr<transfer<T>>> transfers;
   std::optional<coarse_inverse<T>> inverse;  ///< unless the last level is too large
   level_meters meters;
+  stored_forms<T> forms;
 
   [[nodiscard]] level<T>& last() const { return *levels.back(); }
 
@@ -135,7 +158,17 @@ struct hierarchy {
               const sparsification& sparsify) {
     for (const auto& between : kept) {
       const metering charged = meters.setup(last().depth);
-      append(between, galerkin_product(last(), between->r, between->p), sparsify);
+      const level<T>& fine = last();
+      // Dropped entries change the patterns from one update to the next.
+      if (!between->numeric && !sparsify && numeric_rap<T>::pays(fine.team(), fine.a, between->p)) {
+        numeric_rap<T> made(fine.team(), between->r, fine.a, fine.halo, between->p);
+        sync_errors(fine.team());
+        between->numeric = std::move(made);
+      }
+      append(between,
+             between->numeric ? between->numeric->product(fine.net, between->r, fine.a)
+                              : galerkin_product(fine, between->r, between->p),
+             sparsify);
     }
   }
 
@@ -158,9 +191,9 @@ struct hierarchy {
     buffer<real_t<T>> scale = coarse_diagonal_scale(fine, between->r, between->p);
     const metering charged = meters.setup(fine.depth + 1);
     if (sparsify) sparsify(fine, *between, coarse);
-    levels.push_back(
-        std::make_unique<level<T>>(coarse_level(sibling(fine.matrix, std::move(coarse)),
-                                                fine.depth + 1, fine.hermitian, std::move(scale))));
+    levels.push_back(std::make_unique<level<T>>(
+        coarse_level(sibling(fine.matrix, std::move(coarse)), fine.depth + 1, fine.hermitian,
+                     std::move(scale), forms)));
     transfers.push_back(between);
   }
 

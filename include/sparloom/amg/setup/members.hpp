@@ -33,6 +33,14 @@ void amg<T>::update(const basic_matrix<T>& a) {
 }
 
 template <Scalar T>
+bool amg<T>::update_if_suited(setup_matrix<T> a) {
+  return detail::agree(this->team(), [&] {
+    return !detail::on_any_rank(this->team(), !state().has_pattern_of(a)) &&
+           state().update_if_suited(std::move(a));
+  });
+}
+
+template <Scalar T>
 bool amg<T>::restorable() const {
   return state().restorable();
 }

@@ -14,6 +14,7 @@
 
 #include <sparloom/amg/defaults/defaults.hpp>
 #include <sparloom/amg/setup/cycle.hpp>
+#include <sparloom/amg/setup/suitability.hpp>
 #include <sparloom/amg/sparsify/sparsifier.hpp>
 
 namespace sparloom::detail {
@@ -51,12 +52,17 @@ template <Scalar T>
 class amg_setup {
  public:
   /// Collective.
-  amg_setup(level<T> finest, const amg_parts<T>& given, const amg_options& options,
-            level_meters meters)
-      : parts_(completed(given, finest, options)),
+  amg_setup(setup_matrix<T> a, near_nullspace<T> unknowns, const amg_parts<T>& given,
+            const amg_options& options, level_meters meters)
+      : parts_(given),
         precision_(options.precision),
+        keeps_patterns_(options.sparsify == amg_sparsify::none),
         meters_(std::move(meters)),
         sparsifier_(options, std::max(options.coarsest_rows.value_or(0), most_rows)) {
+    forms_.single_scale = single_precision_scale(a);
+    level<T> finest = finest_level(std::move(a), forms_);
+    finest.unknowns = std::move(unknowns);
+    parts_ = completed(given, finest, options);
     const any_team team = finest.team();
     report.coarsening = parts_.coarsening_name;
     report.smoother = parts_.smoother_name;
@@ -70,18 +76,22 @@ class amg_setup {
     const auto affordable =
         static_cast<int>(std::clamp<double>(std::cbrt(20 * nnz), 24, most_rows));
     const int small_enough = options.coarsest_rows.value_or(affordable);
-    hierarchy<T> h(std::move(finest), meters_);
+    hierarchy<T> h(std::move(finest), meters_, forms_);
     h.coarsen(parts_.coarsen, small_enough, options, sparsifier_.while_coarsening());
     report.direct_coarse_solve =
         parts_.coarse || h.last().matrix.rows() <= std::max(small_enough, most_rows);
+    neglected_ = neglected_share(h, report.direct_coarse_solve);
     finish(h);
   }
 
-  /// Collective. The same transfers, with everything else made anew from `finest`.
-  [[nodiscard]] amg_setup updated(level<T> finest) const {
+  /// Collective. The same transfers, with everything else made anew from `a`; or nothing, if
+  /// a twentieth more of some level's rows would need the coarse correction that they do not get.
+  [[nodiscard]] std::optional<amg_setup> updated(setup_matrix<T> a) const {
     amg_setup next = *this;
-    hierarchy<T> h(std::move(finest), meters_);
+    next.forms_.single_scale = single_precision_scale(a);
+    hierarchy<T> h(finest_level(std::move(a), next.forms_), meters_, next.forms_);
     h.follow(transfers_, sparsifier_.while_coarsening());
+    if (neglected_share(h, report.direct_coarse_solve) > neglected_ + 0.05) return std::nullopt;
     next.finish(h);
     return next;
   }
@@ -106,14 +116,24 @@ class amg_setup {
       const metering charged = meters_.setup(h.last().depth);
       h.inverse = inverse_of(h.last());
     }
-    const std::optional<real_t<T>> scale = single_precision_scale(h);
-    if (scale) {
-      cycle_ = std::make_shared<amg_cycle_in<T, single_t<T>>>(h, *scale, parts_, cycle_.get());
+    // A float cycle errs by about ε √κ in the energy norm, which is 0.006 at this κ.
+    constexpr double harmless = 1e10;
+    const bool single = forms_.single_scale &&
+                        (precision_ == amg_precision::single || h.condition_estimate() <= harmless);
+    forms_.earlier.clear();
+    for (std::size_t depth = 0; keeps_patterns_ && depth < h.levels.size(); ++depth) {
+      const level<T>& l = *h.levels[depth];
+      forms_.earlier.push_back({l.halo, std::nullopt});
+      if (single && !state_of(l.matrix).stored) forms_.earlier.back().single = l.single->matrix;
+    }
+    if (single) {
+      cycle_ = std::make_shared<amg_cycle_in<T, single_t<T>>>(h, *forms_.single_scale, parts_,
+                                                              cycle_.get());
     } else {
       cycle_ = std::make_shared<amg_cycle_in<T, T>>(h, 1, parts_, cycle_.get());
     }
     transfers_ = std::move(h.transfers);
-    report.single_precision = scale.has_value() || std::is_same_v<real_t<T>, float>;
+    report.single_precision = single || std::is_same_v<real_t<T>, float>;
     report_levels();
   }
 
@@ -132,38 +152,41 @@ class amg_setup {
                                 ", so l1-Jacobi smooths from there on."));
   }
 
-  /// Collective. The factor that centres the matrices in float's range, if the cycle is to run in
-  /// float: where they fit that range, and where ε · κ, its rounding error, stays below 0.1.
-  [[nodiscard]] std::optional<real_t<T>> single_precision_scale(const hierarchy<T>& h) const {
+  /// Collective. The factor that centres the matrices in float's range, if they fit it and the
+  /// smoother and the storage have a form for it.
+  [[nodiscard]] std::optional<real_t<T>> single_precision_scale(const setup_matrix<T>& a) const {
     if (std::is_same_v<real_t<T>, float> || precision_ == amg_precision::full) return {};
-    const level<T>& finest = *h.levels.front();
     const bool asked = precision_ == amg_precision::single;
-    if (!parts_.single_smoother.prepare) {
+    const bool lacks_form =
+        !parts_.single_smoother.prepare && (parts_.smoother.prepare || parts_.smoothing_step);
+    if (on_any_rank(a.team(), lacks_form)) {
       if (asked) fail("precision is single, but the smoother has no form for float");
       return {};
     }
-    if (!asked && !state_of(finest.matrix).format.store_single) return {};
+    if (!asked && !state_of(a).format.store_single) return {};
     double least = std::numeric_limits<double>::max();
     double most = 0;
-    for (const double size : finest.diagonal_scale) {
+    for (const T d : a.diagonal()) {
+      const double size = std::abs(d);
       least = size > 0 ? std::min(least, size) : least;
       most = std::max(most, size);
     }
-    least = min_all(finest.team(), least);
-    most = max_all(finest.team(), most);
+    least = min_all(a.team(), least);
+    most = max_all(a.team(), most);
     constexpr double widest_range = 1e24;
-    constexpr double harmless = 1e6;
     if (most / least > widest_range) {
       if (!asked) return {};
       fail("the diagonal runs from ", least, " to ", most,
            ", too wide a range for single precision");
     }
-    if (!asked && h.condition_estimate() > harmless) return {};
     return normaliser<real_t<T>>(std::sqrt(least) * std::sqrt(most));
   }
 
   amg_parts<T> parts_;
   amg_precision precision_;
+  bool keeps_patterns_;
+  stored_forms<T> forms_;
+  double neglected_ = 0;
   level_meters meters_;
   sparsifier<T> sparsifier_;
   std::vector<std::shared_ptr<transfer<T>>> transfers_;

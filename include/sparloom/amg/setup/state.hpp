@@ -14,36 +14,22 @@
 
 namespace sparloom::detail {
 
-/// What an `amg` holds.
+/// What an `amg` holds. Every function is collective unless it says otherwise.
 template <Scalar T>
 class amg_state final : public operator_state<T> {
  public:
-  /// Collective.
-  amg_state(setup_matrix<T> a, const amg_options& options, const amg_parts<T>& parts)
+  amg_state(setup_matrix<T> a, amg_options options, amg_parts<T> parts)
       : operator_state<T>(a.team(), a.local_rows()),
         meters(a.team(), options.profile),
+        options_(std::move(options)),
+        parts_(std::move(parts)),
         owners_(a.row_owners()),
         pattern_(pattern_hash(state_of(a).a, a.team().threads())) {
-    check_options(this->team, options);
-    require_same(this->team, options.profile, "profile");
-    require_same(this->team, static_cast<bool>(parts.coarsen), "whether a coarsening is given");
-    const metering charged = meters.setup(0);
-    const facts given = facts_of(a);
-    prepared_matrix<T> p = prepare_matrix(std::move(a), options, options.rescale && !parts.coarsen);
-    const auto build = [&](setup_matrix<T> b) {
-      level<T> finest = finest_level(std::move(b));
-      finest.unknowns = std::move(p.unknowns);
-      return amg_setup<T>(std::move(finest), parts, options, meters);
-    };
-    basis_ = p.basis;
-    setup_ = build(p.certain ? std::move(p.b) : p.b);
-    if (!p.certain) adapt(p, build);
-    notes_ = std::move(p.notes);
-    if (on_any_rank(this->team, std::ranges::any_of(basis_.right, [](T v) { return v != T{1}; }))) {
-      notes_.emplace_back(
-          "AMG has rescaled the unknowns, so that its smooth vector is the constant.");
-    }
-    install(*setup_, given);
+    check_options(this->team, options_);
+    require_same(this->team, options_.profile, "profile");
+    require_same(this->team, static_cast<bool>(parts_.coarsen), "whether a coarsening is given");
+    build(std::move(a));
+    options_.progress = {};  // which may refer to what the caller no longer has
   }
 
   void apply(const T* r, T* z, double norm) override {
@@ -52,28 +38,51 @@ class amg_state final : public operator_state<T> {
     apply_nested(*state_of(cycle_), r, z, norm);
   }
 
-  /// Collective. If it throws, the preconditioner stays as it was.
+  [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
+    return state_of(cycle_)->interleaved_form();
+  }
+
+  /// Local.
+  [[nodiscard]] bool has_pattern_of(const setup_matrix<T>& a) const {
+    return pattern_hash(state_of(a).a, this->team.threads()) == pattern_;
+  }
+
+  /// If it throws, the preconditioner stays as it was.
   void update(const basic_matrix<T>& stored) {
     if (stored.row_owners() != owners_)
       fail("the new matrix has other rows, or other owners, than the old one");
-    const metering charged = meters.setup(0);
     setup_matrix<T> a(stored);
-    const facts given = facts_of(a);
-    if (pattern_hash(state_of(a).a, this->team.threads()) != pattern_) {
+    if (!has_pattern_of(a)) {
       fail("the new matrix has another pattern on rank ", this->team.rank(),
            "; build a new AMG for it");
     }
-    install(setup_->updated(finest_level(basis_.of(std::move(a)))), given);
+    if (update_if_suited(std::move(a))) return;
+    build(stored,
+          "The values had changed too much for the old interpolation, so the update was a setup.");
   }
 
-  [[nodiscard]] bool restorable() const { return setup_->restorable(); }
+  /// For a matrix that `has_pattern_of` the old one.
+  bool update_if_suited(setup_matrix<T> a) {
+    constexpr double tolerable = 0.3;
+    const metering charged = meters.setup(0);
+    const facts given = facts_of(a);
+    if (given.flows != built_->first.flows || given.hermitian != built_->first.hermitian ||
+        given.weights.distance(this->team, built_->first.weights) > tolerable)
+      return false;
+    std::optional<amg_setup<T>> next = built_->setup.updated(built_->basis.of(std::move(a)));
+    if (next) install({std::move(*next), built_->basis, built_->first, built_->notes}, given);
+    return next.has_value();
+  }
 
-  /// Collective, if `restorable`.
+  /// Local.
+  [[nodiscard]] bool restorable() const { return built_->setup.restorable(); }
+
+  /// If `restorable`.
   void restore() {
-    setup_->restore();
-    report.operator_complexity = setup_->report.operator_complexity;
-    std::copy(setup_->report.levels.begin() + 1, setup_->report.levels.end(),
-              report.levels.begin() + 1);
+    built_->setup.restore();
+    const amg_report& fuller = built_->setup.report;
+    report.operator_complexity = fuller.operator_complexity;
+    std::copy(fuller.levels.begin() + 1, fuller.levels.end(), report.levels.begin() + 1);
   }
 
   level_meters meters;
@@ -83,51 +92,78 @@ class amg_state final : public operator_state<T> {
   /// Of the caller's matrix.
   struct facts {
     bool hermitian;
+    bool flows;
     std::optional<traffic> messages;
+    sampled_weights<T> weights;
+  };
+
+  struct product_of_setup {
+    amg_setup<T> setup;
+    change_of_basis<T> basis;
+    facts first;  ///< of the values for which the interpolation was made
+    std::vector<std::string> notes;
   };
 
   static facts facts_of(const setup_matrix<T>& a) {
     check_relaxable(a, "AMG");
     const auto& stored = state_of(a).stored;
-    return {asymmetry_of(a) < nearly_hermitian<T>,
-            stored ? std::optional(stored->traffic()) : std::nullopt};
+    const double asymmetry = asymmetry_of(a);
+    return {asymmetry < nearly_hermitian<T>, asymmetry >= mild_asymmetry,
+            stored ? std::optional(stored->traffic()) : std::nullopt, sampled_weights<T>(a)};
+  }
+
+  void build(setup_matrix<T> a, const char* why = nullptr) {
+    const metering charged = meters.setup(0);
+    const facts given = facts_of(a);
+    prepared_matrix<T> p =
+        prepare_matrix(std::move(a), options_, options_.rescale && !parts_.coarsen);
+    amg_setup<T> setup(p.certain ? std::move(p.b) : p.b, std::move(p.unknowns), parts_, options_,
+                       meters);
+    product_of_setup made{std::move(setup), p.basis, given, std::move(p.notes)};
+    if (!p.certain) adapt(p, made);
+    if (on_any_rank(this->team,
+                    std::ranges::any_of(made.basis.right, [](T v) { return v != T{1}; }))) {
+      made.notes.emplace_back(
+          "AMG has rescaled the unknowns, so that its smooth vector is the constant.");
+    }
+    install(std::move(made), given, why);
   }
 
   /// While the cycle converges slowly, it finds a smoother vector, on which another is built.
-  template <class Build>
-  void adapt(prepared_matrix<T>& p, const Build& build) {
+  void adapt(prepared_matrix<T>& p, product_of_setup& made) {
     const double fast = 0.25;
-    cycle_trial<T> best = try_cycle(p.b, setup_->cycle());
+    cycle_trial<T> best = try_cycle(p.b, made.setup.cycle());
     for (int again = 0; again < 3 && best.rate > fast; ++again) {
       p.scale_by(best.smoother);
-      amg_setup<T> next = build(p.b);
+      amg_setup<T> next(p.b, {}, parts_, options_, meters);
       cycle_trial<T> trial = try_cycle(p.b, next.cycle());
       if (!(trial.rate < best.rate)) return;
-      setup_ = std::move(next);
-      basis_ = p.basis;
+      made.setup = std::move(next);
+      made.basis = p.basis;
       const double before = std::exchange(best, std::move(trial)).rate;
       if (best.rate > 0.9 * before) return;
     }
   }
 
-  void install(amg_setup<T> setup, const facts& given) {
-    any_operator<T> cycle = basis_.around(setup.cycle());
-    amg_report described = setup.report;
-    described.notes.insert(described.notes.begin(), notes_.begin(), notes_.end());
+  void install(product_of_setup made, const facts& given, const char* note = nullptr) {
+    any_operator<T> cycle = made.basis.around(made.setup.cycle());
+    amg_report described = made.setup.report;
+    described.notes.insert(described.notes.begin(), made.notes.begin(), made.notes.end());
+    if (note != nullptr) described.notes.emplace_back(note);
     if (given.messages) described.levels.front().traffic = *given.messages;
     sync_errors(this->team);
-    setup_ = std::move(setup);
+    built_ = std::move(made);
     cycle_ = std::move(cycle);
     report = std::move(described);
     this->traits = cycle_.traits();
     this->traits.hermitian &= given.hermitian;
   }
 
+  amg_options options_;
+  amg_parts<T> parts_;
   ownership owners_;
   std::uint64_t pattern_;
-  change_of_basis<T> basis_;
-  std::vector<std::string> notes_;
-  std::optional<amg_setup<T>> setup_;
+  std::optional<product_of_setup> built_;
   any_operator<T> cycle_;
 };
 

@@ -25,9 +25,9 @@ class precision_adaptor final : public operator_state<T> {
     if constexpr (sizeof(Inner) < sizeof(T)) this->traits.accuracy = 1e-7;
   }
 
-  /// Collective. It makes a reduction only if the norm is unknown.
+  /// Collective. It makes a reduction only if the precision drops and the norm is unknown.
   void apply(const T* x, T* y, double norm) override {
-    if (norm == 0) {
+    if (norm == 0 && sizeof(Inner) < sizeof(T)) {
       norm = loops_.largest(x);
       this->team.reduce({&norm, 1}, reduction::max);
     }
@@ -40,6 +40,11 @@ class precision_adaptor final : public operator_state<T> {
     loops_.for_each([=, from = y_.data(), back = scale_ / into](entry_index i) {
       y[i] = static_cast<T>(back * static_cast<wide>(from[i]));
     });
+  }
+
+  [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
+    const auto wide = state_of(inner_)->interleaved_form();
+    return wide ? std::make_shared<precision_adaptor>(any_operator<Inner>(wide), scale_) : nullptr;
   }
 
  private:

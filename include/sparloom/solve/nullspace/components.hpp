@@ -52,9 +52,11 @@ class floating_components {
   floating_components(any_team team, const local_matrix<T>& a)
       : team_(std::move(team)), a_(a), piece_(a.cols.size()) {}
 
-  /// Collective. A label for each owned row, or nothing if no piece on any rank floats.
+  /// Collective. A label for each owned row, or nothing if no component floats.
   std::optional<std::vector<global_index>> labels() {
     find_pieces();
+    if (!any_floats()) return std::nullopt;
+    join_pieces();
     if (!any_floats()) return std::nullopt;
     tie_by_columns();
     join_pieces();

@@ -49,22 +49,34 @@ double asymmetry_of(const setup_matrix<T>& a) {
   return *known;
 }
 
-/// Collective. A bound on the spectral radius of D⁻¹A that errs upwards, since too small a value
-/// makes a smoother diverge: Gershgorin's, or for Hermitian A 1.1 times Lanczos' estimate if less.
+/// Collective. Gershgorin's bound on the spectral radius of D⁻¹A.
 template <Scalar T>
-double lambda_max_bound(const setup_matrix<T>& a, bool hermitian) {
+double gershgorin_bound(const setup_matrix<T>& a) {
   const auto& [diagonal, l1_norm] = state_of(a).norms();
   double gershgorin = 1;
   for (std::size_t i = 0; i < diagonal.size(); ++i) {
     if (diagonal[i] != T{})
       gershgorin = std::max<double>(gershgorin, l1_norm[i] / std::abs(diagonal[i]));
   }
-  gershgorin = max_all(a.team(), gershgorin);
-  if (!hermitian) return gershgorin;
+  return max_all(a.team(), gershgorin);
+}
+
+/// Collective. For the Hermitian `a`, or the multiple of it that `multiply` and `diagonal` are
+/// of: 1.1 times Lanczos' estimate of that radius, or Gershgorin's bound if that is less.
+template <Scalar T, Scalar L>
+double lanczos_bound(const setup_matrix<T>& a, const setup_product<L>& multiply,
+                     std::span<const L> diagonal) {
   constexpr double padding = 1.1;
-  setup_product<T> multiply(a);
-  scaled_probe<T> probe(a.team(), std::ref(multiply), diagonal, state_of(a).a.rows.first());
+  const double gershgorin = gershgorin_bound(a);
+  scaled_probe<L> probe(a.team(), std::cref(multiply), diagonal, state_of(a).a.rows.first());
   return std::clamp(padding * probe.lanczos_lambda_max(gershgorin / padding), 1.0, gershgorin);
+}
+
+/// Collective. One or the other. Both err upwards, since too small a value makes a smoother
+/// diverge.
+template <Scalar T>
+double lambda_max_bound(const setup_matrix<T>& a, bool hermitian) {
+  return hermitian ? lanczos_bound(a, setup_product<T>(a), a.diagonal()) : gershgorin_bound(a);
 }
 
 }  // namespace sparloom::detail

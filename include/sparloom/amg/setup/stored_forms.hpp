@@ -1,0 +1,83 @@
+#pragma once
+
+// A level is stored for the cycle as soon as it is formed, so that the setup's own products are
+// fast.
+
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/level.hpp>
+#include <sparloom/storage/automatic.hpp>
+
+namespace sparloom::detail {
+
+/// Collective. `factor` times `a`, ready to multiply. The factor is 1 unless the precision drops.
+/// `like`, if not null, has the same pattern, and lends its layout and its routes.
+template <Scalar L, Scalar T>
+basic_matrix<L> operator_of(const network& net, const local_matrix<T>& a,
+                            [[maybe_unused]] real_t<T> factor = 1,
+                            const local_format<L>& format = {automatic{}, schedule::contiguous{}},
+                            const basic_matrix<L>* like = nullptr) {
+  const auto stored = [&](const L* values) {
+    const diag_offd<L> split(a, values, net.team.threads());
+    return basic_matrix<L>(like != nullptr ? engine<L>(engine_of(*like), split)
+                                           : engine<L>(net, format, split, {}));
+  };
+  if constexpr (std::is_same_v<T, L>) {
+    return stored(a.entries.values.data());
+  } else {
+    return stored(converted<L>(a.entries.values, factor, net.team.threads()).data());
+  }
+}
+
+/// Collective. `factor` times `a` in single precision, in its storage and schedule.
+template <Scalar T, Scalar L = single_t<T>>
+basic_matrix<L> single_form(const setup_matrix<T>& a, real_t<T> factor,
+                            const basic_matrix<L>* like = nullptr) {
+  const setup_state<T>& held = state_of(a);
+  local_format<L> format{automatic{}, schedule::contiguous{}};
+  format.assign = held.format.assign;
+  if (held.format.store_single) format.store = held.format.store_single;
+  if constexpr (std::is_same_v<T, double>) {
+    // Slices need not be found again.
+    if (held.stored &&
+        !on_any_rank(a.team(), !engine_of(*held.stored).template holds_only<sliced_rows<T>>())) {
+      const auto convert = [factor](const any_stored_rows<T>& part) {
+        return any_stored_rows<L>(sliced_rows<L>(*part.template get_if<sliced_rows<T>>(), factor));
+      };
+      return basic_matrix<L>(engine<L>(engine_of(*held.stored), format, convert));
+    }
+  }
+  return operator_of<L>(held.net, held.a, factor, format, like);
+}
+
+/// How each new level is to be stored.
+template <Scalar T>
+struct stored_forms {
+  /// What a level with the same pattern can take over.
+  struct earlier_level {
+    route halo;
+    std::optional<basic_matrix<single_t<T>>> single;
+  };
+
+  std::optional<real_t<T>> single_scale{};  ///< if the cycle may run in single precision
+  std::vector<earlier_level> earlier{};
+
+  /// Collective. The single-precision form of the level at `depth`, if it is to have one.
+  [[nodiscard]] std::optional<single_level<T>> of(const setup_matrix<T>& a,
+                                                  std::size_t depth) const {
+    const earlier_level* before = depth < earlier.size() ? &earlier[depth] : nullptr;
+    if (before != nullptr) state_of(a).known_halo = before->halo;
+    if constexpr (!std::is_same_v<T, single_t<T>>) {
+      if (single_scale) {
+        const auto* like = before != nullptr && before->single ? &*before->single : nullptr;
+        return single_level<T>{single_form(a, *single_scale, like), *single_scale};
+      }
+    }
+    return std::nullopt;
+  }
+};
+
+}  // namespace sparloom::detail
