@@ -9,6 +9,7 @@ suites = [
   'amg/scalars_mpi',
   'amg/sparsify_mpi',
   'amg/stages_mpi',
+  'automatic/sequences_mpi',
   'automatic/solve_mpi',
   'comm/traffic_mpi',
   'comm/transport_mpi',

@@ -374,7 +374,7 @@ TEST_CASE("the profile counts what the cycles send, within and between nodes") {
 TEST_CASE("bad options for sparsification are refused") {
   const auto a = gallery_matrix("poisson5:6");
   REQUIRE_THROWS_WITH(sl::amg(a, {.drop_tolerances = {0, -1}}),
-                      ContainsSubstring("a drop tolerance is -1"));
+                      ContainsSubstring("drop_tolerances is -1"));
   REQUIRE_THROWS_WITH(sl::amg(a, {.drop_tolerances = {std::nan("")}}),
                       ContainsSubstring("not a number from 0 up"));
   if (world().size() > 1) {

@@ -47,8 +47,8 @@ class RealMatrices(SolveCase):
             entries = read_entries(MATRICES / name)[2] if facts["nnz"] < 200000 else None
             for ranks, threads in [(1, 2), (3, 1)]:
                 with self.subTest(name, ranks=ranks):
-                    found = self.solved(MATRICES / name, "--threads", threads, ranks=ranks,
-                                        entries=entries)
+                    found = self.solved(MATRICES / name, "--threads", threads, "--preconditioner", "amg",
+                                        ranks=ranks, entries=entries)
                     self.assertEqual(found["threads"], threads)
                     self.assertEqual(found["solver"], "cg" if "cg" in facts else "gmres")
                     self.assertLessEqual(found["iterations"], 2 * min(by_amg) + 5)

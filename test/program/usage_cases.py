@@ -86,7 +86,7 @@ class Usage(ProgramCase):
         broken = self.write_matrix("a.mtx", 2, 2, [(0, 0, 1.0), (5, 5, 1.0)])
         long = self.write_array("b.mtx", [1.0, 2.0, 3.0])
         self.assert_refused(["solve", broken], "a.mtx, line 4")
-        self.assert_refused(["solve", broken, "--rhs", long], "b.mtx", "length 3", ranks=2)
+        self.assert_refused(["solve", broken, "--rhs", long], "b.mtx", "2 rows are needed", ranks=2)
         self.assert_refused(["solve", broken, "--x0", "missing.mtx"], "missing.mtx")
         self.assert_refused(["spmv", broken, "--x", long], "b.mtx", "length 3")
         for command in ["solve", "spmv"]:

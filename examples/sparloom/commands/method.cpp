@@ -106,6 +106,15 @@ void merge(std::optional<sl::solve_report>& all, sl::solve_report next) {
   all = std::move(both);
 }
 
+/// Local. Of a table with runs of `width` values.
+template <sl::Scalar T>
+std::vector<T> transposed(const std::vector<T>& table, std::size_t width) {
+  std::vector<T> out(table.size());
+  for (std::size_t k = 0; k < table.size(); ++k)
+    out[k % width * (table.size() / width) + k / width] = table[k];
+  return out;
+}
+
 template <sl::Scalar T>
 void report_levels(context& run, const sl::basic_matrix<T>& a, const sl::solve_report& result) {
   if (result.amg) report_hierarchy(run, *result.amg);
@@ -131,24 +140,23 @@ bool solve_by(method how, context& run, const sl::basic_matrix<T>& a, sl::setup_
   sl::solver<T> solver = solver_for(how, run, a, std::move(known));
   sl::solve_options options = how.solve;
   std::optional<sl::solve_report> result;
+  int number = 0;
   options.monitor = [&](const sl::iteration& now) {
-    const int number = now.number + (result ? result->iterations : 0);
+    ++number;
     if (how.solve.monitor) how.solve.monitor({number, now.relative_residual});
-    if (run.progress.due())
+    if (number == 1 || run.progress.due())
       run.progress.show(
           fmt::format("solving: iteration {}, residual {:.1e}", number, now.relative_residual));
   };
   a.time_phases(run.options.phases);
-  if (b.cols == 1) result = solver.solve(b.values, x.values, options);
-  for (sl::local_index c = 0; b.cols > 1 && c < b.cols; ++c) {
-    std::vector<T> one_b = a.make_vector();
-    std::vector<T> one_x = a.make_vector();
-    for (std::size_t i = 0; i < one_b.size(); ++i) {
-      one_b[i] = b.values[i * b.cols + c];
-      one_x[i] = x.values[i * b.cols + c];
-    }
-    merge(result, solver.solve(one_b, one_x, options));
-    for (std::size_t i = 0; i < one_x.size(); ++i) x.values[i * b.cols + c] = one_x[i];
+  if (b.cols == 1) {
+    result = solver.solve(b.values, x.values, options);
+  } else {
+    std::vector<T> by_column = transposed(x.values, b.cols);
+    for (sl::solve_report& next :
+         solver.solve_columns(transposed(b.values, b.cols), by_column, b.cols, options))
+      merge(result, std::move(next));
+    x.values = transposed(by_column, a.local_rows());
   }
   const double both = run.lap();
   const double setting_up = std::min(both, sl::max_over_ranks(run.team, result->setup_seconds));

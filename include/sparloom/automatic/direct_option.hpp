@@ -51,7 +51,7 @@ class direct_option {
             "direct",
             factored{found.factor},
             text("factors of ", std::llround(found.cost.factor_entries), " entries are ", instead),
-            0,
+            factor_work(a_, found.cost) / (a_.nnz + a_.rows),
             3 * found.cost.factor_entries / a_.nnz,
             10};
   }

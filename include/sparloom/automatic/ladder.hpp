@@ -15,6 +15,7 @@
 
 #include <sparloom/amg/api/adaptive.hpp>
 #include <sparloom/automatic/choice.hpp>
+#include <sparloom/automatic/column_batch.hpp>
 #include <sparloom/automatic/direct_option.hpp>
 #include <sparloom/core/stopwatch.hpp>
 #include <sparloom/solve/api/krylov_solver.hpp>
@@ -28,16 +29,15 @@ constexpr bool rules_out_cg(status s) {
          s == status::breakdown;
 }
 
-/// Collective. ‖v‖₂, safe from overflow.
-template <Scalar T>
-double norm_of(const any_team& team, std::span<const T> v) {
-  vector_loops loops(std::ssize(v), team.threads());
-  const auto scale = normaliser<real_t<T>>(max_all(team, loops.largest(v.data())));
-  return std::sqrt(sum_all(team, loops.sum([=](entry_index i) {
-           return real_product(scale * v[i], scale * v[i]);
-         }))) /
-         scale;
-}
+/// How a ladder began, and how its latest run of a method went.
+struct ladder_summary {
+  std::string first_reason;
+  std::string last_name;
+  std::string last_reason;
+  int iterations = 0;
+  double digits = 0;  ///< gained after the first iteration
+  double setup = 0;   ///< the work of building the preconditioner, in iterations
+};
 
 /// Every function is collective unless it says otherwise.
 template <Scalar T>
@@ -55,7 +55,9 @@ class ladder {
         a_(a),
         given_(given),
         named_(named),
-        waiting_(std::move(list)) {}
+        waiting_(std::move(list)) {
+    summary.first_reason = waiting_.front().reason;
+  }
 
   /// Local.
   [[nodiscard]] const candidate<T>& first() const {
@@ -84,7 +86,8 @@ class ladder {
       report.iterations += end.result.iterations;
       report.status = end.too_slow ? status::stagnation : end.result.status;
       report.relative_residual = end.result.relative_residual;
-      if (built && is_final(end, b, x, options)) return;
+      ended_well = built && is_final(end, b, x, options);
+      if (ended_well || allowance) return;
       if (end.too_slow && end.remaining < fallback_work_) {
         fallback_ = current_;
         fallback_work_ = end.remaining;
@@ -93,6 +96,41 @@ class ladder {
     }
   }
 
+  /// Local. The matrix has other values, or is another. It keeps the preconditioner.
+  void replace_product(any_operator<T> product) {
+    product_ = std::move(product);
+    krylov_.reset();
+  }
+
+  /// Builds the current method. Returns its form for several right sides of `a`, if it has one.
+  column_batch<T>* batch(const basic_matrix<T>& a, const solve_options& options) {
+    if (!current_) step(false, options);
+    solve_attempt unused;
+    if (current_->name != "amg" || !build(unused) || current_->method != krylov_method::cg)
+      return nullptr;
+    if (!std::exchange(batch_sought_, true)) batch_ = column_batch<T>::of(a, m_);
+    return batch_ ? &*batch_ : nullptr;
+  }
+
+  /// Local.
+  void forget_batch() {
+    batch_.reset();
+    batch_sought_ = false;
+  }
+
+  /// If an `earlier` ladder began as this one does, this one begins where that one ended.
+  void resume(const ladder_summary& earlier) {
+    if (earlier.first_reason != summary.first_reason) return;
+    if (earlier.last_name == "direct") wants_direct_ = direct.cheaper_than(endless);
+    const auto same = std::ranges::find(waiting_, earlier.last_reason, &candidate<T>::reason);
+    if (same != waiting_.end() && same->preconditioner) waiting_.erase(waiting_.begin(), same);
+  }
+
+  /// If set, a solve ends with the current method, or once it expects to need more iterations than
+  /// this function of the digits to gain.
+  std::function<int(double)> allowance;
+  ladder_summary summary;
+  bool ended_well = false;  ///< whether no other method could have done better in the latest solve
   direct_option<T> direct;
   bool at_rounding = false;  ///< whether the latest failure left a backward error of a few ε
 
@@ -144,6 +182,7 @@ class ladder {
       current_ = std::move(waiting_.front());
       waiting_.erase(waiting_.begin());
     }
+    forget_batch();
     krylov_.reset();
     amg_.reset();
     m_ = {};
@@ -197,14 +236,19 @@ class ladder {
     if (given.restart == solve_options{}.restart) options.restart = current_->restart;
     const double work = iteration_work(a_, current_->method, options.restart, application_work());
     const double goal = std::max(given.rtol, given.atol > 0 ? given.atol / norm_of(team(), b) : 0);
-    const bool may_leave = !named_ && !given.fixed_steps && current_->name != "direct";
+    const bool may_leave =
+        !given.fixed_steps && (allowance || (!named_ && current_->name != "direct"));
     convergence_forecast forecast;
     outcome end;
     bool cancelled = false;
     options.monitor = [&](const iteration& now) {
       forecast.add(now.relative_residual);
-      if (may_leave && now.number >= soonest && !end.too_slow &&
-          now.number < options.max_iterations) {
+      if (may_leave && allowance) {
+        const double expected = now.number + (now.number < 5 ? 0 : forecast.remaining(goal) / 1.5);
+        end.too_slow |=
+            now.relative_residual > goal && expected > allowance(forecast.digits_to(goal));
+      } else if (may_leave && now.number >= soonest && !end.too_slow &&
+                 now.number < options.max_iterations) {
         const double needed = forecast.remaining(goal);
         end.remaining = needed > solve_options{}.max_iterations ? endless : needed * work;
         end.too_slow = should_give_up(now.number * work, std::min(needed, 1e6) * work);
@@ -218,6 +262,12 @@ class ladder {
         from_zero || !may_leave ? std::vector<T>() : std::vector<T>(x.begin(), x.end());
     const double before = from_zero || !may_leave ? 1 : residual_of(b, x, given).relative_residual;
     end.result = run(b, x, options, report);
+    summary = {summary.first_reason,
+               current_->name,
+               current_->reason,
+               end.result.iterations,
+               forecast.digits_to(end.result.relative_residual),
+               0.4 * current_->work * (a_.nnz + a_.rows) / work};
     end.too_slow &= end.result.status == status::stopped && !on_any_rank(team(), cancelled);
     wants_direct_ &= end.too_slow;
     if (end.too_slow && !(end.result.relative_residual < before)) {
@@ -292,6 +342,8 @@ class ladder {
   any_operator<T> m_;
   std::optional<amg<T>> amg_;
   std::optional<krylov<T>> krylov_;
+  std::optional<column_batch<T>> batch_;
+  bool batch_sought_ = false;
 };
 
 }  // namespace sparloom::detail

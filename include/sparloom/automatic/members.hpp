@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include <sparloom/automatic/state.hpp>
 
@@ -20,6 +21,18 @@ solve_report solver<T>::solve(std::span<const T> b, std::span<T> x, const solve_
     state_->solve(b, x, options);
     return state_->report;
   });
+}
+
+template <Scalar T>
+std::vector<solve_report> solver<T>::solve_columns(std::span<const T> b, std::span<T> x,
+                                                   int columns, const solve_options& options) {
+  return detail::agree(state_->team(),
+                       [&] { return state_->solve_columns(b, x, columns, options); });
+}
+
+template <Scalar T>
+void solver<T>::update(const basic_matrix<T>& a) {
+  detail::agree(state_->team(), [&] { state_->update(a); });
 }
 
 template <Scalar T>

@@ -86,7 +86,7 @@ struct methods {
             given.preconditioner_name,
             given.preconditioner,
             "it is named",
-            0,
+            300,
             1,
             given.preconditioner_name == "amg" ? 30 : 100};
   }

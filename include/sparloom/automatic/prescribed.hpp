@@ -20,7 +20,11 @@ namespace sparloom::detail {
 template <Scalar T>
 class reduced_system {
  public:
-  explicit reduced_system(const setup_matrix<T>& a) : a_(a.matrix()) {
+  /// Local. With nothing eliminated.
+  explicit reduced_system(const basic_matrix<T>& stored) : a_(stored) {}
+
+  /// `a` has the rows of `stored`.
+  reduced_system(const basic_matrix<T>& stored, const setup_matrix<T>& a) : a_(stored) {
     if (!on_any_rank(a.team(), find_rows(a))) return;
     const std::vector<char> fixed = fixed_columns(a);
     const auto coupled = [&](local_index i) {
@@ -62,7 +66,7 @@ class reduced_system {
     e.values.resize(kept);
     drop_unused_ghosts(rest);
     setup_matrix<T> made = sibling(like, std::move(rest));
-    if (for_amg && fits_float(made)) state_of(made).stored = a_;
+    if (for_amg && !a_.refillable() && fits_float(made)) state_of(made).stored = a_;
     return made;
   }
 

@@ -1,89 +1,80 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
+#include <array>
+#include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
-#include <sparloom/automatic/advice.hpp>
-#include <sparloom/automatic/ladder.hpp>
-#include <sparloom/automatic/prescribed.hpp>
-#include <sparloom/core/option_field.hpp>
-#include <sparloom/solve/api/nullspace.hpp>
+#include <sparloom/automatic/earlier_solutions.hpp>
+#include <sparloom/automatic/examined_system.hpp>
+#include <sparloom/automatic/reuse.hpp>
 
 namespace sparloom::detail {
 
-/// Local. Whether any option but those that describe the problem or the machine differs from its
-/// default.
-inline bool is_tuned(amg_options options) {
-  amg_options usual{.block_size = options.block_size, .agglomerate = options.agglomerate};
-  return !std::ranges::equal(fields_of(options), fields_of(usual), {}, &option_field::value,
-                             &option_field::value);
-}
-
-/// What a `solver` holds. Every function is collective.
+/// What a `solver` holds from one solve, and one matrix, to the next. Every function is collective.
 template <Scalar T>
 class solver_state {
  public:
   solver_state(const basic_matrix<T>& a, solver_options<T> options)
-      : a_(a), given_(std::move(options)) {
-    stopwatch clock;
+      : a_(a), given_(std::move(options)), earlier_(given_.history) {
     check_agreement();
-    setup_matrix<T> rows(a);
-    check_square_owners(rows, "solve");
-    if (given_.find_nullspace) nullspace_ = find_nullspace(rows);
-    system_.emplace(rows);
-    first_rows_ = system_->reduced(std::move(rows), true);
-    profile_ = examine(*first_rows_);
-    profile_.has_fields = on_any_rank(
-        team(), std::ranges::any_of(given_.context.fields, [](int f) { return f != 0; }));
-    const auto later_rows = [this](bool for_amg) {
-      std::optional<setup_matrix<T>> first = std::exchange(first_rows_, std::nullopt);
-      if (first && (for_amg || system_->count() == 0)) {
-        if (!for_amg) first_rows_ = first;
-        return std::move(*first);
-      }
-      first.reset();
-      return system_->reduced(a_, for_amg);
-    };
-    std::vector<candidate<T>> list = candidates();
-    ladder_.emplace(system_->product(), later_rows, profile_, std::move(list), given_,
-                    facts_.preconditioner_named);
-    report = examined();
-    setup_seconds_ = report.setup_seconds = clock.lap();
+    system_ = std::make_unique<examined_system<T>>(a_, given_);
+    report = system_->examined();
+    report.setup_seconds = system_->setup_seconds;
   }
 
-  void solve(std::span<const T> b, std::span<T> x, solve_options options) {
-    check_length(b.size(), a_.local_rows(), "b", team().rank());
-    check_length(x.size(), a_.local_rows(), "x", team().rank());
-    check_distinct<T>(b, x, "b and x", team().rank());
-    check_options(team(), options);
-    require_same(team(), options.nullspace.dimension(), "the dimension of the nullspace");
-    if (options.nullspace.dimension() == 0) options.nullspace = nullspace_;
-    solve_report made = examined();
-    made.setup_seconds = std::exchange(setup_seconds_, 0);
-    made.nullspace_dimension = options.nullspace.dimension();
-    if (system_->count() == 0) {
-      ladder_->solve(b, x, options, made);
-    } else {
-      solve_reduced(b, x, options, made);
-    }
-    first_rows_.reset();
-    conclude(made, options);
+  void solve(std::span<const T> b, std::span<T> x, const solve_options& options) {
+    check_arguments(b, x, 1, options);
+    earlier_.improve(a_, b, x);
+    solve_report made = solved(b, x, options, 0);
+    if (made.succeeded()) earlier_.add(x);
     sync_errors(team());
     report = std::move(made);
+  }
+
+  std::vector<solve_report> solve_columns(std::span<const T> b, std::span<T> x, int columns,
+                                          const solve_options& options) {
+    constexpr int worth_a_batch = 4;
+    check_width(team(), columns, "the number of columns");
+    check_arguments(b, x, columns, options);
+    const std::size_t n = a_.local_rows();
+    std::vector<solve_report> all;
+    for (int first = 0; first < columns;) {
+      // After an update, one column alone shows whether the preconditioner will do.
+      const int count = pending_ || !system_ ? 1 : std::min(columns - first, interleaved::width);
+      std::array<int, interleaved::width> done{};
+      if (count >= worth_a_batch) {
+        done = system_->head_start(b.subspan(first * n, count * n), x.subspan(first * n, count * n),
+                                   count, options);
+      }
+      for (int c = 0; c < count; ++c, ++first) {
+        all.push_back(solved(b.subspan(first * n, n), x.subspan(first * n, n), options, done[c]));
+      }
+    }
+    solve_report last = all.back();
+    sync_errors(team());
+    report = std::move(last);
+    return all;
+  }
+
+  void update(const basic_matrix<T>& a) {
+    if (a.row_owners() != a_.row_owners() || a.column_owners() != a_.column_owners())
+      fail("the new matrix has another size, or other owners, than the old one");
+    sync_errors(team());
+    a_ = a;
+    pending_ = true;
   }
 
   solve_report report;
 
   /// Local.
-  [[nodiscard]] const any_team& team() const { return a_.team(); }
+  [[nodiscard]] const any_team& team() const { return team_; }
 
  private:
-  void check_agreement() {
+  void check_agreement() const {
     check_options(team(), given_.amg);
     const auto bit = [](bool fact, unsigned place) { return fact ? 1U << place : 0U; };
     const unsigned choices =
@@ -92,142 +83,91 @@ class solver_state {
         bit(given_.context.gradient.has_value(), 4) | bit(given_.context.schur.has_value(), 5);
     if (!same_on_all_ranks(team(), choices)) fail("the ranks disagree on the solver's options");
     require_same(team(), given_.method ? static_cast<int>(*given_.method) : -1, "the solver");
-    const auto anywhere = [&](const dense_rows<double>& table) {
-      return on_any_rank(team(), !table.values.empty());
-    };
-    facts_.method_named = given_.method.has_value();
-    facts_.has_modes = anywhere(given_.context.coordinates) ||
-                       anywhere(given_.context.near_nullspace) ||
-                       anywhere(given_.amg.coordinates) || anywhere(given_.amg.near_nullspace);
-    facts_.has_gradient = given_.context.gradient.has_value();
-    facts_.direct_allowed = given_.direct;
-    facts_.direct_present = has_direct_solver<T>(team());
+    require_same(team(), given_.history, "history");
+    if (given_.history < 0 || given_.history > 32)
+      fail("history is ", given_.history, ", outside 0 to 32");
   }
 
-  /// The choice, less whatever the caller has settled.
-  std::vector<candidate<T>> candidates() {
-    using enum krylov_method;
-    const methods<T> use{profile_, given_};
-    const bool tuned = !given_.preconditioner && !profile_.zero_diagonal && is_tuned(given_.amg);
-    facts_.preconditioner_named = tuned || given_.preconditioner;
-    std::vector<candidate<T>> list;
-    if (tuned) {
-      list = {use.amg("its options are given")};
-    } else if (given_.preconditioner) {
-      list = {use.named()};
-    } else {
-      constexpr double bytes_of_an_entry = 4 * (sizeof(T) + sizeof(local_index));  // with workspace
-      list = choose_methods(
-          profile_, given_,
-          team_memory(team()) / team().size() / (bytes_of_an_entry * (profile_.nnz + 1)));
-    }
-    if (facts_.preconditioner_named && list.front().method == cg)
-      list.push_back(use.gmres_instead_of_cg());
-    if (!given_.method) return list;
-    const bool symmetric =
-        *given_.method != gmres && *given_.method != bicgstab && *given_.method != richardson;
-    if (symmetric && !facts_.preconditioner_named) {
-      std::erase_if(list,
-                    [](const candidate<T>& c) { return c.method != cg && c.method != minres; });
-      if (list.empty()) list = {use.symmetric_resort()};
-    }
-    std::erase_if(list, [](const candidate<T>& c) { return !c.preconditioner; });
-    for (candidate<T>& c : list) c.method = *given_.method;
-    return list;
+  void check_arguments(std::span<const T> b, std::span<const T> x, std::size_t columns,
+                       const solve_options& options) const {
+    check_length(b.size(), columns * a_.local_rows(), "b", team().rank());
+    check_length(x.size(), columns * a_.local_rows(), "x", team().rank());
+    check_distinct<T>(b, x, "b and x", team().rank());
+    check_options(team(), options);
+    require_same(team(), options.nullspace.dimension(), "the dimension of the nullspace");
   }
 
-  [[nodiscard]] solve_report examined() const {
+  /// One solve, after the iterations that a batch has `done` on it.
+  solve_report solved(std::span<const T> b, std::span<T> x, const solve_options& options,
+                      int done) {
     solve_report made;
-    made.relative_residual = 1;
-    made.solver = to_string(ladder_->first().method);
-    made.preconditioner = ladder_->first().name;
-    made.reason = ladder_->first().reason;
-    made.asymmetry = profile_.asymmetry;
-    made.prescribed_rows = system_->count();
-    made.nullspace_dimension = nullspace_.dimension();
-    const advice hint = missing_hint(profile_, facts_);
-    made.cause = hint.cause;
-    made.remedy = hint.remedy;
-    if (made.prescribed_rows > 0)
-      made.notes.push_back(text("The rows that hold only their diagonal, ", made.prescribed_rows,
-                                " in all, are solved first and eliminated."));
-    if (profile_.zero_diagonal)
-      made.notes.emplace_back(
-          "The diagonal has zeros, so AMG and relaxation do not apply to the whole matrix.");
-    if (profile_.hermitian && profile_.mixed_signs)
-      made.notes.emplace_back(
-          "The diagonal has both signs, so the matrix is indefinite: GMRES applies, and CG does "
-          "not.");
-    if (profile_.triangular)
-      made.notes.emplace_back(
-          "The matrix is triangular. If it is meant to be symmetric, it lacks a triangle: a file's "
-          "banner may wrongly say general.");
+    made.iterations = done;
+    const bool was_built = std::exchange(has_solved_, true) && system_;
+    reuse action = was_built ? reuse::kept : reuse::built;
+    if (pending_ && was_built) action = policy_.first_action();
+    if (pending_ && action != reuse::built) take_matrix();
+    for (; lagging_ && system_ && action != reuse::built; action = policy_.after_failure(action)) {
+      if (action == reuse::updated && !system_->update_multigrid()) break;
+      ladder<T>& attempts = system_->attempts();
+      attempts.allowance = [this, action](double digits) {
+        return policy_.allowance(action, digits);
+      };
+      made = system_->solve(b, x, options, made);
+      if (!attempts.ended_well) continue;
+      policy_.note(action, attempts.summary.iterations, attempts.summary.digits);
+      return finished(std::move(made), action, done);
+    }
+    if (pending_ || lagging_ || !system_) {
+      action = reuse::built;
+      examine_again(made);
+    }
+    made = system_->solve(b, x, options, made);
+    const ladder<T>& attempts = system_->attempts();
+    policy_.note_fresh(attempts.summary.iterations, attempts.summary.digits, attempts.summary.setup,
+                       attempts.multigrid().has_value());
+    if (made.attempts.size() > 1) action = reuse::built;
+    return finished(std::move(made), action, done);
+  }
+
+  static solve_report finished(solve_report made, reuse action, int done) {
+    made.reuse = action;
+    made.attempts.front().iterations += done;
     return made;
   }
 
-  /// The reduced system must meet rtol against its own right side. If that is the larger one, the
-  /// solve goes on to rtol ‖b‖, where rounding allows it.
-  void solve_reduced(std::span<const T> b, std::span<T> x, const solve_options& options,
-                     solve_report& made) {
-    constexpr double epsilon = std::numeric_limits<real_t<T>>::epsilon();
-    const std::vector<T> rest = system_->right_side(b);
-    const double b_norm = norm_of(team(), b);
-    const double rest_norm = norm_of<T>(team(), rest);
-    const double strict =
-        b_norm < rest_norm ? 0.99 * options.rtol * b_norm / rest_norm : options.rtol;
-    const auto iterate = [&](double rtol) {
-      solve_options to = options;
-      to.rtol = rtol;
-      system_->clear(x);
-      ladder_->solve(rest, x, to, made);
-      system_->prescribe(b, x);
-    };
-    const bool surely_reachable = strict > 1e4 * epsilon || options.fixed_steps;
-    iterate(surely_reachable ? strict : options.rtol);
-    const auto floor = [&] { return epsilon * norm_of<T>(team(), system_->row_sizes(x)); };
-    if (made.converged() && !surely_reachable &&
-        std::max(options.rtol * b_norm, options.atol) > floor() / 100)
-      iterate(strict);
-    const bool reduced_met =
-        made.converged() || (ladder_->at_rounding && made.relative_residual <= options.rtol);
-    const solve_result whole = richardson(a_, b, x,
-                                          {.rtol = options.rtol,
-                                           .max_iterations = 0,
-                                           .nullspace = options.nullspace,
-                                           .atol = options.atol});
-    made.relative_residual = whole.relative_residual;
-    if (reduced_met) made.status = whole.converged() ? status::converged : status::rounding_limited;
+  /// A failure on the way leaves no system, so that the next solve starts over.
+  void take_matrix() {
+    std::unique_ptr<examined_system<T>> system = std::move(system_);
+    system->attempts().forget_batch();
+    system->replace_matrix(a_);
+    sync_errors(team());
+    lagging_ = static_cast<bool>(system->attempts().preconditioner());
+    pending_ = !lagging_;
+    system_ = std::move(system);
   }
 
-  void conclude(solve_report& made, const solve_options& options) {
-    made.solver = made.attempts.back().solver;
-    made.preconditioner = made.attempts.back().preconditioner;
-    made.reason = made.attempts.back().reason;
-    if (const std::optional<amg<T>>& m = ladder_->multigrid()) {
-      made.amg = m->report();
-      made.notes.insert(made.notes.end(), made.amg->notes.begin(), made.amg->notes.end());
-      if (given_.amg.profile) made.profile = m->profile();
-    }
-    if (std::string split = description_of_split(ladder_->preconditioner()); !split.empty())
-      made.notes.push_back("Field split: " + split + ".");
-    facts_.unmet_bytes = ladder_->direct.unmet_bytes();
-    facts_.at_rounding = ladder_->at_rounding;
-    facts_.rtol = options.rtol;
-    made.explanation = explanation_of(made, options.rtol);
-    advice next = advise(profile_, facts_, made);
-    made.cause = std::move(next.cause);
-    made.remedy = next.remedy;
+  void examine_again(solve_report& made) {
+    const std::optional<ladder_summary> before =
+        system_ ? std::optional(system_->attempts().summary) : std::nullopt;
+    if (system_) made.setup_seconds += system_->setup_seconds;
+    sync_errors(team());
+    system_.reset();
+    pending_ = lagging_ = false;
+    auto fresh = std::make_unique<examined_system<T>>(a_, given_);
+    if (before) fresh->attempts().resume(*before);
+    sync_errors(team());
+    system_ = std::move(fresh);
   }
 
   basic_matrix<T> a_;
+  any_team team_ = a_.team();
   solver_options<T> given_;
-  circumstances facts_;
-  any_nullspace nullspace_;
-  std::optional<reduced_system<T>> system_;
-  std::optional<setup_matrix<T>> first_rows_;  // those that were examined, until AMG takes them
-  matrix_profile profile_;
-  std::optional<ladder<T>> ladder_;
-  double setup_seconds_ = 0;
+  earlier_solutions<T> earlier_;
+  reuse_policy policy_;
+  std::unique_ptr<examined_system<T>> system_;
+  bool has_solved_ = false;
+  bool pending_ = false;  // whether the system has yet to take the matrix
+  bool lagging_ = false;  // whether the system was examined with other values
 };
 
 }  // namespace sparloom::detail

@@ -41,7 +41,12 @@ class convergence_forecast {
     lowest_.push_back(lowest_.empty() ? residual : std::min(residual, lowest_.back()));
   }
 
-  [[nodiscard]] int iterations() const { return static_cast<int>(lowest_.size()); }
+  /// From the first iteration's residual down to `residual`.
+  [[nodiscard]] double digits_to(double residual) const {
+    const double digits =
+        lowest_.empty() ? 0 : std::log10(lowest_.front() / std::max(residual, 1e-16));
+    return digits > 0 ? std::min(digits, 32.0) : 0;
+  }
 
   /// The iterations still needed for `goal`, at the mean rate of the later two thirds so far.
   [[nodiscard]] double remaining(double goal) const {

@@ -34,6 +34,17 @@ struct solver_options {
 
   /// Told what is being set up.
   std::function<void(std::string_view)> progress{};
+
+  /// So many of the latest solutions, up to 32, are kept. Each `solve` starts from the combination
+  /// of them and its x that leaves the least residual.
+  int history = 0;
+};
+
+/// What a solve did to have a preconditioner.
+enum class reuse {
+  built,   ///< from nothing
+  kept,    ///< as it was
+  updated  ///< AMG's coarse matrices and smoothers, for the old interpolation
 };
 
 /// One method that was tried.
@@ -96,6 +107,7 @@ struct solve_report : solve_result {
   std::string reason;
   std::vector<solve_attempt> attempts;
   std::vector<std::string> notes;
+  sparloom::reuse reuse = reuse::built;
 
   std::string explanation;  ///< of the status: which test was met, or failed
 
@@ -142,6 +154,21 @@ class solver {
   /// Collective. Failing to converge is a status. Throws `error` as `cg` does, and if a
   /// preconditioner that is named cannot be built. Borrows its arguments until it returns.
   solve_report solve(std::span<const T> b, std::span<T> x, const solve_options& options = {});
+
+  /// `solve` for so many `columns` of b and x, each of which is one run of this rank's entries.
+  /// Real ones go through CG and AMG eight at a time, with a second copy of the hierarchy; the
+  /// monitor then sees their largest residual. Stencils and other methods take one after another.
+  ///
+  /// Collective. Throws as `solve` does. Borrows its arguments until it returns.
+  std::vector<solve_report> solve_columns(std::span<const T> b, std::span<T> x, int columns,
+                                          const solve_options& options = {});
+
+  /// The matrix is now `a`: the old one after its `refill`, or another with the same owners. The
+  /// next solve keeps, updates or rebuilds the preconditioner, by the iterations that it and
+  /// earlier ones take.
+  ///
+  /// Collective. Throws `error`, and changes nothing, if the owners differ. Borrows nothing.
+  void update(const basic_matrix<T>& a);
 
   /// That of the latest solve, or what the examination has found. Local; borrowed until the next.
   [[nodiscard]] const solve_report& report() const;
