@@ -5,6 +5,7 @@ worker_deps = [sparloom_mpi_dep, json_dep]
 frame = static_library('worker',
   files(
     'jobs/nas.cpp',
+    'jobs/sequences.cpp',
     'jobs/solve.cpp',
     'jobs/spmv.cpp',
     'worker/main.cpp',
@@ -18,6 +19,20 @@ frame = static_library('worker',
 hypre_flags = ['-isystem/usr/include/hypre']  # Debian's hypre has no pkg-config file
 hypre_dep = cpp.find_library('HYPRE', has_headers: 'HYPRE_config.h', header_args: hypre_flags,
                              required: false)
+
+# conda-forge's hypre and MKL. `./run bench` links their libraries into a folder of their own, so that
+# every worker runs on the system's MPI.
+peers = get_option('peer_prefix')
+peer_flags = peers == '' ? [] : ['-idirafter' + peers / 'include']
+peer_deps = {}
+foreach name, libraries : {'hypre': ['HYPRE'], 'mkl': ['mkl_gf_lp64', 'mkl_gnu_thread', 'mkl_core']}
+  links = ['-Wl,--no-as-needed,--allow-shlib-undefined,-rpath,' + peers / 'linked']
+  foreach library : libraries
+    links += peers / 'linked' / f'lib@library@.so'
+  endforeach
+  peer_deps += {name: peers != '' and fs.exists(links[1]) ? declare_dependency(link_args: links)
+                                                          : dependency('', required: false)}
+endforeach
 
 # The worker bench-NAME is built if all that it `needs` is there.
 workers = {
@@ -36,6 +51,8 @@ workers = {
     ),
   },
   'hypre': {'sources': files('libraries/hypre.cpp'), 'needs': hypre_dep, 'flags': hypre_flags},
+  'hypre3': {'sources': files('libraries/hypre.cpp'), 'needs': peer_deps['hypre'], 'flags': peer_flags},
+  'mkl': {'sources': files('libraries/mkl.cpp'), 'needs': peer_deps['mkl'], 'flags': peer_flags},
   'petsc': {'sources': files('jobs/petsc_system.cpp', 'libraries/petsc.cpp'), 'needs': petsc_dep},
   'scalapack': {
     'sources': files('jobs/gemm.cpp', 'libraries/scalapack.cpp'),

@@ -18,7 +18,7 @@ from .session import Session
 
 COMMANDS = {path.stem: importlib.import_module(f"driver.commands.{path.stem}")
             for path in sorted(Path(__file__).with_name("commands").glob("[!_]*.py"))}
-QUICK = {"spmv": ["jumps:160", "nas:B"], "solve": ["poisson7:100"]}
+QUICK = {"mesh": ["tet_gmsh:300000"], "spmv": ["jumps:160", "nas:B"], "solve": ["poisson7:100"]}
 
 
 def parse():

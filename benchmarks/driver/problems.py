@@ -5,8 +5,12 @@ import os
 import sys
 from pathlib import Path
 
-SPMV = ["jumps:160", "poisson27:100", "nas:A", "nas:B", "rmat:20", "elasticity:50:varied"]
+SPMV = ["jumps:160", "poisson27:100", "nas:A", "nas:B", "rmat:19", "elasticity:50:varied"]
 DIFFUSION = ["poisson7:100", "poisson27:80", "jumps:100", "rotated:1000:4", "rotated:1000:8"]
+
+# Of benchmarks/generate, with the sizes to ask for.
+UNSTRUCTURED = [*(f"{name}:300000" for name in ("tet_gmsh", "tet_mesher", "p2_gmsh", "p2_mesher", "p3_jumps", "layer",
+                                                 "fibres", "dg_p1")), "grid_shuffled", "jumps_shuffled"]
 
 
 def shared(wanted):
@@ -23,6 +27,7 @@ def shared(wanted):
 GROUPS = {
     "spmv": lambda: SPMV,
     "solve": lambda: DIFFUSION + ["elasticity:40"],
+    "unstructured": lambda: UNSTRUCTURED,
     "real": lambda: shared(lambda kind: kind != "aux"),
     "spd": lambda: shared(lambda kind: kind == "spd"),
     "graphs": lambda: shared(lambda kind: kind == "graph"),

@@ -131,6 +131,8 @@ class Session:
             env["NETNS_TIMEOUT"] = str(self._options.timeout)
             return [NETNS_MPIRUN, str(contender.hosts), str(contender.ranks // contender.hosts)], env
         env.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_oob_tcp_if_include="lo")
+        if contender.options.get("huge_pages"):
+            env["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
         if has_osc_pt2pt():
             env["OMPI_MCA_osc"] = "sm,pt2pt"
         command = ["mpirun", "-n", str(contender.ranks), "--oversubscribe",

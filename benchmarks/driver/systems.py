@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from .problems import family
+from .problems import UNSTRUCTURED, family
 
 GENERATE = Path(__file__).resolve().parents[1] / "generate"
 NONSINGULAR = ("spd", "negative-definite", "nonsymmetric", "hermitian-pd")
@@ -73,3 +73,14 @@ def find(problem: str, build: Path) -> System | None:
         if path.is_file():
             return System(str(path), path.resolve())
     return generated(problem, build)
+
+
+def loadable(problems: list[str], build: Path) -> list[str]:
+    """What a worker can load: the unstructured set's files in place of their names."""
+    names = {problem.split(":")[0] for problem in UNSTRUCTURED}
+    found = (generated(p, build) if p.split(":")[0] in names else System(p, Path(p)) for p in problems)
+    return [str(system.matrix) for system in found if system]
+
+
+def is_unstructured(label: str) -> bool:
+    return any(problem.split(":")[0] == label for problem in UNSTRUCTURED)

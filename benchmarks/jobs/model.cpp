@@ -6,6 +6,9 @@
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
+
+#include <sparloom/amg/defaults/defaults.hpp>
+#include <sparloom/amg/defaults/modes.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/model/forecast.hpp>
@@ -26,13 +29,13 @@ std::vector<sl::csr_rows<double>> level_rows(const sl::mpi::team& team, const st
   sl::amg_options options;
   if (name.starts_with("elasticity"))
     options.coordinates = {3, sl::gallery_coordinates(team, name)};
-  sl::detail::hierarchy<double> h;
-  h.levels.push_back(sl::detail::finest_level(level_matrix(team, sl::gallery(team, name))));
-  h.levels.front().shape = sl::detail::unknowns_of(h.levels.front(), options);
-  h.coarsen(sl::detail::chosen_coarsening(h.levels.front(), options).coarsen, 300, options);
+  sl::detail::hierarchy<double> h(
+      sl::detail::finest_level<double>(level_matrix(team, sl::gallery(team, name))));
+  h.last().unknowns = sl::detail::near_nullspace_of(h.last().matrix, options);
+  h.coarsen(sl::detail::completed<double>({}, h.last(), options).coarsen, 300, options);
   std::vector<sl::csr_rows<double>> rows;
   rows.reserve(h.levels.size());
-  for (const auto& level : h.levels) rows.push_back(sl::detail::globalised(level.a, 1));
+  for (const auto& level : h.levels) rows.push_back(sl::detail::globalised(level->a, 1));
   return rows;
 }
 

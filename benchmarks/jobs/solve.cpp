@@ -17,12 +17,6 @@ std::vector<double> right_hand_side(const problem& a, bool from_solution) {
   return b;
 }
 
-double true_residual(const problem& a, library::input b, library::input x) {
-  std::vector<double> product(b.size());
-  plain_product(a, gathered(x), product);
-  return relative_error(product, b);
-}
-
 /// The caller's arrays count towards the peak until the library has copied them.
 json solve_once(const json& request, library& solver) {
   problem a = load(request.at("problem"));
@@ -36,11 +30,11 @@ json solve_once(const json& request, library& solver) {
   const double set_up = seconds([&] { solver.set_up(); });
   const double solve = seconds([&] { figures["iterations"] = solver.solve(b, x); });
   figures.update({{"assemble", assemble},
-                  {"setup", set_up},
-                  {"solve", solve},
                   {"seconds", assemble + set_up + solve},
                   {"peak_bytes", peak_resident_bytes()}});
   figures.update(solver.facts());
+  figures["setup"] = set_up + figures.value("setup_in_solve", 0.0);
+  figures["solve"] = solve - figures.value("setup_in_solve", 0.0);
 
   a = load(request.at("problem"));
   figures["residual"] = true_residual(a, b, x);
@@ -55,12 +49,14 @@ json update_once(const json& request, library& solver) {
       if (a.columns[k] == a.rows.first + i) a.values[k] *= 1.001;
     }
   }
-  solver.assemble(a);
-  const double update = seconds([&] { solver.update(); });
+  const double first = seconds([&] { solver.update(a); });
+  const double update = seconds([&] { solver.update(a); });
   const std::vector<double> b = right_hand_side(a, request.value("from_solution", false));
   std::vector<double> x(b.size(), 0.0);
   solver.solve(b, x);
-  return {{"update", update}, {"residual_after_update", true_residual(a, b, x)}};
+  return {{"first_update", first},
+          {"update", update},
+          {"residual_after_update", true_residual(a, b, x)}};
 }
 
 json solve(const json& request) {

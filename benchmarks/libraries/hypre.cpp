@@ -93,6 +93,8 @@ class hypre_library final : public library {
         {"AggNumLevels", HYPRE_BoomerAMGSetAggNumLevels},
         {"AggInterpType", HYPRE_BoomerAMGSetAggInterpType},
         {"AggPMaxElmts", HYPRE_BoomerAMGSetAggPMaxElmts},
+        {"CoarsenType", HYPRE_BoomerAMGSetCoarsenType},
+        {"RelaxType", HYPRE_BoomerAMGSetRelaxType},
         {"NumPaths", HYPRE_BoomerAMGSetNumPaths},
         {"NumFunctions", HYPRE_BoomerAMGSetNumFunctions}};
     check(HYPRE_BoomerAMGCreate(&amg_));

@@ -75,6 +75,21 @@ class petsc_library final : public library {
     check(KSPSetUp(cg_));
   }
 
+  /// GAMG keeps its interpolation, and recomputes the rest in the next solve.
+  void update(const problem& a) override {
+    for (int i = 0, row = a.rows.first; i < a.rows.count; ++i, ++row) {
+      const int k = a.offsets[i];
+      check(MatSetValues(A_, 1, &row, a.offsets[i + 1] - k, &a.columns[k], &a.values[k],
+                         INSERT_VALUES));
+    }
+    check(MatAssemblyBegin(A_, MAT_FINAL_ASSEMBLY));
+    check(MatAssemblyEnd(A_, MAT_FINAL_ASSEMBLY));
+    PC amg = nullptr;
+    check(KSPGetPC(cg_, &amg));
+    check(PCGAMGSetReuseInterpolation(amg, PETSC_TRUE));
+    check(KSPSetInitialGuessNonzero(cg_, PETSC_TRUE));
+  }
+
   int solve(input b, output x) override {
     const placed from(y_, b);
     const placed to(x_, x);

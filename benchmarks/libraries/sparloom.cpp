@@ -1,6 +1,8 @@
 // sparloom. This is the only file of the benchmarks that compiles its AMG.
 
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include <sparloom/api_mpi.hpp>
@@ -20,18 +22,42 @@ class sparloom_library final : public library {
 
   void assemble(const problem& a) override {
     A_ = sparloom_matrix(team_, a, options_);
-    if (!a.coordinates.empty()) amg_options_.coordinates = {3, a.coordinates};
+    if (!a.coordinates.empty()) how_.amg.coordinates = {3, a.coordinates};
   }
 
   void multiply(input x, output y) override { A_->apply(x, y, sl::unchecked); }
 
-  void set_up() override { amg_.emplace(*A_, amg_options_); }
+  /// With the option "amg", AMG under CG; otherwise whatever the solver chooses.
+  void set_up() override {
+    how_.history = options_.value("history", 0);
+    if (options_.value("amg", false)) {
+      amg_.emplace(*A_, how_.amg);
+    } else {
+      solver_.emplace(*A_, how_);
+    }
+  }
 
-  void update() override { amg_->update(*A_); }
+  void update(const problem& a) override {
+    A_->refill(a.values);
+    amg_ ? amg_->update(*A_) : solver_->update(*A_);
+  }
 
   int solve(input b, output x) override {
-    return sl::cg(*A_, b, x, *amg_, {.rtol = tolerance, .max_iterations = max_iterations})
-        .iterations;
+    if (amg_) return sl::cg(*A_, b, x, *amg_, limits_).iterations;
+    const double examining =
+        solver_->report().attempts.empty() ? solver_->report().setup_seconds : 0;
+    const sl::solve_report report = solver_->solve(b, x, limits_);
+    setup_in_solve_ = report.setup_seconds - examining;
+    constexpr std::string_view initials = "bku";
+    reuse_ += initials[static_cast<int>(report.reuse)];
+    return report.iterations;
+  }
+
+  int solve_columns(input b, output x, int columns) override {
+    int iterations = 0;
+    for (const auto& report : solver_->solve_columns(b, x, columns, limits_))
+      iterations += report.iterations;
+    return iterations;
   }
 
   void iterate(input b, output x, int steps) override {
@@ -59,8 +85,10 @@ class sparloom_library final : public library {
                        {"expand", mean(times.expand)},
                        {"fold", mean(times.fold)}};
     }
-    if (amg_) {
-      const sl::amg_report& report = amg_->report();
+    if (solver_)
+      all.update({{"setup_in_solve", max_over_ranks(setup_in_solve_)}, {"reuse", reuse_}});
+    if (amg_ || (solver_ && solver_->report().amg)) {
+      const sl::amg_report& report = amg_ ? amg_->report() : *solver_->report().amg;
       all.update({{"operator_complexity", report.operator_complexity},
                   {"levels", report.levels.size()},
                   {"coarsening", report.coarsening},
@@ -73,7 +101,11 @@ class sparloom_library final : public library {
   json options_;
   sl::mpi::team team_{MPI_COMM_WORLD};
   std::optional<sl::basic_matrix<double>> A_;
-  sl::amg_options amg_options_;
+  sl::solve_options limits_{.rtol = tolerance, .max_iterations = max_iterations};
+  sl::solver_options<double> how_;
+  std::optional<sl::solver<double>> solver_;
+  double setup_in_solve_ = 0;
+  std::string reuse_;  // a letter for each solve: built, kept or updated
   std::optional<sl::amg<double>> amg_;
   bool timing_ = false;
 };

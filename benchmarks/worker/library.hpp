@@ -31,10 +31,13 @@ class library {
 
   /// Builds an AMG hierarchy.
   virtual void set_up() { lacks("AMG"); }
-  /// Refreshes the hierarchy after another `assemble` with the same pattern.
-  virtual void update() { lacks("update of a hierarchy"); }
-  /// Runs CG with the hierarchy on an x that is zero, and returns the iterations.
+  /// Takes new values on the same pattern, for the matrix and the hierarchy.
+  virtual void update(const problem& /*a*/) { lacks("update of a hierarchy"); }
+  /// Runs CG with the hierarchy, from x after an `update` and else from zero. Returns the
+  /// iterations.
   virtual int solve(input /*b*/, output /*x*/) { lacks("AMG"); }
+  /// The same for so many right sides, one after another in b. Returns the sum of the iterations.
+  virtual int solve_columns(input /*b*/, output /*x*/, int /*columns*/) { lacks("block solve"); }
   /// Takes exactly this many steps of plain CG on an x that is zero.
   virtual void iterate(input /*b*/, output /*x*/, int /*steps*/) { lacks("fixed-step CG"); }
 

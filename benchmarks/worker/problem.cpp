@@ -84,4 +84,10 @@ double relative_error(std::span<const double> y, std::span<const double> exact) 
   return std::sqrt(dot(error, error) / dot(exact, exact));
 }
 
+double true_residual(const problem& a, std::span<const double> b, std::span<const double> x) {
+  std::vector<double> product(b.size());
+  plain_product(a, gathered(x), product);
+  return relative_error(product, b);
+}
+
 }  // namespace bench

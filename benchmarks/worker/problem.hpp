@@ -49,4 +49,7 @@ void plain_product(const problem& a, std::span<const double> x, std::span<double
 /// Collective. ‖y − exact‖ / ‖exact‖.
 double relative_error(std::span<const double> y, std::span<const double> exact);
 
+/// Collective. ‖b − A x‖ / ‖b‖, by the plain loop.
+double true_residual(const problem& a, std::span<const double> b, std::span<const double> x);
+
 }  // namespace bench

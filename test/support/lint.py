@@ -147,7 +147,7 @@ def checks(files, precompiled):
     for source in (file for file in code if file.suffix == ".cpp"):
         if source in COMMANDS:
             groups["alone" if stands_alone(source) else target_of(source)].append(source)
-        else:
+        elif source != ROOT / "benchmarks/libraries/mkl.cpp":  # only ./run bench installs MKL
             yield partial(str, f"{source}: error: no meson.build lists this file")
     for sources in sorted(groups.values(), key=len, reverse=True):
         yield partial(tidy_together, sources)

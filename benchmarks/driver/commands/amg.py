@@ -1,4 +1,4 @@
-"""sparloom's AMG alone: the cost of an update, its complexity, and its growth with size."""
+"""sparloom's AMG alone: its complexity, and its growth with size."""
 
 from ..page import over, ratio
 from ..problems import GROUPS, family
@@ -12,16 +12,14 @@ TO_TEN_MILLION = TENFOLD[1]
 def measure(session):
     problems = session.problems(*GROUPS["solve"](), *(name for pair in TENFOLD for name in pair))
     for problem in dict.fromkeys(problems):
-        session.compare("solve", problem, session.ours(), alone=True, update=True,
-                        from_solution=not family(problem))
+        session.compare("solve", problem, session.ours(amg=True), alone=True, from_solution=not family(problem))
 
 
 def figures(samples):
     rows = samples.least("rows")
     return {"unknowns": rows, "iterations": samples.least("iterations"),
             "complexity": samples.least("operator_complexity"),
-            "setup s": samples.least("setup"), "update s": samples.least("update"),
-            "update / setup": ratio(samples.least("update"), samples.least("setup")),
+            "setup s": samples.least("setup"),
             "ns / unknown": ratio(samples.least(), (rows or 0) * 1e-9),
             "bytes / unknown": ratio(samples.least("peak_bytes"), rows)}
 
@@ -31,9 +29,8 @@ def report(results, page):
     for name, mine in results.each("contender").items():
         found = {problem: figures(samples) for problem, samples in mine.each("problem").items()}
         rows += [[problem, name, *values.values()] for problem, values in found.items()]
-        for figure, most in ("update / setup", 0.4), ("complexity", 2.5):
-            page.target(f"AMG {figure}, worst of {len(found)} matrices, {name}",
-                        over(max, (values[figure] for values in found.values())), most=most)
+        page.target(f"AMG complexity, worst of {len(found)} matrices, {name}",
+                    over(max, (values["complexity"] for values in found.values())), most=2.5)
         growths = [("iterations", pair) for pair in TENFOLD]
         growths += [("ns / unknown", TO_TEN_MILLION), ("bytes / unknown", TO_TEN_MILLION)]
         for figure, (small, large) in growths:

@@ -12,6 +12,17 @@ TWO_PATHS = {**AGGRESSIVE, "NumPaths": 2}
 MATRIX_INTERPOLATION = {**AGGRESSIVE, "AggInterpType": 5, "AggPMaxElmts": 4}
 
 
+# hypre 3.2 with huge pages for malloc. Type 8 is PMIS in place of HMIS, and 18 l1-Jacobi in place of Gauss-Seidel.
+NEWEST = {**PEER, "huge_pages": True}
+CHOICES = {"hmis gs": {}, "pmis gs": {"CoarsenType": 8}, "hmis jacobi": {"RelaxType": 18},
+           "pmis jacobi": {"CoarsenType": 8, "RelaxType": 18}}
+
+
+def newest_hypre(session, tuned, suffix=""):
+    return [Contender(f"hypre3 {name}{suffix}", "hypre3", session.cores, options=NEWEST | tuned | choice)
+            for name, choice in CHOICES.items()]
+
+
 def tuned_hypre(problem):
     """The fastest options known for each family."""
     if family(problem) == "rotated":
@@ -25,6 +36,7 @@ def contenders(session, problem):
     return [*session.ours(),
             Contender("hypre default", "hypre", session.cores, options=PEER | default),
             Contender("hypre tuned", "hypre", session.cores, options=PEER | tuned_hypre(problem)),
+            *newest_hypre(session, tuned_hypre(problem)),
             Contender("petsc gamg", "petsc", session.cores, options=PEER)]
 
 
@@ -76,7 +88,7 @@ def report(results, page):
 def speed_targets(page, problems, files, name):
     if ratios := [speed_up(problems[p], name) for p in DIFFUSION if p in problems]:
         what = f"of {len(ratios)} of the {len(DIFFUSION)} diffusion problems, {name} / best peer"
-        page.target(f"Solve, mean {what}", geometric_mean(ratios), least=2)
+        page.target(f"Solve, mean {what}", geometric_mean(ratios), least=2.5)
         page.target(f"Solve, worst {what}", over(min, ratios), least=1)
     if "elasticity:40" in problems:
         page.target(f"Solve elasticity:40, {name} / GAMG",

@@ -1,12 +1,14 @@
-"""y = A x beside hypre, PETSc and Eigen."""
+"""y = A x beside hypre, PETSc, Eigen and MKL."""
 
 from pathlib import Path
 
-from ..page import over, ratio
+from ..page import geometric_mean, over, ratio
 from ..problems import family
+from ..results import Samples
 from ..session import Contender
+from ..systems import is_unstructured, loadable
 
-TARGETS = {"jumps:160": 1.6, "poisson27:100": 5, "nas:A": 1.8, "nas:B": 1.8, "rmat:20": 1.8,
+TARGETS = {"jumps:160": 1.6, "poisson27:100": 5, "nas:A": 1.8, "nas:B": 1.8, "rmat:19": 1.8,
            "elasticity:50:varied": 1.5}
 
 
@@ -18,13 +20,13 @@ def contenders(session, problem):
             Contender("hypre", "hypre", cores),
             *(Contender(f"petsc {name}", "petsc", cores, options={"format": name})
               for name in formats),
-            Contender("eigen", "eigen", threads=cores)]
+            Contender("eigen", "eigen", threads=cores), Contender("mkl", "mkl", threads=cores)]
 
 
 def measure(session):
     session.compare("bandwidth", "triad:memory", [Contender("triad", "sparloom", session.cores)],
                     always=True)
-    for problem in session.problems("spmv", "real"):
+    for problem in loadable(session.problems("spmv", "unstructured", "real"), session.build):
         session.compare("spmv", problem, contenders(session, problem))
 
 
@@ -55,7 +57,7 @@ def report(results, page):
                rows)
 
     ours = products.where(library="sparloom").each("contender")
-    files = [problem for problem in problems if not family(problem)]
+    files = [problem for problem in problems if not family(problem) and not is_unstructured(problem)]
     for plot, names in ("spmv", [p for p in problems if family(p)]), ("spmv-real", files):
         page.plot(plot, "SpMV: times as fast as the best peer",
                   {p: {name: problems[p].speed_up(name) for name in ours} for p in names})
@@ -67,8 +69,12 @@ def targets(page, problems, files, name, mine):
     listed = [problem for problem in TARGETS if problem in problems]
     is_avx2 = name.startswith("avx2")
     for problem in listed:
-        page.target(f"SpMV {problem}, {name} / best peer", problems[problem].speed_up(name),
+        debian = Samples(s for s in problems[problem].peers() if s["library"] != "mkl")
+        page.target(f"SpMV {problem}, {name} / best of Debian's peers", problems[problem].speed_up(name, debian),
                     least=1 if is_avx2 else TARGETS[problem])
+    if ratios := [s.speed_up(name, s.named("mkl")) for p, s in problems.items() if is_unstructured(p)]:
+        page.target(f"SpMV, mean of {len(ratios)} unstructured, {name} / MKL", geometric_mean(ratios), least=1.6)
+        page.target(f"SpMV, worst of {len(ratios)} unstructured, {name} / MKL", over(min, ratios), least=1.1)
     if is_avx2:
         return
     for problem in [p for p in ("jumps:160", "nas:B") if p in problems and mine[0]["threads"] == 1]:
