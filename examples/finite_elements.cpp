@@ -49,7 +49,7 @@ std::vector<triangle> my_triangles(const sl::mpi::team& team) {
 
 struct contributions {
   std::vector<sl::triplet<double>> stiffness;
-  std::vector<sl::triplet<double>> load;
+  std::vector<sl::vector_entry<double>> load;
 };
 
 void add_element(const triangle& t, contributions& to) {
@@ -60,7 +60,7 @@ void add_element(const triangle& t, contributions& to) {
   const double area = (e[0][0] * e[1][1] - e[0][1] * e[1][0]) / 2;
   for (int p = 0; p < 3; ++p) {
     if (t[p].unknown < 0) continue;
-    to.load.push_back({t[p].unknown, 0, 2 * pi * pi * exact(t[p]) * area / 3});
+    to.load.push_back({t[p].unknown, 2 * pi * pi * exact(t[p]) * area / 3});
     for (int q = 0; q < 3; ++q) {
       const double value = (e[p][0] * e[q][0] + e[p][1] * e[q][1]) / (4 * area);
       if (t[q].unknown >= 0) to.stiffness.push_back({t[p].unknown, t[q].unknown, value});
@@ -79,7 +79,7 @@ int main(int argc, char** argv) {
 
   const auto owners = sl::ownership::even(unknowns, team.size());
   const sl::bra<double> A(team, sl::assemble(team, owners, unknowns, mine.stiffness));
-  const std::vector<double> b = sl::assemble(team, owners, 1, mine.load).values;
+  const std::vector<double> b = sl::assemble_vector(team, owners, mine.load);
 
   std::vector<double> u = A.make_vector(0.0);
   const sl::amg M(A);

@@ -9,7 +9,8 @@
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/io/api/instances.hpp>
 #include <sparloom/matrix/api/instances.hpp>
-#include <sparloom/pc/api/direct.hpp>
+#include <sparloom/matrix/assemble_vector.hpp>
 #include <sparloom/pc/api/coupled_instances.hpp>
+#include <sparloom/pc/api/direct.hpp>
 #include <sparloom/pc/api/ilu_instances.hpp>
 #include <sparloom/pc/api/instances.hpp>

@@ -12,13 +12,14 @@
 #include <sparloom/io/matrix_market.hpp>
 #include <sparloom/io/text.hpp>
 #include <sparloom/matrix/assemble.hpp>
+#include <sparloom/matrix/assemble_vector.hpp>
 #include <sparloom/matrix/matrix.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/matrix/reordering.hpp>
 #include <sparloom/matrix/setup_matrix.hpp>
-#include <sparloom/pc/direct.hpp>
 #include <sparloom/pc/ams.hpp>
 #include <sparloom/pc/cpr.hpp>
+#include <sparloom/pc/direct.hpp>
 #include <sparloom/pc/field_split.hpp>
 #include <sparloom/pc/ilu.hpp>
 #include <sparloom/pc/registry.hpp>

@@ -152,6 +152,18 @@ TEST_CASE("triplets may come from any rank, in any order, and are summed") {
   CHECK(test::same_rows(sl::assemble(team, owners, 70, mine), whole.share(owners, team.rank())));
 }
 
+TEST_CASE("a vector's entries may come from any rank, and the rest are zero") {
+  const auto& team = test::world();
+  const auto owners = test::ragged(20, team.size(), 0);
+  const std::vector<sl::vector_entry<double>> entries{{19, 1}, {3, 2}, {19, 4}};
+  std::vector<double> whole(20);
+  whole[3] = 2.0 * team.size();
+  whole[19] = 5.0 * team.size();
+  CHECK(sl::assemble_vector(team, owners, entries) ==
+        std::vector(whole.begin() + owners.begin(team.rank()),
+                    whole.begin() + owners.end(team.rank())));
+}
+
 TEST_CASE("columns may lie beyond 2^32, if each rank's share fits 32 bits") {
   const auto& team = test::world();
   constexpr global_index cols = (global_index{1} << 32U) + 1000;
