@@ -23,6 +23,7 @@ program_sources = files(
   'sparloom/commands/gemm.cpp',
   'sparloom/input/matrix_source.cpp',
   'sparloom/input/numbering.cpp',
+  'sparloom/input/petsc_file.cpp',
   'sparloom/commands/pagerank.cpp',
   'sparloom/commands/solve.cpp',
   'sparloom/commands/spmm.cpp',

@@ -6,8 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include <sparloom/runtime/options.hpp>
-
 #include "../report/diagnosis.hpp"
 #include "../report/levels.hpp"
 #include "../report/outcome.hpp"
@@ -15,61 +13,18 @@
 namespace program {
 namespace {
 
-std::optional<sl::krylov_method> method_named(std::string_view name) {
-  using enum sl::krylov_method;
-  return sl::choose<std::optional<sl::krylov_method>>(name,
-                                                      {{"automatic", std::nullopt},
-                                                       {"cg", cg},
-                                                       {"flexible-cg", flexible_cg},
-                                                       {"single-reduction-cg", single_reduction_cg},
-                                                       {"pipelined-cg", pipelined_cg},
-                                                       {"minres", minres},
-                                                       {"gmres", gmres},
-                                                       {"bicgstab", bicgstab},
-                                                       {"richardson", richardson}},
-                                                      "solver");
-}
-
-/// Local. Sets the preconditioner that `--preconditioner` or `pc.type` names, if either does.
 template <sl::Scalar T>
-void name_preconditioner(const method& how, sl::solver_options<T>& options) {
-  sl::option_tree tree;
-  if (how.preconditioner != "automatic") tree.set("pc.type=" + how.preconditioner);
-  if (how.amg.sweeps) {
-    if (how.preconditioner == "chebyshev") tree.set(fmt::format("pc.degree={}", *how.amg.sweeps));
-    if (how.preconditioner.ends_with("jacobi") || how.preconditioner == "gauss-seidel")
-      tree.set(fmt::format("pc.sweeps={}", *how.amg.sweeps));
-  }
-  for (const std::string& setting : how.nested) tree.set(setting);
-  const sl::option_tree pc = tree.subtree("pc");
-  if (pc.empty()) return;
-  auto types = sl::registry<T>::standard();
-  if (how.preconditioner != "automatic") types.require_type(how.preconditioner, "preconditioner");
-  options.preconditioner = types.make(pc);
-  options.preconditioner_name = pc.take("type").value_or("");
-  if (options.preconditioner_name != "amg") return;
-  sl::pc::amg<T> outermost{options.amg, types.nested(pc, "smoother"), types.nested(pc, "coarse")};
-  pc.read(outermost);
-  options.preconditioner = outermost;
-}
-
-template <sl::Scalar T>
-sl::solver<T> solver_for(const method& how, context& run, const sl::basic_matrix<T>& a,
+sl::solver<T> solver_for(sl::solver_settings how, context& run, const sl::basic_matrix<T>& a,
                          sl::setup_context<T> known) {
-  sl::solver_options<T> options{.method = method_named(how.solver),
-                                .context = std::move(known),
-                                .amg = how.amg,
-                                .direct = !how.no_direct,
-                                .find_nullspace = how.nullspace == "automatic"};
-  if (how.adaptive) options.adaptive = how.limits;
+  how.amg.progress = [&run](int level, sl::global_index rows) {
+    run.progress.show(fmt::format("setup: AMG level {}, {}", level, counted(rows, "row")));
+  };
+  how.amg.profile = run.options.phases;
+  sl::solver_options<T> options = how.for_scalar<T>();
+  options.context = std::move(known);
   options.progress = [&run](std::string_view name) {
     run.progress.show(fmt::format("setup: {}", name));
   };
-  options.amg.progress = [&run](int level, sl::global_index rows) {
-    run.progress.show(fmt::format("setup: AMG level {}, {}", level, counted(rows, "row")));
-  };
-  options.amg.profile = run.options.phases;
-  name_preconditioner(how, options);
   sl::solver<T> made(a, options);
   constexpr double bearable = 1e-6;
   const bool needs_symmetry =
@@ -125,13 +80,6 @@ void report_levels(context& run, const sl::basic_matrix<T>& a, const sl::solve_r
 }
 
 }  // namespace
-
-void check_names(const method& how) {
-  method_named(how.solver);
-  sl::solver_options<double> options;
-  name_preconditioner(how, options);
-  sl::choose<bool>(how.nullspace, {{"automatic", true}, {"none", false}}, "nullspace");
-}
 
 template <sl::Scalar T>
 bool solve_by(method how, context& run, const sl::basic_matrix<T>& a, sl::setup_context<T> known,

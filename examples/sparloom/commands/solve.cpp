@@ -29,23 +29,22 @@ struct solve_arguments {
   maybe_text sparsify;
   std::vector<std::string> settings;
   bool write_unconverged = false;
+  bool no_direct = false;
   method how;
 };
 
 /// Local.
 method method_of(const solve_arguments& given) {
   method how = given.how;
-  const auto set = [&](const std::string& text) {
-    if (text.starts_with("pc.")) return how.nested.push_back(text);
-    sl::set_option(text, how.solve, how.amg, how.limits);
-  };
+  how.direct = !given.no_direct;
+  const auto set = [&](const std::string& text) { how.set(text); };
   if (given.rtol) set("rtol=" + *given.rtol);
   if (given.atol) set("atol=" + *given.atol);
   if (given.max_iterations) set("max_iterations=" + *given.max_iterations);
   if (given.block_size) set("block_size=" + *given.block_size);
   if (given.sparsify) set("sparsify=" + *given.sparsify);
   std::ranges::for_each(given.settings, set);
-  check_names(how);
+  static_cast<void>(how.for_scalar<double>());  // refuses a bad name before any file is read
   const sl::amg_sparsify thinning = how.amg.sparsify;
   if (thinning != sl::amg_sparsify::none && how.preconditioner != "automatic" &&
       how.preconditioner != "amg") {
@@ -150,7 +149,9 @@ command solve_command() {
       "mpirun -n 2 sparloom solve A.mtx.gz --rhs b.mtx --out x.mtx",
       {matrix_argument(given->matrix),
        {"--rhs", "FILE", &given->rhs,
-        fmt::format("b, or several as columns (default: A x, with {})", default_x_formula)},
+        fmt::format("b, or several as columns (default: the vector in a PETSc file of the\nmatrix, "
+                    "or else A x, with {})",
+                    default_x_formula)},
        {"--x0", "FILE", &given->x0, "The first guess (default: zero)"},
        output_argument("--out", given->out, "Where to write x, if the solve converges"),
        {"--write-unconverged", "", &given->write_unconverged, "Write x even if it does not"},
@@ -164,7 +165,7 @@ command solve_command() {
        {"--preconditioner", "NAME", &given->how.preconditioner,
         "automatic (default), amg, ilu, direct, field-split, cpr, ams, jacobi,\n"
         "l1-jacobi, chebyshev, gauss-seidel or none"},
-       {"--no-direct", "", &given->how.no_direct,
+       {"--no-direct", "", &given->no_direct,
         "The automatic choice never factors the whole matrix exactly"},
        {"--coordinates", "FILE", &given->about.coordinates,
         "2 or 3 columns and a row for each node, for elasticity"},
@@ -196,6 +197,7 @@ command solve_command() {
         if (source.rows != source.cols) {
           fail(source.name, ": solve needs a square matrix, not ", source.rows, " x ", source.cols);
         }
+        if (!given->rhs && source.has_right_side) given->rhs = source.name;
         return source.is_complex || run.any_complex({given->rhs, given->x0})
                    ? solve<complex>(run, source, *given, how)
                    : solve<double>(run, source, *given, how);

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "composed.hpp"
+#include "petsc_file.hpp"
 
 namespace program {
 namespace {
@@ -41,7 +42,10 @@ matrix_source::matrix_source(context& run, std::string name)
     rows = sl::sum_over_ranks(run.team, made_->size());
     cols = made_->cols;
   } else {
-    const sl::matrix_market_header head = sl::read_matrix_market_header(run.team, this->name);
+    const auto binary = petsc_file::open(run.team, this->name);
+    const sl::matrix_market_header head =
+        binary ? binary->matrix_header() : sl::read_matrix_market_header(run.team, this->name);
+    has_right_side = binary && binary->has_vector();
     rows = head.rows;
     cols = head.cols;
     is_complex = head.complex;
@@ -50,6 +54,7 @@ matrix_source::matrix_source(context& run, std::string name)
 
 template <sl::Scalar T>
 sl::csr_rows<T> matrix_source::read_file() const {
+  if (auto binary = petsc_file::open(run_.team, name)) return binary->read_matrix<T>();
   const auto show = [&](double fraction) {
     if (run_.progress.due()) run_.progress.show(fmt::format("reading: {:.0f}%", 100 * fraction));
   };

@@ -12,7 +12,8 @@ namespace program {
 
 inline argument matrix_argument(std::string& name) {
   return {"MATRIX", "", &name,
-          "A Matrix Market file, plain or gzip, or a gallery name such as poisson7:100"};
+          "A Matrix Market file, plain or gzip, a PETSc binary file, or a gallery\nname such as "
+          "poisson7:100"};
 }
 
 /// Whether `name` is meant for the gallery. An existing file comes first. Otherwise any word with a
@@ -40,6 +41,7 @@ class matrix_source {
   sl::global_index rows = 0;
   sl::global_index cols = 0;
   bool is_complex = false;
+  bool has_right_side = false;  ///< whether its file holds a vector too
 
  private:
   template <sl::Scalar T>

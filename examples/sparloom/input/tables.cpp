@@ -1,11 +1,15 @@
 #include "tables.hpp"
 
+#include "petsc_file.hpp"
+
 namespace program {
 
 template <sl::Scalar T>
 std::vector<T> read_or_default(const context& run, const maybe_text& path,
                                sl::global_index length) {
   const auto owners = sl::ownership::even(length, run.team.size());
+  if (auto binary = path ? petsc_file::open(run.team, *path) : std::nullopt)
+    return binary->read_vector<T>(length);
   if (path) return sl::read_vector<T>(run.team, *path, owners);
   std::vector<T> x(owners.count(run.team.rank()));
   for (sl::global_index i = owners.begin(run.team.rank()); T & entry : x) {
@@ -17,6 +21,8 @@ std::vector<T> read_or_default(const context& run, const maybe_text& path,
 template <sl::Scalar T>
 sl::dense_rows<T> read_table(const context& run, const std::string& path,
                              std::optional<sl::global_index> rows) {
+  if (auto binary = petsc_file::open(run.team, path))
+    return {1, binary->read_vector<T>(rows.value_or(binary->vector_header().rows))};
   if (!rows) rows = sl::read_dense_header(run.team, path).rows;
   return sl::read_dense<T>(run.team, path, sl::ownership::even(*rows, run.team.size()));
 }

@@ -7,6 +7,8 @@
 
 #include <sparloom/io/machine_file.hpp>
 
+#include "../input/petsc_file.hpp"
+
 namespace program {
 namespace {
 
@@ -84,7 +86,9 @@ bool context::is_pipe(const std::string& path) const {
 
 bool context::any_complex(const std::vector<maybe_text>& paths) const {
   return std::ranges::any_of(paths, [&](const maybe_text& path) {
-    return path && !is_pipe(*path) && sl::read_dense_header(team, *path).complex;
+    if (!path || is_pipe(*path)) return false;
+    const auto binary = petsc_file::open(team, *path);
+    return binary ? binary->is_complex() : sl::read_dense_header(team, *path).complex;
   });
 }
 
