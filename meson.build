@@ -147,6 +147,9 @@ meson.override_dependency('sparloom-compiled', sparloom_compiled_dep)
 
 if meson.is_subproject()
   subdir_done()
+elif get_option('wheel')
+  subdir('examples/bindings')
+  subdir_done()
 endif
 
 # Installation. The package files go beside the data, as those of a header-only library do.
@@ -191,6 +194,12 @@ endforeach
 
 subdir('docs')
 
+petsc_dep = dependency('PETSc', include_type: 'system', required: false)
+if petsc_dep.found() and not cpp.check_header('petscsys.h', dependencies: [mpi_dep, petsc_dep])
+  petsc_dep = dependency('', required: false)  # it was built for another MPI
+endif
+subdir('examples/bindings')
+
 have_program = have_mpi and get_option('program')
 catch2_dep = dependency('', required: false)
 if get_option('tests') != 'false'  # only `true` may download it
@@ -213,10 +222,6 @@ endif
 summary('METIS', metis_dep.found(), bool_yn: true)
 json_dep = dependency('nlohmann_json', include_type: 'system')
 eigen_dep = dependency('eigen3', version: '>=3.4', include_type: 'system', required: false)
-petsc_dep = dependency('PETSc', include_type: 'system', required: false)
-if petsc_dep.found() and not cpp.check_header('petscsys.h', dependencies: [mpi_dep, petsc_dep])
-  petsc_dep = dependency('', required: false)  # it was built for another MPI
-endif
 mpiexec = find_program('mpirun', 'mpiexec', required: have_mpi, disabler: true)
 
 subdir('examples')

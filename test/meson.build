@@ -187,4 +187,10 @@ test('released/surface', python, args: [run_unittest, files('released/surface_te
      suite: 'released', env: {'BUILD_DIR': meson.project_build_root()}, timeout: 600)
 
 subdir('contract')
+
+installed = [libsparloom, have_program ? program : []]
+foreach name, targets : bindings
+  installed += targets
+endforeach
 subdir('package')
+subdir('bindings')

@@ -1,28 +1,14 @@
 """The README's program with api_mpi.hpp, linked to this build's libsparloom in each way that the
 manual gives, and with instances of its own."""
 
-import os
-import re
-from pathlib import Path
-
 from manual import code_with
-from outside import MPIEXEC, WARNINGS, InScratch, shell
+from outside import MPIEXEC, WARNINGS, Installed, shell
 
 GUIDE = "docs/installing.md"
 PROGRAM = code_with("README.md", "cpp").replace("sparloom/mpi.hpp", "sparloom/api_mpi.hpp")
 
 
-class Library(InScratch):
-    @classmethod
-    def setUpClass(cls):
-        """Installs the build under another prefix than its own."""
-        super().setUpClass()
-        shell(f"meson install --no-rebuild --destdir {cls.scratch}/stage", Path(os.environ["BUILD_DIR"]))
-        [package] = cls.scratch.glob("stage/**/pkgconfig/sparloom-compiled.pc")
-        cls.prefix = package.parents[2]
-        for file in package.parent.iterdir():
-            file.write_text(re.sub("^prefix=.*", f"prefix={cls.prefix}", file.read_text()))
-
+class Library(Installed):
     def assert_solves(self, script, files, program="solve"):
         folder = self.project({"solve.cpp": PROGRAM} | files)
         shell(f"{script}\n{MPIEXEC} -n 2 ./{program}", folder, PREFIX=self.prefix, CXXFLAGS=WARNINGS,

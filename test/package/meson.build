@@ -13,7 +13,7 @@ foreach name : ['package', 'compiler']
        kwargs: package_run)
 endforeach
 test('library', python, suite: 'package', kwargs: package_run,
-     depends: have_program ? [program, libsparloom] : [libsparloom],
+     depends: installed,
      args: have_program and install_library ? [run_unittest, files('library_test.py')]
                                             : [skip, '-Dprogram=true and -Dlibrary=true'])
 test('manual', python, args: [run_unittest, files('manual_test.py')], suite: 'package',

@@ -1,6 +1,7 @@
 """Projects and commands in a folder outside the checkout."""
 
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -34,3 +35,15 @@ class InScratch(unittest.TestCase):
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text, "utf-8")
         return folder
+
+
+class Installed(InScratch):
+    @classmethod
+    def setUpClass(cls):
+        """Installs the build under another prefix than its own."""
+        super().setUpClass()
+        shell(f"meson install --no-rebuild --destdir {cls.scratch}/stage", Path(os.environ["BUILD_DIR"]))
+        [package] = cls.scratch.glob("stage/**/pkgconfig/sparloom-compiled.pc")
+        cls.prefix = package.parents[2]
+        for file in package.parent.iterdir():
+            file.write_text(re.sub("^prefix=.*", f"prefix={cls.prefix}", file.read_text()))

@@ -91,6 +91,11 @@ def tidy_headers(headers):
     return tidy(unit, WIDEST)
 
 
+def tidy_c(sources):
+    flags = [word for word in COMMANDS[ROOT / "examples/bindings/petsc/plugin.cpp"] if not word.startswith("-std")]
+    return tidy(sources[0], [*flags, "-std=c99"], *sources[1:])
+
+
 def unread_by(sources, headers):
     """The headers that clang-tidy does not come across in the sources."""
     read = {line[1] for source in sources for line in INCLUDE.finditer(source.read_text("utf-8"))
@@ -100,8 +105,8 @@ def unread_by(sources, headers):
 
 
 def stands_alone(source):
-    """Whether the source is a suite or an example, which means the same inside a namespace."""
-    return source.name.endswith("_test.cpp") or ROOT / "examples" in source.parents and (
+    """Whether the source is a suite, an example or the like, which means the same inside a namespace."""
+    return source.name.endswith(("_test.cpp", "through.cpp")) or ROOT / "examples" in source.parents and (
         ROOT / "examples/sparloom" not in source.parents)
 
 
@@ -155,8 +160,11 @@ def checks(files, precompiled):
         yield partial(tidy_headers, unread)
     for header in headers:
         yield partial(compiles_alone, header, precompiled)
-    if code:
-        yield partial(complaints, "clang-format", "--dry-run", "--Werror", *code)
+    plain_c = [file for file in files if file.suffix in (".c", ".h")]
+    if sources := [file for file in plain_c if file.suffix == ".c"]:
+        yield partial(tidy_c, sources)
+    if code or plain_c:
+        yield partial(complaints, "clang-format", "--dry-run", "--Werror", *code, *plain_c)
     python = [file for file in files if file.suffix == ".py" and file not in OLDER_PYTHON]
     if python:
         yield partial(complaints, "flake8", "--max-line-length=120", *python)
@@ -175,7 +183,7 @@ def main():
     SCRATCH.mkdir(exist_ok=True)
     files = [Path(name).resolve() for name in sys.argv[2:]] or SCRIPTS + sorted(
         file for folder in ("include", "test", "examples", "benchmarks")
-        for pattern in ("*.[ch]pp", "*.py") for file in (ROOT / folder).rglob(pattern)
+        for pattern in ("*.[ch]pp", "*.[ch]", "*.py") for file in (ROOT / folder).rglob(pattern)
         if file not in FROZEN and file.parent not in FROZEN)
     if unknown := [f for f in files if not f.is_file()]:
         sys.exit(f"lint: {unknown[0]} is not a file")

@@ -1,0 +1,50 @@
+"""What a solve did, and why."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One method that was tried."""
+    solver: str
+    preconditioner: str
+    reason: str  # why it was chosen
+    end: str  # a status, "too_slow", or "setup_failed: " and the cause
+    iterations: int
+    relative_residual: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Report:
+    """Of one right-hand side. Its str() is the diagnosis."""
+    succeeded: bool
+    status: str
+    iterations: int  # of all attempts
+    relative_residual: float  # |b - A x| / |b|, computed afresh
+    solver: str
+    preconditioner: str
+    reason: str
+    explanation: str
+    advice: str  # after a failure or a slow success: the likely cause, and what to try
+    notes: list[str]
+    attempts: list[Attempt]
+
+    def __str__(self) -> str:
+        return (f"{self.status} after {self.iterations} iterations of {self.solver} with {self.preconditioner}, at a "
+                f"relative residual of {self.relative_residual:.1e}: {self.explanation}. {self.advice}").rstrip()
+
+
+class ConvergenceError(RuntimeError):
+    """The tolerance was not met. `report` is that of the first right-hand side to fail, and `x` the best iterate."""
+
+    def __init__(self, report: Report, x: NDArray[Any]) -> None:
+        super().__init__(report, x)
+        self.report = report
+        self.x = x
+
+    def __str__(self) -> str:
+        return str(self.report)

@@ -1,0 +1,69 @@
+"""The plug-in, loaded by a PETSc program that knows nothing of it."""
+
+import re
+
+from layer import HERE, Layer
+
+
+class Petsc(Layer):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        [cls.plugin] = cls.prefix.glob("**/libsparloom_petsc.so")
+        cls.script(f"cc {HERE}/petsc_client.c $(pkg-config --cflags --libs PETSc ompi) $LDFLAGS -o client")
+
+    def client(self, options, ranks=2, **more):
+        launcher = f"mpirun -n {ranks}" if ranks > 1 else ""
+        return self.script(f"{launcher} ./client -dll_append {self.plugin} -pc_type sparloom {options}", **more)
+
+    def solved(self, options, *shown, most=25, ranks=2):
+        """The iterations of each solve. -ksp_view must have the `shown`."""
+        said = self.client(f"{options} -ksp_view -options_left -malloc_dump", ranks)
+        solves = [(int(count), float(error)) for count, error in re.findall(r"iterations (\d+) error (\S+)", said)]
+        self.assertTrue(solves and all(count <= most and error < 1e-6 for count, error in solves), said)
+        for words in ["type: sparloom", "There are no unused options", *shown]:
+            self.assertIn(words, said)
+        self.assertNotRegex(said, r"\d+ bytes")  # a leak
+        return [count for count, _ in solves]
+
+    def test_diffusion(self):
+        self.solved("", "type amg, threads 1", "level 0: 2304 rows, 20164 nonzeros", "in full precision", ranks=1)
+        self.solved("-ksp_type cg -pc_sparloom_threads 2", "threads 2", "in single")
+
+    def test_new_values_update_and_a_new_pattern_rebuilds(self):
+        self.solved("-steps 4", "setups 1, updates 2", "setups 2, updates 2")
+        self.solved("-steps 3 -pc_sparloom_type ilu", "type ilu", "setups 3, updates 0", most=200)
+
+    def test_each_way_of_giving_the_geometry_saves_iterations(self):
+        [without] = self.solved("-dof 2", "from PETSc: block size 2\n", most=100)
+        for options, shown in [("-hint modes", "near-nullspace 3"), ("-hint dm -dm_mat_type baij", "coordinates 2"),
+                               ("-hint coordinates -dm_mat_type sbaij -mat_ignore_lower_triangular", "coordinates 2")]:
+            with self.subTest(options):
+                self.solved(f"-dof 2 {options}", shown, "modes 3", "setups 1, updates 0", most=without - 1)
+
+    def test_a_nullspace(self):
+        self.solved("-floating -ksp_type cg", "nullspace 1")
+        self.solved("-floating -dof 2", "nullspace 3", "modes 3", most=40)
+
+    def test_fields(self):
+        for form, shown in [("nest", "fields 2"), ("sets", "fields 2"), ("plain", "from PETSc: block size 1\n")]:
+            with self.subTest(form):
+                self.solved(f"-saddle {form} -ksp_type fgmres", "type field_split", "setups 1,", shown,
+                            most=100)
+        self.solved("-dof 2 -hint dm -ksp_type fgmres -pc_sparloom_type field_split", "fields 2", most=100)
+
+    def test_inside_fieldsplit(self):
+        self.solved("-dof 2 -pc_type fieldsplit -fieldsplit_0_pc_type sparloom -fieldsplit_1_pc_type sparloom "
+                    "-fieldsplit_1_pc_sparloom_max_levels 2 -fieldsplit_1_pc_sparloom_coarse.type ilu",
+                    "level 0: 2304 rows", "option coarse.type=ilu", most=150)
+
+    def test_a_bad_option_is_an_error_of_petsc(self):
+        said = self.client("-pc_sparloom_strenght 0.2 || echo refused", ranks=1)
+        self.assertRegex(said, r"(?s)PETSC ERROR: sparloom: unknown option.*did you mean 'pc.strength'.*refused")
+
+    def test_the_program_solves_what_petsc_saves(self):
+        if not (self.prefix / "bin/sparloom").exists():
+            self.skipTest("this needs -Dprogram=true")
+        self.client("-dof 2 -ksp_view_mat binary -ksp_view_rhs binary -ksp_view_solution binary:exact")
+        said = self.script("mpirun -n 3 $PREFIX/bin/sparloom solve binaryoutput --x0 exact --max-iterations 0")
+        self.assertRegex(said, r"(?s)4,608 x 4,608, 80,656 nonzeros.*b from binaryoutput.*converged")

@@ -1,0 +1,146 @@
+"""The package against SciPy's direct solver. python_test.py runs this."""
+
+import os
+import pickle
+import signal
+import unittest
+from pathlib import Path
+from threading import Timer
+
+import numpy as np
+import scipy.sparse as sp
+import scipy.sparse.linalg as sla
+from numpy.testing import assert_allclose
+
+import sparloom
+
+
+def band(n):
+    return sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (n, n))
+
+
+def poisson(n):
+    return sp.kronsum(band(n), band(n), "csr")
+
+
+def truss(n):
+    """Bars along the sides and diagonals of a grid that is held at one edge, and the grid's nodes."""
+    nodes = np.indices((n, n)).reshape(2, -1).T
+    K = sp.diags(np.repeat(nodes[:, 0] == 0, 2).astype(float))
+    for along in (1, 0), (0, 1), (1, 1), (1, -1):
+        [starts] = np.nonzero(((nodes + along >= 0) & (nodes + along < n)).all(axis=1))
+        each = sp.identity(n * n, format="csr")
+        stretch = sp.kron(each[starts + n * along[0] + along[1]] - each[starts], [along])
+        K = K + stretch.T @ stretch
+    return K.tocsr(), nodes
+
+
+A = poisson(30)
+b = np.cos(np.arange(900.0))
+
+
+class Package(unittest.TestCase):
+    def assert_solves(self, A, b, x):
+        self.assertEqual(np.shape(x), np.shape(b))
+        exact = sla.splu(sp.csc_matrix(A, dtype=complex)).solve(np.asarray(b, complex))
+        assert_allclose(x, exact, atol=1e-5 * abs(exact).max())
+
+    def test_every_format_and_type(self):
+        wide = A.copy()
+        wide.indices, wide.indptr = A.indices.astype(np.int64), A.indptr.astype(np.int64)
+        repeated = sp.csr_matrix((np.repeat(A.data / 2, 2), np.repeat(A.indices, 2), 2 * A.indptr))
+        for matrix in [*map(A.asformat, "csr csc coo bsr dia dok lil".split()), sp.csr_array(A), sp.coo_array(A),
+                       A.astype(int), A.astype(np.float32), A + 1j * sp.identity(900), wide, repeated]:
+            with self.subTest(repr(matrix)):
+                before = pickle.dumps(matrix)
+                self.assert_solves(matrix, b, sparloom.solve(matrix, b))
+                self.assertEqual(pickle.dumps(matrix), before)
+
+    def test_every_kind_of_right_side(self):
+        several = np.stack([b, b**2, 0 * b], axis=1)
+        for given in [list(b), several, several[:, 1], several[:, :1], np.arange(900), b * (1 + 2j), b.astype(">f8")]:
+            self.assert_solves(A, given, sparloom.solve(A, given))
+        self.assert_solves(A, several, sparloom.solve(A, sp.csc_matrix(several)))
+
+    def test_a_solver_reports_and_is_reused(self):
+        solver = sparloom.Solver(A, rtol=1e-4, threads=2)
+        x = solver.solve(b)
+        report = solver.report
+        self.assertEqual((report.status, report.solver, report.preconditioner), ("converged", "cg", "amg"))
+        self.assertAlmostEqual(report.relative_residual, np.linalg.norm(b - A @ x) / np.linalg.norm(b))
+        self.assertEqual([tried.iterations for tried in report.attempts], [report.iterations])
+        self.assertIsNot(solver.solve(b, x), x)
+        self.assertEqual(solver.report.iterations, 0)
+        shifted = A + sp.diags(np.linspace(0, 1, 900))
+        solver.update(shifted)
+        self.assert_solves(shifted, b, solver.solve(b, rtol=1e-10))
+
+    def test_a_failure_carries_the_diagnosis_and_the_best_iterate(self):
+        with self.assertRaisesRegex(sparloom.ConvergenceError, "iteration_limit.*Raise max_iterations") as caught:
+            sparloom.solve(A, b, max_iterations=2)
+        failure = pickle.loads(pickle.dumps(caught.exception))
+        self.assertAlmostEqual(failure.report.relative_residual, np.linalg.norm(b - A @ failure.x) / np.linalg.norm(b))
+        self.assertLess(failure.report.relative_residual, 0.5)
+
+    def test_nested_options(self):
+        solver = sparloom.Solver(A, solver="bicgstab", direct=False, pc={"type": "ilu", "levels": 900})
+        self.assert_solves(A, b, solver.solve(b))
+        self.assertEqual((solver.report.solver, solver.report.preconditioner), ("bicgstab", "ilu"))
+        self.assertLessEqual(solver.report.iterations, 2)
+
+    def test_hints(self):
+        K, nodes = truss(40)
+        modes = np.zeros((3200, 3))
+        modes[0::2, 0] = modes[1::2, 1] = 1
+        modes[:, 2] = (nodes[:, ::-1] * [-1, 1]).ravel()
+        iterations = []
+        for hint in {}, {"coordinates": nodes}, {"near_nullspace": modes}:
+            solver = sparloom.Solver(K, **hint)
+            solver.solve(np.ones(3200))
+            iterations.append(solver.report.iterations)
+        self.assertLess(max(iterations[1:]), iterations[0])
+        self.assert_solves(A, b, sparloom.solve(A, b, preconditioner="field_split", fields=np.arange(900) // 450))
+
+    def test_amg_preconditions_the_solvers_of_scipy(self):
+        for matrix, side in (A, b), (A, b * 1j), (A.astype(complex), b):
+            M = sparloom.amg(matrix, drop_tolerances=[0.01, 0.1])
+            self.assertIsInstance(M, sla.LinearOperator)
+            for method in sla.cg, sla.bicg, sla.gmres:
+                x, failed = method(matrix, side, M=M, maxiter=12, atol=0)
+                self.assertEqual(failed, 0)
+                self.assertLess(np.linalg.norm(side - matrix @ x), 2e-5 * np.linalg.norm(b))
+
+    def test_bad_input(self):
+        for kind, words, matrix, side, options in [
+                (TypeError, "SciPy sparse matrix", A.toarray(), b, {}),
+                (ValueError, "must be square", A[:5], b, {}),
+                (ValueError, r"b has the shape \(899,\)", A, b[1:], {}),
+                (ValueError, "x0 has 2 columns", A, b, {"x0": np.ones((900, 2))}),
+                (TypeError, "b has the type <U", A, ["1"] * 900, {}),
+                (ValueError, "row 0 .*nan", A * np.nan, b, {}),
+                (ValueError, "did you mean 'rtol'", A, b, {"tol": 1e-3}),
+                (ValueError, "coordinates", A, b, {"coordinates": np.ones((7, 2))}),
+                (sparloom.ConvergenceError, "non_finite", A, b * np.inf, {})]:
+            with self.subTest(words), self.assertRaisesRegex(kind, words):
+                sparloom.solve(matrix, side, **options)
+        with self.assertRaisesRegex(TypeError, "complex128, where float64"):
+            sparloom.Solver(A).solve(b * 1j)
+
+    def test_another_thread_runs_and_can_interrupt(self):
+        """Without either, this would take days, and the alarm would end it."""
+        matrix = band(100000)
+        solver = sparloom.Solver(matrix, solver="richardson", preconditioner="jacobi")
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+        signal.alarm(60)
+        Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with self.assertRaises(KeyboardInterrupt):
+            solver.solve(np.ones(100000), fixed_steps=10**9, max_iterations=10**9)
+        signal.alarm(0)
+        self.assertEqual(abs(solver.solve(np.zeros(100000))).max(), 0)
+
+    def test_it_loads_no_mpi(self):
+        self.assertNotIn("libmpi", Path("/proc/self/maps").read_text())
+
+
+if __name__ == "__main__":
+    unittest.main()
