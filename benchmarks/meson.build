@@ -79,6 +79,15 @@ foreach name, worker : workers
   endif
 endforeach
 
+if 'fortran' in bindings and 'petsc' in bindings
+  built += executable('bench-bindings', 'jobs/through.cpp', 'jobs/through_fortran.f90',
+    link_with: [frame, archives['double'], bindings['fortran'][0], bindings['c']],
+    dependencies: [worker_deps, petsc_dep],
+    build_by_default: false,
+  )
+endif
+built += [bindings.get('petsc', []), bindings.get('python', [])]
+
 # smpirun loads these as libraries.
 simgrid_dep = dependency('simgrid', include_type: 'system', required: false)
 if simgrid_dep.found()
