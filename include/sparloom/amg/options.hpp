@@ -72,7 +72,7 @@ struct amg_options {
   std::vector<int> components{};
   std::vector<global_index> nodes{};
 
-  /// Whether AMG may set up on the matrix with its rows and columns rescaled.
+  /// Whether AMG may set up on the matrix with its rows and columns rescaled or renumbered.
   bool rescale = true;
 
   static void list(auto& self, auto& table) {
@@ -103,7 +103,7 @@ struct amg_options {
     table.number("drop_tolerances", self.drop_tolerances, {0},
                  "what is small beside a row's largest, from level 1 on; the last repeats");
     table.flag("agglomerate", self.agglomerate, "whether small levels move onto fewer ranks");
-    table.flag("rescale", self.rescale, "whether AMG may rescale rows and columns for its setup");
+    table.flag("rescale", self.rescale, "whether AMG may rescale and renumber for its setup");
   }
 };
 

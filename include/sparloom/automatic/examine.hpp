@@ -18,9 +18,10 @@ namespace sparloom::detail {
 struct matrix_profile {
   double rows = 0;
   double nnz = 0;
-  double radius = 1;     ///< of the graph, in edges, estimated for a nonsymmetric matrix
-  double cores = 1;      ///< of all ranks
-  double asymmetry = 0;  ///< ‖A − Aᴴ‖ / ‖A‖, scaled
+  double radius = 1;       ///< of the graph, in edges, estimated for a nonsymmetric matrix
+  double schur_terms = 0;  ///< of B Bᵀ in a saddle point
+  double cores = 1;        ///< of all ranks
+  double asymmetry = 0;    ///< ‖A − Aᴴ‖ / ‖A‖, scaled
   bool hermitian = false;
   bool triangular = false;
   bool zero_diagonal = false;  ///< in some row that has other entries
@@ -108,6 +109,19 @@ double graph_radius(const setup_matrix<T>& a) {
   return sum_all(a.team(), radius) / std::max(ranks, 1.0);
 }
 
+/// Collective. The sum, over the rows of field 0, of the square of their entries in field 1.
+template <Scalar T>
+double schur_terms(const setup_matrix<T>& a, const std::vector<int>& fields) {
+  const std::vector<int> all = a.with_ghosts(fields);
+  double terms = 0;
+  for (local_index i = 0; i < std::ssize(fields); ++i) {
+    if (fields[i] == 0)
+      terms += std::pow(
+          std::ranges::count_if(a.row(i).columns, [&](local_index j) { return all[j] == 1; }), 2);
+  }
+  return sum_all(a.team(), terms);
+}
+
 /// Collective.
 template <Scalar T>
 matrix_profile examine(const setup_matrix<T>& a) {
@@ -133,7 +147,11 @@ matrix_profile examine(const setup_matrix<T>& a) {
   p.asymmetry = p.zero_diagonal ? asymmetry(a) : asymmetry_of(a);
   p.hermitian = p.asymmetry < nearly_hermitian<T>;
   p.triangular = !p.hermitian && is_triangular(a);
-  p.saddle_point = (p.weak_diagonal || p.mixed_signs) && saddle_point_fields(a);
+  if (const auto fields =
+          p.weak_diagonal || p.mixed_signs ? saddle_point_fields(a) : std::nullopt) {
+    p.saddle_point = true;
+    p.schur_terms = schur_terms(a, *fields);
+  }
   if (p.zero_diagonal) return p;
   p.symmetrisable = !p.hermitian && !p.triangular && !p.weak_diagonal && looks_symmetrisable(a);
   if (!p.hermitian) p.radius = graph_radius(a);

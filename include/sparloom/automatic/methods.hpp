@@ -101,7 +101,7 @@ struct methods {
             .name = "field_split",
             .preconditioner = pc::field_split<T>{},
             .reason = std::move(why),
-            .work = 600,
+            .work = 600 + std::min(100 * a.schur_terms / a.nnz, 2e4),
             .application = 6,
             .restart = 100,
             .uses_hints = a.has_fields || given.context.schur};

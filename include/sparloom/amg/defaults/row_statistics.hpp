@@ -7,7 +7,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <vector>
 
 #include <sparloom/core/hash.hpp>
 #include <sparloom/matrix/setup_matrix.hpp>
@@ -76,23 +75,27 @@ template <Scalar T>
 int detected_block_size(const setup_matrix<T>& matrix) {
   constexpr int largest = 6;
   const bool scalar = row_statistics_of(matrix).smooth_constant;
+  const global_index first = state_of(matrix).a.cols.first();
+  const local_index owned = matrix.local_rows();
+  const auto ghosts = matrix.ghosts();
   for (int size = largest; size > 1; --size) {
-    if (state_of(matrix).a.rows.owners.size() % size != 0 ||
-        state_of(matrix).a.rows.owners.size() == size)
-      continue;
-    std::vector<global_index> nodes;
+    if (matrix.rows() % size != 0 || matrix.rows() == size) continue;
     const auto [rows, balanced, entries, room] = sample_rows<4>(matrix, size, [&](local_index i) {
       std::array<T, largest> sums{};
-      nodes.clear();
-      state_of(matrix).a.entries.for_row(i, [&](local_index j, T value) {
-        sums[state_of(matrix).a.cols.global(j) % size] += value;
-        nodes.push_back(state_of(matrix).a.cols.global(j) / size);
-      });
+      std::int64_t nodes = 0;
+      global_index node = -largest;  // its first column
+      const auto [columns, values] = matrix.row(i);
+      for (std::size_t k = 0; k < columns.size(); ++k) {
+        const global_index j = columns[k] < owned ? first + columns[k] : ghosts[columns[k] - owned];
+        if (j < node || j >= node + size) {
+          node = j - j % size;
+          ++nodes;
+        }
+        sums[j - node] += values[k];
+      }
       const auto small = [&](T sum) { return std::abs(sum) < cancels * matrix.l1_norms()[i]; };
-      std::ranges::sort(nodes);
-      return std::array<std::int64_t, 4>{
-          1, std::ranges::all_of(sums, small) ? 1 : 0, std::ssize(nodes),
-          size * (std::unique(nodes.begin(), nodes.end()) - nodes.begin())};
+      return std::array<std::int64_t, 4>{1, std::ranges::all_of(sums, small) ? 1 : 0,
+                                         std::ssize(columns), size * nodes};
     });
     if (2 * balanced > rows || (!scalar && 5 * entries > 4 * room)) return size;
   }

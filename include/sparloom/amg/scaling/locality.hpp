@@ -23,15 +23,14 @@ bool lacks_locality(const setup_matrix<T>& a) {
   constexpr local_index cached_rows = 16384;
   const local_index n = a.local_rows();
   std::array<std::int64_t, 2> counts{};
-  std::vector<local_index> lines;
+  distinct_counter lines((n + a.ghosts().size()) / 16 + 1);
   for (local_index s = 0; s < 64 && n > cached_rows; ++s) {
-    lines.clear();
+    lines.start();
     for (local_index i = s * (n / 64); i < s * (n / 64) + run; ++i) {
-      for (const local_index j : a.row(i).columns) lines.push_back(j / 16);
+      for (const local_index j : a.row(i).columns) lines.add(j / 16);
+      counts[0] += std::ssize(a.row(i));
     }
-    counts[0] += std::ssize(lines);
-    keep_distinct(lines);
-    counts[1] += std::ssize(lines);
+    counts[1] += lines.count;
   }
   sync_errors(a.team());
   a.team().reduce(counts, reduction::sum);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <vector>
 
 #include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/core/distinct.hpp>
@@ -34,21 +33,22 @@ template <Scalar T>
 bool is_expander(const setup_matrix<T>& a) {
   constexpr std::size_t long_row = 64;
   const local_index owned = a.local_rows();
-  std::vector<local_index> ends;
+  distinct_counter ends(owned + a.ghosts().size());
   const auto [steps, walks, compared, repeats] = sample_rows<4>(a, 1, [&](local_index i) {
     std::int64_t through = 0;
-    ends.clear();
+    std::int64_t all = 0;
+    ends.start();
     for (const local_index j : a.row(i).columns) {
       if (j == i || j >= owned || a.row(j).size() > long_row || a.row(i).size() > long_row)
         continue;
       ++through;
       for (const local_index k : a.row(j).columns) {
-        if (k != i && k != j) ends.push_back(k);
+        if (k == i || k == j) continue;
+        ends.add(k);
+        ++all;
       }
     }
-    const auto all = std::ssize(ends);
-    keep_distinct(ends);
-    return std::array<std::int64_t, 4>{through, all, through > 1 ? all : 0, all - std::ssize(ends)};
+    return std::array<std::int64_t, 4>{through, all, through > 1 ? all : 0, all - ends.count};
   });
   return walks >= 3 * steps && compared > 100 && 50 * repeats < compared;
 }
@@ -59,17 +59,16 @@ bool is_expander(const setup_matrix<T>& a) {
 template <Scalar T>
 bool is_sparse_in_3d(const setup_matrix<T>& a) {
   constexpr std::size_t long_row = 64;
-  std::vector<local_index> reached;
+  distinct_counter reached(a.local_rows() + a.ghosts().size());
   const auto [rows, first_ring, both_rings] = sample_rows<3>(a, 1, [&](local_index i) {
     const auto near = a.row(i).columns;
     if (near.back() >= a.local_rows()) return std::array<std::int64_t, 3>{};
-    reached.clear();
+    reached.start();
     for (const local_index j : near.first(std::min(near.size(), long_row))) {
       const auto far = a.row(j).columns;
-      reached.insert(reached.end(), far.begin(), far.begin() + std::min(far.size(), long_row));
+      for (const local_index k : far.first(std::min(far.size(), long_row))) reached.add(k);
     }
-    keep_distinct(reached);
-    return std::array<std::int64_t, 3>{1, std::ssize(near) - 1, std::ssize(reached) - 1};
+    return std::array<std::int64_t, 3>{1, std::ssize(near) - 1, reached.count - 1};
   });
   return first_ring < 9 * rows && 2 * (both_rings - first_ring) > 5 * first_ring;
 }

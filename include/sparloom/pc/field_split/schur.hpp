@@ -9,6 +9,7 @@
 // vector give α and β. Stokes flow has β ≈ 0 and Darcy flow α ≈ 0; time steps and long channels
 // need both terms.
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -32,6 +33,31 @@ any_operator<T> weighted_sum(const vector_space<T>& space, double alpha, const a
   };
   return {space.team(), space.size(), std::move(sum),
           joint_traits(true, {x.traits(), y ? y.traits() : operator_traits{}})};
+}
+
+/// Collective. Whether B Bᵀ has over 200 terms for each entry of `bt`, as where one unknown is in
+/// most constraints, and over 10⁸ in all.
+template <Scalar T>
+bool fills_in(const setup_matrix<T>& bt) {
+  const vector_space<T> rows(bt);
+  const double terms = rows.sum([&](local_index i) { return std::pow(bt.row(i).size(), 2); });
+  return terms > std::max(1e8, 200 * rows.sum([&](local_index i) { return bt.row(i).size(); }));
+}
+
+/// Collective. diag(X Y), without the rest of it.
+template <Scalar T>
+buffer<T> diagonal_of_product(const setup_matrix<T>& x, const setup_matrix<T>& y) {
+  const csr_rows<T> left = x.to_rows();
+  const csr_rows<T> right = y.adjoint().to_rows();
+  return vector_space(x).of([&](local_index i) {
+    T sum{};
+    for (entry_index k = left.offsets[i], l = right.offsets[i]; k < left.offsets[i + 1]; ++k) {
+      while (l < right.offsets[i + 1] && right.columns[l] < left.columns[k]) ++l;
+      if (l < right.offsets[i + 1] && right.columns[l] == left.columns[k])
+        sum += left.values[k] * conjugate(right.values[l]);
+    }
+    return sum;
+  });
 }
 
 /// Its functions are collective.
@@ -60,13 +86,18 @@ class schur_complement {
       const setup_matrix<T> like = k_.c.with_rows(given.value_or(csr_rows<T>{k_.c.rows()}));
       return fitted(block_solver(solver_, like), rough(like), "the given matrix");
     }
-    const setup_matrix<T> coupling = k_.b.times(k_.bt.scaled(inverse_diagonal(k_.a), {}));
-    const setup_matrix<T> m =
-        k_.c.plus(k_.c.with_rows(diagonal_rows(k_.c, coupling.diagonal())), -1);
+    const setup_matrix<T> right = k_.bt.scaled(inverse_diagonal(k_.a), {});
+    std::optional<setup_matrix<T>> coupling;
+    if (how != by::diagonal && (how != by::automatic || !fills_in(k_.bt)))
+      coupling = k_.b.times(right);
+    const buffer<T> diagonal =
+        coupling ? buffer<T>(coupling->diagonal().begin(), coupling->diagonal().end())
+                 : diagonal_of_product(k_.b, right);
+    const setup_matrix<T> m = k_.c.plus(k_.c.with_rows(diagonal_rows<T>(k_.c, diagonal)), -1);
     m_ = block_solver(solver_, m);
     rough_ = rough(m);
-    if (how == by::diagonal) return fitted(m_, rough_, "a diagonal");
-    const setup_matrix<T> l = k_.c.plus(coupling, -1);
+    if (!coupling) return fitted(m_, rough_, "a diagonal");
+    const setup_matrix<T> l = k_.c.plus(*coupling, -1);
     l_ = laplacian_solver(solver_, l);
     if (how == by::product) return fitted(l_, rough_, "a product");
     if (how == by::commutator) return least_squares_commutator();
