@@ -1,5 +1,5 @@
 // Heat flows along a plate in implicit time steps that keep growing. The matrix changes with each
-// step, but its pattern does not, so one AMG setup serves them all.
+// step, but its pattern does not, so the solver keeps or updates its AMG where it can.
 
 #include <cstdio>
 #include <vector>
@@ -33,21 +33,23 @@ int main(int argc, char** argv) {
   constexpr sl::global_index side = 200;
 
   double dt = 10;
-  sl::bra<double> A(team, step_matrix(team, side, dt));
-  sl::amg M(A);
+  const sl::bra<double> A(team, step_matrix(team, side, dt), {.refillable = true});
+  sl::solver<double> solver(A, {.history = 4});
   std::vector<double> temperature = A.make_vector(1.0);
 
   for (int step = 1; step <= 8; ++step) {
     const std::vector<double> before = temperature;
-    // The solver starts from what `temperature` holds: the last step's solution.
-    const auto result = sl::cg(A, before, temperature, M, {.rtol = 1e-8});
-    if (!result.converged()) return 1;
-    if (team.rank() == 0)
-      std::printf("step %d, dt %5.1f: %d iterations\n", step, dt, result.iterations);
+    // The solver starts from what `temperature` holds, and from its earlier solutions.
+    const sl::solve_report report = solver.solve(before, temperature);
+    if (!report.succeeded()) return 1;
+    if (team.rank() == 0) {
+      std::printf("step %d, dt %5.1f: %d iterations%s\n", step, dt, report.iterations,
+                  report.reuse == sl::reuse::built ? ", after a setup" : "");
+    }
 
     dt *= 1.5;
-    A = sl::bra<double>(team, step_matrix(team, side, dt));
-    M.update(A);  // keeps the interpolation, and recomputes the coarse matrices
+    A.refill(step_matrix(team, side, dt).values);
+    solver.update(A);
   }
   return 0;
 }
