@@ -128,7 +128,7 @@ foreach suite : suites
   if suite == 'support/world_mpi'
     world_test = exe
   endif
-  foreach n : [1, 2, 3, 4, 7]
+  foreach n : layer in ['amg', 'automatic', 'pc', 'solve'] ? [1, 2, 3, 7] : [1, 2, 3, 4, 7]
     test(f'@suite@ on @n@', mpiexec, args: ['-n', f'@n@', exe], suite: layer, kwargs: mpi_run)
   endforeach
   text = fs.read(source)

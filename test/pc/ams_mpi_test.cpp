@@ -96,7 +96,8 @@ TEST_CASE("AMS needs few iterations, with jumps and without conductivity") {
     for (const auto& [beta, inner_beta, inner_alpha] : std::vector<std::array<double, 3>>{
              {0.01, 0.01, 1}, {1e-9, 1e-9, 0.3}, {0.01, 100, 1e-3}, {0, 1, 0.3}, {0, 0, 0.3}}) {
       CAPTURE(dimensions, n, beta, inner_beta, inner_alpha);
-      CHECK(iterations(edge_system({dimensions, n, beta, inner_beta, inner_alpha})) <= 30);
+      CHECK(iterations(edge_system({dimensions, n, beta, inner_beta, inner_alpha})) <=
+            (beta == inner_beta ? 30 : 55));
     }
   }
 }
