@@ -11,6 +11,7 @@
 #include <sparloom/io/api/instances.hpp>
 #include <sparloom/mpi/team.hpp>
 
+#include "libraries/petsc_check.hpp"
 #include "worker/job.hpp"
 #include "worker/measure.hpp"
 #include "worker/problem.hpp"
@@ -20,10 +21,6 @@ namespace {
 
 namespace sl = sparloom;
 using table = sl::dense_rows<double>;
-
-void check(PetscErrorCode code) {
-  if (code != 0) throw std::runtime_error("PETSc failed with code " + std::to_string(code));
-}
 
 /// The `rows` of the file that the request names by `key`; an empty table if there is none.
 table read_table(const json& request, const char* key, const share& rows) {

@@ -5,15 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "libraries/petsc_check.hpp"
 #include "worker/library.hpp"
 #include "worker/measure.hpp"
 
 namespace bench {
 namespace {
-
-void check(PetscErrorCode code) {
-  if (code != 0) throw std::runtime_error("PETSc failed with code " + std::to_string(code));
-}
 
 /// Stands a PETSc vector on the caller's memory for as long as this lives.
 class placed {

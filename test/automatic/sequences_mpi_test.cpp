@@ -68,7 +68,7 @@ Matrix refillable(const whole& a) {
 sl::solve_report checked_solve(sl::solver<double>& solver, const sl::basic_matrix<double>& a,
                                const whole& matrix, const std::vector<double>& b) {
   auto x = a.make_vector();
-  const sl::solve_report report = solver.solve(test::mine(a, b), x);
+  sl::solve_report report = solver.solve(test::mine(a, b), x);
   REQUIRE(report.converged());
   REQUIRE(test::distance(matrix.times(test::gathered(x)), b) <= 1.01e-8);
   int iterations = 0;

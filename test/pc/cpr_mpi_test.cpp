@@ -24,15 +24,15 @@ test::whole_matrix<double> two_phases(int n) {
         k.add(row, 2 * cell + 1, scale * mobility);
         k.add(row, other < 0 ? -1 : 2 * other + 1, -scale * mobility);
       };
-      k.add(row, 2 * cell, scale * 1.5);
-      if (cell % n > 0) k.add(row, 2 * (cell - 1), -scale * 0.5);
+      k.add(row, row - phase, scale * 1.5);
+      if (cell % n > 0) k.add(row, row - phase - 2, -scale * 0.5);
       flux_to(cell % n > 0 ? cell - 1 : -1);
       if (cell % n + 1 < n) flux_to(cell + 1);
       if (cell >= n) flux_to(cell - n);
       if (cell + n < n * n) flux_to(cell + n);
     }
   }
-  return k.matrix(2 * n * n, 2 * n * n);
+  return k.matrix(2L * n * n, 2L * n * n);
 }
 
 /// Blocks of 5 x 5 that need pivoting: a cyclic shift, with small entries beside it.

@@ -183,7 +183,7 @@ TEST_CASE("the block diagonal suits MINRES, with a given pressure mass matrix") 
   const auto a = test::spread(whole);
   const auto pressures =
       std::ranges::count(test::part_of(f.fields({0, 0, 1}), a.row_owners(), a.team().rank()), 1);
-  const auto mass = test::tridiagonal(f.n * f.n, 0.0, 7.0, 0.0);
+  const auto mass = test::tridiagonal(f.rows() / 3, 0.0, 7.0, 0.0);
   const auto m = split{split_kind::diagonal}.build(
       a, {.schur = mass.share(sl::ownership::from_counts(a.team(), pressures), a.team().rank())});
   CHECK_THAT(sl::detail::description_of_split(m), ContainsSubstring("the given matrix"));

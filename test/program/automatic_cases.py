@@ -58,8 +58,8 @@ class Hints(SolveCase):
         entries = sorted((place[i], place[j], value) for i, j, value in chain(n, -1.0, 2.01, -1.0))
         values = random.Random(2)
         b = [values.uniform(-1, 1) * 10.0**(k // n) for k in range(n * columns)]
-        self.run_json("solve", self.write_matrix("a.mtx", n, n, entries), "--rhs", self.write_array("b.mtx", b, columns),
-                      "--out", self.folder / "x.mtx", ranks=2)
+        self.run_json("solve", self.write_matrix("a.mtx", n, n, entries),
+                      "--rhs", self.write_array("b.mtx", b, columns), "--out", self.folder / "x.mtx", ranks=2)
         x = read_array(self.folder / "x.mtx")
         self.assertEqual(len(x), len(b))
         for at in range(0, len(b), n):
@@ -83,7 +83,8 @@ class Hints(SolveCase):
         n = 30
         entries, gradient = edges_of_a_square(n)
         places = [float(v % n) for v in range(n * n)] + [float(v // n) for v in range(n * n)]
-        found = self.solved_entries(entries, "--gradient", self.write_matrix("g.mtx", len(gradient) // 2, n * n, gradient),
+        g = self.write_matrix("g.mtx", len(gradient) // 2, n * n, gradient)
+        found = self.solved_entries(entries, "--gradient", g,
                                     "--coordinates", self.write_array("xy.mtx", places, 2), ranks=2)
         self.assertEqual((found["solver"], found["preconditioner"]), ("cg", "ams"))
         self.assertLessEqual(found["iterations"], 25)

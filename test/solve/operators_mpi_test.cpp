@@ -182,7 +182,7 @@ struct counting_schedule {
 
   [[nodiscard]] sl::thread_blocks assign(std::span<const sl::entry_index> work, int threads) const {
     ++*calls;
-    return sl::schedule::contiguous{}.assign(work, threads);
+    return sl::schedule::contiguous::assign(work, threads);
   }
 };
 

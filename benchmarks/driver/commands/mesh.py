@@ -29,7 +29,8 @@ def report(results: Samples, page: Page) -> None:
     ours = results.where(library="sparloom").each("contender")
     rows = []
     for problem, samples in problems.items():
-        for best in filter(None, (*(samples.named(name).best() for name in ours), samples.peers().best())):
+        bests = [*(samples.named(name).best() for name in ours), samples.peers().best()]
+        for best in (found for found in bests if found):
             rows.append([problem, best["rows"], best["contender"], best["iterations"],
                          *(best[part] * 1e3 for part in ("assemble", "setup", "solve", "seconds")),
                          samples.speed_up(best["contender"]), peak(samples, best["contender"]), default_peak(samples)])

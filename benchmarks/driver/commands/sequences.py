@@ -20,7 +20,8 @@ def measure(session: Session) -> None:
 
 
 def update_share(samples: Samples) -> float | None:
-    return ratio(samples.least("update"), min((s["assemble"] + s["setup"] for s in samples if s["correct"]), default=None))
+    fresh = min((s["assemble"] + s["setup"] for s in samples if s["correct"]), default=None)
+    return ratio(samples.least("update"), fresh)
 
 
 def report(results: Samples, page: Page) -> None:

@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
+#include "../shell/hyphenated.hpp"
+
 namespace program {
 namespace {
-
-std::string hyphenated(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  return name;
-}
 
 /// The remedy in the terms of the command line.
 std::string_view flags_for(sl::remedy remedy) {

@@ -10,6 +10,7 @@
 
 #include "command.hpp"
 #include "fail.hpp"
+#include "hyphenated.hpp"
 
 namespace program {
 namespace {
@@ -42,12 +43,6 @@ std::string count_fault(const std::string& given) {
       std::from_chars(given.data() + (given.starts_with('+') ? 1 : 0), end, count).ptr == end &&
       count > 0;
   return good ? "" : "needs a whole number from 1 up, not '" + given + "'";
-}
-
-/// So that a choice may be spelled as in the library: bba_aligned for bba-aligned.
-std::string hyphenated(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  return name;
 }
 
 template <class V>

@@ -1,11 +1,26 @@
 #pragma once
 
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include <sparloom/automatic/methods.hpp>
 
 namespace sparloom::detail {
+
+/// For a matrix that has a diagonal but is not definite, by rising expected work.
+template <Scalar T>
+std::vector<candidate<T>> methods_for_flow(const methods<T>& use) {
+  const matrix_profile& a = use.a;
+  std::vector<candidate<T>> list;
+  list.push_back(use.ilu("the matrix is not symmetric and definite, and ILU(0) is cheap"));
+  if (a.block_size > 1 && !a.hermitian)
+    list.push_back(use.cpr("the first unknown of each cell may be a pressure"));
+  if (!a.weak_diagonal && !a.hermitian && !a.diffusive())
+    list.push_back(use.amg_for_flow("the matrix is not symmetric, and its graph is wide"));
+  std::ranges::stable_sort(list, {}, &candidate<T>::work);
+  return list;
+}
 
 /// The methods to try, from the most promising to the strongest. The direct solver is not among
 /// them: it cuts in wherever its analysis shows it to be cheaper than going on. `room` is how many
@@ -31,13 +46,7 @@ std::vector<candidate<T>> choose_methods(const matrix_profile& a, const solver_o
         use.field_split(a.has_fields ? "its fields are given" : "the matrix is a saddle point"));
   }
   if (!a.zero_diagonal && (!a.hermitian || (a.mixed_signs && !a.weak_diagonal))) {
-    const auto first = std::ssize(list);
-    list.push_back(use.ilu("the matrix is not symmetric and definite, and ILU(0) is cheap"));
-    if (a.block_size > 1 && !a.hermitian)
-      list.push_back(use.cpr("the first unknown of each cell may be a pressure"));
-    if (!a.weak_diagonal && !a.hermitian && !a.diffusive())
-      list.push_back(use.amg_for_flow("the matrix is not symmetric, and its graph is wide"));
-    std::ranges::stable_sort(list.begin() + first, list.end(), {}, &candidate<T>::work);
+    std::ranges::move(methods_for_flow(use), std::back_inserter(list));
   }
   const bool gathers = a.nnz <= pc::ilu::most_gathered_entries && room >= 10;
   if (!gathers || !a.weak_diagonal || a.nnz > 2e6)

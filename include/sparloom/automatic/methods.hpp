@@ -96,22 +96,22 @@ struct methods {
     return {cg, "none", pc::none{}, "no definite preconditioner is known for this matrix", 100, 0};
   }
 
-  [[nodiscard]] candidate<T> field_split(std::string why) const {
+  [[nodiscard]] candidate<T> field_split(const std::string& why) const {
     return {.method = gmres,
             .name = "field_split",
             .preconditioner = pc::field_split<T>{},
-            .reason = std::move(why),
+            .reason = why,
             .work = 600 + std::min(100 * a.schur_terms / a.nnz, 2e4),
             .application = 6,
             .restart = 100,
             .uses_hints = a.has_fields || given.context.schur};
   }
 
-  [[nodiscard]] candidate<T> auxiliary_space(std::string why) const {
+  [[nodiscard]] candidate<T> auxiliary_space(const std::string& why) const {
     return {.method = a.hermitian ? cg : gmres,
             .name = "ams",
             .preconditioner = pc::ams<T>{},
-            .reason = std::move(why),
+            .reason = why,
             .work = 600,
             .application = 10,
             .uses_hints = true};

@@ -33,7 +33,9 @@ basic_matrix<T> build_matrix(const composition<T>& how,
                              const csr_arrays<T, entry_index, Index>& rows,
                              csr_rows<T>* to_release) {
   const any_team& team = how.net.team;
-  const auto [row_owners, col_owners] = owners_of(team, rows);
+  const std::pair owners = owners_of(team, rows);
+  const ownership& row_owners = owners.first;
+  const ownership& col_owners = owners.second;
   const index_map mine{row_owners, team.rank()};
   const placement where = how.place(row_owners, col_owners);
   require_same_layout(how.net, where, row_owners.size(), col_owners.size());

@@ -40,65 +40,36 @@ class simultaneous_cg : linear_system<T> {
   /// x, and has none.
   std::array<int, width> solve(std::span<const T> b, std::span<T> x,
                                std::span<const double> b_norms, const solve_options& options) {
-    lanes scale{};
-    lanes goal{};
     for (std::size_t c = 0; c < b_norms.size(); ++c) {
-      if (b_norms[c] > 0 && is_finite(b_norms[c])) scale[c] = normaliser<real>(b_norms[c]);
-      goal[c] = scale[c] * std::max(std::max(options.rtol, epsilon) * b_norms[c], options.atol);
+      if (!is_finite(b_norms[c]) || b_norms[c] == 0) continue;
+      scale_[c] = normaliser<real>(b_norms[c]);
+      b_norms_[c] = scale_[c] * b_norms[c];
+      goal_[c] = std::max(std::max(options.rtol, epsilon) * b_norms_[c], scale_[c] * options.atol);
     }
-    const entry_index n = this->loops.size() / width;
-    lanes rr = start(b, x, scale);
-    std::array<int, width> iterations{};
-    lanes rz{};
-    lanes sign{};  // of ⟨p, A p⟩, which must not change
+    start(b, x);
     for (int k = 1; k <= options.max_iterations && !this->must_stop(); ++k) {
-      const auto going = [&](int c) {
-        return iterations[c] == k - 1 && std::sqrt(rr[c]) > goal[c];
-      };
-      if (each(going) == std::array<real, width>{}) break;
-      this->precondition(r_, q_, std::sqrt(std::ranges::max(rr)));
-      const lanes before = std::exchange(rz, dots(r_, q_));
-      const auto beta = each([&](int c) { return going(c) && k > 1 ? rz[c] / before[c] : 0; });
-      sum([=, p = p_, z = q_](entry_index i, int c) { return p[i] = z[i] + beta[c] * p[i]; });
-      this->multiply(p_, q_);
-      const lanes pq = dots(p_, q_);
-      if (k == 1) sign = pq;
-      const auto alpha = each([&](int c) {
-        if (!going(c)) return 0.0;
-        const bool definite = pq[c] * sign[c] > 0 && rz[c] / pq[c] > 0;
-        iterations[c] = definite ? k : -1;
-        return definite ? rz[c] / pq[c] : 0;
-      });
-      rr = this->reduce(sum([=, x = x_, r = r_, p = p_, q = q_](entry_index i, int c) {
-        x[i] += alpha[c] * p[i];
-        r[i] -= alpha[c] * q[i];
-        return real_product(r[i], r[i]);
-      }));
-      double worst = 0;
-      for (int c = 0; c < width; ++c) {
-        if (iterations[c] == k) worst = std::max(worst, std::sqrt(rr[c]) / (scale[c] * b_norms[c]));
-      }
-      if (options.monitor) this->attempt([&] { return options.monitor({k, worst}); });
+      const auto going =
+          each([&](int c) { return iterations_[c] == k - 1 && std::sqrt(rr_[c]) > goal_[c]; });
+      if (going == factors{}) break;
+      step(k, going);
+      const auto residuals =
+          each([&](int c) { return iterations_[c] == k ? std::sqrt(rr_[c]) / b_norms_[c] : 0; });
+      if (options.monitor)
+        this->attempt([&] { return options.monitor({k, std::ranges::max(residuals)}); });
     }
     this->reduce(0.0);  // where the monitor's last exception comes out
-    const auto back = each([&](int c) {
-      if (iterations[c] < 0 || !is_finite(rr[c])) iterations[c] = 0;
-      return iterations[c] > 0 ? 1 / scale[c] : 0;
-    });
-    sum([=, from = x_](entry_index i, int c) {
-      if (back[c] != 0) x[c * n + i / width] = back[c] * from[i];
-      return 0;
-    });
-    return iterations;
+    finish(x);
+    return iterations_;
   }
 
  private:
   using real = real_t<T>;
+  using factors = std::array<real, width>;
   static constexpr double epsilon = std::numeric_limits<real>::epsilon();
 
   template <class F>
-  static std::array<real, width> each(const F& f) {
-    std::array<real, width> all{};
+  static factors each(const F& f) {
+    factors all{};
     for (int c = 0; c < width; ++c) all[c] = static_cast<real>(f(c));
     return all;
   }
@@ -123,9 +94,9 @@ class simultaneous_cg : linear_system<T> {
     return this->reduce(sum([=](entry_index i, int) { return real_product(u[i], v[i]); }));
   }
 
-  /// Interleaves `scale` times x and the residual, whose squared norms it returns.
-  lanes start(std::span<const T> b, std::span<const T> x, const lanes& scale) {
-    const auto scaled = [by = each([&](int c) { return scale[c]; }),
+  /// Interleaves the scaled x and residual.
+  void start(std::span<const T> b, std::span<const T> x) {
+    const auto scaled = [by = each([&](int c) { return scale_[c]; }),
                          n = this->loops.size() / width](std::span<const T> v, entry_index i,
                                                          int c) {
       return by[c] == 0 ? T{} : by[c] * v[c * n + i / width];
@@ -133,12 +104,52 @@ class simultaneous_cg : linear_system<T> {
     const lanes sizes = this->reduce(
         sum([=, to = x_](entry_index i, int c) { return std::abs(to[i] = scaled(x, i, c)); }));
     if (sizes != lanes{}) this->multiply(x_, q_);
-    return this->reduce(sum([=, r = r_, q = q_](entry_index i, int c) {
+    rr_ = this->reduce(sum([=, r = r_, q = q_](entry_index i, int c) {
       r[i] = scaled(b, i, c) - q[i];
       return real_product(r[i], r[i]);
     }));
   }
 
+  /// Iteration `k`, on the columns where `going` is not 0.
+  void step(int k, const factors& going) {
+    this->precondition(r_, q_, std::sqrt(std::ranges::max(rr_)));
+    const lanes before = std::exchange(rz_, dots(r_, q_));
+    const factors beta =
+        each([&](int c) { return going[c] != 0 && k > 1 ? rz_[c] / before[c] : 0; });
+    sum([=, p = p_, z = q_](entry_index i, int c) { return p[i] = z[i] + beta[c] * p[i]; });
+    this->multiply(p_, q_);
+    const lanes pq = dots(p_, q_);
+    factors alpha{};
+    for (int c = 0; c < width; ++c) {
+      if (going[c] == 0) continue;
+      const bool definite = rz_[c] / pq[c] > 0 && (k == 1 || beta[c] > 0);
+      iterations_[c] = definite ? k : -1;
+      if (definite) alpha[c] = static_cast<real>(rz_[c] / pq[c]);
+    }
+    rr_ = this->reduce(sum([=, x = x_, r = r_, p = p_, q = q_](entry_index i, int c) {
+      x[i] += alpha[c] * p[i];
+      r[i] -= alpha[c] * q[i];
+      return real_product(r[i], r[i]);
+    }));
+  }
+
+  void finish(std::span<T> x) {
+    const factors back = each([&](int c) {
+      if (iterations_[c] < 0 || !is_finite(rr_[c])) iterations_[c] = 0;
+      return iterations_[c] > 0 ? 1 / scale_[c] : 0;
+    });
+    sum([=, from = x_, n = this->loops.size() / width](entry_index i, int c) {
+      if (back[c] != 0) x[c * n + i / width] = back[c] * from[i];
+      return 0;
+    });
+  }
+
+  lanes scale_{};    // a power of two, or 0 for a column that takes no part
+  lanes b_norms_{};  // scaled, like the next three
+  lanes goal_{};
+  lanes rr_{};
+  lanes rz_{};
+  std::array<int, width> iterations_{};
   batched_sums rows_{this->loops.size() / width, this->team().threads()};
   T* x_;
   T* r_;

@@ -231,8 +231,8 @@ class aggregator {
     real_t<T> strongest = 0;
     a_.entries.for_row(i, [&, is_strong = links_.test_for(i)](local_index j, T value) {
       const real_t<T> weight = links_.weight(i, value);
-      const bool better = (static_cast<int>(is_strong(value)) & static_cast<int>(!is_free(j)) &
-                           static_cast<int>(weight > beyond_rounding * strongest)) != 0;
+      const int better = static_cast<int>(is_strong(value)) & static_cast<int>(!is_free(j)) &
+                         static_cast<int>(weight > beyond_rounding * strongest);
       strongest = std::max(strongest, weight * better);
       chosen += (label_[j] - chosen) * better;
     });

@@ -148,9 +148,8 @@ void check_preconditioner(const M& m, std::size_t length, const any_team& team) 
 /// The type of `cg` and the other solvers.
 template <krylov_method Method>
 struct krylov_function {
-  constexpr operator krylov_method() const {
-    return Method;
-  }  // NOLINT(google-explicit-constructor): its name
+  // NOLINTNEXTLINE(google-explicit-constructor): its name
+  constexpr operator krylov_method() const { return Method; }
 
   /// Solves A x = b with the preconditioner `m`, starting from `x`.
   ///

@@ -204,12 +204,7 @@ class iteration_control : public linear_system<T> {
   std::optional<status> convergence_test(T* r, double square, std::optional<status> ended) {
     if (!is_finite(true_residual_)) return status::non_finite;
     const bool small = inconsistent_ ? relative(square) <= goal_ : true_residual_ <= rtol_;
-    if (fixed_steps()) {
-      if (!ended) ended = square == 0 ? status::stagnation : limit();
-      if (!small || !ended) return ended;
-      if (inconsistent_) return status::inconsistent;
-      return unsolved(r) ? ended : success(r);
-    }
+    if (fixed_steps()) return after_fixed_steps(r, square, small, ended);
     const double least_gain = ended || recursive_ <= target_ ? 0.9 : 0.999;
     double distance = relative(square);
     if (small) {
@@ -228,6 +223,14 @@ class iteration_control : public linear_system<T> {
     if (distance > least_gain * std::exchange(last_restart_, distance))
       return ended.value_or(status::stagnation);
     return std::nullopt;
+  }
+
+  std::optional<status> after_fixed_steps(T* r, double square, bool small,
+                                          std::optional<status> ended) {
+    if (!ended) ended = square == 0 ? status::stagnation : limit();
+    if (!small || !ended) return ended;
+    if (inconsistent_) return status::inconsistent;
+    return unsolved(r) ? ended : success(r);
   }
 
   /// Collective. Keeps the x whose true residual was just measured, if it is the best so far.

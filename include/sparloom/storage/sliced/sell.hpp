@@ -156,7 +156,7 @@ class sell_slices : public sell_pattern {
       const T* const panel = x + entry_index{s.first_column} * Width;
       const int end = s.length * chunk_height;
       for (int first = 0; first < chunk_height; first += together) {
-        std::array<typename pack::vector, together * vectors> lane_sums{};
+        std::array<typename pack::vector, std::size_t{together} * vectors> lane_sums{};
         for (int k = first; k < end; k += chunk_height) {
           prefetch_ahead<2>(values + k, 4096);
 #pragma GCC unroll 16
