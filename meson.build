@@ -119,11 +119,11 @@ foreach name, scalar : scalars
     sources += configure_file(input: generated_source, output: f'@unit@_@name@.cpp',
       configuration: {'lines': '\n'.join(lines)})
   endforeach
-  optimization = not get_option('quick') ? '2' : name.endswith('double') ? '1' : '0'
+  optimization = name.endswith('double') ? '1' : '0'
   archive = static_library('sparloom_' + name, sources,
     cpp_args: [lazy_collector, cpp.get_supported_arguments('-Wno-psabi')],  # a note on GCC 4.4
     dependencies: sparloom_dep,
-    override_options: ['optimization=' + optimization, 'cpp_std=c++20', 'unity_size=99'],
+    override_options: ['optimization=' + (get_option('quick') ? optimization : '2'), 'cpp_std=c++20', 'unity_size=99'],
     pic: true,
     build_by_default: false,
   )

@@ -25,14 +25,17 @@ struct smoothness {
   double deficient = 0;    ///< rows that have any
   double flipped = 0;      ///< rows whose off-diagonal entries of the diagonal's sign make up 45%
   double positive = 0;     ///< rows that have any such entry
+  double balanced = 0;     ///< rows with s = 0
   double undominated = 0;  ///< rows with Σⱼ≠ᵢ|aᵢⱼ| > |aᵢᵢ|
 
   [[nodiscard]] double roughness() const { return excess + deficit; }
 
   /// Whether v shows A to be diagonally dominant. Eliminating boundary values leaves some deficit
-  /// where there are positive off-diagonals, but only next to the boundary.
+  /// where there are positive off-diagonals, but only next to the boundary; the other rows then
+  /// balance, unless a shift adds to the excess.
   [[nodiscard]] bool dominant(bool m_matrix) const {
-    return m_matrix ? deficit <= 0.02 * excess : deficit <= 0.5 * excess && deficient < 0.15;
+    if (m_matrix) return deficit <= 0.02 * excess;
+    return deficit <= (balanced > 0.5 || deficient < 0.03 ? 0.5 : 0.2) * excess && deficient < 0.15;
   }
 };
 
@@ -58,7 +61,7 @@ class smooth_vector_search {
     sync_errors(a_.team());
     multiply_(v.data(), product_.data());
     const auto l1_norms = a_.l1_norms();
-    std::array<double, 7> sums{};
+    std::array<double, 8> sums{};
     for (std::size_t i = 0; i < v.size(); ++i) {
       if (d_[i] == T{}) continue;
       const T s = product_[i] / times(d_[i], v[i]);
@@ -69,14 +72,15 @@ class smooth_vector_search {
       const double deficit = std::max<double>(-std::real(s), 0) + std::abs(std::imag(s)) - rounding;
       sums[2] += std::clamp(deficit, 0.0, 1.0);
       sums[6] += deficit > 0 ? 1 : 0;
+      sums[7] += std::abs(s) < rounding ? 1 : 0;
       sums[3] += positive > 0.45 * off_diagonal + rounding ? 1 : 0;
       sums[4] += positive > rounding ? 1 : 0;
       sums[5] += off_diagonal > 1 + rounding ? 1 : 0;
     }
     a_.team().reduce(sums, reduction::sum);
     const double rows = std::max(sums[0], 1.0);
-    return {sums[1] / rows, sums[2] / rows, sums[6] / rows,
-            sums[3] / rows, sums[4] / rows, sums[5] / rows};
+    return {sums[1] / rows, sums[2] / rows, sums[6] / rows, sums[3] / rows,
+            sums[4] / rows, sums[7] / rows, sums[5] / rows};
   }
 
   /// The signs, or phases, that make the strongest entries opposite to the diagonal. A few are not
