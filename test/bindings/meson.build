@@ -11,6 +11,10 @@ foreach name, needs : {'c': 'libsparloom', 'fortran': 'a Fortran compiler', 'pet
     kwargs: mpi_run + {'env': script_env + {
       'BUILD_DIR': meson.project_build_root(),
       'PYTHONPATH': meson.current_source_dir() / '../package',
+      'HAS_PROGRAM': have_program.to_string(),
       'INTERPRETER': name == 'python' ? interpreter.full_path() : '',
     }})
 endforeach
+if 'petsc' in bindings and not have_program
+  test('bindings/petsc_files', python, suite: 'package', args: [skip, '-Dprogram=true'])
+endif

@@ -1,5 +1,6 @@
 """The plug-in, loaded by a PETSc program that knows nothing of it."""
 
+import os
 import re
 
 from layer import HERE, Layer
@@ -61,9 +62,8 @@ class Petsc(Layer):
         said = self.client("-pc_sparloom_strenght 0.2 || echo refused", ranks=1)
         self.assertRegex(said, r"(?s)PETSC ERROR: sparloom: unknown option.*did you mean 'pc.strength'.*refused")
 
-    def test_the_program_solves_what_petsc_saves(self):
-        if not (self.prefix / "bin/sparloom").exists():
-            self.skipTest("this needs -Dprogram=true")
-        self.client("-dof 2 -ksp_view_mat binary -ksp_view_rhs binary -ksp_view_solution binary:exact")
-        said = self.script("mpirun -n 3 $PREFIX/bin/sparloom solve binaryoutput --x0 exact --max-iterations 0")
-        self.assertRegex(said, r"(?s)4,608 x 4,608, 80,656 nonzeros.*b from binaryoutput.*converged")
+    if os.environ["HAS_PROGRAM"] == "true":  # or else meson.build lists it as skipped
+        def test_the_program_solves_what_petsc_saves(self):
+            self.client("-dof 2 -ksp_view_mat binary -ksp_view_rhs binary -ksp_view_solution binary:exact")
+            said = self.script("mpirun -n 3 $PREFIX/bin/sparloom solve binaryoutput --x0 exact --max-iterations 0")
+            self.assertRegex(said, r"(?s)4,608 x 4,608, 80,656 nonzeros.*b from binaryoutput.*converged")
