@@ -38,7 +38,7 @@ prolongation<T> coarsen_classically(const fine_level<T>& given, interpolation_fi
 struct aggregation {
   /// An entry is strong from this fraction of the largest in its row.
   double strength = 0.25;
-  /// Whether the finest level's aggregates reach two links from their root, if it has no blocks.
+  /// Whether the finest level's aggregates reach two links from their root.
   bool aggressive = false;
 
   /// Collective. Throws `error` for a strength outside [0, 1).

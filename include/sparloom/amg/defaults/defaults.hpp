@@ -22,9 +22,10 @@ bool choose_coarsening(amg_parts<T>& parts, const level<T>& finest, const amg_op
       asymmetry_of(finest.matrix) >= mild_asymmetry && finest.unknowns.modes.cols == 0;
   const double threshold = o.strength.value_or(classical<>{}.strength);
   if (o.family == amg_family::aggregation || (o.family == amg_family::automatic && !flows)) {
-    const bool aggressive = finest.unknowns.modes.cols == 0 && !flows &&
+    const int modes = finest.unknowns.modes.cols;
+    const bool aggressive = (modes == 0 || modes > finest.unknowns.block_size) && !flows &&
                             o.smoother == amg_smoother::automatic && !parts.smoother.prepare &&
-                            is_sparse_in_3d(finest.matrix);
+                            is_sparse_in_3d(finest.matrix, std::max(modes, 1));
     parts.coarsened_by(aggregation{o.strength ? threshold : measured_strength(finest), aggressive});
     return aggressive;
   }

@@ -53,11 +53,11 @@ bool is_expander(const setup_matrix<T>& a) {
   return walks >= 3 * steps && compared > 100 && 50 * repeats < compared;
 }
 
-/// Collective. Whether rows have under 9 neighbours, each of which leads to over 2.5 new rows, as
-/// finite volumes have in 3D; in 2D it is 2. Plain aggregates of such a graph leave a level with
-/// half of its entries.
+/// Collective. Whether rows have under 9 neighbours for each of the `modes`, and each leads to
+/// over 2.5 new rows; in 2D it is 2. Finite volumes are like that in 3D, and elasticity on linear
+/// tetrahedra. Plain aggregates of such a graph leave a level with half of its entries.
 template <Scalar T>
-bool is_sparse_in_3d(const setup_matrix<T>& a) {
+bool is_sparse_in_3d(const setup_matrix<T>& a, int modes) {
   constexpr std::size_t long_row = 64;
   distinct_counter reached(a.local_rows() + a.ghosts().size());
   const auto [rows, first_ring, both_rings] = sample_rows<3>(a, 1, [&](local_index i) {
@@ -70,7 +70,7 @@ bool is_sparse_in_3d(const setup_matrix<T>& a) {
     }
     return std::array<std::int64_t, 3>{1, std::ssize(near) - 1, reached.count - 1};
   });
-  return first_ring < 9 * rows && 2 * (both_rings - first_ring) > 5 * first_ring;
+  return first_ring < 9 * rows * modes && 2 * (both_rings - first_ring) > 5 * first_ring;
 }
 
 }  // namespace sparloom::detail
