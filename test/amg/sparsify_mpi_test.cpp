@@ -379,7 +379,7 @@ TEST_CASE("bad options for sparsification are refused") {
                       ContainsSubstring("not a number from 0 up"));
   if (world().size() > 1) {
     REQUIRE_THROWS_WITH(sl::amg(a, {.drop_tolerances = {0.1 * world().rank()}}),
-                        ContainsSubstring("disagree on a drop tolerance"));
+                        ContainsSubstring("disagree on drop_tolerances"));
   }
   sl::amg m(a);
   auto x = a.make_vector();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <numeric>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -30,7 +32,7 @@ struct heat {
   double radius = 0;
   double inside = 1000;
   global_index n = 48;
-  global_index stride = 1;  ///< coprime to n; scatters the numbering
+  bool shuffled = false;
 
   [[nodiscard]] whole matrix() const {
     whole a{n * n, n * n};
@@ -38,7 +40,10 @@ struct heat {
       return std::hypot(2 * x - n, 2 * y - n) < 2 * radius * static_cast<double>(n) ? 1 / inside
                                                                                     : 1;
     };
-    const auto row = [&](global_index x, global_index y) { return (y * n + x) * stride % (n * n); };
+    std::vector<global_index> numbers(n * n);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    if (shuffled) std::ranges::shuffle(numbers, std::mt19937(1));
+    const auto row = [&](global_index x, global_index y) { return numbers[y * n + x]; };
     for (global_index cell = 0; cell < n * n; ++cell) {
       const global_index x = cell % n;
       const global_index y = cell / n;
@@ -136,9 +141,9 @@ TEST_CASE("a bad refill is refused on every rank, and changes nothing") {
 }
 
 TEST_CASE("an update gives the cycle of a setup with the same interpolation") {
-  for (const global_index stride : {1, 7919}) {
+  for (const bool shuffled : {false, true}) {
     for (const auto precision : {sl::amg_precision::single, sl::amg_precision::full}) {
-      whole matrix = heat{.radius = 0.3, .n = stride == 1 ? 48 : 200, .stride = stride}.matrix();
+      whole matrix = heat{.radius = 0.3, .n = shuffled ? 200 : 48, .shuffled = shuffled}.matrix();
       const auto a = refillable(matrix);
       sl::amg m(a, {.precision = precision});
       const auto r = test::mine(a, test::noise(a.rows()));
@@ -223,10 +228,10 @@ TEST_CASE("a right side in the span of earlier ones needs next to no iterations"
 }
 
 TEST_CASE("each of several right sides gets the solve that it would get alone") {
-  whole pinned = heat{.stride = 7919}.matrix();
+  whole pinned = heat{.shuffled = true}.matrix();
   std::erase_if(pinned.entries, [](const auto& e) { return e.row < 48 && e.row != e.column; });
   for (const whole& matrix :
-       {heat{.radius = 0.3, .stride = 7919}.matrix(), heat{.n = 200, .stride = 7919}.matrix(),
+       {heat{.radius = 0.3, .shuffled = true}.matrix(), heat{.n = 200, .shuffled = true}.matrix(),
         pinned, heat{.wind = 50}.matrix()}) {
     constexpr int columns = 13;
     constexpr int zero = 2;

@@ -19,19 +19,16 @@ sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all',
 if cpp.get_id() == 'gcc'
   sanitizers += ['--param=asan-instrumentation-with-call-threshold=0', '--param=asan-stack=0']
 endif
-instances = []
-foreach kind : ['', 'complex_']
-  instances += configure_file(input: generated_source, output: kind + 'instances.cpp', configuration: {
-    'lines': f'#include <sparloom/instantiate/@kind@double.hpp>\n'
-           + f'#include <sparloom/instantiate/@kind@float.hpp>'})
-endforeach
+# Only double is instrumented. The other scalars run the same code, and come from libsparloom.
+instances = configure_file(input: generated_source, output: 'instances.cpp',
+  configuration: {'lines': '#include <sparloom/instantiate/double.hpp>'})
 libsparloom_sanitized = static_library('sparloom_sanitized', instances,
   cpp_args: [sanitizers, lazy_collector], dependencies: sparloom_dep,
   override_options: unoptimised, build_by_default: false)
 plain = executable('contract_mpi', promises, 'ledger.cpp', kwargs: contract,
   link_with: [mpi_main, libsparloom])
 sanitized = executable('contract_mpi_sanitized', promises, 'ledger.cpp', kwargs: contract,
-  link_with: [mpi_main, libsparloom_sanitized], cpp_args: sanitizers, link_args: sanitizers,
+  link_with: [mpi_main, libsparloom_sanitized, libsparloom], cpp_args: sanitizers, link_args: sanitizers,
   build_by_default: false)
 
 foreach n : [1, 2, 3, 7]

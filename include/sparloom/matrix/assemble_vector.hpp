@@ -28,6 +28,7 @@ template <VectorEntries R, Scalar T = detail::triplet_scalar<R>>
 std::vector<T> assemble_vector(const any_team& team, const ownership& owners, const R& entries) {
   return detail::agree(team, [&] {
     std::vector<triplet<T>> triplets;
+    if constexpr (std::ranges::sized_range<R>) triplets.reserve(std::ranges::size(entries));
     for (const auto& [row, value] : entries) triplets.push_back({row, 0, value});
     const csr_rows<T> column = assemble(team, owners, 1, triplets);
     std::vector<T> mine(column.size());
