@@ -82,10 +82,9 @@ int main(int argc, char** argv) {
   const std::vector<double> b = sl::assemble_vector(team, owners, mine.load);
 
   std::vector<double> u = A.make_vector(0.0);
-  const sl::amg M(A);
-  const sl::solve_result result = sl::cg(A, b, u, M, {.rtol = 1e-10});
-  if (!result.converged()) {
-    if (team.rank() == 0) std::cerr << sl::explain(result.status) << '\n';
+  const sl::solve_report result = sl::solve(A, b, u, {.rtol = 1e-10});
+  if (!result.succeeded()) {
+    if (team.rank() == 0) std::cerr << result.explanation << ". " << result.advice() << '\n';
     return 1;
   }
 
