@@ -79,6 +79,25 @@ TEST_CASE("so do complex phases") {
         most);
 }
 
+TEST_CASE("so do the units of a flow's rows and unknowns") {
+  const auto plain =
+      test::changed(test::whole_gallery("poisson5:50"), [](auto i, auto j, double v) {
+        return v + (i == j ? 3 : 0) - (i == j + 1 ? 3 : 0);  // upwind, at a cell Péclet number of 3
+      });
+  const double most = 1.5 * iterations(plain) + 3;
+  const auto with = [&](const auto& change) { return iterations(test::changed(plain, change)); };
+  CHECK(with([](auto i, auto, double v) { return sign(i) * factor(i) * v; }) <= most);
+  CHECK(with([](auto, auto j, double v) { return v * factor(j); }) <= most);
+  CHECK(with([](auto i, auto j, double v) { return factor(i) * v * factor(j); }) <= most);
+}
+
+TEST_CASE("so do the units of displacements") {
+  const auto plain = test::whole_gallery("elasticity:8");
+  const auto scaled =
+      test::changed(plain, [](auto i, auto j, double v) { return factor(i) * v * factor(j); });
+  CHECK(iterations(scaled) <= 1.5 * iterations(plain) + 3);
+}
+
 TEST_CASE("the strength threshold is high for anisotropy, whatever the shift") {
   const double shift = GENERATE(0.0, 3e-4, 5e-4, 1e-2);
   const auto whole =

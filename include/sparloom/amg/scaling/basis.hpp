@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <sparloom/amg/defaults/node_order.hpp>
+#include <sparloom/amg/scaling/equilibration.hpp>
 #include <sparloom/amg/scaling/locality.hpp>
 #include <sparloom/amg/scaling/rows.hpp>
 #include <sparloom/amg/scaling/scaled_and_renumbered.hpp>
@@ -32,13 +33,13 @@ struct change_of_basis {
     return q ? a.galerkin(*q) : std::move(a);
   }
 
-  /// Local. Adds diag(v)ᴴ on the left and diag(v) on the right.
-  void scale_by(const std::vector<T>& v) {
-    left.resize(v.size(), T{1});
-    right.resize(v.size(), T{1});
-    for (std::size_t i = 0; i < v.size(); ++i) {
-      left[i] *= conjugate(v[i]);
-      right[i] *= v[i];
+  /// Local. Adds diag(l) on the left and diag(r) on the right.
+  void scale_by(const std::vector<T>& l, const std::vector<T>& r) {
+    left.resize(l.size(), T{1});
+    right.resize(r.size(), T{1});
+    for (std::size_t i = 0; i < l.size(); ++i) {
+      left[i] *= l[i];
+      right[i] *= r[i];
     }
     scales = true;
   }
@@ -97,20 +98,30 @@ struct prepared_matrix {
     basis.order = std::move(order);
   }
 
-  /// Collective.
+  /// Collective. B ← diag(v)ᴴ B diag(v).
   void scale_by(const std::vector<T>& v) {
-    change_of_basis<T> step;
-    step.scale_by(v);
+    std::vector<T> conjugated = v;
+    for (T& entry : conjugated) entry = conjugate(entry);
     const std::optional<double> asymmetry = state_of(b).known_asymmetry;
-    b = step.of(std::move(b));
+    b = b.scaled(conjugated, v);
     state_of(b).known_asymmetry = asymmetry;
-    basis.scale_by(v);
+    basis.scale_by(conjugated, v);
+  }
+
+  /// Collective.
+  void equilibrate(bool one_sided) {
+    std::optional<equilibration<T>> found = equilibrated(b, one_sided);
+    if (!found) return;
+    b = std::move(found->b);
+    basis.scale_by(found->left, found->right);
+    notes.emplace_back("Scaling by the diagonal balances the matrix, and AMG has set up on that.");
   }
 };
 
-/// Collective. Finds the nodes, and makes them whole and consecutive.
+/// Collective. Finds the nodes, and makes them whole and consecutive. Returns whether the modes
+/// come from the caller.
 template <Scalar T>
-void prepare_nodes(prepared_matrix<T>& p, const amg_options& options) {
+bool prepare_nodes(prepared_matrix<T>& p, const amg_options& options) {
   const any_team team = p.b.team();
   const int dimensions = checked_columns(team, options.coordinates, "the coordinates");
   const int modes = checked_columns(team, options.near_nullspace, "the near-nullspace vectors");
@@ -137,6 +148,7 @@ void prepare_nodes(prepared_matrix<T>& p, const amg_options& options) {
              " (counted from 0); check that ", modes > 0 ? "it is" : "they are",
              " in the order of the unknowns."));
   }
+  return dimensions + modes > 0;
 }
 
 /// Collective. `rescales` is false where the caller's own coarsening expects the caller's matrix.
@@ -149,12 +161,15 @@ prepared_matrix<T> prepare_matrix(setup_matrix<T> a, const amg_options& options,
     p.notes.emplace_back(
         "Rescaling the rows makes the matrix symmetric, and AMG has set up on that.");
   }
-  prepare_nodes(p, options);
+  const bool has_modes = prepare_nodes(p, options);
   if (rescales && !p.basis.q && p.unknowns.modes.cols == 0 && lacks_locality(p.b))
     p.renumber(breadth_first_order(state_of(p.b).a));
-  const std::vector<T>& given = p.unknowns.modes.values;
-  if (!rescales || p.basis.q || p.unknowns.modes.cols > 1 || asymmetry_of(p.b) >= mild_asymmetry)
+  if (!rescales || p.basis.q) return p;
+  if (const bool flows = asymmetry_of(p.b) >= mild_asymmetry; flows || p.unknowns.modes.cols > 1) {
+    if (!has_modes && (flows || !row_statistics_of(p.b).smooth_constant)) p.equilibrate(flows);
     return p;
+  }
+  const std::vector<T>& given = p.unknowns.modes.values;
   smooth_vector<T> found;
   if (p.unknowns.modes.cols == 0) {
     found = find_smooth_vector(p.b);
