@@ -72,7 +72,7 @@ template <class... Parts>
 }  // namespace detail
 
 /// `bytes`, such as a file's name, as one line of valid UTF-8, as errors quote them: other bytes
-/// appear as \xNN. Not collective; borrows nothing.
+/// appear as `\xNN`. Not collective; borrows nothing.
 inline std::string printable(std::string_view bytes) {
   return detail::printable(bytes, std::string::npos);
 }
