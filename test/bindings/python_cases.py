@@ -23,14 +23,14 @@ def poisson(n):
     return sp.kronsum(band(n), band(n), "csr")
 
 
-def truss(n):
+def truss(length, width):
     """Bars along the sides and diagonals of a grid that is held at one edge, and the grid's nodes."""
-    nodes = np.indices((n, n)).reshape(2, -1).T
+    nodes = np.indices((length, width)).reshape(2, -1).T
     K = sp.diags(np.repeat(nodes[:, 0] == 0, 2).astype(float))
     for along in (1, 0), (0, 1), (1, 1), (1, -1):
-        [starts] = np.nonzero(((nodes + along >= 0) & (nodes + along < n)).all(axis=1))
-        each = sp.identity(n * n, format="csr")
-        stretch = sp.kron(each[starts + n * along[0] + along[1]] - each[starts], [along])
+        [starts] = np.nonzero(((nodes + along >= 0) & (nodes + along < (length, width))).all(axis=1))
+        each = sp.identity(len(nodes), format="csr")
+        stretch = sp.kron(each[starts + width * along[0] + along[1]] - each[starts], [along])
         K = K + stretch.T @ stretch
     return K.tocsr(), nodes
 
@@ -89,7 +89,7 @@ class Package(unittest.TestCase):
         self.assertLessEqual(solver.report.iterations, 2)
 
     def test_hints(self):
-        K, nodes = truss(40)
+        K, nodes = truss(160, 10)  # a beam bends, and so needs the rotations
         modes = np.zeros((3200, 3))
         modes[0::2, 0] = modes[1::2, 1] = 1
         modes[:, 2] = (nodes[:, ::-1] * [-1, 1]).ravel()
@@ -98,7 +98,7 @@ class Package(unittest.TestCase):
             solver = sparloom.Solver(K, **hint)
             solver.solve(np.ones(3200))
             iterations.append(solver.report.iterations)
-        self.assertLess(max(iterations[1:]), iterations[0])
+        self.assertLess(2 * max(iterations[1:]), iterations[0])
         self.assert_solves(A, b, sparloom.solve(A, b, preconditioner="field_split", fields=np.arange(900) // 450))
 
     def test_amg_preconditions_the_solvers_of_scipy(self):

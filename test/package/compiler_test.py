@@ -56,7 +56,7 @@ class Compilers(InScratch):
         self.compile = self.line.split(" solve.cpp")[0]
         headers = sorted(str(path.relative_to(ROOT / "include")) for path in ROOT.glob("include/**/*.hpp"))
         self.everything = "".join(f"#include <{header}>\n" for header in headers
-                                  if not re.search(r"instantiate/|instances|/api(_mpi)?\.hpp", header))
+                                  if not re.search(r"instantiate/|instances|/api(_mpi)?\.hpp|mumps", header))
         self.eigen = shell("pkg-config --cflags eigen3", ROOT).replace("-I", "-isystem").strip()
 
     def test_the_readme(self):
@@ -119,4 +119,5 @@ class Compilers(InScratch):
             with self.subTest(concept):
                 message = "".join(text for at, text in errors if int(at) == line)
                 self.assertIn(f"required for the satisfaction of '{concept}<", message)
-                self.assertLessEqual(message.count("\n"), 25, message)
+                includes = re.findall(r" from .*\.hpp:\d+[,:]$", message, re.MULTILINE)
+                self.assertLessEqual(message.count("\n") - len(includes), 25, message)

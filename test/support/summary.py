@@ -19,7 +19,7 @@ if not results or (status != 0 and set(results) <= {"OK", "SKIP"}):
 results += ["OK" if other == 0 else "FAIL" for other in others]
 
 printed = "\n".join(json.loads(line).get("stdout", "") for line in lines)
-left, ran = (set(re.findall(rf'^{word} (".*", which needs .*)', printed, re.MULTILINE))
+left, ran = (set(re.findall(rf'{word} (".*", which needs .*)', printed))
              for word in ("skipped", "runs"))
 for case in sorted(left - ran):
     print(f"No run reached {case}")

@@ -113,5 +113,15 @@ bool is_nan(T a) {
   }
 }
 
+/// `a == 0`, which under -ffast-math may hold for a NaN too.
+template <Scalar T>
+bool is_zero(T a) {
+  if constexpr (is_complex<T>) {
+    return is_zero(a.real()) && is_zero(a.imag());
+  } else {
+    return magnitude_bits(a) == 0;
+  }
+}
+
 }  // namespace detail
 }  // namespace sparloom

@@ -1,10 +1,13 @@
 #pragma once
 
+#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
+#undef I
 #include <boost/graph/graph_traits.hpp>
 #include <boost/graph/properties.hpp>
 #include <boost/iterator/counting_iterator.hpp>
 #include <boost/iterator/transform_iterator.hpp>
 #include <boost/property_map/property_map.hpp>
+#pragma pop_macro("I")
 
 #include <span>
 #include <utility>

@@ -1,6 +1,9 @@
 #pragma once
 
+#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
+#undef I
 #include <boost/graph/cuthill_mckee_ordering.hpp>
+#pragma pop_macro("I")
 
 #include <algorithm>
 #include <deque>

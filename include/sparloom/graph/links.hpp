@@ -2,10 +2,13 @@
 
 // A Boost.Graph graph as a matrix: its links, or its Laplacian.
 
+#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
+#undef I
 #include <boost/container_hash/hash.hpp>
 #include <boost/graph/graph_traits.hpp>
 #include <boost/property_map/property_map.hpp>
 #include <boost/range/iterator_range_core.hpp>
+#pragma pop_macro("I")
 
 #include <concepts>
 #include <unordered_map>

@@ -2,7 +2,10 @@
 
 #include <sparloom/graph/csr_graph.hpp>
 
+#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
+#undef I
 #include <boost/graph/sequential_vertex_coloring.hpp>
+#pragma pop_macro("I")
 
 #include <numeric>
 #include <vector>

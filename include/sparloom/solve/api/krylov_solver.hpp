@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <type_traits>
 
 #include <sparloom/matrix/api/basic_matrix.hpp>
 #include <sparloom/solve/api/krylov.hpp>
@@ -27,7 +28,8 @@ class krylov : public any_operator<T> {
   solve_result solve(std::span<const T> b, std::span<T> x, const solve_options& options) const;
 };
 
-template <Scalar T, class... More>
-krylov(krylov_method, const basic_matrix<T>&, const More&...) -> krylov<T>;
+template <Scalar T>
+krylov(krylov_method, const basic_matrix<T>&, const std::type_identity_t<any_operator<T>>& = {},
+       const solve_options& = {}) -> krylov<T>;
 
 }  // namespace sparloom

@@ -42,10 +42,10 @@ class iteration_control : public linear_system<T> {
       return real_product(s * b[i], s * b[i]);
     };
     b_norm_ = std::sqrt(sum_all(team(), loops.sum(square)));
-    if (b_norm_ == 0) std::ranges::fill(x, T{});
+    if (is_zero(b_norm_)) std::ranges::fill(x, T{});
     if (b_norm_ > 0) absolute_goal_ = options.atol * scale_ / b_norm_;
     rtol_ = std::max(options.rtol, absolute_goal_);
-    x_is_zero_ = !on_any_rank(team(), std::ranges::any_of(x, [](T v) { return v != T{}; }));
+    x_is_zero_ = !on_any_rank(team(), !std::ranges::all_of(x, is_zero<T>));
   }
 
   [[nodiscard]] const solve_options& options() const { return options_; }
@@ -139,7 +139,7 @@ class iteration_control : public linear_system<T> {
 
   /// Whether a recursive squared residual is small enough to be worth confirming.
   [[nodiscard]] bool looks_converged(double square) const {
-    return fixed_steps() ? square == 0 : relative(square) <= target_;
+    return fixed_steps() ? is_zero(square) : relative(square) <= target_;
   }
 
   /// Why no further step should be taken: a limit, a monitor's wish, or the recursive residual.
@@ -156,7 +156,7 @@ class iteration_control : public linear_system<T> {
   static constexpr double infinity = std::numeric_limits<double>::infinity();
 
   [[nodiscard]] double relative(double square) const {
-    return square == 0 ? 0 : std::sqrt(square) / b_norm_;
+    return is_zero(square) ? 0 : std::sqrt(square) / b_norm_;
   }
 
   [[nodiscard]] std::optional<status> limit() const {
