@@ -28,7 +28,8 @@ class placed {
 
 class petsc_library final : public library {
  public:
-  explicit petsc_library(const json& options) : format_(options.value("format", MATAIJ)) {}
+  explicit petsc_library(const json& options)
+      : format_(options.value("format", MATAIJ)), refillable_(options.value("refillable", false)) {}
 
   ~petsc_library() override {
     KSPDestroy(&cg_);
@@ -68,6 +69,8 @@ class petsc_library final : public library {
     PC amg = nullptr;
     check(KSPGetPC(cg_, &amg));
     check(PCSetType(amg, PCGAMG));
+    // Chebyshev would otherwise keep the first matrix's eigenvalues, and diverge on a later one.
+    if (refillable_) check(PCGAMGSetUseSAEstEig(amg, PETSC_FALSE));
     check(KSPSetFromOptions(cg_));
     check(KSPSetUp(cg_));
   }
@@ -180,6 +183,7 @@ class petsc_library final : public library {
   }
 
   std::string format_;
+  bool refillable_;
   std::vector<double> coordinates_;
   Mat A_ = nullptr;
   KSP cg_ = nullptr;

@@ -14,9 +14,8 @@ def measure(session: Session) -> None:
         session.compare("solve", problem, session.ours(amg=True, refillable=True), alone=True, update=True)
         session.compare("right_sides", problem, session.ours(), alone=True)
         if family(problem) == "poisson7":
-            session.compare("time_steps", problem, [*session.ours(refillable=True, history=4),
-                                                    Contender("petsc gamg", "petsc", session.cores, options=PEER)],
-                            alone=True)
+            gamg = Contender("petsc gamg", "petsc", session.cores, options=PEER | {"refillable": True})
+            session.compare("time_steps", problem, [*session.ours(refillable=True, history=4), gamg], alone=True)
 
 
 def update_share(samples: Samples) -> float | None:
