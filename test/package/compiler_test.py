@@ -56,7 +56,7 @@ class Compilers(InScratch):
         self.compile = self.line.split(" solve.cpp")[0]
         headers = sorted(str(path.relative_to(ROOT / "include")) for path in ROOT.glob("include/**/*.hpp"))
         self.everything = "".join(f"#include <{header}>\n" for header in headers
-                                  if not re.search(r"instantiate/|instances|/api(_mpi)?\.hpp|mumps", header))
+                                  if not re.search(r"instantiate/|instances|/api(_mpi)?\.hpp", header))
         self.eigen = shell("pkg-config --cflags eigen3", ROOT).replace("-I", "-isystem").strip()
 
     def test_the_readme(self):
@@ -64,7 +64,7 @@ class Compilers(InScratch):
 
     def test_two_units_that_include_everything_link(self):
         folder = self.project({"all.cpp": self.everything, "main.cpp": "int main() {}"})
-        libraries = re.findall(r" -l\w+", self.line)
+        libraries = [*re.findall(r" -l\w+", self.line), " -ldmumps -lzmumps"]  # mpi/mumps.hpp calls them
         shell(f"""{self.compile} {self.eigen} -c all.cpp; cp all.o again.o
                   {self.compile} main.cpp all.o again.o {"".join(libraries)} && ./a.out""", folder)
 
@@ -119,5 +119,4 @@ class Compilers(InScratch):
             with self.subTest(concept):
                 message = "".join(text for at, text in errors if int(at) == line)
                 self.assertIn(f"required for the satisfaction of '{concept}<", message)
-                includes = re.findall(r" from .*\.hpp:\d+[,:]$", message, re.MULTILINE)
-                self.assertLessEqual(message.count("\n") - len(includes), 25, message)
+                self.assertLessEqual(message.count("\n"), 25, message)

@@ -8,10 +8,10 @@ if not (eigen_dep.found() and metis_dep.found())
 endif
 
 package_run = {'env': script_env + {'BUILD_DIR': meson.project_build_root()}, 'timeout': 1800}
-foreach name : ['package', 'compiler']
-  test(name, python, args: [run_unittest, files(name + '_test.py')], suite: 'package',
-       kwargs: package_run)
-endforeach
+test('package', python, args: [run_unittest, files('package_test.py')], suite: 'package',
+     kwargs: package_run)
+test('compiler', python, suite: 'package', kwargs: package_run,  # it includes every header
+     args: have_mumps ? [run_unittest, files('compiler_test.py')] : [skip, 'MUMPS'])
 test('library', python, suite: 'package', kwargs: package_run,
      depends: installed,
      args: have_program and install_library ? [run_unittest, files('library_test.py')]

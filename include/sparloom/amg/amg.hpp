@@ -4,6 +4,7 @@
 
 #include <sparloom/amg/adaptive.hpp>
 #include <sparloom/amg/aggregation.hpp>
+#include <sparloom/amg/api/amg.hpp>
 #include <sparloom/amg/classical.hpp>
 #include <sparloom/amg/setup/members.hpp>
 #include <sparloom/solve/gauss_seidel.hpp>
