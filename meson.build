@@ -221,6 +221,22 @@ if metis_dep.found()
   metis_dep = declare_dependency(compile_args: '-DSPARLOOM_WITH_METIS', dependencies: metis_dep)
 endif
 summary('METIS', metis_dep.found(), bool_yn: true)
+ptscotch_option = get_option('ptscotch').require(have_mpi, error_message: 'PT-Scotch needs MPI')
+ptscotch_libs = [cpp.find_library('ptscotch', required: ptscotch_option),
+                 cpp.find_library('scotch', required: ptscotch_option)]
+ptscotch_dep = dependency('', required: false)
+if ptscotch_libs[0].found() and ptscotch_libs[1].found()
+  foreach header : ['ptscotch.h', 'scotch/ptscotch.h']  # contexts came with version 7
+    if not ptscotch_dep.found() and cpp.has_header_symbol(header, 'SCOTCH_contextBindDgraph',
+                                                          args: no_mpi_bindings, dependencies: mpi_dep)
+      ptscotch_dep = declare_dependency(compile_args: '-DSPARLOOM_WITH_PTSCOTCH', dependencies: ptscotch_libs)
+    endif
+  endforeach
+endif
+if ptscotch_option.enabled() and not ptscotch_dep.found()
+  error('There is no ptscotch.h of version 7 or later. Debian and Ubuntu have it in libptscotch-dev.')
+endif
+summary('PT-Scotch', ptscotch_dep.found(), bool_yn: true)
 json_dep = dependency('nlohmann_json', include_type: 'system')
 eigen_dep = dependency('eigen3', version: '>=3.4', include_type: 'system', required: false)
 mpiexec = find_program('mpirun', 'mpiexec', required: have_mpi, disabler: true)
@@ -236,7 +252,8 @@ if have_program
     cpp_args: ['-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()), lazy_collector],
     cpp_pch: get_option('unity') == 'on' ? [] : 'examples/sparloom/pch/program.hpp',
     link_with: [archives['double'], archives['complex_double']],
-    dependencies: [sparloom_mpi_dep, mumps_compiled_dep, metis_dep, cli11_dep, json_dep, fmt_dep],
+    dependencies: [sparloom_mpi_dep, mumps_compiled_dep, metis_dep, ptscotch_dep, cli11_dep, json_dep,
+                   fmt_dep],
     override_options: ['unity_size=99'],  # with -Dunity=on: one file, beside the two archives
     install: true,
   )

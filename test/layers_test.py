@@ -9,7 +9,8 @@ UMBRELLA = "."  # the headers directly in include/sparloom
 LAYERS = ["core", "schedule", "storage", "comm", "partition", "matrix", "solve", "amg", "pc",
           "automatic", "spectral", "model", "io", "graph", "mpi", "runtime", "adapters", UMBRELLA, "instantiate"]
 CONFINED = {"mpi.h": "mpi", "boost/mpi": "mpi", "boost/graph": "graph", "metis.h": "graph",
-            "dmumps_c.h": "mpi", "zmumps_c.h": "mpi", "Eigen/": "adapters"}
+            "dmumps_c.h": "mpi", "zmumps_c.h": "mpi", "ptscotch.h": "mpi", "scotch/": "mpi",
+            "Eigen/": "adapters"}
 
 
 def layer_of(header):

@@ -48,7 +48,8 @@ env = find_program('env')
 python = find_program('python3')
 netns_mpirun = find_program('support/netns-mpirun')
 run_unittest = files('support/run_unittest.py')
-test_deps = [declare_dependency(compile_args: lazy_collector), catch2_dep, json_dep, metis_dep, mumps_compiled_dep, eigen_dep]
+test_deps = [declare_dependency(compile_args: lazy_collector), catch2_dep, json_dep, metis_dep, ptscotch_dep,
+             mumps_compiled_dep, eigen_dep]
 quick_build = ['optimization=1']
 unoptimised = ['optimization=0', 'unity=off']
 

@@ -186,6 +186,21 @@ TEST_CASE("one triangle of a symmetric matrix gets a note") {
   REQUIRE_THAT(converged(matrix).notes.back(), ContainsSubstring("triangular"));
 }
 
+TEST_CASE("a scattered numbering gets advice, or a note if there is other advice") {
+  SKIP_UNLESS(world().size() > 2);
+  whole matrix = test::whole_gallery("poisson5:50");
+  REQUIRE(converged(matrix).remedy == sl::remedy::none);
+  for (auto& entry : matrix.entries)
+    entry = {entry.row * 1013 % matrix.rows, entry.column * 1013 % matrix.rows, entry.value};
+  matrix = test::summed(matrix.rows, matrix.entries);
+  const sl::solve_report report = converged(matrix);
+  REQUIRE(report.remedy == sl::remedy::repartition);
+  REQUIRE_THAT(report.advice(), ContainsSubstring("scattered"));
+  const auto stopped = solve(matrix, test::noise(matrix.rows), {}, {.max_iterations = 2}).report;
+  REQUIRE(stopped.remedy == sl::remedy::more_iterations);
+  REQUIRE(stopped.notes.back() == report.cause);
+}
+
 TEST_CASE("a random graph gets Jacobi") {
   test::laplacian graph{4000};
   for (global_index k = 0; k < 4 * graph.n; ++k) {

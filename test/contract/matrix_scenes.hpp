@@ -17,6 +17,9 @@
 #ifdef SPARLOOM_WITH_METIS
 #include <sparloom/graph/metis.hpp>
 #endif
+#ifdef SPARLOOM_WITH_PTSCOTCH
+#include <sparloom/mpi/ptscotch.hpp>
+#endif
 
 #include "contract/stage.hpp"
 
@@ -138,6 +141,13 @@ inline void add_moving_scenes(scenes& all, const stage& s) {
     const auto rows = s.offered_rows(t);
     const reals x = s.numbers();
     t.call([&] { return checksum(sl::metis_partition(s.team, rows).to_new(x)); });
+  });
+#endif
+#ifdef SPARLOOM_WITH_PTSCOTCH
+  all.emplace_back("ptscotch_partition", [&](trial& t) {
+    const auto rows = s.offered_rows(t);
+    const reals x = s.numbers();
+    t.call([&] { return checksum(sl::ptscotch_partition(s.team, rows).to_new(x)); });
   });
 #endif
 }

@@ -1,9 +1,11 @@
 // New owners and new numbers for rows and vectors.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <functional>
 #include <numeric>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +13,10 @@
 #include <sparloom/graph/cuthill_mckee.hpp>
 #ifdef SPARLOOM_WITH_METIS
 #include <sparloom/graph/metis.hpp>
+#endif
+#include <sparloom/matrix/scattering.hpp>
+#ifdef SPARLOOM_WITH_PTSCOTCH
+#include <sparloom/mpi/ptscotch.hpp>
 #endif
 
 #include "support/products.hpp"
@@ -43,12 +49,23 @@ whole_matrix renumbered(whole_matrix a, const numbers& new_number) {
   return a;
 }
 
-/// The 5-point pattern on a mesh of `width` × `height` points, numbered at random.
-whole_matrix scrambled_mesh(int width, int height) {
+/// The 5-point pattern on a mesh of `width` × `height` points, numbered line by line.
+whole_matrix plain_mesh(int width, int height) {
   whole_matrix a = test::banded(global_index{width} * height, {-width, -1, 0, 1, width});
   std::erase_if(a.entries,
                 [&](const auto& e) { return std::abs(e.row % width - e.column % width) > 1; });
-  return renumbered(a, shuffled(a.rows));
+  return a;
+}
+
+whole_matrix scrambled_mesh(int width, int height) {
+  return renumbered(plain_mesh(width, height), shuffled(global_index{width} * height));
+}
+
+/// The edges between two ranks, in a symmetric pattern.
+[[maybe_unused]] global_index cut_of(const whole_matrix& a, const sl::ownership& owners) {
+  return std::ranges::count_if(a.entries, [&](const auto& e) {
+    return e.row < e.column && owners.owner(e.row) != owners.owner(e.column);
+  });
 }
 
 /// Every entry's new number, which must make a permutation.
@@ -206,12 +223,8 @@ TEST_CASE("METIS gives each rank a compact part of a scrambled mesh") {
   const whole_matrix parted = renumbered(mesh, new_numbers_of(team, order));
   CHECK(test::same_rows(order.permute(mesh.share(team)), parted.share(owners, team.rank())));
   CHECK(owners.count(team.rank()) == Approx(900.0 / team.size()).epsilon(0.1));
-
-  const auto cut = std::ranges::count_if(parted.entries, [&](const auto& e) {
-    return e.row < e.column && owners.owner(e.row) != owners.owner(e.column);
-  });
   const int cut_by_strips = 30 * (team.size() - 1);
-  CHECK(cut <= cut_by_strips * 3 / 2);
+  CHECK(cut_of(parted, owners) <= cut_by_strips * 3 / 2);
 }
 
 TEST_CASE("METIS takes matrices that are tiny or have no edges") {
@@ -221,3 +234,109 @@ TEST_CASE("METIS takes matrices that are tiny or have no edges") {
   }
 }
 #endif
+
+#ifdef SPARLOOM_WITH_PTSCOTCH
+TEST_CASE("PT-Scotch cuts a scrambled mesh about as boxes do, and alike each time", "[wide]") {
+  const auto& team = test::world();
+  constexpr int side = 110;  // more points than its coarsest graph has
+  const whole_matrix mesh = scrambled_mesh(side, side);
+  whole_matrix triangle = mesh;
+  std::erase_if(triangle.entries, [](const auto& e) { return e.column > e.row; });
+  const auto order = sl::ptscotch_partition(
+      team, triangle.share(test::ragged(mesh.rows, team.size(), 0), team.rank()));
+  const numbers new_number = new_numbers_of(team, order);
+  CHECK(order.owners().count(team.rank()) <= 1.031 * side * side / team.size());
+
+  int cut_by_boxes = side * side;
+  for (int across = 1; across <= team.size(); ++across) {
+    if (team.size() % across == 0)
+      cut_by_boxes = std::min(cut_by_boxes, side * (across + team.size() / across - 2));
+  }
+  CHECK(cut_of(renumbered(mesh, new_number), order.owners()) <= cut_by_boxes * 13 / 10);
+
+  const numbers members = order.to_new(
+      test::part_of(counting(mesh.rows), test::ragged(mesh.rows, team.size(), 0), team.rank()));
+  CHECK(std::ranges::is_sorted(members));
+  CHECK((new_numbers_of(team, sl::ptscotch_partition(team, mesh.share(team))) == new_number));
+}
+
+TEST_CASE("PT-Scotch takes matrices that are tiny or have few edges") {
+  const auto& team = test::world();
+  whole_matrix star{60, 60};
+  for (int j = 1; j < 60; ++j) star.entries.push_back({0, j, 1});
+  for (const whole_matrix& a : {whole_matrix{0, 0}, test::full(3, 3), test::full(8, 8), star,
+                                test::banded(100, {0}), whole_matrix{100, 100, {{0, 1, 1}}}}) {
+    const auto order = sl::ptscotch_partition(team, a.share(team));
+    CHECK(std::ssize(new_numbers_of(team, order)) == a.rows);
+    CHECK(order.owners().count(team.rank()) <= a.rows / team.size() + 2);
+  }
+  refused("needs a square matrix, not 3 x 5",
+          [&] { sl::ptscotch_partition(team, test::full(3, 5).share(team)); });
+}
+
+TEST_CASE("PT-Scotch partitions for ranks that are not launched") {
+  SKIP_UNLESS(test::world().size() <= 2);
+  const sl::self alone(1);
+  const whole_matrix mesh = scrambled_mesh(40, 40);
+  const auto [order, owners] = sl::ptscotch_partition_for(16, alone, mesh.share(alone));
+  for (int r = 0; r < 16; ++r) CHECK(owners.count(r) <= 103);
+  CHECK(cut_of(renumbered(mesh, new_numbers_of(alone, order)), owners) <= 6 * 40 * 13 / 10);
+}
+
+TEST_CASE("what troubles PT-Scotch becomes an error") {
+  const auto& team = test::world();
+  const auto wide = sl::ownership::even(global_index{1} << 31U, 2);
+  if constexpr (sizeof(SCOTCH_Num) == 4) {
+    const auto a = sl::detail::square_block(team, test::full(3, 3).share(team));
+    refused("rows to give to PT-Scotch is 2147483648",
+            [&] { sl::detail::agree(team, [&] { sl::detail::shared_pattern(team, a, wide); }); });
+  }
+  sl::detail::scotch_complaint = {};
+  sl::detail::scotch_object<SCOTCH_Strat, SCOTCH_stratExit> strategy(SCOTCH_stratInit);
+  CHECK_THROWS_WITH(sl::detail::check_scotch(SCOTCH_stratDgraphMap(strategy.get(), "z")),
+                    ContainsSubstring("invalid method name"));
+}
+#endif
+
+TEST_CASE("a scrambled mesh is scattered, by figures that a plain count confirms") {
+  const auto& team = test::world();
+  const whole_matrix mesh = scrambled_mesh(60, 60);
+  const auto owners = test::ragged(mesh.rows, team.size(), 1);
+  std::set<std::pair<int, global_index>> ghosts;
+  std::set<std::pair<int, int>> neighbours;
+  std::set<int> active;
+  for (const auto& [i, j, value] : mesh.entries) {
+    active.insert(owners.owner(i));
+    if (owners.owner(i) == owners.owner(j)) continue;
+    ghosts.emplace(owners.owner(i), j);
+    neighbours.emplace(owners.owner(i), owners.owner(j));
+  }
+  const sl::self alone(1);
+  const sl::setup_matrix<double> a(sl::bra<double>(team, mesh.share(owners, team.rank())));
+  for (const auto& found :
+       {sl::find_scattering(a), sl::find_scattering_for(owners, alone, mesh.share(alone))}) {
+    REQUIRE(found.has_value() == (active.size() > 1));
+    if (!found) continue;
+    CHECK(found->rows * active.size() == Approx(3600));
+    CHECK(found->ghosts * active.size() == Approx(ghosts.size()));
+    CHECK(found->neighbours * active.size() == Approx(neighbours.size()));
+    // A diamond of m points has √(8 m) around it, and a quarter of one in a corner √(2 m).
+    CHECK(found->compact_ghosts <= 1.1 * std::sqrt(8 * found->rows));
+    CHECK(found->compact_ghosts >= 0.9 * std::sqrt(2 * found->rows));
+  }
+}
+
+TEST_CASE("neither a stencil with few rows a rank nor a random graph is scattered") {
+  SKIP_UNLESS(test::world().size() == 1);
+  const sl::self alone(1);
+  const auto is_scattered = [&](const sl::csr_rows<double>& a, int ranks) {
+    return sl::find_scattering_for(sl::ownership::even(a.size(), ranks), alone, a).has_value();
+  };
+  for (const int ranks : {2, 4, 30, 400}) {
+    CAPTURE(ranks);
+    CHECK(is_scattered(scrambled_mesh(100, 100).share(alone), ranks));
+    CHECK_FALSE(is_scattered(plain_mesh(100, 100).share(alone), ranks));
+    CHECK_FALSE(is_scattered(sl::gallery(alone, "poisson27:12"), ranks));
+    CHECK_FALSE(is_scattered(test::scattered(30000, 30000, 4).share(alone), ranks));
+  }
+}

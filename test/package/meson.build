@@ -11,7 +11,8 @@ package_run = {'env': script_env + {'BUILD_DIR': meson.project_build_root()}, 't
 test('package', python, args: [run_unittest, files('package_test.py')], suite: 'package',
      kwargs: package_run)
 test('compiler', python, suite: 'package', kwargs: package_run,  # it includes every header
-     args: have_mumps ? [run_unittest, files('compiler_test.py')] : [skip, 'MUMPS'])
+     args: have_mumps and ptscotch_dep.found() ? [run_unittest, files('compiler_test.py')]
+                                               : [skip, 'MUMPS and PT-Scotch'])
 test('library', python, suite: 'package', kwargs: package_run,
      depends: installed,
      args: have_program and install_library ? [run_unittest, files('library_test.py')]

@@ -1,6 +1,6 @@
 import random
 
-from harness import ProgramCase, launch
+from harness import ProgramCase, launch, reorderings
 
 
 class Forecast(ProgramCase):
@@ -27,7 +27,7 @@ class Forecast(ProgramCase):
         path = self.write_matrix("a.mtx", 90, 90, [(i, random.randrange(90), 1j)
                                                    for i in range(90) for _ in range(i % 7)])
         self.assert_as_launched(path, "--reorder rcm --balance nonzeros", 3)
-        if "without METIS" not in launch("info", "poisson5:2", "--reorder", "metis").stderr:
+        if "metis" in reorderings():
             self.assert_as_launched(path, "--reorder metis", 3)
 
     def test_compositions_are_ranked_unless_one_is_named(self):

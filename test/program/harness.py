@@ -1,5 +1,6 @@
 """Runs the program named by SPARLOOM_PROGRAM, and reads and writes its files in plain Python."""
 
+import functools
 import gzip
 import json
 import math
@@ -36,6 +37,13 @@ def launch(*arguments, ranks=1, **options):
         options["stdin"] = subprocess.DEVNULL
     return subprocess.run(command_line(*arguments, ranks=ranks), capture_output=True, timeout=200,
                           encoding="utf-8", env={**os.environ, **quiet}, check=False, **options)
+
+
+@functools.cache
+def reorderings():
+    """The choices of --reorder in this build, the one that scales best first."""
+    return [name for name in ["ptscotch", "metis", "rcm"]
+            if "built without" not in launch("info", "poisson5:2", "--reorder", name).stderr]
 
 
 def read_entries(path):

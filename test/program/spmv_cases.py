@@ -1,6 +1,6 @@
 import random
 
-from harness import ProgramCase, default_x, launch, product, read_array, relative_error
+from harness import ProgramCase, default_x, launch, product, read_array, relative_error, reorderings
 
 
 def random_entries(rows, cols, value):
@@ -37,7 +37,7 @@ class Spmv(ProgramCase):
                 self.check_product((61, 61), entries, given, options, ranks=3)
 
     def test_metis(self):
-        if "without METIS" in launch("info", "poisson5:2", "--reorder", "metis").stderr:
+        if "metis" not in reorderings():
             self.skipTest("built without METIS")
         label = random.sample(range(200), 200)
         ring = [(label[i], label[(i + d) % 200], random.random()) for i in range(200) for d in (-1, 1)]

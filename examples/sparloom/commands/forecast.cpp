@@ -2,11 +2,13 @@
 
 #include <memory>
 
+#include <sparloom/matrix/scattering.hpp>
 #include <sparloom/model/forecast.hpp>
 #include <sparloom/runtime/policies.hpp>
 
 #include "../input/composed.hpp"
 #include "../input/matrix_source.hpp"
+#include "../report/outcome.hpp"
 
 namespace program {
 namespace {
@@ -102,6 +104,10 @@ void report_assumptions(context& run, const sl::machine& model) {
   if (!run.options.ranks_per_node && run.ranks() > 1) {
     notes.emplace_back("All ranks are taken to share one node; see --ranks-per-node.");
   }
+  if (run.options.reorder == "ptscotch" && run.ranks() > 1) {
+    notes.emplace_back(
+        "A launched run gets other parts from PT-Scotch, and so only similar counts.");
+  }
   for (const std::string& note : notes) run.out.explain("Note", note);
   run.out.set("notes", notes);
 }
@@ -109,9 +115,10 @@ void report_assumptions(context& run, const sl::machine& model) {
 void run_forecast(context& run, const matrix_source& source, sl::csr_rows<double> whole) {
   run.progress.show("forecasting");
   const sl::self alone(run.team.threads());
-  const sl::forecast_options options{
-      run.ranks(), run.options.ranks_per_node.value_or(0), arrange(run, source, whole),
-      source.is_complex ? sizeof(complex) : sizeof(double), run.model.value_or(sl::machine{})};
+  const sl::ownership owners = arrange(run, source, whole);
+  const sl::forecast_options options{run.ranks(), run.options.ranks_per_node.value_or(0), owners,
+                                     source.is_complex ? sizeof(complex) : sizeof(double),
+                                     run.model.value_or(sl::machine{})};
   const common_options& o = run.options;
   if (o.names_policy) {
     report_product(run, sl::forecast(alone, whole, sl::any_partitioner(o.partitioner, run.grid),
@@ -125,6 +132,8 @@ void run_forecast(context& run, const matrix_source& source, sl::csr_rows<double
     report_ranking(run, ranking);
   }
   report_assumptions(run, options.model);
+  if (const auto scattered = sl::find_scattering_for(owners, alone, whole))
+    report_advice(run, scattered->describe(), sl::remedy::repartition);
 }
 
 }  // namespace

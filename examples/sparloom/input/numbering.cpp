@@ -5,22 +5,53 @@
 #ifdef SPARLOOM_WITH_METIS
 #include <sparloom/graph/metis.hpp>
 #endif
+#ifdef SPARLOOM_WITH_PTSCOTCH
+#include <sparloom/mpi/ptscotch.hpp>
+#endif
 
 namespace program {
 namespace {
 
-using reorderer = sl::reordering (*)(const sl::any_team&, const sl::csr_rows<double>&);
+using pattern = sl::csr_rows<double>;
+using partition = std::pair<sl::reordering, sl::ownership>;
 
-reorderer reorderer_named(const std::string& name) {
+/// One choice of `--reorder`: on launched ranks, and on those of a forecast.
+struct reorderer {
+  sl::reordering (*launched)(const sl::mpi::team&, const pattern&) = nullptr;
+  partition (*imagined)(int, const sl::self&, const pattern&) = nullptr;
+};
+
+constexpr reorderer by_rcm{
+    [](const sl::mpi::team& team, const pattern& a) { return sl::reverse_cuthill_mckee(team, a); },
+    [](int ranks, const sl::self& alone, const pattern& a) {
+      return partition(sl::reverse_cuthill_mckee(alone, a), sl::ownership::even(a.size(), ranks));
+    }};
+
 #ifdef SPARLOOM_WITH_METIS
-  const reorderer metis = sl::metis_partition<double>;
+constexpr reorderer by_metis{
+    [](const sl::mpi::team& team, const pattern& a) { return sl::metis_partition(team, a); },
+    sl::metis_partition_for<double>};
 #else
-  const reorderer metis = nullptr;
-  if (name == "metis") fail("this program was built without METIS; try --reorder rcm");
+constexpr reorderer by_metis{};
 #endif
-  return sl::choose<reorderer>(
-      name, {{"none", nullptr}, {"rcm", sl::reverse_cuthill_mckee<double>}, {"metis", metis}},
+
+#ifdef SPARLOOM_WITH_PTSCOTCH
+constexpr reorderer by_ptscotch{sl::ptscotch_partition<double>, sl::ptscotch_partition_for<double>};
+#else
+constexpr reorderer by_ptscotch{};
+#endif
+
+/// Nothing for "none".
+std::optional<reorderer> reorderer_named(const std::string& name) {
+  const auto chosen = sl::choose<std::optional<reorderer>>(
+      name,
+      {{"none", std::nullopt}, {"rcm", by_rcm}, {"metis", by_metis}, {"ptscotch", by_ptscotch}},
       "reordering");
+  if (chosen && chosen->launched == nullptr) {
+    fail("this program was built without ", name == "metis" ? "METIS" : "PT-Scotch",
+         "; install lib", name, "-dev and build it anew, or try --reorder ", best_reordering());
+  }
+  return chosen;
 }
 
 /// Collective. An even share of the rows of the matrix that has an entry for each pair of coupled
@@ -42,19 +73,27 @@ sl::csr_rows<double> node_graph(const sl::any_team& team, const sl::ownership& r
 
 }  // namespace
 
+std::string_view best_reordering() {
+  for (const auto& [name, method] : {std::pair("ptscotch", by_ptscotch), {"metis", by_metis}}) {
+    if (method.launched != nullptr) return name;
+  }
+  return "rcm";
+}
+
 void numbering::check_name(const std::string& name) { reorderer_named(name); }
 
 numbering::numbering(const context& run, sl::global_index cols,
                      std::span<const sl::entry_index> offsets,
                      std::span<const sl::global_index> columns, int node_size)
     : team_(run.team) {
-  const reorderer reorder = reorderer_named(run.options.reorder);
-  if (reorder == nullptr) return;
+  const auto reorder = reorderer_named(run.options.reorder);
+  if (!reorder) return;
   given_rows_ = sl::ownership::from_counts(team_, std::ssize(offsets) - 1);
   if (given_rows_->size() != cols) {
     fail("--reorder needs a square matrix, not ", given_rows_->size(), " x ", cols);
   }
-  of_nodes_ = reorder(team_, node_graph(team_, *given_rows_, offsets, columns, node_size));
+  of_nodes_ =
+      reorder->launched(run.team, node_graph(team_, *given_rows_, offsets, columns, node_size));
 
   std::vector<sl::global_index> starts(team_.size() + 1, cols);
   for (int r = 0; r < team_.size(); ++r) starts[r] = of_nodes_->owners().begin(r) * node_size;
@@ -73,18 +112,11 @@ sl::dense_rows<double> numbering::nodes_to_new(sl::dense_rows<double> table) con
 }
 
 std::optional<sl::ownership> reorder_whole(const context& run, sl::csr_rows<double>& whole) {
-  const reorderer reorder = reorderer_named(run.options.reorder);
-  if (reorder == nullptr) return {};
-  const sl::self alone(run.team.threads());
-#ifdef SPARLOOM_WITH_METIS
-  if (run.options.reorder == "metis") {
-    const auto [order, parts] = sl::metis_partition_for(run.ranks(), alone, whole);
-    whole = order.permute(whole);
-    return parts;
-  }
-#endif
-  whole = reorder(alone, whole).permute(whole);
-  return sl::ownership::even(whole.size(), run.ranks());
+  const auto reorder = reorderer_named(run.options.reorder);
+  if (!reorder) return {};
+  const auto [order, parts] = reorder->imagined(run.ranks(), sl::self(run.team.threads()), whole);
+  whole = order.permute(whole);
+  return parts;
 }
 
 }  // namespace program

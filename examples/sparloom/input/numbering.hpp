@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "../shell/context.hpp"
@@ -56,6 +57,9 @@ class numbering {
   std::optional<sl::reordering> of_nodes_;
   std::optional<sl::reordering> of_rows_;
 };
+
+/// Local. Of the choices of `--reorder` in this build, the one that scales best.
+std::string_view best_reordering();
 
 /// Local. Renumbers a `whole` matrix as `--reorder` would on the ranks of a forecast, and returns
 /// who owns its rows then; nothing if there is no reordering.

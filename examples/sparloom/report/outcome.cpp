@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
+#include "../input/numbering.hpp"
 #include "../shell/hyphenated.hpp"
 
 namespace program {
 namespace {
 
 /// The remedy in the terms of the command line.
-std::string_view flags_for(sl::remedy remedy) {
+std::string flags_for(sl::remedy remedy) {
   switch (remedy) {
     case sl::remedy::more_iterations: return "Try a higher --max-iterations.";
     case sl::remedy::no_fixed_steps: return "Leave out fixed_steps to iterate until --rtol is met.";
@@ -24,21 +25,14 @@ std::string_view flags_for(sl::remedy remedy) {
     case sl::remedy::gradient: return "If so, give --gradient and --coordinates.";
     case sl::remedy::allow_direct: return "Leave out --no-direct.";
     case sl::remedy::install_direct: return "Build the program with MUMPS.";
-    default: return explain(remedy);
+    case sl::remedy::repartition: return fmt::format("Try --reorder {}.", best_reordering());
+    default: return std::string(explain(remedy));
   }
 }
 
 void report_notes(context& run, const sl::solve_report& result) {
   run.out.set("notes", result.notes);
   for (const std::string& note : result.notes) run.out.explain("Note", note);
-}
-
-void report_advice(context& run, const sl::solve_report& result) {
-  if (result.cause.empty()) return;
-  const std::string_view remedy = flags_for(result.remedy);
-  const std::string advice = fmt::format("{}{}{}", result.cause, remedy.empty() ? "" : " ", remedy);
-  run.out.set("advice", advice);
-  run.out.explain("Advice", advice);
 }
 
 void report_attempts(context& run, const std::vector<sl::solve_attempt>& attempts) {
@@ -65,6 +59,14 @@ void report_attempts(context& run, const std::vector<sl::solve_attempt>& attempt
 
 }  // namespace
 
+void report_advice(context& run, std::string_view cause, sl::remedy remedy) {
+  if (cause.empty()) return;
+  const std::string flags = flags_for(remedy);
+  const std::string advice = fmt::format("{}{}{}", cause, flags.empty() ? "" : " ", flags);
+  run.out.set("advice", advice);
+  run.out.explain("Advice", advice);
+}
+
 void report_plan(context& run, const sl::solve_report& plan) {
   run.out.set("plan/solver", hyphenated(plan.solver));
   run.out.set("plan/preconditioner", hyphenated(plan.preconditioner));
@@ -72,7 +74,7 @@ void report_plan(context& run, const sl::solve_report& plan) {
   run.out.explain("Plan", fmt::format("{} with {}: {}", hyphenated(plan.solver),
                                       hyphenated(plan.preconditioner), plan.reason));
   report_notes(run, plan);
-  report_advice(run, plan);
+  report_advice(run, plan.cause, plan.remedy);
 }
 
 void report_outcome(context& run, const sl::solve_report& result) {
@@ -99,7 +101,7 @@ void report_outcome(context& run, const sl::solve_report& result) {
     run.out.set("reason", result.explanation);
     run.out.explain("Reason", result.explanation);
   }
-  report_advice(run, result);
+  report_advice(run, result.cause, result.remedy);
 }
 
 }  // namespace program

@@ -30,7 +30,7 @@ std::vector<argument> common_arguments(common_options& o) {
       {"--ranks-per-node", "N", &o.ranks_per_node, "Treat each N consecutive ranks as a node"},
       {"--balance", "NAME", &o.balance, "Give the ranks equally many rows (default) or nonzeros"},
       {"--reorder", "NAME", &o.reorder,
-       "none (default), rcm or metis; files stay in your numbering"},
+       "none (default), rcm, metis or ptscotch; files stay in your numbering"},
       {"--phases", "", &o.phases, "Time the products' local part, transpose, expand and fold"},
   };
 }

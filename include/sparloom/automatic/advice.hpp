@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include <sparloom/automatic/api/solve.hpp>
 #include <sparloom/automatic/examine.hpp>
+#include <sparloom/matrix/scattering.hpp>
 
 namespace sparloom::detail {
 
@@ -104,6 +106,19 @@ inline advice advise(const matrix_profile& a, const circumstances& c, const solv
             remedy::more_iterations};
   }
   return stronger_method(a, c, report);
+}
+
+/// Local. Puts the advice into the `report`. A scattered numbering costs only time, so it yields to
+/// any `other` cause.
+inline void give_advice(advice other, const std::optional<scattering>& scattered,
+                        solve_report& report) {
+  if (scattered && other.cause.empty()) {
+    other = {scattered->describe(), remedy::repartition};
+  } else if (scattered) {
+    report.notes.push_back(scattered->describe());
+  }
+  report.cause = std::move(other.cause);
+  report.remedy = other.remedy;
 }
 
 /// Local. What happened, without the remedies that `explain` adds for a method that is named.

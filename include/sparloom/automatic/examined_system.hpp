@@ -37,6 +37,7 @@ class examined_system {
     note_circumstances();
     setup_matrix<T> rows(a);
     check_square_owners(rows, "solve");
+    scattered_ = find_scattering(rows);
     if (given_.find_nullspace) nullspace_ = find_nullspace(rows);
     system_.emplace(a, rows);
     first_rows_ = system_->reduced(std::move(rows), true);
@@ -62,7 +63,7 @@ class examined_system {
   solve_report solve(std::span<const T> b, std::span<T> x, solve_options options,
                      const solve_report& so_far) {
     if (options.nullspace.dimension() == 0) options.nullspace = nullspace_;
-    solve_report made = examined();
+    solve_report made = findings();
     made.attempts = so_far.attempts;
     made.iterations = so_far.iterations;
     made.setup_seconds = so_far.setup_seconds + std::exchange(setup_seconds, 0);
@@ -119,8 +120,22 @@ class examined_system {
                             : std::array<int, interleaved::width>{};
   }
 
-  /// What the examination has found. Local.
+  /// What the examination has found, with advice. Local.
   [[nodiscard]] solve_report examined() const {
+    solve_report made = findings();
+    give_advice(missing_hint(profile_, facts_), scattered_, made);
+    return made;
+  }
+
+  /// These two are local.
+  [[nodiscard]] const any_team& team() const { return a_.team(); }
+  [[nodiscard]] ladder<T>& attempts() { return *ladder_; }
+
+  double setup_seconds = 0;  ///< that no report has counted yet
+
+ private:
+  /// Local.
+  [[nodiscard]] solve_report findings() const {
     solve_report made;
     made.relative_residual = 1;
     made.solver = to_string(ladder_->first().method);
@@ -129,9 +144,6 @@ class examined_system {
     made.asymmetry = profile_.asymmetry;
     made.prescribed_rows = system_->count();
     made.nullspace_dimension = nullspace_.dimension();
-    const advice hint = missing_hint(profile_, facts_);
-    made.cause = hint.cause;
-    made.remedy = hint.remedy;
     if (made.prescribed_rows > 0)
       made.notes.push_back(text("The rows that hold only their diagonal, ", made.prescribed_rows,
                                 " in all, are solved first and eliminated."));
@@ -149,13 +161,6 @@ class examined_system {
     return made;
   }
 
-  /// These two are local.
-  [[nodiscard]] const any_team& team() const { return a_.team(); }
-  [[nodiscard]] ladder<T>& attempts() { return *ladder_; }
-
-  double setup_seconds = 0;  ///< that no report has counted yet
-
- private:
   void note_circumstances() {
     const auto anywhere = [&](const dense_rows<double>& table) {
       return on_any_rank(team(), !table.values.empty());
@@ -250,9 +255,7 @@ class examined_system {
     facts_.at_rounding = ladder_->at_rounding;
     facts_.rtol = options.rtol;
     made.explanation = explanation_of(made, options.rtol);
-    advice next = advise(profile_, facts_, made);
-    made.cause = std::move(next.cause);
-    made.remedy = next.remedy;
+    give_advice(advise(profile_, facts_, made), scattered_, made);
   }
 
   basic_matrix<T> a_;
@@ -262,6 +265,7 @@ class examined_system {
   std::optional<reduced_system<T>> system_;
   std::optional<setup_matrix<T>> first_rows_;  // those that were examined, until AMG takes them
   matrix_profile profile_;
+  std::optional<scattering> scattered_;
   std::optional<ladder<T>> ladder_;
 };
 

@@ -125,7 +125,7 @@ inline void describe_square(diagnosis& d, double epsilon) {
   }
   if (d.ghosts_per_row > 1) {
     find("The ranks need ", d.ghosts_per_row,
-         " remote entries of x for each row that they own. Try --reorder rcm or --reorder metis, "
+         " remote entries of x for each row that they own. Try --reorder ptscotch, metis or rcm, "
          "or for a matrix without structure another --partitioner.");
   }
 }

@@ -6,11 +6,11 @@
 
 #include <algorithm>
 #include <new>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include <sparloom/graph/gathered_pattern.hpp>
+#include <sparloom/graph/part_numbering.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -37,22 +37,6 @@ inline std::vector<idx_t> metis_parts(const adjacency& pattern, int most) {
   return part_of;
 }
 
-struct metis_numbering {
-  std::vector<global_index> starts;   ///< of each part, and the end
-  std::vector<global_index> numbers;  ///< of each vertex
-};
-
-/// Local. The numbering that takes METIS's `parts` in turn.
-inline metis_numbering numbered_by_part(const adjacency& pattern, int parts) {
-  const std::vector<idx_t> part_of = metis_parts(pattern, parts);
-  std::vector<global_index> next(parts + 1, 0);
-  for (const idx_t part : part_of) ++next[part + 1];
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  metis_numbering made{next, std::vector<global_index>(part_of.size())};
-  std::ranges::transform(part_of, made.numbers.begin(), [&](idx_t part) { return next[part]++; });
-  return made;
-}
-
 }  // namespace detail
 
 /// METIS's partition of A + Aᵀ into one part for each rank, with nearly equal numbers of rows and
@@ -69,8 +53,8 @@ inline metis_numbering numbered_by_part(const adjacency& pattern, int parts) {
 template <Scalar T>
 reordering metis_partition(const any_team& team, const csr_rows<T>& rows) {
   return detail::agree(team, [&] {
-    auto [starts, numbers] =
-        detail::numbered_by_part(detail::gathered_pattern(team, rows), team.size());
+    auto [starts, numbers] = detail::numbered_by_part(
+        detail::metis_parts(detail::gathered_pattern(team, rows), team.size()), team.size());
     detail::sync_errors(team);
     team.reduce(starts, reduction::max);  // only rank 0 has counted anything
     const ownership parts(starts);
@@ -87,8 +71,8 @@ template <Scalar T>
 std::pair<reordering, ownership> metis_partition_for(int ranks, const self& alone,
                                                      const csr_rows<T>& whole) {
   if (ranks < 1) detail::fail("cannot partition for ", ranks, " ranks");
-  const auto [starts, numbers] =
-      detail::numbered_by_part(detail::gathered_pattern(alone, whole), ranks);
+  const auto [starts, numbers] = detail::numbered_by_part(
+      detail::metis_parts(detail::gathered_pattern(alone, whole), ranks), ranks);
   return {reordering(alone, numbers), ownership(starts)};
 }
 

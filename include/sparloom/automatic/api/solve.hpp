@@ -73,7 +73,8 @@ enum class remedy {
   allow_direct,
   install_direct,
   more_memory,
-  nullspace
+  nullspace,
+  repartition
 };
 
 /// That thing in the library's terms, for a person. Local.
@@ -94,6 +95,7 @@ constexpr std::string_view explain(remedy r) {
     case remedy::more_memory: return "Run on more nodes, so that the factors fit.";
     case remedy::nullspace:
       return "Check for missing boundary conditions or equations, or give the nullspace.";
+    case remedy::repartition: return "Renumber it with ptscotch_partition or metis_partition.";
   }
   return "";
 }
@@ -111,7 +113,8 @@ struct solve_report : solve_result {
 
   std::string explanation;  ///< of the status: which test was met, or failed
 
-  /// After a failure or a slow success, the likely cause. Before a solve, what could slow it.
+  /// After a failure or a slow success, the likely cause. Before a solve, what could slow it. A
+  /// scattered numbering is named here if nothing else is, and otherwise among the notes.
   std::string cause;
   sparloom::remedy remedy = remedy::none;
 

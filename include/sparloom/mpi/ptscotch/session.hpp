@@ -1,0 +1,134 @@
+#pragma once
+
+// The objects of one call to PT-Scotch, and its error messages.
+
+#include <mpi.h>
+
+#include <array>
+#include <cstdarg>
+#include <cstdint>
+#include <cstdio>
+#include <vector>
+
+#if __has_include(<ptscotch.h>)
+#include <ptscotch.h>
+#else
+#include <scotch/ptscotch.h>
+#endif
+
+#include <sparloom/mpi/team.hpp>
+
+namespace sparloom::detail {
+
+/// The first complaint of Scotch since it was cleared. Later ones only name the callers.
+inline thread_local std::array<char, 256> scotch_complaint{};
+
+}  // namespace sparloom::detail
+
+// Scotch leaves these two to the application. Those of libptscotcherr print, with the rank in
+// MPI_COMM_WORLD, and those of libptscotcherrexit also exit.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" [[gnu::used, gnu::visibility("default"), gnu::format(printf, 1, 2)]] inline void
+SCOTCH_errorPrint(const char* const format, ...) {
+  auto& complaint = sparloom::detail::scotch_complaint;
+  if (complaint.front() != '\0') return;
+  std::va_list values;
+  va_start(values, format);
+  std::vsnprintf(complaint.data(), complaint.size(), format, values);
+  va_end(values);
+}
+
+extern "C" [[gnu::used, gnu::visibility("default")]] inline void SCOTCH_errorPrintW(
+    const char* const /*format*/, ...) {}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+namespace sparloom::detail {
+
+/// One rank's vertices of an undirected graph without loops, in CSR arrays with global neighbours.
+struct scotch_graph {
+  std::vector<SCOTCH_Num> offsets;
+  std::vector<SCOTCH_Num> neighbours;
+
+  [[nodiscard]] SCOTCH_Num size() const { return static_cast<SCOTCH_Num>(offsets.size()) - 1; }
+};
+
+/// Local. Throws Scotch's complaint unless `status` is 0.
+inline void check_scotch(int status) {
+  if (status != 0) fail("PT-Scotch could not partition the matrix: ", scotch_complaint.data());
+}
+
+/// A Scotch object between its `init` and its `exit`. Both are local.
+template <class Object, void (*Exit)(Object*)>
+class scotch_object {
+ public:
+  template <class... Arguments>
+  explicit scotch_object(int (*init)(Object*, Arguments...), Arguments... arguments) {
+    check_scotch(init(&object_, arguments...));
+  }
+  scotch_object(const scotch_object&) = delete;
+  scotch_object& operator=(const scotch_object&) = delete;
+  ~scotch_object() { Exit(&object_); }
+
+  [[nodiscard]] Object* get() { return &object_; }
+
+ private:
+  Object object_{};
+};
+
+/// A duplicate of a team's communicator, since PT-Scotch picks its own tags.
+class scotch_communicator {
+ public:
+  /// Collective.
+  explicit scotch_communicator(const mpi::team& team) {
+    sync_errors(team);
+    MPI_Comm_dup(team.communicator(), &comm);
+  }
+  scotch_communicator(const scotch_communicator&) = delete;
+  scotch_communicator& operator=(const scotch_communicator&) = delete;
+  ~scotch_communicator() { MPI_Comm_free(&comm); }
+
+  MPI_Comm comm = MPI_COMM_NULL;
+};
+
+/// Local. Gives `context` one thread, since more would need MPI_THREAD_MULTIPLE, and random numbers
+/// of its own from a fixed seed.
+inline void make_repeatable(SCOTCH_Context* context) {
+  check_scotch(SCOTCH_contextOptionSetNum(context, SCOTCH_OPTIONNUMDETERMINISTIC, 1));
+  check_scotch(SCOTCH_contextOptionSetNum(context, SCOTCH_OPTIONNUMRANDOMFIXEDSEED, 1));
+  check_scotch(SCOTCH_contextRandomClone(context));
+  SCOTCH_contextRandomSeed(context, 1);
+  check_scotch(SCOTCH_contextThreadSpawn(context, 1, nullptr));
+}
+
+/// Collective. The part of each of this rank's vertices, by multilevel recursive bisection. Every
+/// rank must have a vertex.
+inline std::vector<SCOTCH_Num> scotch_parts(const mpi::team& team, scotch_graph mine, int parts) {
+  constexpr double imbalance = 0.03;
+  if (SCOTCH_numSizeof() != sizeof(SCOTCH_Num)) {
+    fail("PT-Scotch's header has integers of ", sizeof(SCOTCH_Num), " bytes, but its library of ",
+         SCOTCH_numSizeof());
+  }
+  scotch_complaint = {};
+  const SCOTCH_Num arcs = mine.offsets.back();
+  mine.neighbours.push_back(0);  // a null array on some ranks only would be refused
+  std::vector<SCOTCH_Num> part_of(mine.size());
+
+  const scotch_communicator own(team);
+  scotch_object<SCOTCH_Context, SCOTCH_contextExit> context(SCOTCH_contextInit);
+  scotch_object<SCOTCH_Strat, SCOTCH_stratExit> strategy(SCOTCH_stratInit);
+  scotch_object<SCOTCH_Dgraph, SCOTCH_dgraphExit> graph(SCOTCH_dgraphInit, own.comm);
+  scotch_object<SCOTCH_Dgraph, SCOTCH_dgraphExit> in_context(SCOTCH_dgraphInit, own.comm);
+  make_repeatable(context.get());
+  check_scotch(SCOTCH_stratDgraphMapBuild(strategy.get(), SCOTCH_STRATSCALABILITY, team.size(),
+                                          parts, imbalance));
+  sync_errors(team);
+  check_scotch(SCOTCH_dgraphBuild(graph.get(), 0, mine.size(), mine.size(), mine.offsets.data(),
+                                  nullptr, nullptr, nullptr, arcs, arcs, mine.neighbours.data(),
+                                  nullptr, nullptr));
+  check_scotch(SCOTCH_contextBindDgraph(context.get(), graph.get(), in_context.get()));
+  sync_errors(team);
+  check_scotch(SCOTCH_dgraphPart(in_context.get(), parts, strategy.get(), part_of.data()));
+  return part_of;
+}
+
+}  // namespace sparloom::detail
