@@ -79,6 +79,17 @@ foreach name, worker : workers
   endif
 endforeach
 
+# Virtual ranks, all in one process.
+if metis_dep.found()
+  built += executable('bench-virtual',
+    files('jobs/nas_scale.cpp', 'jobs/scale.cpp', 'virtual/layouts.cpp', 'virtual/replay.cpp'),
+    'worker/main.cpp', 'worker/measure.cpp',
+    link_with: archives['double'],
+    dependencies: [worker_deps, metis_dep],
+    build_by_default: false,
+  )
+endif
+
 if 'fortran' in bindings and 'petsc' in bindings
   built += executable('bench-bindings', 'jobs/through.cpp', 'jobs/through_fortran.f90',
     link_with: [frame, archives['double'], bindings['fortran'][0], bindings['c']],
@@ -93,7 +104,7 @@ simgrid_dep = dependency('simgrid', include_type: 'system', required: false)
 if simgrid_dep.found()
   simulations = {
     'simulated': files('jobs/simulated_summa.cpp'),
-    'fat-tree': files('jobs/model.cpp', 'jobs/scale.cpp', 'worker/simgrid.cpp'),
+    'fat-tree': files('jobs/model.cpp', 'worker/simgrid.cpp'),
   }
   foreach name, sources : simulations
     built += shared_module('bench-' + name, sources, 'worker/main.cpp', 'worker/measure.cpp',

@@ -1,10 +1,9 @@
 <?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
 <!-- 64 nodes of 16 cores, 8 under each leaf switch, in a two-level fat tree of full bandwidth.
-     Messages within a node take the loopback. A core is as fast as the one that simulates it. -->
+     Messages within a node take the loopback. Computation takes no time. -->
 <platform version="4.1">
   <config>
-    <prop id="smpi/host-speed" value="1Gf"/>
     <prop id="smpi/wtime" value="0"/>
     <!-- Each send and each receive costs its rank 0.3 microseconds. -->
     <prop id="smpi/os" value="0:3e-7:0"/>

@@ -85,4 +85,4 @@ def main():
             page.failures(mine.failures())
     print(page.finish())
     fresh = results.samples[earlier:]
-    return 1 if any(s["library"] == "sparloom" and not s["correct"] for s in fresh) else 0
+    return 1 if any(s["library"] in ("sparloom", "virtual") and not s["correct"] for s in fresh) else 0

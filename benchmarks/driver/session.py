@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
@@ -22,17 +23,12 @@ UNSET = ("OMP_WAIT_POLICY", "OMPI_MCA_mpi_yield_when_idle", "OMPI_MCA_hwloc_base
 
 # SimGrid's plain model: a message takes its route's latency, plus its size over its share of the link.
 SMPIRUN = ["smpirun", "--cfg=smpi/coll-selector:mpich", "--cfg=network/model:CM02",
-           "--cfg=network/crosstraffic:0", "--log=root.thres:critical"]
-# The ranks on the fat tree share one copy of the code, as those of a node would.
+           "--cfg=network/crosstraffic:0", "--cfg=smpi/simulate-computation:no", "--log=root.thres:critical"]
 SIMULATIONS = {
-    "simulated": ["-platform", Path(__file__).with_name("cluster.xml"),
-                  "--cfg=smpi/simulate-computation:no"],
+    "simulated": ["-platform", Path(__file__).with_name("cluster.xml")],
     "fat-tree": ["-platform", Path(__file__).with_name("fat_tree.xml"), "-no-privatize"],
 }
 NODES, RANKS_PER_NODE = 64, 16  # of the fat tree
-# They share the simulator's heap too, whose tidying would count as their computation.
-QUIET_HEAP = ":".join(f"glibc.malloc.{setting}" for setting in (
-    "mxfast=0", "tcache_count=60000", "mmap_max=0", f"trim_threshold={2**40}"))
 
 
 @cache
@@ -99,6 +95,22 @@ class Session:
                 for contender, figures in zip(group, answer):
                     self._record(job, problem, contender, figures)
 
+    def simulate(self, job, runs):
+        """Runs each (problem, contender) on virtual ranks. They read no clock, so all cores work at
+        once, and what another command has run with this build is not run again."""
+        def figures_of(problem, contender):
+            same = {"job": job, "problem": label(problem), "options": contender.options, "correct": True,
+                    "built": self._worker(contender).stat().st_mtime}
+            if earlier := next((s for s in self._results.samples if same.items() <= s.items()), None):
+                return {key: value for key, value in earlier.items() if key not in ("benchmark", "contender")}
+            print(f"{self._benchmark} {label(problem)}: {contender.name}", file=sys.stderr)
+            return self._run(job, [contender], {"problem": problem})[0]
+
+        runs = [run for run in runs if self._built(run[1]) and self._chosen(run[1])]
+        with ThreadPoolExecutor(self.cores) as pool:
+            for run, figures in zip(runs, pool.map(lambda run: figures_of(*run), runs)):
+                self._record(job, *run, figures)
+
     def _worker(self, contender):
         if contender.program:
             return self.build.resolve() / contender.program
@@ -119,13 +131,14 @@ class Session:
         env = {name: value for name, value in os.environ.items() if name not in UNSET}
         env.update(OMP_NUM_THREADS=str(contender.threads), OPENBLAS_NUM_THREADS="1",
                    OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+        if contender.library == "virtual":
+            return [], env | {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self"}
         if contender.library in SIMULATIONS:
             command = [*SMPIRUN, *SIMULATIONS[contender.library], "-np", str(contender.ranks)]
             if contender.library == "fat-tree":
                 hosts = self._worker(contender).with_suffix(".hosts")
                 hosts.write_text("".join(f"node{k}:{RANKS_PER_NODE}\n" for k in range(NODES)))
                 command += ["-hostfile", hosts]
-                env["GLIBC_TUNABLES"] = QUIET_HEAP
             return command, env
         if contender.hosts > 1:
             env["NETNS_TIMEOUT"] = str(self._options.timeout)

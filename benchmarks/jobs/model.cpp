@@ -1,6 +1,8 @@
 // The cost model and the automatic transport against the clock, on each level of an AMG hierarchy.
-// A contender has the fields of `calibration_options`, and "batch_seconds" and "batches".
+// A contender has the fields of `calibration_options`, and may have AMG's "settings" (key=value).
+// With "batch_seconds" and "batches" the calls run back to back, and otherwise singly.
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -13,6 +15,7 @@
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/model/forecast.hpp>
 #include <sparloom/mpi/calibrate.hpp>
+#include <sparloom/runtime/options.hpp>
 #include <sparloom/runtime/policies.hpp>
 
 #include "worker/job.hpp"
@@ -24,9 +27,11 @@ namespace sl = sparloom;
 using level_matrix = sl::matrix<double, sl::automatic, sl::partition::block_rows, sl::any_transport,
                                 sl::schedule::contiguous>;
 
-/// The matrices of the default hierarchy.
-std::vector<sl::csr_rows<double>> level_rows(const sl::mpi::team& team, const std::string& name) {
+/// The matrices of the hierarchy.
+std::vector<sl::csr_rows<double>> level_rows(const sl::mpi::team& team, const std::string& name,
+                                             const std::vector<std::string>& settings) {
   sl::amg_options options;
+  for (const std::string& setting : settings) sl::set_option(setting, options);
   if (name.starts_with("elasticity"))
     options.coordinates = {3, sl::gallery_coordinates(team, name)};
   sl::detail::hierarchy<double> h(
@@ -57,6 +62,15 @@ std::array<sl::product_forecast, 2> forecasts_of(const sl::mpi::team& team,
           sl::forecast(alone, whole, sl::partition::block_rows{}, sl::tap<sl::p2p>{}, options)};
 }
 
+std::vector<double> seconds_of(const std::vector<bench::work>& runs, const bench::json& options) {
+  if (options.contains("batches")) {
+    return bench::seconds_per_call(runs, options.at("batch_seconds"), options.at("batches"));
+  }
+  std::vector<double> seconds(runs.size());
+  std::ranges::transform(runs, seconds.begin(), bench::seconds);
+  return seconds;
+}
+
 /// Null for a level that sends nothing.
 bench::json measured_level(const sl::mpi::team& team, const sl::csr_rows<double>& rows,
                            const sl::machine& model, const bench::json& options) {
@@ -85,8 +99,7 @@ bench::json measured_level(const sl::mpi::team& team, const sl::csr_rows<double>
       halos[k].finish_expand();
     });
   }
-  const auto seconds =
-      bench::seconds_per_call(runs, options.at("batch_seconds"), options.at("batches"));
+  const std::vector<double> seconds = seconds_of(runs, options);
 
   const auto foreseen = forecasts_of(team, rows, model);
   bench::json figures{{"rows", rows.cols}};
@@ -113,7 +126,8 @@ bench::json modelled(const bench::json& request) {
     bench::json figures{{"correct", true}};
     sl::for_each_parameter(
         model, [&](const std::string& name, auto value) { figures["machine"][name] = value; });
-    for (const sl::csr_rows<double>& rows : level_rows(team, request.at("problem"))) {
+    const auto settings = options.value("settings", std::vector<std::string>{});
+    for (const sl::csr_rows<double>& rows : level_rows(team, request.at("problem"), settings)) {
       const bench::json level = measured_level(team, rows, model, options);
       if (level.is_null()) break;
       figures["levels"].push_back(level);

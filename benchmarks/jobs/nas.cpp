@@ -1,32 +1,17 @@
 // The NAS CG benchmark: inverse iteration, with 25 steps of the library's CG for each solve.
 
-#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
 
 #include <sparloom/io/gallery/nas.hpp>
 
+#include "jobs/inverse_iteration.hpp"
 #include "worker/library.hpp"
 #include "worker/measure.hpp"
 
 namespace bench {
 namespace {
-
-/// Returns 1 / (x · z) of the last step. Each `iterate` includes the product for the true residual.
-double inverse_iteration(library& matrix, int owned, int steps) {
-  std::vector<double> x(owned, 1.0);
-  std::vector<double> z(owned);
-  double estimate = 0;
-  for (int step = 0; step < steps; ++step) {
-    std::ranges::fill(z, 0.0);
-    matrix.iterate(x, z, sparloom::nas_class::cgitmax);
-    estimate = 1 / dot(x, z);
-    const double scale = 1 / std::sqrt(dot(z, z));
-    std::ranges::transform(z, x.begin(), [=](double value) { return scale * value; });
-  }
-  return estimate;
-}
 
 json nas(const json& request) {
   const std::string name = request.at("problem");
@@ -37,11 +22,14 @@ json nas(const json& request) {
   for (const json& options : request.at("contenders")) {
     const auto matrix = make_library(options);
     matrix->assemble(a);
-    inverse_iteration(*matrix, a.rows.count, 1);
+    const auto solve = [&](const std::vector<double>& x, std::vector<double>& z) {
+      matrix->iterate(x, z, sparloom::nas_class::cgitmax);
+    };
+    inverse_iteration(a.rows.count, 1, solve, dot);
     matrix->time_phases();
     double zeta = size.shift;
     const double time =
-        seconds([&] { zeta += inverse_iteration(*matrix, a.rows.count, size.niter); });
+        seconds([&] { zeta += inverse_iteration(a.rows.count, size.niter, solve, dot); });
     const double error = std::abs(zeta - size.zeta) / size.zeta;
     json figures{{"seconds", time},
                  {"mops", size.operations() / time / 1e6},

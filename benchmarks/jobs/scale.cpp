@@ -1,125 +1,158 @@
-// AMG-preconditioned CG on a gallery matrix, with what each level costs. A contender has a
-// "transport", and may have "settings" (key=value), "adaptive", "tiles" and "profile".
+// AMG-preconditioned CG on virtual ranks, with what each phase and level communicates. A contender
+// has "ranks", a "layout", a "transport" and the "replays" that price its trace. It may have
+// "settings" (key=value), "adaptive", a file of "coordinates", and the "model" of `automatic`.
 
-#include <cmath>
-#include <optional>
+#include <malloc.h>
+
+#include <algorithm>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <sparloom/api_mpi.hpp>
-#include <sparloom/io/gallery.hpp>
-#include <sparloom/matrix/assemble.hpp>
+#include <sparloom/api.hpp>
+#include <sparloom/comm/tap.hpp>
+#include <sparloom/io/machine_file.hpp>
+#include <sparloom/model/automatic_tap.hpp>
 #include <sparloom/runtime/options.hpp>
-#include <sparloom/runtime/policies.hpp>
 
+#include "virtual/layouts.hpp"
+#include "virtual/ranks.hpp"
+#include "virtual/replay.hpp"
 #include "worker/job.hpp"
-#include "worker/measure.hpp"
 
+namespace bench {
 namespace {
 
 namespace sl = sparloom;
-using matrix = sl::matrix<double, sl::automatic, sl::partition::block_rows, sl::any_transport,
-                          sl::schedule::contiguous>;
+using steps = std::vector<step>;
 
-/// The matrix of a square grid, renumbered so that each rank has a square and not a strip.
-sl::csr_rows<double> in_tiles(const sl::any_team& team, const sl::csr_rows<double>& strips) {
-  const sl::global_index side = std::llround(std::sqrt(strips.cols));
-  const sl::global_index across = std::llround(std::sqrt(team.size()));
-  if (side * side != strips.cols || across * across != team.size() || side % across != 0) {
-    sl::detail::fail(team.size(), " equal squares do not tile a grid of ", strips.cols, " points");
-  }
-  const auto renumbered = [side, across, width = side / across](sl::global_index point) {
-    const sl::global_index x = point % side;
-    const sl::global_index y = point / side;
-    return ((y / width * across + x / width) * width + y % width) * width + x % width;
+sl::basic_matrix<double> matrix_of(const virtual_team& team, sl::csr_rows<double> rows,
+                                   const json& options) {
+  const auto with = [&]<class X>(X transport) -> sl::basic_matrix<double> {
+    return sl::matrix<double, sl::automatic, sl::partition::block_rows, X,
+                      sl::schedule::contiguous>(team, std::move(rows), {.transport = transport});
   };
-  const auto owners = sl::ownership::even(strips.cols, team.size());
-  std::vector<sl::triplet<double>> entries;
-  for (sl::local_index i = 0; i < strips.size(); ++i) {
-    for (auto k = strips.offsets[i]; k < strips.offsets[i + 1]; ++k) {
-      entries.push_back({renumbered(owners.begin(team.rank()) + i), renumbered(strips.columns[k]),
-                         strips.values[k]});
-    }
-  }
-  return sl::assemble(team, owners, strips.cols, entries);
+  const std::string name = options.at("transport");
+  if (name == "p2p") return with(virtual_p2p{});
+  if (name == "tap") return with(sl::tap<virtual_p2p>{});
+  if (name != "automatic") sl::detail::fail("virtual ranks have no transport '", name, "'");
+  return with(sl::automatic_tap<virtual_p2p>{
+      sl::read_machine(sl::self(1), options.at("model").get<std::string>())});
 }
 
-bench::json figures_of(const sl::amg_cost& cost, double count) {
-  const auto each = [count](auto total) { return static_cast<double>(total) / count; };
-  return {{"intranode_messages", each(cost.intranode_messages)},
-          {"intranode_bytes", each(cost.intranode_bytes)},
-          {"internode_messages", each(cost.internode_messages)},
-          {"internode_bytes", each(cost.internode_bytes)},
-          {"collectives", each(cost.collectives)},
-          {"computation", each(cost.computation_seconds)},
-          {"communication", each(cost.communication_seconds)}};
+double allocated_bytes() {
+  const auto heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
-bench::json levels_of(const sl::amg<double>& m, bool profiled) {
-  const sl::amg_profile profile = profiled ? m.profile() : sl::amg_profile{};
-  bench::json levels = bench::json::array();
-  for (const sl::amg_level& level : m.report().levels) {
-    bench::json figures{{"rows", level.rows},
-                        {"nnz", level.nnz},
-                        {"active_ranks", level.active_ranks},
-                        {"drop_tolerance", level.drop_tolerance},
-                        {"product_messages", level.traffic.messages}};
-    if (profiled) {
-      figures["setup"] = figures_of(profile.setup[levels.size()], 1);
-      figures["cycle"] =
-          figures_of(profile.solve[levels.size()], static_cast<double>(profile.cycles));
-    }
-    levels.push_back(figures);
-  }
-  return levels;
-}
+struct outcome {
+  trace record;
+  std::map<std::string, steps> phases;
+  sl::amg_report hierarchy;
+  sl::solve_result result;
+  double live_bytes = 0;  ///< of all ranks' matrices and hierarchies, in arrays below 3 MiB
+};
 
-bench::json solved(const sl::mpi::team& team, const std::string& name, const bench::json& options) {
+/// Collective. The phase "cycle" comes last, so it has what an adaptive solve has restored.
+void solve_on(const virtual_team& team, rank_share mine, const json& options, outcome& out) {
+  const auto end_phase = [&](const char* name) {
+    team.once([&] { out.phases[name] = out.record.cut(); });
+  };
   sl::solve_options solve;
   sl::adaptive_options limits;
-  sl::amg_options amg{.profile = options.value("profile", false)};
+  sl::amg_options amg{.profile = true};
   for (const std::string& setting : options.value("settings", std::vector<std::string>{})) {
     sl::set_option(setting, solve, limits, amg);
   }
-  sl::csr_rows<double> rows = sl::gallery(team, name);
-  if (options.value("tiles", false)) rows = in_tiles(team, rows);
-  if (name.starts_with("elasticity")) amg.coordinates = {3, sl::gallery_coordinates(team, name)};
+  if (options.value("elasticity", false)) amg.coordinates = {3, std::move(mine.coordinates)};
 
-  const matrix a(team, std::move(rows),
-                 {.transport = sl::any_transport(options.at("transport").get<std::string>())});
-  std::vector<double> b = a.make_vector();
-  std::vector<double> x = a.make_vector();
-  for (sl::global_index i = a.row_owners().begin(team.rank()); double& entry : b) {
-    entry = 2 * sl::detail::uniform(i++) - 1;
+  std::vector<double> b(mine.rows.size());
+  std::vector<double> x(b.size());
+  {
+    const sl::basic_matrix<double> a = matrix_of(team, std::move(mine.rows), options);
+    end_phase("matrix");
+    sl::amg<double> m(a, amg);
+    end_phase("setup");
+
+    for (sl::global_index i = a.row_owners().begin(team.rank()); double& entry : b) {
+      entry = 2 * sl::detail::uniform(i++) - 1;
+    }
+    out.result = options.value("adaptive", false)
+                     ? sl::adaptive_solve(sl::cg, a, b, x, m, solve, limits)
+                     : sl::cg(a, b, x, m, solve);
+    end_phase("solve");
+    m.apply(b, x);
+    end_phase("cycle");
+    team.once([&] {
+      out.hierarchy = m.report();
+      out.live_bytes = allocated_bytes();
+    });
   }
-
-  std::optional<sl::amg<double>> m;
-  sl::solve_result result;
-  const double setup = bench::seconds([&] { m.emplace(a, amg); });
-  const double iterating = bench::seconds([&] {
-    result = options.value("adaptive", false)
-                 ? sl::adaptive_solve(sl::cg, a, b, x, *m, solve, limits)
-                 : sl::cg(a, b, x, *m, solve);
-  });
-  return {{"rows", a.rows()},
-          {"setup", setup},
-          {"solve", iterating},
-          {"seconds", setup + iterating},
-          {"iterations", result.iterations},
-          {"residual", result.relative_residual},
-          {"correct", result.converged()},
-          {"levels", levels_of(*m, amg.profile)}};
+  team.once([&] { out.live_bytes -= allocated_bytes(); });
 }
 
-bench::json scale(const bench::json& request) {
-  const sl::mpi::team team(MPI_COMM_WORLD, {.threads = 1});
-  bench::json answer = bench::json::array();
-  for (const bench::json& options : request.at("contenders")) {
-    answer.push_back(solved(team, request.at("problem"), options));
+/// The steps of each level. A setup and a cycle both meet the levels in their order.
+std::vector<steps> by_level(const steps& all, std::size_t levels) {
+  std::map<const void*, std::size_t> depth_of;
+  std::vector<steps> parts(levels);
+  for (const step& s : all) {
+    if (s.level == nullptr) continue;
+    parts.at(depth_of.try_emplace(s.level, depth_of.size()).first->second).push_back(s);
+  }
+  return parts;
+}
+
+/// The stages of one product with a level's matrix. Only their channels run twice in a cycle.
+steps one_product(const steps& cycle) {
+  std::map<const void*, int> runs;
+  steps stages;
+  for (const step& s : cycle) {
+    if (s.channel != nullptr && ++runs[s.channel] == 2) stages.push_back(s);
+  }
+  return stages;
+}
+
+json figures_of(const outcome& out, replays priced) {
+  json figures{{"iterations", out.result.iterations},
+               {"residual", out.result.relative_residual},
+               {"correct", out.result.converged()},
+               {"live_bytes", out.live_bytes}};
+  for (const auto& [name, phase] : out.phases) figures[name] = priced.figures_of(phase);
+
+  const std::vector<sl::amg_level>& levels = out.hierarchy.levels;
+  const std::vector<steps> setup = by_level(out.phases.at("setup"), levels.size());
+  const std::vector<steps> cycle = by_level(out.phases.at("cycle"), levels.size());
+  for (std::size_t l = 0; l < levels.size(); ++l) {
+    figures["levels"].push_back({{"rows", levels[l].rows},
+                                 {"nnz", levels[l].nnz},
+                                 {"active_ranks", levels[l].active_ranks},
+                                 {"drop_tolerance", levels[l].drop_tolerance},
+                                 {"messages_max", levels[l].traffic.messages_max},
+                                 {"setup", priced.figures_of(setup[l])},
+                                 {"cycle", priced.figures_of(cycle[l])},
+                                 {"product", priced.figures_of(one_product(cycle[l]))}});
+  }
+  return figures;
+}
+
+json scale(const json& request) {
+  json answer = json::array();
+  for (json options : request.at("contenders")) {
+    const int ranks = options.at("ranks");
+    std::vector<rank_share> shares = shares_of(
+        request.at("problem"), options.value("coordinates", ""), options.at("layout"), ranks);
+    options["elasticity"] = !shares.front().coordinates.empty();
+    outcome out;
+    run_ranks(ranks, out.record, [&](const virtual_team& team) {
+      solve_on(team, std::move(shares[team.rank()]), options, out);
+    });
+    answer.push_back(figures_of(out, {ranks, options.at("replays")}));
   }
   return answer;
 }
 
-const bench::registration registered("scale", scale);
+const registration scale_job("scale", scale);
 
 }  // namespace
+}  // namespace bench

@@ -1,13 +1,17 @@
 // What the library's MPI layer needs to run unchanged under SimGrid: the few compiled functions of
 // Boost.MPI that it calls, since Debian's build links only with Open MPI, and a simulated clock.
+// Timings also get a barrier that all ranks leave at the same instant.
 
 #include <mpi.h>
+#include <smpi/smpi_helpers_internal.h>
 
 #include <boost/mpi/communicator.hpp>
 #include <boost/mpi/environment.hpp>
 #include <boost/mpi/group.hpp>
 
 #include <chrono>
+#include <cmath>
+#include <ctime>
 
 namespace boost::mpi {
 
@@ -64,4 +68,13 @@ group communicator::group() const {
 
 std::chrono::steady_clock::time_point std::chrono::steady_clock::now() noexcept {
   return time_point(round<duration>(std::chrono::duration<double>(MPI_Wtime())));
+}
+
+int MPI_Barrier(MPI_Comm comm) {
+  constexpr double longer_than_a_reduction = 1e-3;
+  double release = MPI_Wtime() + longer_than_a_reduction;
+  const int status = MPI_Allreduce(MPI_IN_PLACE, &release, 1, MPI_DOUBLE, MPI_MAX, comm);
+  const timespec rest{0, std::lround(1e9 * (release - MPI_Wtime()))};
+  smpi_nanosleep(&rest, nullptr);
+  return status;
 }

@@ -1,113 +1,97 @@
-"""AMG on a simulated fat tree: messages per level, and weak and strong scaling."""
+"""Weak scaling of the default AMG on up to 1,024 virtual ranks, projected to 16,384, and what its setup costs."""
 
-from ..page import ratio, scaled
-from ..session import Contender
+from ..page import Page, ratio
+from ..results import Samples
+from ..session import Session
+from ..virtual import (DIFFUSION, FAT_TREE, ITERATION, MACHINES, PROJECTED_RANKS, SETUP, Figures, amg_run,
+                       communication, diffusion_ranks, entries, per_iteration)
 
-HYBRID = ["sparsify=hybrid"]
-VARIANTS = {"plain": {"transport": "p2p"},
-            "TAP": {"transport": "tap"},
-            "sparsified": {"transport": "p2p", "settings": HYBRID},
-            "both": {"transport": "tap", "settings": HYBRID}}
-
-# For weak scaling: 10,000 unknowns a rank of diffusion, and about 1,500 of elasticity.
-SERIES = {"diffusion": {16: "rotated:400:8", 64: "rotated:800:8", 256: "rotated:1600:8"},
-          "elasticity": {16: "elasticity:20", 64: "elasticity:32", 256: "elasticity:51"}}
-ON_REQUEST = {"rotated:3200:8": [1024], "elasticity:80": [1024]}
-MIDDLE = 64  # its problems are those of strong scaling, and its runs are profiled
-
-# The other methods and family, a tolerance that is far too large, and a compact partition.
-EXCESSIVE = {"settings": HYBRID + ["drop_tolerances=100"]}
-STUDIES = {"sparse Galerkin": {"settings": ["sparsify=sparse"]},
-           "non-Galerkin": {"settings": ["sparsify=non_galerkin"]},
-           "classical": {"settings": ["family=classical"]},
-           "classical, sparsified": {"settings": HYBRID + ["family=classical"]},
-           "excessive": EXCESSIVE,
-           "excessive, adaptive": {**EXCESSIVE, "adaptive": True},
-           "tiles": {"tiles": True},
-           "tiles, sparsified": {"tiles": True, "settings": HYBRID},
-           "classical tiles": {"tiles": True, "settings": ["family=classical"]},
-           "classical tiles, sparsified": {"tiles": True, "settings": HYBRID + ["family=classical"]}}
+VARIANTS = {"strips": {}, "boxes": {"layout": "boxes"}, "tap": {"transport": "tap"},
+            "automatic": {"transport": "automatic"}}
+LAYOUTS, TRANSPORTS = ["strips", "boxes"], {"p2p": "strips", "tap": "tap", "automatic": "automatic"}
+MEMORY_PROBLEM, MEMORY_RANKS = "rotated:1024:8", [256, 512, 1024]
 
 
-def rank_counts(problem):
-    for series in SERIES.values():
-        if problem == series[MIDDLE]:
-            return list(series)
-        if problem in series.values():
-            return [ranks for ranks in series if series[ranks] == problem]
-    return ON_REQUEST.get(problem, [MIDDLE])
+def measure(session: Session) -> None:
+    runs = []
+    for problem in session.problems(*DIFFUSION, MEMORY_PROBLEM):
+        if problem == MEMORY_PROBLEM:
+            runs += [(problem, amg_run(f"memory {ranks}", ranks)) for ranks in MEMORY_RANKS]
+        else:
+            runs += [(problem, amg_run(name, diffusion_ranks(problem), **how)) for name, how in VARIANTS.items()]
+    session.simulate("scale", runs)
 
 
-def measure(session):
-    for problem in session.problems(*(name for s in SERIES.values() for name in s.values())):
-        for ranks in rank_counts(problem):
-            variants = VARIANTS | (STUDIES if ranks == MIDDLE else {})
-            contenders = [Contender(f"{name} {ranks}", "fat-tree", ranks,
-                                    options={"transport": "p2p", "profile": ranks == MIDDLE, **options})
-                          for name, options in variants.items()
-                          if problem.startswith("rotated") or "tiles" not in options]
-            session.compare("scale", problem, contenders, alone=True, repeats=1)
+def by_ranks(results: Samples, name: str) -> dict[int, Figures]:
+    return dict(sorted({s["options"]["ranks"]: s for s in results.where(correct=True, contender=name)}.items()))
 
 
-def sample_of(results, problem, name, ranks=MIDDLE):
-    return results.where(problem=problem, contender=f"{name} {ranks}").best() or {}
+def times_of(sample: Figures, machine: str, more_levels: float = 1) -> dict[str, tuple[float, float]]:
+    """The milliseconds of computation and of communication."""
+    return {"setup": (SETUP * entries(sample) * 1e3, more_levels * communication(sample["setup"], machine) * 1e3),
+            "iteration": (ITERATION * entries(sample) * 1e3, more_levels * per_iteration(sample, machine) * 1e3)}
 
 
-def messages(cost):
-    return cost["intranode_messages"] + cost["internode_messages"]
+def weak_series(runs: dict[int, Figures], machine: str) -> dict[int, dict[str, tuple[float, float]]]:
+    """The projection adds as many levels as the last step of that size did, each at the mean cost of one."""
+    series = {ranks: times_of(sample, machine) for ranks, sample in runs.items()}
+    most = max(runs, default=0)
+    if most < PROJECTED_RANKS and (earlier := runs.get(most**2 // PROJECTED_RANKS)):
+        more_levels = 2 - len(earlier["levels"]) / len(runs[most]["levels"])
+        series[PROJECTED_RANKS] = times_of(runs[most], f"{machine} projected", more_levels)
+    return series
 
 
-def coarse_messages(sample):
-    """In one cycle. After an adaptive solve it is the mean over the cycles."""
-    return sum(messages(level["cycle"]) for level in sample["levels"][1:]) if sample else None
+def report_weak(results: Samples, page: Page) -> None:
+    rows, lines = [], {}
+    for layout in LAYOUTS:
+        runs = by_ranks(results, layout)
+        for machine in MACHINES:
+            series = weak_series(runs, machine)
+            for stage in "setup", "iteration":
+                total = lines[stage, f"{layout}, {machine}"] = {ranks: sum(t[stage]) for ranks, t in series.items()}
+                for ranks in [r for r in series if r >= 1024 and machine == FAT_TREE]:
+                    page.target(f"Weak scaling, {stage} on {ranks} / {min(series)} ranks, {layout}",
+                                total[ranks] / total[min(series)], most=2 if stage == "setup" else 1.6)
+            rows += [[layout, machine, ranks, runs.get(ranks, {}).get("iterations"), *t["setup"], *t["iteration"]]
+                     for ranks, t in series.items()]
+    page.text(f"Milliseconds: simulated, and modelled on {PROJECTED_RANKS} ranks.")
+    page.table(["layout", "machine", "ranks", "iterations", "setup: computation", "communication",
+                "iteration: computation", "communication"], rows)
+    page.lines("scale-weak", f"Weak scaling in milliseconds: simulated, and modelled on {PROJECTED_RANKS:,} ranks",
+               [(stage, "ranks", {name: points for (of, name), points in lines.items() if of == stage and points})
+                for stage in ("setup", "iteration")])
 
 
-def report_levels(results, page):
-    panels = []
-    for family, series in SERIES.items():
-        runs = {name: sample_of(results, series[MIDDLE], name).get("levels", []) for name in VARIANTS}
-        for key, where in ("internode_messages", "between nodes"), ("intranode_messages", "within nodes"):
-            panels.append((f"{family}, {where}", "level",
-                           {name: {k: level["cycle"][key] for k, level in enumerate(levels)}
-                            for name, levels in runs.items()}))
-        page.table([family, "level", "rows", "nonzeros", "ranks", "messages a cycle", "between nodes",
-                    "setup: computing ms", "communicating ms", "cycle: computing us", "communicating us"],
-                   [[name, k, level["rows"], level["nnz"], level["active_ranks"],
-                     round(messages(level["cycle"])), round(level["cycle"]["internode_messages"]),
-                     *(level[stage][part] * unit for stage, unit in (("setup", 1e3), ("cycle", 1e6))
-                       for part in ("computation", "communication"))]
-                    for name, levels in runs.items() for k, level in enumerate(levels)])
-    page.lines("scale-messages", f"Messages in one cycle on {MIDDLE} simulated ranks", panels)
+def report_setup(results: Samples, page: Page) -> None:
+    rows, direct = [], by_ranks(results, TRANSPORTS["p2p"])
+    for transport, name in TRANSPORTS.items():
+        runs = by_ranks(results, name)
+        for ranks, sample in runs.items():
+            each = [level["setup"]["collectives"] for level in sample["levels"]]
+            over = {on: ratio(sum(times_of(sample, on)["setup"]), sum(times_of(direct[ranks], on)["setup"]))
+                    if ranks in direct else None for on in MACHINES}
+            rows.append([transport, ranks, sample["matrix"]["collectives"], sample["setup"]["collectives"],
+                         " ".join(map(str, each)), sample["setup"]["exchanges"],
+                         *(communication(sample["setup"], on) * 1e3 for on in MACHINES), *over.values()])
+            if ranks == max(runs):
+                page.target(f"Most collectives in a level's setup, {transport} on {ranks}", max(each), most=40)
+            if ranks == max(runs) and transport != "p2p" and ranks in direct:
+                page.target(f"Setup, {transport} / p2p on {ranks}", max(over.values()), most=1.15)
+    page.text("Setup on strips: operations are counted, and times simulated. `automatic` chooses for Blue Waters.")
+    page.table(["transport", "ranks", "collectives: matrix", "AMG", "on each level", "exchanges",
+                *(f"communication ms, {on}" for on in MACHINES), *(f"setup / p2p's, {on}" for on in MACHINES)], rows)
 
 
-def report_scaling(results, page, kind):
-    def times(series, name, stage):
-        found = {ranks: sample_of(results, series[ranks if kind == "weak" else MIDDLE], name, ranks)
-                 for ranks in series}
-        return {ranks: sample[stage] * 1e3 for ranks, sample in found.items() if sample}
-
-    page.lines(f"scale-{kind}", f"Simulated {kind} scaling, in milliseconds",
-               [(f"{family}, {stage}", "ranks", {name: times(series, name, stage) for name in VARIANTS})
-                for family, series in SERIES.items() for stage in ("setup", "solve")])
+def report_memory(results: Samples, page: Page) -> None:
+    """One problem holds a + b P + c P² bytes on P ranks. Its sizes on P, 2P and 4P give c."""
+    found = [results.where(contender=f"memory {ranks}").least("live_bytes") for ranks in MEMORY_RANKS]
+    if None not in found:
+        page.target("Bytes that a rank holds for each other rank",
+                    (2 * found[0] - 3 * found[1] + found[2]) / (6 * MEMORY_RANKS[0] ** 2), most=100)
 
 
-def report(results, page):
-    page.text("Simulated: a fat tree with 16 ranks a node. `sparsified` is hybrid Galerkin, and "
-              "`both` adds TAP to it.")
-    page.table(["matrix", "contender", "iterations", "setup ms", "solve ms", "coarse entries",
-                "coarse messages a cycle"],
-               [[s["problem"], s["contender"], s["iterations"], scaled(s["setup"], 1e3),
-                 scaled(s["solve"], 1e3), sum(level["nnz"] for level in s["levels"][1:]),
-                 round(coarse_messages(s)) if s["options"]["profile"] else None]
-                for s in results if s["correct"]])
-    report_levels(results, page)
-    report_scaling(results, page, "weak")
-    report_scaling(results, page, "strong")
-
-    plain, hybrid, adaptive = (sample_of(results, SERIES["diffusion"][MIDDLE], name)
-                               for name in ("plain", "sparsified", "excessive, adaptive"))
-    page.target("Messages on the coarse levels, hybrid / Galerkin",
-                ratio(coarse_messages(hybrid), coarse_messages(plain)), most=0.7)
-    for what, sample, most in ("hybrid", hybrid, 1.2), ("excessive and adaptive", adaptive, 2):
-        page.target(f"Iterations, {what} / Galerkin",
-                    ratio(sample.get("iterations"), plain.get("iterations")), most=most)
+def report(results: Samples, page: Page) -> None:
+    report_weak(results, page)
+    report_setup(results, page)
+    report_memory(results, page)
