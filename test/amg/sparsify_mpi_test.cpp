@@ -149,12 +149,13 @@ sl::detail::hierarchy<double> hierarchy_of(const test::whole_matrix<double>& who
                                            const sl::amg_options& options) {
   const auto owners = test::ragged(whole.rows, world().size(), 1);
   const sl::bra<double> a(world(), whole.share(owners, world().rank()));
-  sl::detail::sparsifier<double> thinner(options, 0);
+  sl::detail::sparsifier<double> thinner(options);
   sl::detail::hierarchy<double> h(sl::detail::finest_level<double>(a));
-  h.last().unknowns = sl::detail::near_nullspace_of(h.last().matrix, options);
+  h.last().unknowns =
+      sl::detail::near_nullspace_of(h.last().matrix, options, options.near_nullspace.cols, 0);
   h.coarsen(sl::detail::completed<double>({}, h.last(), options).coarsen, 8, options,
             thinner.while_coarsening());
-  thinner.finish(h);
+  thinner.finish(h, false);
   return h;
 }
 

@@ -101,7 +101,7 @@ TEST_CASE("the tentative prolongator is orthonormal and reproduces the modes") {
   level fine = level_of(a, sl::ownership::even(a.rows, world().size()));
   sl::amg_options options;
   options.coordinates = {3, sl::gallery_coordinates(world(), "elasticity:6")};
-  fine.unknowns = sl::detail::near_nullspace_of(fine.matrix, options);
+  fine.unknowns = sl::detail::near_nullspace_of(fine.matrix, options, 0, 3);
   const by_rows modes = rows_of(fine.unknowns.modes);
   REQUIRE(fine.unknowns.modes.cols == 6);
 
@@ -140,8 +140,10 @@ TEST_CASE("the Galerkin product is the triple product") {
                           : sl::classical<>{}.coarsen(fine, interpolation_fill::full);
   sl::detail::local_prolongation<double> made{state_of(chosen.p).a};
   const by_rows p = rows_of(world(), made.p);
-  if (GENERATE(false, true)) sl::detail::agglomerate(world(), made);
-  const auto coarse = sl::detail::galerkin_product(fine, sl::detail::adjoint(made.p, 1), made.p);
+  auto coarse =
+      sl::detail::galerkin_product(fine, sl::detail::transfer_by(fine.net, made.p), made.p);
+  if (const int run = GENERATE(1, 2, 8); run > 1)
+    sl::detail::agglomerate(world(), sl::detail::in_runs(coarse.rows.owners, run), made, coarse);
   const by_rows r = transpose(p, coarse.rows.owners.size());
   REQUIRE(gap(rows_of(world(), coarse), product(r, product(rows_of(a), p))) < 1e-10);
   REQUIRE(rows_of(world(), made.p) == p);

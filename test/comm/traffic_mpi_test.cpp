@@ -324,6 +324,32 @@ TEST_CASE("grid lines that do not fit the ranks are refused") {
       ContainsSubstring("disagree on the partitioner"));
 }
 
+TEST_CASE("TAP's messages between nodes are on their way when local work begins", "[wide]") {
+  const sl::mpi::team team(test::world().communicator(), {.node = test::world().rank() / 3});
+  const auto owners = sl::ownership::even(team.size(), team.size());
+  std::vector<global_index> others;
+  for (int rank = 0; rank < team.size(); ++rank) {
+    if (rank != team.rank()) others.push_back(rank);
+  }
+  const std::int64_t nodes = team.nodes().back() + 1;
+  for (const auto towards : {sl::detail::direction::expand, sl::detail::direction::fold}) {
+    std::vector<sent_message> log;
+    const sl::detail::network net(team, sl::tap<watched>{{.log = &log}});
+    sl::detail::exchange<double> all(net, sl::detail::halo_route(net, owners, others), towards);
+    std::fill_n(all.wanted(), others.size(), 1.0);
+    double mine = 1;
+    all.start(&mine);
+    const std::vector<sent_message> started = log;
+    if (towards == sl::detail::direction::expand) {
+      all.finish_expand();
+    } else {
+      all.finish_fold([&](std::size_t /*at*/, double term) { mine += term; });
+      CHECK(mine == team.size());
+    }
+    CHECK(total_of(team, started).internode_messages == nodes * (nodes - 1));
+  }
+}
+
 TEST_CASE("waiting is charged to the phase that waits, while the timing is on") {
   const auto& team = test::world();
   constexpr double delay = 0.005;

@@ -137,8 +137,7 @@ matrix_profile examine(const setup_matrix<T>& a) {
     positive += std::real(diagonal[i]) > 0 ? 1 : 0;
     negative += std::real(diagonal[i]) < 0 ? 1 : 0;
   }
-  sync_errors(a.team());
-  a.team().reduce(counts, reduction::sum);
+  sum_each(a.team(), counts);
   matrix_profile p{.rows = static_cast<double>(a.rows()), .nnz = static_cast<double>(nnz)};
   p.cores = static_cast<double>(sum_all(a.team(), a.team().threads()));
   p.zero_diagonal = zero > 0;

@@ -2,11 +2,12 @@
 
 // How one rank's failure becomes every rank's error.
 //
-// Every setup-time communication begins with `sync_errors`, an all-reduce of the lowest failed
-// rank. A rank that throws unwinds to the enclosing `agree` and enters that all-reduce there, where
-// it matches the next `sync_errors` of the others. All ranks then throw the same error, and no
-// message is in flight. Code inside `agree` may therefore throw anywhere, provided that it calls
-// `sync_errors` between its last allocation and each communication.
+// Every reduction of a setup is a `vote`, which also finds the lowest failed rank. A rank that
+// throws unwinds to the enclosing `agree` and votes there, where it meets the next vote of the
+// others. If they wait for its messages in `try_transfer` or `announce`, they are called away to
+// that vote. All ranks then throw the same error, and no message is in flight. Code inside `agree`
+// may therefore throw anywhere. Any other communication, such as a product or a plain reduction,
+// needs a vote after the last allocation and the last `try_transfer` before it.
 
 #include <array>
 #include <cstdint>
@@ -53,23 +54,29 @@ class agreed_error : public error {
   error_message message_;
 };
 
-/// Collective. If any rank gives a `cause`, all throw that of the lowest such rank. Otherwise it
-/// returns the least and the greatest of the ranks' `key`s, from the same all-reduce.
-inline std::array<std::int64_t, 2> reduce_errors(const any_team& team, const char* cause,
-                                                 std::int64_t key = 0) {
+/// Collective. The ranks' ballots, merged. If any rank gives a `cause`, all throw that of the
+/// lowest such rank instead.
+inline ballot vote(const any_team& team, ballot tally, const char* cause = nullptr) {
   const team_backend& backend = backend_of(team);
   if (team.size() > 1) ++backend.error_reductions;
-  std::array<std::int64_t, 3> minima{cause != nullptr ? team.rank() : team.size(), key, ~key};
-  team.reduce(minima, reduction::min);
-  const std::int64_t failed_rank = minima[0];
-  if (failed_rank == team.size()) return {minima[1], ~minima[2]};
+  if (cause != nullptr) tally.failed_rank = team.rank();
+  backend.vote(tally);
+  if (tally.failed_rank == ballot::nobody) return tally;
   error_message message{};
   if (cause != nullptr) std::string_view(cause).copy(message.data(), message.size() - 1);
-  backend.broadcast(std::as_writable_bytes(std::span(message)), static_cast<int>(failed_rank));
+  backend.broadcast(std::as_writable_bytes(std::span(message)),
+                    static_cast<int>(tally.failed_rank));
   throw agreed_error(&backend, message);
 }
 
-inline void sync_errors(const any_team& team) { reduce_errors(team, nullptr); }
+inline void sync_errors(const any_team& team) { vote(team, {}); }
+
+/// Collective. Sends and receives messages of known sizes. It makes no vote unless a rank has
+/// failed.
+inline void transfer_or_throw(const any_team& team, std::span<const message<const std::byte>> out,
+                              std::span<const message<std::byte>> in) {
+  if (!backend_of(team).try_transfer(out, in)) sync_errors(team);
+}
 
 /// Collective. Throws the message of `failure` on every rank.
 [[noreturn]] inline void throw_on_all_ranks(const any_team& team,
@@ -77,13 +84,13 @@ inline void sync_errors(const any_team& team) { reduce_errors(team, nullptr); }
   try {
     std::rethrow_exception(failure);
   } catch (const std::bad_alloc&) {
-    reduce_errors(team, message_for_rank(team.rank(), "out of memory").data());
+    vote(team, {}, message_for_rank(team.rank(), "out of memory").data());
   } catch (const std::exception& cause) {
-    reduce_errors(team, cause.what());
+    vote(team, {}, cause.what());
   } catch (...) {
-    reduce_errors(team, message_for_rank(team.rank(), "an exception of unknown type").data());
+    vote(team, {}, message_for_rank(team.rank(), "an exception of unknown type").data());
   }
-  std::terminate();  // `reduce_errors` with a cause always throws
+  std::terminate();  // a vote with a cause always throws
 }
 
 /// Collective. Makes the exception being handled the error of the whole team, unless it already is.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Collective operations for setup code. Each starts with `sync_errors` (see agree.hpp).
+// Collective operations for setup code. A rank may fail before any of them (see agree.hpp).
 
 #include <algorithm>
 #include <array>
@@ -19,12 +19,38 @@
 
 namespace sparloom::detail {
 
+/// Replaces each of the `values`, doubles or 64-bit integers, by its sum. A few ride on the vote.
+template <class Values>
+void sum_each(const any_team& team, Values& values) {
+  const auto field = [](ballot & b) -> auto& {
+    if constexpr (std::is_floating_point_v<typename Values::value_type>) {
+      return b.sums;
+    } else {
+      return b.counts;
+    }
+  };
+  ballot tally;
+  if (values.size() > field(tally).size()) {
+    sync_errors(team);
+    return team.reduce(values, reduction::sum);
+  }
+  const std::size_t size = std::min(values.size(), field(tally).size());
+  std::copy_n(values.begin(), size, field(tally).begin());
+  tally = vote(team, tally);
+  std::copy_n(field(tally).begin(), size, values.begin());
+}
+
 template <class V>
 auto sum_all(const any_team& team, V value) {
-  std::conditional_t<std::is_floating_point_v<V>, double, std::int64_t> wide = value;
-  sync_errors(team);
-  team.reduce({&wide, 1}, reduction::sum);
-  return wide;
+  using wide = std::conditional_t<std::is_floating_point_v<V>, double, std::int64_t>;
+  std::array sum{static_cast<wide>(value)};
+  sum_each(team, sum);
+  return sum[0];
+}
+
+inline std::array<std::int64_t, 2> extremes_of_keys(const any_team& team, std::int64_t key) {
+  const ballot tally = vote(team, {.least = {key}, .greatest = {key}});
+  return {tally.least[0], tally.greatest[0]};
 }
 
 /// The least and the greatest of the ranks' values.
@@ -35,11 +61,10 @@ auto extremes(const any_team& team, V value) {
     const auto flipped = [](std::int64_t bits) {
       return bits < 0 ? bits ^ std::numeric_limits<std::int64_t>::max() : bits;
     };
-    const auto keys =
-        reduce_errors(team, nullptr, flipped(std::bit_cast<std::int64_t, double>(value)));
+    const auto keys = extremes_of_keys(team, flipped(std::bit_cast<std::int64_t, double>(value)));
     return std::bit_cast<std::array<double, 2>>(std::array{flipped(keys[0]), flipped(keys[1])});
   } else {
-    return reduce_errors(team, nullptr, static_cast<std::int64_t>(value));
+    return extremes_of_keys(team, static_cast<std::int64_t>(value));
   }
 }
 
@@ -65,6 +90,18 @@ template <class V>
 void require_same(const any_team& team, V value, std::string_view what) {
   const auto [least, most] = extremes(team, value);
   if (least != most) fail("the ranks disagree on ", what, ": from ", least, " to ", most);
+}
+
+/// The same for two arguments. Ranks that agree make one vote.
+template <class V, class W>
+void require_same(const any_team& team, V one, std::string_view what, W other,
+                  std::string_view what_else) {
+  const std::array keys{std::bit_cast<std::int64_t>(static_cast<double>(one)),
+                        std::bit_cast<std::int64_t>(static_cast<double>(other))};
+  const ballot tally = vote(team, {.least = keys, .greatest = keys});
+  if (tally.least == tally.greatest) return;
+  require_same(team, one, what);
+  require_same(team, other, what_else);
 }
 
 /// Refuses a `width` that is not one positive number.
@@ -133,24 +170,19 @@ rank_buffers<V> grouped_by_rank(const any_team& team, std::span<const V> items,
   return out;
 }
 
-/// Sends rank r the items from `offsets[r]` up to `offsets[r + 1]`, and returns what arrives,
-/// grouped by sender. No rank needs to know beforehand who writes to it.
+/// Sends rank r the items from `offsets[r]` up to `offsets[r + 1]`. What comes from rank r takes
+/// the place that `arriving` gives it in the same way.
 template <class V>
-rank_buffers<V> sparse_all_to_all(const any_team& team, std::span<const V> items,
-                                  std::span<const std::int64_t> offsets) {
+rank_buffers<V> counted_all_to_all(const any_team& team, std::span<const V> items,
+                                   std::span<const std::int64_t> offsets,
+                                   std::vector<std::int64_t> arriving) {
   static_assert(std::is_trivially_copyable_v<V>);
-  std::vector<std::int64_t> counts(team.size());
-  for (int r = 0; r < team.size(); ++r) counts[r] = offsets[r + 1] - offsets[r];
-  rank_buffers<V> in{std::vector<std::int64_t>(team.size() + 1, 0), {}};
-  sync_errors(team);
-  backend_of(team).all_to_all(counts, std::span(in.offsets).subspan(1));
-  std::partial_sum(in.offsets.begin(), in.offsets.end(), in.offsets.begin());
+  rank_buffers<V> in{std::move(arriving), {}};
   in.items.resize(in.offsets.back());
-
   std::vector<message<const std::byte>> sends;
   std::vector<message<std::byte>> receives;
   for (int r = 0; r < team.size(); ++r) {
-    const auto sent = items.subspan(offsets[r], counts[r]);
+    const auto sent = items.subspan(offsets[r], offsets[r + 1] - offsets[r]);
     const auto place = std::span(in.items).subspan(in.offsets[r], in.of(r).size());
     if (r == team.rank()) {
       std::ranges::copy(sent, place.begin());
@@ -159,14 +191,90 @@ rank_buffers<V> sparse_all_to_all(const any_team& team, std::span<const V> items
     if (!sent.empty()) sends.push_back({r, std::as_bytes(sent)});
     if (!place.empty()) receives.push_back({r, std::as_writable_bytes(place)});
   }
-  sync_errors(team);
-  backend_of(team).transfer(sends, receives);
+  transfer_or_throw(team, sends, receives);
   return in;
 }
 
+/// The same where no rank knows beforehand who writes to it. The sparse handshake that tells them
+/// is one collective operation, and also merges the ranks' `tally`, if there is one.
 template <class V>
-rank_buffers<V> sparse_all_to_all(const any_team& team, const rank_buffers<V>& out) {
-  return sparse_all_to_all<V>(team, out.items, out.offsets);
+rank_buffers<V> sparse_all_to_all(const any_team& team, std::span<const V> items,
+                                  std::span<const std::int64_t> offsets, ballot* tally = nullptr) {
+  std::vector<std::int64_t> counts(team.size());
+  for (int r = 0; r < team.size(); ++r) counts[r] = offsets[r + 1] - offsets[r];
+  std::vector<std::int64_t> arriving(team.size() + 1, 0);
+  ballot unread;
+  if (!backend_of(team).announce(counts, std::span(arriving).subspan(1),
+                                 tally != nullptr ? *tally : unread))
+    sync_errors(team);
+  std::partial_sum(arriving.begin(), arriving.end(), arriving.begin());
+  return counted_all_to_all(team, items, offsets, std::move(arriving));
+}
+
+template <class V>
+rank_buffers<V> sparse_all_to_all(const any_team& team, const rank_buffers<V>& out,
+                                  ballot* tally = nullptr) {
+  return sparse_all_to_all<V>(team, out.items, out.offsets, tally);
+}
+
+/// The same where ranks write only to others on their node, and so can tell them all how much.
+template <class V>
+rank_buffers<V> all_to_all_within_node(const any_team& team, const rank_buffers<V>& out) {
+  std::vector<std::int64_t> counts;
+  std::vector<std::int64_t> places{0};
+  const auto is_near = [nodes = team.nodes(), &team](int r) {
+    return nodes[r] == nodes[team.rank()];
+  };
+  for (int r = 0; r < team.size(); ++r) {
+    if (is_near(r)) counts.push_back(std::ssize(out.of(r)));
+    places.push_back(std::ssize(counts));
+  }
+  const rank_buffers<std::int64_t> told =
+      counted_all_to_all<std::int64_t>(team, counts, places, places);
+  for (int r = 0; r < team.size(); ++r)
+    places[r + 1] = places[r] + (is_near(r) ? told.of(r)[0] : 0);
+  return counted_all_to_all<V>(team, out.items, out.offsets, std::move(places));
+}
+
+/// Sends back one of the `answers` for each item that came when this rank sent its `questions`.
+template <class V, class Question>
+rank_buffers<V> answered(const any_team& team, const rank_buffers<Question>& questions,
+                         const rank_buffers<V>& answers) {
+  return counted_all_to_all<V>(team, answers.items, answers.offsets, questions.offsets);
+}
+
+/// Sends `mine` to each rank of `to`, and returns what those of `from` send, in their order. Both
+/// lists may include this rank.
+template <class V>
+std::vector<V> shared_among(const any_team& team, std::span<const V> mine, std::span<const int> to,
+                            std::span<const int> from) {
+  static_assert(std::is_trivially_copyable_v<V>);
+  const auto send_to_each = [&](std::span<const std::byte> bytes, const auto& place_of) {
+    std::vector<message<const std::byte>> sends;
+    std::vector<message<std::byte>> receives;
+    for (const int peer : to) {
+      if (peer != team.rank() && !bytes.empty()) sends.push_back({peer, bytes});
+    }
+    for (std::size_t k = 0; k < from.size(); ++k) {
+      const std::span<std::byte> place = std::as_writable_bytes(place_of(k));
+      if (from[k] == team.rank()) {
+        std::ranges::copy(bytes, place.begin());
+      } else if (!place.empty()) {
+        receives.push_back({from[k], place});
+      }
+    }
+    transfer_or_throw(team, sends, receives);
+  };
+  const std::array length{mine.size()};
+  std::vector<std::size_t> offsets(from.size() + 1, 0);
+  send_to_each(std::as_bytes(std::span(length)),
+               [&](std::size_t k) { return std::span(offsets).subspan(k + 1, 1); });
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  std::vector<V> all(offsets.back());
+  send_to_each(std::as_bytes(mine), [&](std::size_t k) {
+    return std::span(all).subspan(offsets[k], offsets[k + 1] - offsets[k]);
+  });
+  return all;
 }
 
 }  // namespace sparloom::detail

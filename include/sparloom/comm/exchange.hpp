@@ -23,6 +23,7 @@ struct open_stage {
   std::vector<local_index> to;
   any_channel channel;
   bool transposes;
+  bool crosses_nodes;
 };
 
 /// Collective. The stages of `way`, in the order in which they run.
@@ -35,13 +36,14 @@ struct open_stage {
     plan moves = forwards ? s.moves : reversed(s.moves);
     any_channel channel = net.open(moves, element);
     stages.push_back({std::move(moves.send.slots), std::move(moves.recv.slots), std::move(channel),
-                      s.transposes});
+                      s.transposes, s.crosses_nodes});
   }
   return stages;
 }
 
 /// A route with open channels, and a pool for the slots that are not owned. Each slot holds
 /// `width` values. Opening is collective; `start` and `finish` are too, and never allocate.
+/// Between them runs the first stage that crosses nodes, or else the first of all.
 template <class V>
 class exchange {
  public:
@@ -51,7 +53,10 @@ class exchange {
         wanted_(way.wanted * width),
         towards_(towards),
         pool_((way.slots - way.owned) * width),
-        stages_(opened(net, way, towards, element_type_of<V>(width))) {}
+        stages_(opened(net, way, towards, element_type_of<V>(width))) {
+    const auto slow = std::ranges::find_if(stages_, &open_stage::crosses_nodes);
+    if (slow != stages_.end()) overlapped_ = slow - stages_.begin();
+  }
 
   /// Whether any rank sends anything.
   [[nodiscard]] bool active() const { return !stages_.empty(); }
@@ -66,25 +71,32 @@ class exchange {
     source_ = owned;
     if (towards_ == direction::fold) std::fill(pool_.begin() + wanted_, pool_.end(), V{});
     if (!active()) return;
-    before_stage(stages_.front().transposes);
-    send(stages_.front());
+    for (open_stage& s : std::span(stages_).first(overlapped_)) {
+      before_stage(s.transposes);
+      send(s);
+      receive(s, [](std::size_t, V) {});
+    }
+    before_stage(stages_[overlapped_].transposes);
+    send(stages_[overlapped_]);
   }
 
   /// Completes an expand.
   template <class BeforeStage = untimed>
   void finish_expand(const BeforeStage& before_stage = {}) {
-    complete([&](std::size_t at, V value) { pool_[at - owned_ * width_] = value; }, before_stage);
+    complete([](std::size_t, V) {}, before_stage);
   }
 
   /// Completes a fold, calling `add(index, value)` for each contribution to an owned entry.
   template <class Add, class BeforeStage = untimed>
   void finish_fold(const Add& add, const BeforeStage& before_stage = {}) {
-    const std::size_t owned = owned_ * width_;
-    const auto combine = [&](std::size_t at, V value) {
-      if (at < owned) return add(at, value);
-      pool_[at - owned] += value;
-    };
-    complete(combine, before_stage);
+    // The stages that `start` completed have left their contributions in their buffers.
+    for (open_stage& s : std::span(stages_).first(overlapped_)) {
+      const V* in = incoming<V>(s.channel);
+      for_values(s.to, [&](std::size_t k, std::size_t at) {
+        if (at < owned_ * width_) add(at, in[k]);
+      });
+    }
+    complete(add, before_stage);
   }
 
  private:
@@ -109,14 +121,28 @@ class exchange {
     s.channel.start();
   }
 
-  template <class Take, class BeforeStage>
-  void complete(const Take& take, const BeforeStage& before_stage) {
-    for (open_stage& s : stages_) {
-      before_stage(s.transposes);
-      if (&s != &stages_.front()) send(s);
-      s.channel.finish();
-      const V* in = incoming<V>(s.channel);
-      for_values(s.to, [&](std::size_t k, std::size_t at) { take(at, in[k]); });
+  template <class Add>
+  void receive(open_stage& s, const Add& add) {
+    s.channel.finish();
+    const V* in = incoming<V>(s.channel);
+    const std::size_t owned = owned_ * width_;
+    if (towards_ == direction::expand) {
+      return for_values(s.to, [&](std::size_t k, std::size_t at) { pool_[at - owned] = in[k]; });
+    }
+    if constexpr (requires(V sum) { sum += sum; }) {  // other values can only be expanded
+      for_values(s.to, [&](std::size_t k, std::size_t at) {
+        if (at < owned) return add(at, in[k]);
+        pool_[at - owned] += in[k];
+      });
+    }
+  }
+
+  template <class Add, class BeforeStage>
+  void complete(const Add& add, const BeforeStage& before_stage) {
+    for (std::size_t k = overlapped_; k < stages_.size(); ++k) {
+      before_stage(stages_[k].transposes);
+      if (k > overlapped_) send(stages_[k]);
+      receive(stages_[k], add);
     }
   }
 
@@ -126,6 +152,7 @@ class exchange {
   direction towards_;
   buffer<V> pool_;
   std::vector<open_stage> stages_;
+  std::size_t overlapped_ = 0;
   const V* source_ = nullptr;
 };
 
@@ -134,8 +161,7 @@ class exchange {
 template <class V>
 void fetch_ghosts(const any_team& team, const route& way, std::span<V> values,
                   std::size_t width = 1) {
-  exchange<V> expand(network(team), way, direction::expand, width);
-  sync_errors(team);
+  exchange<V> expand(network(team, true), way, direction::expand, width);
   expand.start(values.data());
   expand.finish_expand();
   std::copy_n(expand.wanted(), way.wanted * width, values.begin() + way.owned * width);
@@ -145,9 +171,8 @@ void fetch_ghosts(const any_team& team, const route& way, std::span<V> values,
 template <class V>
 void add_to_owners(const any_team& team, const route& way, std::span<V> values,
                    std::size_t width = 1) {
-  exchange<V> fold(network(team), way, direction::fold, width);
+  exchange<V> fold(network(team, true), way, direction::fold, width);
   std::copy_n(values.begin() + way.owned * width, way.wanted * width, fold.wanted());
-  sync_errors(team);
   fold.start();
   fold.finish_fold([&](std::size_t at, V value) { values[at] += value; });
 }
@@ -160,21 +185,19 @@ ragged_array<V> exchange_lists(const any_team& team, const side& from, const sid
   std::vector<std::int64_t> lengths(out.offsets.size());
   std::adjacent_difference(out.offsets.begin(), out.offsets.end(), lengths.begin());
   ragged_array<V> in{std::vector<std::int64_t>(to.size() + 1, 0), {}};
-  const auto transfer = [&](const auto& sends, const auto& receives) {
-    sync_errors(team);
-    backend_of(team).transfer(sends, receives);
-  };
   constexpr element_type length = element_type_of<std::int64_t>();
-  transfer(messages_of(from, std::as_bytes(std::span(lengths).subspan(1)), length),
-           messages_of(to, std::as_writable_bytes(std::span(in.offsets).subspan(1)), length));
+  transfer_or_throw(
+      team, messages_of(from, std::as_bytes(std::span(lengths).subspan(1)), length),
+      messages_of(to, std::as_writable_bytes(std::span(in.offsets).subspan(1)), length));
   std::partial_sum(in.offsets.begin(), in.offsets.end(), in.offsets.begin());
   in.items.resize(in.offsets.back());
 
   const auto segments = [](const side& s, const ragged_array<V>& lists) {
     return [&s, &lists](std::size_t p) { return lists.offsets[s.offsets[p]] * sizeof(V); };
   };
-  transfer(messages_of(from, std::as_bytes(std::span(out.items)), segments(from, out)),
-           messages_of(to, std::as_writable_bytes(std::span(in.items)), segments(to, in)));
+  transfer_or_throw(team,
+                    messages_of(from, std::as_bytes(std::span(out.items)), segments(from, out)),
+                    messages_of(to, std::as_writable_bytes(std::span(in.items)), segments(to, in)));
   return in;
 }
 

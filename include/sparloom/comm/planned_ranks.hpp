@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
@@ -35,9 +35,11 @@ class planned_ranks {
   }
 
   /// Collective. Sends each item to its `peer`, by which they are sorted. Returns what each planned
-  /// rank receives: in the order of the senders, with the sender as `peer`.
+  /// rank receives: in the order of the senders, with the sender as `peer`. The ranks' `tally` is
+  /// merged on the way. Without one, all items stay on their node, and no collective operation is
+  /// needed.
   template <class V>
-  [[nodiscard]] std::vector<buffer<V>> deliver(std::vector<buffer<V>> out) const {
+  [[nodiscard]] std::vector<buffer<V>> deliver(std::vector<buffer<V>> out, ballot* tally) const {
     std::vector<buffer<V>> in(count_);
     if (team_.size() == 1) {
       for (int from = 0; from < count_; ++from) {
@@ -49,11 +51,11 @@ class planned_ranks {
       return in;
     }
     rank_buffers<V> moving{{0}, std::move(out.front())};
-    for (int to = 0; to < team_.size(); ++to) {
-      const auto end = std::ranges::upper_bound(moving.items, to, {}, &V::peer);
-      moving.offsets.push_back(end - moving.items.begin());
-    }
-    moving = sparse_all_to_all(team_, moving);
+    moving.offsets.resize(team_.size() + 1);
+    for (const V& item : moving.items) ++moving.offsets[item.peer + 1];
+    std::partial_sum(moving.offsets.begin(), moving.offsets.end(), moving.offsets.begin());
+    moving = tally != nullptr ? sparse_all_to_all(team_, moving, tally)
+                              : all_to_all_within_node(team_, moving);
     for (int from = 0; from < team_.size(); ++from) {
       for (auto k = moving.offsets[from]; k < moving.offsets[from + 1]; ++k)
         moving.items[k].peer = from;

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include <sparloom/comm/plan.hpp>
+#include <sparloom/comm/routing.hpp>
 
 namespace sparloom::detail {
 
 struct stage {
   plan moves;
-  bool transposes;  ///< whether it is BBA's transpose
+  bool transposes;             ///< whether it is BBA's transpose
+  bool crosses_nodes = false;  ///< on any rank
 };
 
 /// Slots number a rank's owned entries, then its ghosts, then the entries that it only forwards.
@@ -20,6 +22,12 @@ struct route {
   local_index wanted = 0;  ///< the number of ghosts
   local_index slots = 0;
   std::vector<stage> stages{};  ///< the same number on every rank
+};
+
+/// What a `Router` returns.
+struct erased_steps {
+  std::vector<routing_step> steps;
+  bool node_aware;  ///< whether there are three, of which only the second leaves a node
 };
 
 enum class direction {

@@ -91,7 +91,8 @@ class route_builder {
     return out;
   }
 
-  void arrive(std::span<const request> in) {
+  void arrive(std::span<const request> in, bool crosses_nodes) {
+    built_.stages.front().crosses_nodes = crosses_nodes;
     constexpr local_index none = -1;
     const auto staying = std::ssize(pending_);
     for (const request& r : in) {
@@ -125,10 +126,17 @@ class route_builder {
     }
   }
 
-  /// Forgets the latest step, after one in which no rank sent anything.
-  void drop_stage() { built_.stages.erase(built_.stages.begin()); }
+  /// The requests that will not be at their owners once those that `depart` returned have `gone`.
+  [[nodiscard]] std::int64_t unfinished(std::span<const request> gone) const {
+    return std::ssize(pending_) +
+           std::ranges::count_if(gone, [](const request& r) { return r.peer != r.owner; });
+  }
 
-  route finish() && {
+  /// It leaves out the steps in which no rank has sent anything.
+  route finish(std::span<const std::int64_t> sent_in_step) && {
+    for (auto k = std::ssize(sent_in_step); k-- > 0;) {
+      if (sent_in_step.rbegin()[k] == 0) built_.stages.erase(built_.stages.begin() + k);
+    }
     if (!pending_.empty()) {
       fail("the routing ends on rank ", rank_, " for an entry that rank ", pending_.front().owner,
            " owns");
@@ -153,29 +161,40 @@ class route_builder {
   route built_;
 };
 
-/// Collective. For each of the `ranks`, the route that serves its builder's ghosts by way of
-/// `steps`.
+/// Collective. For each of the `ranks`, the route that serves its builder's ghosts by way of the
+/// steps. Each takes one handshake, but TAP's first and last need none: its second counts for them.
 inline std::vector<route> make_routes(const planned_ranks& ranks,
                                       std::vector<route_builder> builders,
-                                      std::span<const routing_step> steps) {
-  if (steps.empty()) fail("the routing has no steps");
-  for (const routing_step& step : steps) {
+                                      const erased_steps& routing) {
+  const auto steps = std::ssize(routing.steps);
+  if (steps == 0) fail("the routing has no steps");
+  std::vector<std::int64_t> sent(steps);
+  for (int step = 0; step < steps; ++step) {
     std::vector<buffer<request>> requests(builders.size());
-    ranks.for_each([&](int k) { requests[k] = builders[k].depart(step); });
-    // One reduction compares the ranks' numbers of steps, and tells whether any rank sends.
-    const bool sends = !std::ranges::all_of(requests, std::ranges::empty);
-    const auto [least, most] = extremes(ranks.team(), 2 * std::ssize(steps) + (sends ? 1 : 0));
-    if (least / 2 != most / 2) fail("the ranks disagree on the routing");
-    if (most % 2 == 1) {
-      requests = ranks.deliver(std::move(requests));
-      ranks.for_each([&](int k) { builders[k].arrive(std::exchange(requests[k], {})); });
-    } else {
-      for (route_builder& builder : builders) builder.drop_stage();
+    ranks.for_each([&](int k) { requests[k] = builders[k].depart(routing.steps[step]); });
+    ballot tally{.least = {steps}, .greatest = {steps}, .counts = {step == 0 ? 0 : sent[0]}};
+    auto& [sent_first, sent_now, leaving_nodes, unfinished] = tally.counts;
+    for (std::size_t k = 0; k < builders.size(); ++k) {
+      const int here = ranks.nodes()[ranks.first() + k];
+      sent_now += std::ssize(requests[k]);
+      for (const request& r : requests[k]) leaving_nodes += ranks.nodes()[r.peer] == here ? 0 : 1;
+      unfinished += builders[k].unfinished(requests[k]);
     }
+    const bool within_nodes = routing.node_aware && step != 1;
+    requests = ranks.deliver(std::move(requests), within_nodes ? nullptr : &tally);
+    if (tally.least != tally.greatest) fail("the ranks disagree on the routing");
+    if (!routing.node_aware) {
+      sent[step] = sent_now;
+    } else if (step < 2) {
+      sent = {step == 0 ? sent_now : sent_first, sent_now, unfinished};
+    }
+    ranks.for_each([&, crosses_nodes = leaving_nodes > 0](int k) {
+      builders[k].arrive(std::exchange(requests[k], {}), crosses_nodes);
+    });
   }
   std::vector<route> routes;
   routes.reserve(builders.size());
-  for (route_builder& builder : builders) routes.push_back(std::move(builder).finish());
+  for (route_builder& builder : builders) routes.push_back(std::move(builder).finish(sent));
   return routes;
 }
 

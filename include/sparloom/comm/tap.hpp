@@ -21,4 +21,7 @@ struct tap {
   }
 };
 
+template <class Inner>
+inline constexpr bool detail::opens_without_vote<tap<Inner>> = detail::opens_without_vote<Inner>;
+
 }  // namespace sparloom

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include <sparloom/comm/agree.hpp>
 #include <sparloom/comm/route.hpp>
 
 namespace sparloom {
@@ -60,6 +61,15 @@ inline traffic combined(std::span<const traffic> ranks) {
     all.internode_words += t.internode_words;
   }
   return all;
+}
+
+/// Collective. The same over the ranks of `team`.
+inline traffic combined(const any_team& team, const traffic& mine) {
+  const ballot all = vote(
+      team, {.greatest = {mine.messages_max, mine.words_max},
+             .counts = {mine.messages, mine.words, mine.internode_messages, mine.internode_words}});
+  return {all.greatest[0], all.greatest[1], all.counts[0],
+          all.counts[1],   all.counts[2],   all.counts[3]};
 }
 
 /// What one rank sends in two exchanges.

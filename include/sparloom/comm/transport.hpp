@@ -77,22 +77,27 @@ std::vector<message<Byte>> messages_of(const side& s, std::span<Byte> bytes, ele
   return messages_of(s, bytes, [&](std::size_t p) { return s.offsets[p] * element.size; });
 }
 
-/// A blocking channel that is cheap to open, for exchanges that happen once.
+/// A blocking channel that is cheap to open, for exchanges that happen once. A `wary` one needs no
+/// vote before it, and throws the error of a rank that has failed.
 class one_shot_channel : public channel_buffers {
  public:
-  one_shot_channel(any_team team, const plan& p, element_type element)
+  one_shot_channel(any_team team, const plan& p, element_type element, bool wary = false)
       : channel_buffers(p.send.size() * element.size, p.recv.size() * element.size),
         team_(std::move(team)),
         out_(messages_of<const std::byte>(p.send, send_buffer(), element)),
-        in_(messages_of<std::byte>(p.recv, receive_buffer(), element)) {}
+        in_(messages_of<std::byte>(p.recv, receive_buffer(), element)),
+        wary_(wary) {}
 
   void start() {}
-  void finish() { backend_of(team_).transfer(out_, in_); }
+  void finish() {
+    wary_ ? transfer_or_throw(team_, out_, in_) : backend_of(team_).transfer(out_, in_);
+  }
 
  private:
   any_team team_;
   std::vector<message<const std::byte>> out_;
   std::vector<message<std::byte>> in_;
+  bool wary_;
 };
 
 /// Any `Channel`.
@@ -129,12 +134,17 @@ class any_channel {
   std::unique_ptr<interface> held_;
 };
 
-/// Any `Router`.
-using any_router = std::function<std::vector<routing_step>(const routing_input&)>;
+/// Any `Router`. Its second argument is `node_links` for no more than this rank's node needs.
+using any_router = std::function<erased_steps(
+    routing_input, const std::function<std::vector<node_link>()>& nearby_links)>;
 
 template <Router R>
 any_router erased_router(R router) {
-  return [router](const routing_input& input) { return router.steps(input); };
+  return [router](routing_input input, [[maybe_unused]] const auto& nearby_links) {
+    constexpr bool node_aware = std::same_as<R, router::node_aware>;
+    if constexpr (node_aware) input.node_links = nearby_links;
+    return erased_steps{router.steps(std::as_const(input)), node_aware};
+  };
 }
 
 /// Collective. The modelled seconds of a route whose words have so many bytes, alike on all ranks.
@@ -170,22 +180,34 @@ routing_policy routing_of([[maybe_unused]] const X& transport) {
   return policy;
 }
 
+/// Whether a transport's `open` communicates at most through collectives.hpp, so that a rank may
+/// fail before it.
+template <class X>
+inline constexpr bool opens_without_vote = false;
+
 /// A team and a transport, without their types.
 struct network {
   template <Transport X>
   network(const typename X::team_type& typed, X transport)
       : team(typed),
         routes(routing_of(transport)),
-        open([typed, transport](const plan& p, element_type element) {
-          sync_errors(typed);
-          return any_channel(
-              metered_channel(transport.open(typed, p, element), typed, p.send, element.size));
+        open([typed, transport, compared = std::make_shared<bool>()](const plan& p,
+                                                                     element_type element) {
+          const auto metered = [&](auto channel) {
+            return any_channel(metered_channel(std::move(channel), typed, p.send, element.size));
+          };
+          if constexpr (requires { transport.open_comparing_once(typed, p, element, *compared); }) {
+            return metered(transport.open_comparing_once(typed, p, element, *compared));
+          } else {
+            if constexpr (!opens_without_vote<X>) sync_errors(typed);
+            return metered(transport.open(typed, p, element));
+          }
         }) {}
 
   /// The team's own two-sided messages, whose channels open without communication.
-  explicit network(const any_team& any)
-      : team(any), open([any](const plan& p, element_type element) {
-          return any_channel(one_shot_channel(any, p, element));
+  explicit network(const any_team& any, bool wary = false)
+      : team(any), open([any, wary](const plan& p, element_type element) {
+          return any_channel(one_shot_channel(any, p, element, wary));
         }) {}
 
   any_team team;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/ballot.hpp>
 #include <sparloom/core/cores.hpp>
 #include <sparloom/core/meter.hpp>
 
@@ -43,14 +44,34 @@ class team_backend {
     std::ranges::copy(mine, all.begin());
   }
 
-  /// `in[r]` becomes what rank r holds in `out` for this rank.
-  virtual void all_to_all(std::span<const std::int64_t> out, std::span<std::int64_t> in) const {
-    std::ranges::copy(out, in.begin());
+  /// Merges the ranks' ballots. If one names a failure, no message is in flight afterwards.
+  virtual void vote(ballot& tally) const {
+    reduce({&tally.failed_rank, 1}, reduction::min);
+    reduce(tally.least, reduction::min);
+    reduce(tally.greatest, reduction::max);
+    reduce(tally.counts, reduction::sum);
+    reduce(tally.sums, reduction::sum);
   }
 
   /// Sends and receives messages of known sizes, to and from other ranks.
   virtual void transfer(std::span<const message<const std::byte>> /*out*/,
                         std::span<const message<std::byte>> /*in*/) const {}
+
+  /// The same where a rank may have failed, and so be in `vote` instead. If that keeps this rank
+  /// waiting it returns false, and must vote at once, while the messages still live.
+  [[nodiscard]] virtual bool try_transfer(std::span<const message<const std::byte>> out,
+                                          std::span<const message<std::byte>> in) const {
+    transfer(out, in);
+    return true;
+  }
+
+  /// `in[r]` becomes what rank r holds in `out` for this rank; only nonzero counts travel. It also
+  /// merges the ranks' ballots, none of which names a failure. It returns as `try_transfer` does.
+  [[nodiscard]] virtual bool announce(std::span<const std::int64_t> out, std::span<std::int64_t> in,
+                                      ballot& /*tally*/) const {
+    std::ranges::copy(out, in.begin());
+    return true;
+  }
 
   /// Charges a message to the meter, if one is running.
   void count_message(int peer, std::size_t bytes) const {
@@ -83,7 +104,7 @@ class team_backend {
   mutable meter* running = nullptr;  ///< the meter that is being charged, if any
   int threads = 1;
   std::vector<int> node_of{0};                 ///< each rank's node, numbered from 0 without gaps
-  mutable std::uint64_t error_reductions = 0;  ///< calls of `reduce_errors` on several ranks so far
+  mutable std::uint64_t error_reductions = 0;  ///< votes on several ranks so far
 };
 
 }  // namespace detail

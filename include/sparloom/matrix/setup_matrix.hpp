@@ -169,8 +169,9 @@ setup_matrix<T> setup_matrix<T>::galerkin(const setup_matrix& p) const {
     detail::check_owners(row_owners(), p.row_owners(), "the rows of A and of P");
     detail::local_matrix<T> right = p.state_->a;
     const detail::local_matrix<T> left = detail::adjoint(right, team().threads());
+    const detail::route way = detail::halo_route(state_->net, left.rows.owners, left.rows.ghosts);
     return detail::sibling(*this,
-                           detail::rap_of(state_->net, left, state_->a, state_->halo(), right));
+                           detail::rap_of(team(), left, way, state_->a, state_->halo(), right));
   });
 }
 
@@ -207,7 +208,9 @@ template <Scalar T>
 basic_matrix<T> setup_matrix<T>::matrix() const {
   if (!state_->stored) {
     state_->stored = detail::agree(team(), [&] {
-      return basic_matrix<T>(detail::engine<T>(state_->net, state_->format, state_->a));
+      const detail::diag_offd<T> split(state_->a, team().threads());
+      return basic_matrix<T>(
+          detail::engine<T>(state_->net, state_->format, split, {}, state_->template routes<T>()));
     });
   }
   return *state_->stored;

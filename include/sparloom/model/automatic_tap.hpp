@@ -39,4 +39,8 @@ struct automatic_tap {
   }
 };
 
+template <class Inner>
+inline constexpr bool detail::opens_without_vote<automatic_tap<Inner>> =
+    detail::opens_without_vote<Inner>;
+
 }  // namespace sparloom

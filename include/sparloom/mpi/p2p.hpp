@@ -80,4 +80,7 @@ struct p2p {
   }
 };
 
+template <>
+inline constexpr bool detail::opens_without_vote<p2p> = true;
+
 }  // namespace sparloom

@@ -22,6 +22,7 @@
 
 #include <sparloom/comm/collectives.hpp>
 #include <sparloom/core/team.hpp>
+#include <sparloom/mpi/setup_messages.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -61,12 +62,11 @@ struct shared_memory_host {
 
 class mpi_backend final : public team_backend {
  public:
-  /// Local. It frees `own` in the end.
-  mpi_backend(MPI_Comm own, const shared_memory_host& host)
-      : comm(own, boost::mpi::comm_take_ownership), host(host) {
+  /// Local. It frees `own` and `for_setup` in the end.
+  mpi_backend(MPI_Comm own, MPI_Comm for_setup, const shared_memory_host& host)
+      : comm(own, boost::mpi::comm_take_ownership), host(host), setup_(for_setup) {
     rank = comm.rank();
     node_of.resize(comm.size());
-    requests_.reserve(2 * node_of.size());
   }
 
   void reduce(std::span<double> values, reduction op) const override {
@@ -98,37 +98,46 @@ class mpi_backend final : public team_backend {
                    MPI_BYTE, comm);
   }
 
-  void all_to_all(std::span<const std::int64_t> out, std::span<std::int64_t> in) const override {
+  void vote(ballot& tally) const override {
+    if (node_of.size() == 1) return;
     const auto timed = count_collective();
-    MPI_Alltoall(out.data(), 1, MPI_INT64_T, in.data(), 1, MPI_INT64_T, comm);
+    const mpi_ballots& ballots = mpi_ballots::instance();
+    if (tally.failed_rank != ballot::nobody) setup_.raise_alarm();
+    MPI_Allreduce(MPI_IN_PLACE, &tally, 1, ballots.type, ballots.op, comm);
+    if (tally.failed_rank != ballot::nobody) setup_.discard(comm);
   }
 
-  // Long messages go in rounds, a piece of each at a time, so that sizes fit MPI's `int` counts.
   void transfer(std::span<const message<const std::byte>> out,
                 std::span<const message<std::byte>> in) const override {
-    for (const auto& [peer, bytes] : out) count_message(peer, bytes.size());
-    const auto timed = time_communication();
-    for (std::size_t at = 0;; at += piece) {
-      requests_.clear();
-      post(in, at, MPI_Irecv);
-      post(out, at, MPI_Isend);
-      if (requests_.empty()) return;
-      MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+    metered_transfer(out, in, false);
+  }
+
+  [[nodiscard]] bool try_transfer(std::span<const message<const std::byte>> out,
+                                  std::span<const message<std::byte>> in) const override {
+    return metered_transfer(out, in, true);
+  }
+
+  [[nodiscard]] bool announce(std::span<const std::int64_t> out, std::span<std::int64_t> in,
+                              ballot& tally) const override {
+    if (node_of.size() == 1) return team_backend::announce(out, in, tally);
+    for (int peer = 0; running != nullptr && peer < std::ssize(out); ++peer) {
+      if (peer != rank && out[peer] != 0) count_message(peer, sizeof out[peer]);
     }
+    const auto timed = count_collective();
+    return setup_.announce(out, in, tally);
   }
 
   // MPI moves data only inside its calls. A probe that finds nothing serves every open request.
   void progress() const override {
     int found = 0;
-    MPI_Iprobe(rank, setup_tag, comm, &found, MPI_STATUS_IGNORE);
+    MPI_Iprobe(rank, unused_tag, comm, &found, MPI_STATUS_IGNORE);
   }
 
   boost::mpi::communicator comm;
   shared_memory_host host;
 
  private:
-  static constexpr int setup_tag = 32767;  // the largest that every MPI has
-  static constexpr std::size_t piece = std::size_t{1} << 30U;
+  static constexpr int unused_tag = 32767;  // the largest that every MPI has
 
   void reduce(void* values, std::size_t count, MPI_Datatype type, reduction op) const {
     if (node_of.size() == 1) return;
@@ -138,17 +147,14 @@ class mpi_backend final : public team_backend {
                   ops[static_cast<int>(op)], comm);
   }
 
-  /// Posts the piece from `at` on of each message that is so long.
-  template <class Byte, class Post>
-  void post(std::span<const message<Byte>> messages, std::size_t at, Post* start) const {
-    for (const auto& [peer, bytes] : messages) {
-      if (at >= bytes.size()) continue;
-      const auto size = static_cast<int>(std::min(piece, bytes.size() - at));
-      start(bytes.data() + at, size, MPI_BYTE, peer, setup_tag, comm, &requests_.emplace_back());
-    }
+  bool metered_transfer(std::span<const message<const std::byte>> out,
+                        std::span<const message<std::byte>> in, bool wary) const {
+    for (const auto& [peer, bytes] : out) count_message(peer, bytes.size());
+    const auto timed = time_communication();
+    return setup_.transfer(out, in, wary);
   }
 
-  mutable std::vector<MPI_Request> requests_;
+  mutable setup_messages setup_;
 };
 
 }  // namespace detail
@@ -162,9 +168,9 @@ struct team_options {
   std::optional<int> node{};
 };
 
-/// The ranks of a communicator. The team works on its own duplicate, so it never meets the
+/// The ranks of a communicator. The team works on its own duplicates, so it never meets the
 /// caller's messages, and it may outlive both the communicator and `MPI_Finalize`. An error
-/// within MPI on that duplicate is fatal, whatever the caller's error handler.
+/// within MPI on them is fatal, whatever the caller's error handler.
 class team : public any_team {
  public:
   /// Collective. Throws `error` if MPI is not running or an option is bad. Borrows nothing.
@@ -203,10 +209,13 @@ class team : public any_team {
     MPI_Comm_test_inter(comm, &joins_two_groups);
     if (joins_two_groups != 0) detail::fail("a team cannot be made from an intercommunicator");
     MPI_Comm own = MPI_COMM_NULL;
-    if (MPI_Comm_dup(comm, &own) != MPI_SUCCESS) {
+    MPI_Comm for_setup = MPI_COMM_NULL;
+    if (MPI_Comm_dup(comm, &own) != MPI_SUCCESS || MPI_Comm_dup(comm, &for_setup) != MPI_SUCCESS) {
+      if (own != MPI_COMM_NULL) MPI_Comm_free(&own);
       detail::fail("MPI cannot duplicate the communicator; too many may be in use");
     }
-    MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);  // a failed exchange must not go unnoticed
+    // A failed exchange must not go unnoticed.
+    for (MPI_Comm copy : {own, for_setup}) MPI_Comm_set_errhandler(copy, MPI_ERRORS_ARE_FATAL);
     const detail::shared_memory_host host(own);
 
     // `agree` needs a team, so a failed allocation is reduced by hand.
@@ -214,7 +223,7 @@ class team : public any_team {
     int failed_rank = nobody;
     std::shared_ptr<detail::mpi_backend> backend;
     try {
-      backend = std::make_shared<detail::mpi_backend>(own, host);
+      backend = std::make_shared<detail::mpi_backend>(own, for_setup, host);
     } catch (const std::bad_alloc&) {
       MPI_Comm_rank(comm, &failed_rank);
     }

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include <sparloom/comm/nearby_links.hpp>
 #include <sparloom/comm/route_builder.hpp>
 #include <sparloom/comm/transport.hpp>
 #include <sparloom/partition/partitioner.hpp>
@@ -35,8 +36,7 @@ inline bool is_dense(const planned_ranks& ranks, const ownership& owners,
     }
     ++rank;
   }
-  sync_errors(ranks.team());
-  ranks.team().reduce(counts, reduction::sum);
+  sum_each(ranks.team(), counts);
 
   const auto length = std::ranges::count(lines.line_of, 0);
   global_index offered = 0;
@@ -93,12 +93,15 @@ inline std::vector<route> halo_routes(const planned_ranks& ranks, const any_rout
                           std::move(list));
     ++rank;
   }
-  const auto node_links = [&] {
+  const auto own_links = [&] {
     std::vector<node_link> links;
     for (const route_builder& builder : builders) builder.list_links(ranks.nodes(), links);
-    return gather_all<node_link>(ranks.team(), links);
+    return links;
   };
-  const auto steps = router({ranks.nodes(), lines ? &*lines : nullptr, dense, node_links});
+  const erased_steps steps =
+      router({ranks.nodes(), lines ? &*lines : nullptr, dense,
+              [&] { return gather_all<node_link>(ranks.team(), own_links()); }},
+             [&] { return nearby_links(ranks.team(), own_links()); });
 
   std::vector<route> routes = make_routes(ranks, std::move(builders), steps);
   for (std::size_t k = 0; k < routes.size(); ++k) {

@@ -15,14 +15,21 @@
 
 namespace sparloom::detail {
 
+struct product_routes {
+  route expand;                      ///< of the columns
+  route fold;                        ///< of the rows
+  std::optional<entry_index> nnz{};  ///< of the whole matrix, if that is known
+
+  [[nodiscard]] product_routes transposed() const { return {fold, expand, nnz}; }
+};
+
 /// Collective. Whether fewer messages or words cross between nodes along `other` than `usual`.
 inline bool crosses_less(const any_team& team, const route& other, const route& usual) {
   const traffic a = traffic_of_rank(team.nodes(), team.rank(), other, direction::expand);
   const traffic b = traffic_of_rank(team.nodes(), team.rank(), usual, direction::expand);
   std::array more{a.internode_messages - b.internode_messages,
                   a.internode_words - b.internode_words};
-  sync_errors(team);
-  team.reduce(more, reduction::sum);
+  sum_each(team, more);
   return std::ranges::min(more) < 0;
 }
 
@@ -44,13 +51,14 @@ bool wins_trial(const network& net, const route& other, const route& usual, dire
   return false;
 }
 
-/// Collective. `halo_route`, or the route of the alternative router if that is faster for words of
-/// type V: by the model if there is one, else by trial. All ranks choose alike.
+/// Collective. `direct`, which is the `halo_route` of the other arguments, or the route of the
+/// alternative router if that is faster for words of type V: by the model if there is one, else by
+/// trial. All ranks choose alike.
 template <class V>
-route product_route(network net, const ownership& owners, std::span<const global_index> ghosts,
-                    const std::optional<grid_lines>& lines, direction towards) {
+route faster_route(route direct, network net, const ownership& owners,
+                   std::span<const global_index> ghosts, const std::optional<grid_lines>& lines,
+                   direction towards) {
   const any_team& team = net.team;
-  route direct = halo_route(net, owners, ghosts, lines);
   if (!net.routes.alternative || direct.stages.empty() || std::ranges::max(team.nodes()) == 0) {
     return direct;
   }
@@ -64,6 +72,15 @@ route product_route(network net, const ownership& owners, std::span<const global
     return other;
   }
   return direct;
+}
+
+/// Collective.
+template <class V>
+route product_route(const network& net, const ownership& owners,
+                    std::span<const global_index> ghosts, const std::optional<grid_lines>& lines,
+                    direction towards) {
+  return faster_route<V>(halo_route(net, owners, ghosts, lines), net, owners, ghosts, lines,
+                         towards);
 }
 
 }  // namespace sparloom::detail

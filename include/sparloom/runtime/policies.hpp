@@ -132,6 +132,7 @@ class any_transport {
   requires(!std::same_as<X, any_transport> && Transport<X>) any_transport(X x)
       : routes(name_of_routes(x)),
         kind_(detail::type_hash<X>()),
+        needs_vote_(!detail::opens_without_vote<X>),
         given_routes_(routes),
         policy_(detail::routing_of(x)),
         open_([x](const mpi::team& team, const plan& p, element_type element) {
@@ -140,12 +141,19 @@ class any_transport {
 
   [[nodiscard]] detail::any_channel open(const mpi::team& team, const plan& p,
                                          element_type element) const {
-    if (!detail::same_on_all_ranks(team, kind_))
-      detail::fail("the ranks disagree on the transport");
-    return open_(team, p, element);
+    bool compared = false;
+    return open_comparing_once(team, p, element, compared);
   }
 
-  /// For the library's own use.
+  /// These three are for the library's own use.
+  [[nodiscard]] detail::any_channel open_comparing_once(const mpi::team& team, const plan& p,
+                                                        element_type element,
+                                                        bool& compared) const {
+    if ((!compared || needs_vote_) && !detail::same_on_all_ranks(team, kind_))
+      detail::fail("the ranks disagree on the transport");
+    compared = true;
+    return open_(team, p, element);
+  }
   [[nodiscard]] detail::routing_policy erased_routes() const {
     return routes == given_routes_ ? policy_ : detail::routing_policy(routes);
   }
@@ -165,6 +173,7 @@ class any_transport {
   }
 
   std::uint64_t kind_;
+  bool needs_vote_;
   routing given_routes_;
   detail::routing_policy policy_;
   std::function<detail::any_channel(const mpi::team&, const plan&, element_type)> open_;

@@ -23,8 +23,8 @@ class gauss_seidel_sweeps {
         sweeps_(checked_steps(sweeps, "sweeps")),
         triangles_(rows, input.diagonal, schedule, safe_share(order)),
         correction_(a_.local_rows()) {
-    require_same(a_.team(), sweeps, "the smoother's number of sweeps");
-    require_same(a_.team(), static_cast<int>(order), "the direction of the smoother's sweeps");
+    require_same(a_.team(), sweeps, "the smoother's number of sweeps", static_cast<int>(order),
+                 "the direction of the smoother's sweeps");
   }
 
   void pre(const T* b, T* x) {

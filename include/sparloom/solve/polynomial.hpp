@@ -29,8 +29,8 @@ class polynomial_sweeps {
   polynomial_sweeps(const smoother_input<T>& input, std::vector<polynomial_step> steps,
                     const Divisor& divisor)
       : polynomial_sweeps(input.matrix, std::move(steps), buffer<T>(input.diagonal.size())) {
-    require_same(a_.team(), steps_.size(), "the smoother's number of steps");
-    require_same(a_.team(), steps_.front().weight, "the smoother's weight");
+    require_same(a_.team(), steps_.size(), "the smoother's number of steps", steps_.front().weight,
+                 "the smoother's weight");
     parallel_for(a_.local_rows(), a_.team().threads(), [&](local_index i) {
       inverse_[i] = input.diagonal[i] == T{} ? T{} : T{1} / divisor(i);
     });

@@ -85,8 +85,7 @@ class block_basis {
                   mine.data(), height);
     auto* const parts = reinterpret_cast<real_t<T>*>(mine.data());
     std::vector<double> sums(parts, parts + mine.size() * (is_complex<T> ? 2 : 1));
-    sync_errors(team_);
-    team_.reduce(sums, reduction::sum);
+    sum_each(team_, sums);
     std::ranges::transform(sums, parts, [](double sum) { return static_cast<real_t<T>>(sum); });
     return mine;
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include <sparloom/storage/api/storages.hpp>
 #include <sparloom/storage/sliced.hpp>
 #include <sparloom/storage/sliced/interleaved.hpp>
@@ -8,7 +10,9 @@ namespace sparloom {
 
 template <Scalar T>
 detail::any_stored_rows<T> automatic::store(const row_view<T>& a) const {
-  return sliced{}.store(a);
+  detail::sliced_rows<T> rows(a, best_instruction_set());
+  if (!rows.mostly_diagonals()) rows.use(detail::fastest_instruction_set());
+  return detail::any_stored_rows<T>(std::move(rows));
 }
 
 }  // namespace sparloom

@@ -28,6 +28,16 @@ inline instruction_set best_instruction_set() {
 
 namespace detail {
 
+/// The one for sparse rows. On Skylake-SP and its two successors, 512-bit instructions lower the
+/// clock, and the 256-bit kernels are 15 to 25% faster on irregular matrices.
+inline instruction_set fastest_instruction_set() {
+#ifdef __x86_64__
+  const bool slows_down = __builtin_cpu_is("intel") && !__builtin_cpu_supports("avx512vbmi");
+  if (slows_down && best_instruction_set() == instruction_set::avx512) return instruction_set::avx2;
+#endif
+  return best_instruction_set();
+}
+
 /// As many `T` as fit in `Bytes`. Complex numbers go one at a time.
 template <Scalar T, int Bytes>
 struct simd {

@@ -82,6 +82,8 @@ class sliced_rows {
         });
   }
 
+  void use(instruction_set kernel) { kernel_ = kernel; }
+
   /// Whether DIA has left SELL under one entry a row.
   [[nodiscard]] bool mostly_diagonals() const { return !dia_.empty() && sell_.stored() < rows_; }
 

@@ -44,12 +44,14 @@ class aggregator {
   aggregates run() && {
     select_mis2_roots(claim_interior());
     constexpr int passes = 3;
-    for (int pass = 0; pass < passes && attach_leftovers(); ++pass) {
+    for (int pass = 1; pass <= passes; ++pass) {
+      const bool waiting = attach_leftovers();
+      if (pass < passes && !on_any_rank(team_, waiting)) break;
     }
     for (local_index i = 0; i < n_; ++i) {
       if (is_free(i) && links_.coupled(i)) label_[i] = new_label(i);
     }
-    ownership owners = ownership::from_counts(team_, std::ssize(roots_));
+    ownership owners = owners_by_count(team_, std::ssize(roots_));
     label_.resize(n_);
     parallel_for(n_, team_.threads(), [&](local_index i) {
       if (is_free(i)) return;
@@ -159,7 +161,7 @@ class aggregator {
 
   /// MIS-2: a candidate becomes a root if its hashed measure is the highest within two edges.
   void select_mis2_roots(std::vector<local_index> rows) {
-    if (!on_any_rank(team_, !rows.empty())) return;
+    if (halo_.stages.empty()) return;
     border_graph border = graph_of(std::move(rows));
     if (!lines_.empty())
       join_remote_roots(border, [&](local_index j) { return lines_.has_root_at(j); });
@@ -207,7 +209,8 @@ class aggregator {
     fetch_ghosts<std::uint64_t>(team_, halo_, highest);
   }
 
-  /// Each free row joins its strongest aggregated neighbour. Returns whether any is still free.
+  /// Each free row joins its strongest aggregated neighbour. Returns whether one here is still
+  /// free.
   bool attach_leftovers() {
     fetch_ghosts<global_index>(team_, halo_, label_);
     const int threads = threads_for(n_, team_.threads());
@@ -222,7 +225,7 @@ class aggregator {
     for (const auto& some : choices) {
       for (const auto& [i, label] : some) waiting |= (label_[i] = label) == no_aggregate;
     }
-    return on_any_rank(team_, waiting);
+    return waiting;
   }
 
   [[nodiscard]] global_index strongest_aggregate(local_index i) const {

@@ -106,21 +106,22 @@ class lines {
     std::erase_if(open, [&](const stretch& s) { return s.from > cols.first(); });
 
     const auto owner = [&](const stretch& s) { return cols.owners.owner(s.from); };
-    while (on_any_rank(team, !open.empty())) {
-      rank_buffers<stretch> asked =
-          sparse_all_to_all(team, grouped_by_rank<stretch>(team, open, owner));
+    for (;;) {
+      const rank_buffers<stretch> questions = grouped_by_rank<stretch>(team, open, owner);
+      ballot tally{.counts = {std::ssize(open)}};
+      rank_buffers<stretch> asked = sparse_all_to_all(team, questions, &tally);
+      if (tally.counts[0] == 0) return known;
       for (stretch& s : asked.items) {
         const auto [ghost, steps] = offsets[s.from - cols.first()];
         const stretch earlier = ghost == none ? stretch{none, none, 0} : known[ghost];
         s = {s.ghost, earlier.from, s.steps + steps + earlier.steps};
       }
       open.clear();
-      for (const stretch& s : sparse_all_to_all(team, asked).items) {
+      for (const stretch& s : answered(team, questions, asked).items) {
         known[s.ghost] = s;
         if (s.from != none) open.push_back(s);
       }
     }
-    return known;
   }
 
   bool empty_ = true;

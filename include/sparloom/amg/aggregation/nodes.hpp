@@ -90,14 +90,15 @@ template <Scalar T>
 aggregates aggregate_nodes(const level<T>& fine, double threshold, bool two_rings) {
   const any_team& team = fine.team();
   const local_matrix<T> norms = amalgamated(fine);
-  const route halo = halo_route(fine.net, norms.cols.owners, norms.cols.ghosts);
+  const route halo = halo_route(network(team), norms.cols.owners, norms.cols.ghosts);
   const strength<T> links(team, norms, halo, diagonal_and_l1_norms_of(norms, team.threads()),
                           threshold);
   aggregates by_node = aggregator<T>(team, norms, halo, links, two_rings).run();
 
   const index_map nodes = nodes_of(fine.a.rows, fine.unknowns.block_size);
   by_node.of.resize(nodes.size());
-  fetch_ghosts<global_index>(team, halo_route(fine.net, nodes.owners, nodes.ghosts), by_node.of);
+  fetch_ghosts<global_index>(team, halo_route(network(team), nodes.owners, nodes.ghosts),
+                             by_node.of);
   buffer<global_index> by_row(fine.size());
   for (local_index i = 0; i < fine.size(); ++i) {
     by_row[i] = by_node.of[node_of_row(nodes, fine.a.rows, i, fine.unknowns.block_size)];

@@ -128,7 +128,8 @@ local_prolongation<T> piecewise_orthonormal(const level<T>& fine, const local_ag
       for (int b = 0; b < k; ++b) *gram++ += times<wide>(conjugate(modes_at(i)[a]), modes_at(i)[b]);
     }
   }
-  const route way = halo_route(fine.net, groups.numbering.owners, groups.numbering.ghosts);
+  const route way =
+      halo_route(network(fine.team()), groups.numbering.owners, groups.numbering.ghosts);
   add_to_owners<wide>(fine.team(), way, factors, square);
   std::vector<wide> r(groups.numbering.owned() * square);
   gram_factoriser<wide> factorise(k);

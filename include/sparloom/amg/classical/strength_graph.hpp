@@ -71,7 +71,7 @@ inline coarse_points numbered(const strength_graph& graph, coarse_marks marks) {
   marks.resize(graph.size(), 0);
   local_index count = 0;
   for (local_index i = 0; i < owned; ++i) marks[i] = marks[i] != 0 ? count++ : coarse_points::none;
-  index_map coarse{ownership::from_counts(graph.team, count), graph.team.rank()};
+  index_map coarse{owners_by_count(graph.team, count), graph.team.rank()};
   fetch_ghosts<local_index>(graph.team, graph.halo, marks);
   for (local_index j = owned; j < graph.points.size(); ++j) {
     if (marks[j] == coarse_points::none) continue;

@@ -75,8 +75,7 @@ double measured_strength(const level<T>& fine) {
       sums[classes + c] += 1;
     });
   }
-  sync_errors(fine.team());
-  fine.team().reduce(sums, reduction::sum);
+  sum_each(fine.team(), sums);
   constexpr std::array as_little{1.0, 1.6, 1.9, 1.9};  // smaller entries also span longer distances
   double threshold = thresholds[0];
   for (std::size_t c = 1; c < classes; ++c) {

@@ -52,11 +52,9 @@ near_nullspace<T> rigid_body_modes(const setup_matrix<T>& a, const dense_rows<do
   std::array<double, 3> centre{};
   for (std::size_t k = 0; k < at.size(); ++k)
     centre[k % dimensions] += at[k] / static_cast<double>(count);
-  sync_errors(team);
-  team.reduce(centre, reduction::sum);
+  sum_each(team, centre);
   at.resize(std::size_t{1} * nodes.size() * dimensions);
-  fetch_ghosts<double>(team, halo_route(state_of(a).net, nodes.owners, nodes.ghosts), at,
-                       dimensions);
+  fetch_ghosts<double>(team, halo_route(network(team), nodes.owners, nodes.ghosts), at, dimensions);
 
   const bool has_angles = dimensions == 3 && size == 6;
   const int translations = has_angles ? 3 : size;
@@ -81,12 +79,13 @@ near_nullspace<T> rigid_body_modes(const setup_matrix<T>& a, const dense_rows<do
   return {size, std::move(modes)};
 }
 
-/// Collective. From the options, or else from the pattern.
+/// Collective. From the options, or else from the pattern. `given` and `dimensions` are the
+/// `checked_columns` of their near-nullspace vectors and coordinates.
 template <Scalar T>
-near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options& options) {
+near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options& options, int given,
+                                    int dimensions) {
   const any_team& team = a.team();
-  const int given = checked_columns(team, options.near_nullspace, "the near-nullspace vectors");
-  if (const int dimensions = checked_columns(team, options.coordinates, "the coordinates")) {
+  if (dimensions > 0) {
     if (given > 0) fail("give coordinates or near-nullspace vectors, not both");
     near_nullspace<T> found = rigid_body_modes(a, options.coordinates, dimensions);
     if (options.block_size.value_or(found.block_size) != found.block_size) {

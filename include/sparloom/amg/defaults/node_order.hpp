@@ -85,7 +85,7 @@ inline std::vector<global_index> nodes_from_components(const any_team& team, con
     count += components[i] <= std::exchange(previous, components[i]) ? 1 : 0;
     nodes[i] = count - 1;
   }
-  const global_index before = ownership::from_counts(team, count).begin(team.rank());
+  const global_index before = owners_by_count(team, count).begin(team.rank());
   for (global_index& node : nodes) node += before;
   return nodes;
 }
@@ -103,16 +103,16 @@ bool is_given(const any_team& team, const ownership& rows, const std::vector<Ind
   return true;
 }
 
-/// Collective. From the options, or from the modes or the entries. Nothing if nodes are
+/// Collective. From the options, or from their so many `modes` or the entries. Nothing if nodes are
 /// consecutive.
 template <Scalar T>
-std::optional<node_list> node_list_of(const setup_matrix<T>& a, const amg_options& options) {
+std::optional<node_list> node_list_of(const setup_matrix<T>& a, const amg_options& options,
+                                      int modes) {
   const any_team& team = a.team();
   const bool has_components = is_given(team, a.row_owners(), options.components, "component");
   if (is_given(team, a.row_owners(), options.nodes, "node"))
     return node_list{options.nodes, options.components};
   std::optional<std::vector<int>> components;
-  const int modes = checked_columns(team, options.near_nullspace, "the near-nullspace vectors");
   if (has_components) {
     components = options.components;
   } else if (options.block_size) {

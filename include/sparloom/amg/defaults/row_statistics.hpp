@@ -31,8 +31,7 @@ std::array<std::int64_t, N> sample_rows(const setup_matrix<T>& matrix, int block
       for (std::size_t k = 0; k < N; ++k) sums[k] += counts[k];
     }
   }
-  sync_errors(matrix.team());
-  matrix.team().reduce(sums, reduction::sum);
+  sum_each(matrix.team(), sums);
   return sums;
 }
 

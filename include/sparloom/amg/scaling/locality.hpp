@@ -32,9 +32,9 @@ bool lacks_locality(const setup_matrix<T>& a) {
     }
     counts[1] += lines.count;
   }
-  sync_errors(a.team());
-  a.team().reduce(counts, reduction::sum);
-  return 4 * counts[1] > counts[0] && !has_hubs(a) && !is_expander(a);
+  sum_each(a.team(), counts);
+  return 4 * counts[1] > counts[0] && !are_many_in_hubs(a, sum_all(a.team(), entries_in_hubs(a))) &&
+         !is_expander(a);
 }
 
 /// Local. The rows in the order of a breadth-first search through the owned columns.
@@ -88,7 +88,7 @@ setup_matrix<T> renumbered(const setup_matrix<T>& a, std::span<const local_index
   }
 
   parallel_ranges(n, a.team().threads(), [&](local_index begin, local_index end) {
-    const instruction_set set = best_instruction_set();
+    const instruction_set set = fastest_instruction_set();
     std::vector<local_index> columns;
     for (local_index i = begin; i < end; ++i) {
       __builtin_prefetch(in.offsets.data() + order[std::min(i + 16, n - 1)]);

@@ -2,9 +2,9 @@
 
 // The last level is solved by multiplying with its inverse, which is just one more matrix.
 //
-// Every rank gathers this level whole, and those that own rows of it invert it. It has a few
-// hundred rows at most. Pivots that are mere rounding error beside the level's `diagonal_scale` are
-// dropped, so singular matrices get a generalised inverse.
+// The ranks that own rows of this level, usually one, each gather it whole and invert it. It has a
+// few hundred rows at most. Pivots that are mere rounding error beside the level's `diagonal_scale`
+// are dropped, so singular matrices get a generalised inverse.
 
 #include <algorithm>
 #include <cmath>
@@ -103,9 +103,13 @@ coarse_inverse<T> inverse_of(const level<T>& last) {
   last.a.entries.visit([&](local_index i, local_index j, T value) {
     entries.push_back({last.a.rows.global(i), last.a.cols.global(j), value});
   });
-  entries = gather_all<triplet<T>>(team, entries);
+  std::vector<int> owners;
+  for (int rank = 0; last.size() > 0 && rank < team.size(); ++rank) {
+    if (last.a.rows.owners.count(rank) > 0) owners.push_back(rank);
+  }
+  entries = shared_among<triplet<T>>(team, entries, owners, owners);
   std::vector<double> scale;
-  for (const double size : gather_all<real_t<T>>(team, last.diagonal_scale)) {
+  for (const double size : shared_among<real_t<T>>(team, last.diagonal_scale, owners, owners)) {
     scale.push_back(size > 0 ? 1 / std::sqrt(size) : 0);
   }
 

@@ -91,8 +91,10 @@ class amg_cycle_in final : public amg_cycle<T> {
         smoothed.push_back(
             {a, earlier->cycle_->levels[l].p, earlier->cycle_->levels[l].r, smoother});
       } else {
-        const basic_matrix<L> p = operator_of<L>(net, h.transfers[l]->p);
-        smoothed.push_back({a, p, operator_of<L>(net, h.transfers[l]->r), smoother});
+        const transfer<T>& between = *h.transfers[l];
+        const product_routes routes = routes_of<L>(net, between.p, between.halo, between.nnz);
+        const basic_matrix<L> p = operator_of<L>(net, between.p, routes);
+        smoothed.push_back({a, p, operator_of<L>(net, between.r, routes.transposed()), smoother});
       }
       ++l;
     }
@@ -119,7 +121,7 @@ class amg_cycle_in final : public amg_cycle<T> {
     for (int rank = 0; rank < a.team().size(); ++rank)
       active += a.row_owners().count(rank) > 0 ? 1 : 0;
     this->levels.resize(std::max<std::size_t>(this->levels.size(), from.depth + 1));
-    this->levels[from.depth] = {a.rows(), a.nnz(), active, a.traffic()};
+    this->levels[from.depth] = {a.rows(), a.nnz(), active, engine_of(a).count_traffic()};
     return a;
   }
 
@@ -160,8 +162,12 @@ class amg_cycle_in final : public amg_cycle<T> {
     }
     if (h.inverse) {
       described(last);
+      const local_matrix<T>& inverse = h.inverse->rows;
+      const route halo = halo_route(last.net, inverse.cols.owners, inverse.cols.ghosts);
+      const product_routes routes = routes_of<T>(
+          last.net, inverse, halo, inverse.rows.owners.size() * inverse.rows.owners.size());
       // In float this product would err by ε κ, where the rest of the cycle errs by ε √κ.
-      return in_precision<L>(any_operator<T>(operator_of<T>(last.net, h.inverse->rows)),
+      return in_precision<L>(any_operator<T>(operator_of<T>(last.net, inverse, routes)),
                              1 / scale_);
     }
     last_smoother_ = std::make_shared<any_smoother<L>>(stage_of(last).second);

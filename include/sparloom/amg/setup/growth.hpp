@@ -11,11 +11,10 @@
 
 namespace sparloom::detail {
 
-/// Collective. Whether over 5% of the entries lie in rows 8 times as long as the mean, as in a
-/// power-law graph.
+/// Collective. This rank's entries in rows 8 times as long as the mean.
 template <Scalar T>
-bool has_hubs(const setup_matrix<T>& a) {
-  const entry_index nnz = sum_all(a.team(), a.local_nnz());
+entry_index entries_in_hubs(const setup_matrix<T>& a) {
+  const entry_index nnz = state_of(a).nnz();
   const global_index rows = a.rows();
   const entry_index long_row = 8 * nnz / rows;
   entry_index in_hubs = 0;
@@ -23,7 +22,13 @@ bool has_hubs(const setup_matrix<T>& a) {
     const auto length = static_cast<entry_index>(a.row(i).size());
     in_hubs += length > long_row && length < rows / 4 ? length : 0;
   }
-  return sum_all(a.team(), in_hubs) > nnz / 20;
+  return in_hubs;
+}
+
+/// Collective. Whether the `entries_in_hubs` of all ranks are over 5%, as in a power-law graph.
+template <Scalar T>
+bool are_many_in_hubs(const setup_matrix<T>& a, entry_index in_hubs) {
+  return in_hubs > state_of(a).nnz() / 20;
 }
 
 /// Collective. Whether the graph branches at least threefold and has next to no cycles of length 3

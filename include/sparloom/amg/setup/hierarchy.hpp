@@ -3,6 +3,7 @@
 // The setup: from the finest matrix down to the coarsest, in the matrix's own precision.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -28,22 +29,33 @@ template <Scalar T>
 struct transfer {
   local_matrix<T> p;
   local_matrix<T> r;  ///< the local adjoint of p
+  route halo;         ///< of the ghost columns of p, and so of the ghost rows of r
   coarse_roots roots{};
+  entry_index nnz = 0;                      ///< of p on all ranks
   std::optional<numeric_rap<T>> numeric{};  ///< from the first update on
 };
 
-/// Collective. R A P, where `r` is a local adjoint.
+/// Collective.
 template <Scalar T>
-local_matrix<T> galerkin_product(const level<T>& fine, const local_matrix<T>& r,
+transfer<T> transfer_by(const network& net, local_matrix<T> p) {
+  local_matrix<T> r = adjoint(p, net.team.threads());
+  route halo = halo_route(net, p.cols.owners, p.cols.ghosts);
+  return {std::move(p), std::move(r), std::move(halo)};
+}
+
+/// Collective. R A P, with the R of `between`.
+template <Scalar T>
+local_matrix<T> galerkin_product(const level<T>& fine, const transfer<T>& between,
                                  local_matrix<T>& p) {
-  return rap_of(fine.net, r, fine.a, fine.halo, p);
+  return rap_of(fine.team(), between.r, between.halo, fine.a, fine.halo, p);
 }
 
 /// Collective. The coarse level's `diagonal_scale`: |R| · m · |P| · 1.
 template <Scalar T>
-buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const local_matrix<T>& r,
-                                        const local_matrix<T>& p) {
+buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const transfer<T>& between) {
   using real = real_t<T>;
+  const local_matrix<T>& p = between.p;
+  const local_matrix<T>& r = between.r;
   buffer<real> spread(fine.size());
   parallel_for(fine.size(), fine.team().threads(), [&](local_index i) {
     real sum = 0;
@@ -56,7 +68,7 @@ buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const local_matrix
     r.entries.for_row(c, [&](local_index i, T weight) { sum += std::abs(weight) * spread[i]; });
     scale[c] = sum;
   });
-  add_to_owners<real>(fine.team(), halo_route(fine.net, r.rows.owners, r.rows.ghosts), scale);
+  add_to_owners<real>(fine.team(), between.halo, scale);
   scale.resize(r.rows.owned());
   return scale;
 }
@@ -106,12 +118,13 @@ bool is_dominated(const level<T>& fine, local_index i) {
   return fine.norms.l1_norm[i] <= real_t<T>{1.7F} * std::abs(fine.norms.diagonal[i]);
 }
 
-/// Collective. Whether every row `is_dominated`, so that no error is smooth.
+/// Local. Whether some row is not dominated. If none is on any rank, smoothing suffices.
 template <Scalar T>
-bool smoothing_suffices(const level<T>& fine) {
-  bool all = true;
-  for (local_index i = 0; all && i < fine.size(); ++i) all = is_dominated(fine, i);
-  return !on_any_rank(fine.team(), !all);
+bool has_smooth_error(const level<T>& fine) {
+  for (local_index i = 0; i < fine.size(); ++i) {
+    if (!is_dominated(fine, i)) return true;
+  }
+  return false;
 }
 
 template <Scalar T>
@@ -145,8 +158,10 @@ struct hierarchy {
       const global_index rows = last().matrix.rows();
       if (options.progress) options.progress(last().depth, rows);
       if (rows <= small_enough || std::ssize(levels) >= options.max_levels) return;
-      if (smoothing_suffices(last())) return;
-      const bool fills = expander || has_hubs(last().matrix);
+      std::array<entry_index, 2> counts{has_smooth_error(last()), entries_in_hubs(last().matrix)};
+      sum_each(last().team(), counts);
+      if (counts[0] == 0) return;
+      const bool fills = expander || are_many_in_hubs(last().matrix, counts[1]);
       if (!add_level(method, fills ? interpolation_fill::low : interpolation_fill::full, options,
                      sparsify))
         return;
@@ -166,9 +181,10 @@ struct hierarchy {
         between->numeric = std::move(made);
       }
       append(between,
-             between->numeric ? between->numeric->product(fine.net, between->r, fine.a)
-                              : galerkin_product(fine, between->r, between->p),
-             sparsify);
+             between->numeric
+                 ? between->numeric->product(fine.team(), between->r, between->halo, fine.a)
+                 : galerkin_product(fine, *between, between->p),
+             std::nullopt, sparsify);
     }
   }
 
@@ -186,14 +202,15 @@ struct hierarchy {
 
  private:
   void append(const std::shared_ptr<transfer<T>>& between, local_matrix<T> coarse,
-              const sparsification& sparsify) {
+              std::optional<entry_index> nnz, const sparsification& sparsify) {
     const level<T>& fine = last();
-    buffer<real_t<T>> scale = coarse_diagonal_scale(fine, between->r, between->p);
+    buffer<real_t<T>> scale = coarse_diagonal_scale(fine, *between);
     const metering charged = meters.setup(fine.depth + 1);
     if (sparsify) sparsify(fine, *between, coarse);
+    setup_matrix<T> a = sibling(fine.matrix, std::move(coarse));
+    if (!sparsify) state_of(a).known_nnz = nnz;
     levels.push_back(std::make_unique<level<T>>(
-        coarse_level(sibling(fine.matrix, std::move(coarse)), fine.depth + 1, fine.hermitian,
-                     std::move(scale), forms)));
+        coarse_level(std::move(a), fine.depth + 1, fine.hermitian, std::move(scale), forms)));
     transfers.push_back(between);
   }
 
@@ -215,17 +232,28 @@ struct hierarchy {
     const global_index coarse_rows = made.p.cols.owners.size();
     if (coarse_rows == 0 || coarse_rows >= rows - rows / 8) return false;
     if (options.sparsify == amg_sparsify::none) made.roots = {};
-    if (options.agglomerate) agglomerate(team, made);
-    local_matrix<T> r = adjoint(made.p, team.threads());
+    // A route that agglomeration may replace serves once, and so goes directly.
+    const bool thin = options.agglomerate && is_spread_thin(made.p.cols.owners);
     auto between = std::make_shared<transfer<T>>(
-        transfer<T>{std::move(made.p), std::move(r), std::move(made.roots)});
-    local_matrix<T> coarse = galerkin_product(fine, between->r, between->p);
-    const entry_index entries = sum_all(team, fine.matrix.local_nnz());
-    if (fill == interpolation_fill::full &&
-        sum_all(team, coarse.entries.offsets.back()) > 2 * entries) {
+        transfer_by(thin ? network(team) : fine.net, std::move(made.p)));
+    local_matrix<T> coarse = galerkin_product(fine, *between, between->p);
+    const ballot sizes =
+        vote(team, {.greatest = {levels.front()->matrix.local_nnz()},
+                    .counts = {coarse.entries.offsets.back(), between->p.entries.offsets.back()}});
+    const entry_index finest_load = sizes.greatest[0];
+    const entry_index coarse_nnz = sizes.counts[0];
+    if (fill == interpolation_fill::full && coarse_nnz > 2 * state_of(fine.matrix).nnz()) {
       return add_level(method, interpolation_fill::low, options, sparsify);
     }
-    append(between, std::move(coarse), sparsify);
+    if (thin) {
+      made.p = std::move(between->p);
+      const ownership fewer = agglomerated(team, coarse, finest_load);
+      if (fewer != coarse.rows.owners) agglomerate(team, fewer, made, coarse);
+      *between = transfer_by(fine.net, std::move(made.p));
+    }
+    between->roots = std::move(made.roots);
+    between->nnz = sizes.counts[1];
+    append(between, std::move(coarse), coarse_nnz, sparsify);
     last().unknowns = std::move(made.coarse);
     return true;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -58,7 +59,7 @@ class amg_setup {
         precision_(options.precision),
         keeps_patterns_(options.sparsify == amg_sparsify::none),
         meters_(std::move(meters)),
-        sparsifier_(options, std::max(options.coarsest_rows.value_or(0), most_rows)) {
+        sparsifier_(options) {
     forms_.single_scale = single_precision_scale(a);
     level<T> finest = finest_level(std::move(a), forms_);
     finest.unknowns = std::move(unknowns);
@@ -72,11 +73,12 @@ class amg_setup {
                                  parts_.coarse ? "; a coarse solver" : ""));
     require_same_smoother(team, parts_.smoother.type);
     // Inverting n rows should cost no more than some dozens of products.
-    const auto nnz = static_cast<double>(sum_all(team, finest.matrix.local_nnz()));
+    const auto nnz = static_cast<double>(state_of(finest.matrix).nnz());
     const auto affordable =
         static_cast<int>(std::clamp<double>(std::cbrt(20 * nnz), 24, most_rows));
     const int small_enough = options.coarsest_rows.value_or(affordable);
     hierarchy<T> h(std::move(finest), meters_, forms_);
+    sparsifier_.spare(small_enough);
     h.coarsen(parts_.coarsen, small_enough, options, sparsifier_.while_coarsening());
     report.direct_coarse_solve =
         parts_.coarse || h.last().matrix.rows() <= std::max(small_enough, most_rows);
@@ -111,7 +113,7 @@ class amg_setup {
   static constexpr int most_rows = 300;  // that are inverted unasked
 
   void finish(hierarchy<T>& h) {
-    sparsifier_.finish(h);
+    sparsifier_.finish(h, report.direct_coarse_solve);
     if (report.direct_coarse_solve && !parts_.coarse) {
       const metering charged = meters_.setup(h.last().depth);
       h.inverse = inverse_of(h.last());
@@ -123,7 +125,7 @@ class amg_setup {
     forms_.earlier.clear();
     for (std::size_t depth = 0; keeps_patterns_ && depth < h.levels.size(); ++depth) {
       const level<T>& l = *h.levels[depth];
-      forms_.earlier.push_back({l.halo, std::nullopt});
+      forms_.earlier.push_back({l.halo, state_of(l.matrix).nnz(), std::nullopt});
       if (single && !state_of(l.matrix).stored) forms_.earlier.back().single = l.single->matrix;
     }
     if (single) {
@@ -171,8 +173,10 @@ class amg_setup {
       least = size > 0 ? std::min(least, size) : least;
       most = std::max(most, size);
     }
-    least = min_all(a.team(), least);
-    most = max_all(a.team(), most);
+    const ballot range = vote(a.team(), {.least = {std::bit_cast<std::int64_t>(least)},
+                                         .greatest = {std::bit_cast<std::int64_t>(most)}});
+    least = std::bit_cast<double>(range.least[0]);  // positive doubles sort like their bits
+    most = std::bit_cast<double>(range.greatest[0]);
     constexpr double widest_range = 1e24;
     if (most / least > widest_range) {
       if (!asked) return {};

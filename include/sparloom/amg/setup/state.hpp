@@ -109,7 +109,8 @@ class amg_state final : public operator_state<T> {
     const auto& stored = state_of(a).stored;
     const double asymmetry = asymmetry_of(a);
     return {asymmetry < nearly_hermitian<T>, asymmetry >= mild_asymmetry,
-            stored ? std::optional(stored->traffic()) : std::nullopt, sampled_weights<T>(a)};
+            stored ? std::optional(engine_of(*stored).count_traffic()) : std::nullopt,
+            sampled_weights<T>(a)};
   }
 
   void build(setup_matrix<T> a, const char* why = nullptr) {

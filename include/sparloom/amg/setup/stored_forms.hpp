@@ -14,16 +14,16 @@
 namespace sparloom::detail {
 
 /// Collective. `factor` times `a`, ready to multiply. The factor is 1 unless the precision drops.
-/// `like`, if not null, has the same pattern, and lends its layout and its routes.
+/// `like`, if not null, has the same pattern, and lends its layout; the `routes` then go unused.
 template <Scalar L, Scalar T>
-basic_matrix<L> operator_of(const network& net, const local_matrix<T>& a,
+basic_matrix<L> operator_of(const network& net, const local_matrix<T>& a, product_routes routes,
                             [[maybe_unused]] real_t<T> factor = 1,
                             const local_format<L>& format = {automatic{}, schedule::contiguous{}},
                             const basic_matrix<L>* like = nullptr) {
   const auto stored = [&](const L* values) {
     const diag_offd<L> split(a, values, net.team.threads());
     return basic_matrix<L>(like != nullptr ? engine<L>(engine_of(*like), split)
-                                           : engine<L>(net, format, split, {}));
+                                           : engine<L>(net, format, split, {}, std::move(routes)));
   };
   if constexpr (std::is_same_v<T, L>) {
     return stored(a.entries.values.data());
@@ -36,7 +36,7 @@ basic_matrix<L> operator_of(const network& net, const local_matrix<T>& a,
 template <Scalar T, Scalar L = single_t<T>>
 basic_matrix<L> single_form(const setup_matrix<T>& a, real_t<T> factor,
                             const basic_matrix<L>* like = nullptr) {
-  const setup_state<T>& held = state_of(a);
+  setup_state<T>& held = state_of(a);
   local_format<L> format{automatic{}, schedule::contiguous{}};
   format.assign = held.format.assign;
   if (held.format.store_single) format.store = held.format.store_single;
@@ -50,7 +50,8 @@ basic_matrix<L> single_form(const setup_matrix<T>& a, real_t<T> factor,
       return basic_matrix<L>(engine<L>(engine_of(*held.stored), format, convert));
     }
   }
-  return operator_of<L>(held.net, held.a, factor, format, like);
+  product_routes routes = like != nullptr ? product_routes{} : held.template routes<L>();
+  return operator_of<L>(held.net, held.a, std::move(routes), factor, format, like);
 }
 
 /// How each new level is to be stored.
@@ -59,6 +60,7 @@ struct stored_forms {
   /// What a level with the same pattern can take over.
   struct earlier_level {
     route halo;
+    entry_index nnz;
     std::optional<basic_matrix<single_t<T>>> single;
   };
 
@@ -69,7 +71,13 @@ struct stored_forms {
   [[nodiscard]] std::optional<single_level<T>> of(const setup_matrix<T>& a,
                                                   std::size_t depth) const {
     const earlier_level* before = depth < earlier.size() ? &earlier[depth] : nullptr;
-    if (before != nullptr) state_of(a).known_halo = before->halo;
+    setup_state<T>& held = state_of(a);
+    if (before != nullptr) {
+      held.known_halo = before->halo;
+      held.known_nnz = before->nnz;
+    } else if (depth > 0) {  // a failure ends this level, so its route needs no vote
+      held.known_halo = halo_route(held.net, held.a.cols.owners, held.a.cols.ghosts);
+    }
     if constexpr (!std::is_same_v<T, single_t<T>>) {
       if (single_scale) {
         const auto* like = before != nullptr && before->single ? &*before->single : nullptr;

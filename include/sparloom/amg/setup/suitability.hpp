@@ -38,8 +38,7 @@ class sampled_weights {
       sums[1] += std::abs(weights_[k]);
       sums[2] += std::abs(other.weights_[k]);
     }
-    sync_errors(team);
-    team.reduce(sums, reduction::sum);
+    sum_each(team, sums);
     return sums[0] == 0 ? 0 : sums[0] / std::max(sums[1], sums[2]);
   }
 
@@ -63,8 +62,7 @@ double neglected_share(const hierarchy<T>& h, bool exactly) {
     }
     shares[depth] = count / std::max(static_cast<double>(l.matrix.rows()), 1.0);
   }
-  sync_errors(h.last().team());
-  h.last().team().reduce(shares, reduction::sum);
+  sum_each(h.last().team(), shares);
   return std::ranges::max(shares);
 }
 

@@ -49,7 +49,7 @@ class entry_finder {
 template <Scalar T>
 local_matrix<T> injection_of(const any_team& team, const transfer<T>& between) {
   const auto& [first_rows, fine_width, coarse_width] = between.roots;
-  const ownership makers = ownership::from_counts(team, std::ssize(first_rows));
+  const ownership makers = owners_by_count(team, std::ssize(first_rows));
   const local_index rows = between.p.rows.owned();
   std::vector<global_index> root_at(rows, -1);
   for (global_index root = makers.begin(team.rank()); const local_index first : first_rows) {
@@ -85,7 +85,7 @@ class weighted_matrix {
     keep(row_distributed(fine.net,
                          product_of(team, at_roots, fine.halo, between.p, column_order::any)));
     // PᴴA P̂ is the mirror image of P̂ᴴA P if A is Hermitian.
-    if (!fine.hermitian) keep(galerkin_product(fine, between.r, injection));
+    if (!fine.hermitian) keep(galerkin_product(fine, between, injection));
     match_mirror_images(fine.net);
     if (on_any_rank(team, guard_diagonal(highest))) match_mirror_images(fine.net);
   }

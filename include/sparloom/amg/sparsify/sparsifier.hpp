@@ -18,11 +18,14 @@ namespace sparloom::detail {
 template <Scalar T>
 class sparsifier {
  public:
-  /// Local. Levels of at most `minimum_rows` rows, which may be inverted, are left alone.
-  sparsifier(const amg_options& options, global_index minimum_rows)
-      : method_(options.sparsify), series_(options.drop_tolerances), minimum_rows_(minimum_rows) {
+  /// Local.
+  explicit sparsifier(const amg_options& options)
+      : method_(options.sparsify), series_(options.drop_tolerances) {
     if (series_.empty()) series_ = {0.01, 0.1};
   }
+
+  /// Local. A level of at most so many `rows` is solved directly, and so is left alone.
+  void spare(global_index rows) { minimum_rows_ = std::max(minimum_rows_, rows); }
 
   /// The tolerance in force on a level of so many rows.
   [[nodiscard]] double tolerance(int depth, global_index rows) const {
@@ -43,9 +46,10 @@ class sparsifier {
 
   /// Collective, once `h` has all its levels. A level's minimal pattern comes from the level above.
   /// Hybrid Galerkin goes downwards, and so finds that one thinned; sparse Galerkin goes upwards.
-  void finish(hierarchy<T>& h) {
+  void finish(hierarchy<T>& h, bool solves_last_directly) {
     saved_.clear();
     if (method_ != amg_sparsify::sparse && method_ != amg_sparsify::hybrid) return;
+    if (solves_last_directly) spare(h.last().matrix.rows());
     const auto count = static_cast<int>(h.levels.size());
     series_.resize(count, double{series_.back()});
     saved_.resize(count);
@@ -106,7 +110,7 @@ class sparsifier {
 
   amg_sparsify method_;
   std::vector<double> series_;  // from level 1 on
-  global_index minimum_rows_;
+  global_index minimum_rows_ = 0;
   std::vector<std::shared_ptr<const saved_galerkin>>
       saved_;  // by level; null where nothing is lacking
 };

@@ -20,19 +20,25 @@ concept Entries = std::ranges::contiguous_range<R> && std::ranges::sized_range<R
 
 namespace detail {
 
-/// Collective. Where the share of each new owner begins among the items that this rank has now.
-inline std::vector<std::int64_t> cuts_for(const any_team& team, const ownership& from,
-                                          const ownership& to, std::string_view items) {
-  require_shared(team, to, items);
-  if (to.size() != from.size()) {
-    fail("the new ownership is for ", to.size(), ", but ", items, " number ", from.size());
-  }
+/// Local. Where the share of each new owner begins among the items that this rank has now.
+inline std::vector<std::int64_t> cuts_of(const any_team& team, const ownership& from,
+                                         const ownership& to) {
   const global_index first = from.begin(team.rank());
   std::vector<std::int64_t> cuts{0};
   for (int r = 0; r < team.size(); ++r) {
     cuts.push_back(std::clamp(to.end(r), first, from.end(team.rank())) - first);
   }
   return cuts;
+}
+
+/// Collective. The same for a caller's ownership.
+inline std::vector<std::int64_t> cuts_for(const any_team& team, const ownership& from,
+                                          const ownership& to, std::string_view items) {
+  require_shared(team, to, items);
+  if (to.size() != from.size()) {
+    fail("the new ownership is for ", to.size(), ", but ", items, " number ", from.size());
+  }
+  return cuts_of(team, from, to);
 }
 
 /// Collective. What arrives when each rank r is sent the `items` from `cuts[r]` up to the next.

@@ -83,19 +83,19 @@ local_matrix<T> sum_of(const local_matrix<T>& a, const local_matrix<T>& b, T fac
 }
 
 /// Collective. R A P, where the columns of `r` are this rank's rows of A, so that its rows may be
-/// other ranks'. Each rank multiplies out its own rows of A, and partial coarse rows are added up
-/// at their owners. Meanwhile `p` holds ghost rows too; a failure may leave them until the next
-/// call.
+/// other ranks'; `way` serves those. Each rank multiplies out its own rows of A, and partial coarse
+/// rows are added up at their owners. Meanwhile `p` holds ghost rows too; a failure may leave them
+/// until the next call.
 template <Scalar T>
-local_matrix<T> rap_of(const network& net, const local_matrix<T>& r, const local_matrix<T>& a,
-                       const route& halo, local_matrix<T>& p) {
+local_matrix<T> rap_of(const any_team& team, const local_matrix<T>& r, const route& way,
+                       const local_matrix<T>& a, const route& halo, local_matrix<T>& p) {
   keep_owned_rows(p);
-  append_ghost_rows(net.team, halo, a.cols.ghosts, p);
+  append_ghost_rows(team, halo, a.cols.ghosts, p);
   local_matrix<T> partial{r.rows, p.cols};
-  partial.entries = product_of_three(r.entries, a.entries, p.entries, net.team.threads());
+  partial.entries = product_of_three(r.entries, a.entries, p.entries, team.threads());
   keep_owned_rows(p);
   drop_unused_ghosts(p);
-  partial = row_distributed(net, std::move(partial));
+  partial = row_distributed(team, way, std::move(partial));
   drop_unused_ghosts(partial);
   return partial;
 }

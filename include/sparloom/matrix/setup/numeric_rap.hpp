@@ -50,8 +50,8 @@ class numeric_rap {
     partial_.entries.values = {};
   }
 
-  [[nodiscard]] local_matrix<T> product(const network& net, const local_matrix<T>& r,
-                                        const local_matrix<T>& a) const {
+  [[nodiscard]] local_matrix<T> product(const any_team& team, const local_matrix<T>& r,
+                                        const route& way, const local_matrix<T>& a) const {
     local_matrix<T> c = partial_;
     if (a_times_p_) {
       buffer<T> ap(ap_offsets_.back());
@@ -59,12 +59,12 @@ class numeric_rap {
       (*a_times_p_)(a.entries, p_chunks_.data(), ap_offsets_, ap.data());
       (*r_times_ap_)(r.entries, ap.data(), c.entries.offsets, c.entries.values.data());
     } else {
-      const int threads = net.team.threads();
+      const int threads = team.threads();
       c.entries =
           product_of_rows(r.entries, product_of_rows(a.entries, p_, threads, column_order::any),
                           threads, column_order::sorted);
     }
-    c = row_distributed(net, std::move(c));
+    c = row_distributed(team, way, std::move(c));
     drop_unused_ghosts(c);
     return c;
   }

@@ -53,10 +53,10 @@ class setup_product {
   explicit setup_product(const setup_matrix<T>& a) : a_(state_of(a).stored) {
     if (a_) return;
     parts_.emplace(state_of(a).a, a.team().threads());
-    const index_map& rows = parts_->rows;
-    const product_routes routes{state_of(a).halo(), {rows.owned(), 0, rows.owned()}};
-    a_.emplace(engine<T>(network(a.team()), {borrowed_csr{}, schedule::contiguous{}}, *parts_, {},
-                         routes));
+    const network net(a.team());
+    const entry_index nnz = state_of(a).nnz();
+    const product_routes routes = routes_of<T>(net, state_of(a).a, state_of(a).halo(), nnz);
+    a_.emplace(engine<T>(net, {borrowed_csr{}, schedule::contiguous{}}, *parts_, {}, routes));
     sync_errors(a.team());
   }
 

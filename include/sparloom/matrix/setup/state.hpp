@@ -9,7 +9,7 @@
 
 #include <sparloom/matrix/api/setup_matrix.hpp>
 #include <sparloom/matrix/spgemm/local_matrix.hpp>
-#include <sparloom/partition/halo.hpp>
+#include <sparloom/partition/product_route.hpp>
 #include <sparloom/storage/kernels/threaded_rows.hpp>
 
 namespace sparloom::detail {
@@ -39,6 +39,15 @@ diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int 
   return norms;
 }
 
+/// Collective. For products with vectors of V, given the `halo` of the row-distributed `a`.
+template <Scalar V, Scalar T>
+product_routes routes_of(const network& net, const local_matrix<T>& a, const route& halo,
+                         std::optional<entry_index> nnz) {
+  return {faster_route<V>(halo, net, a.cols.owners, a.cols.ghosts, {}, direction::expand),
+          {a.rows.owned(), 0, a.rows.owned()},
+          nnz};
+}
+
 /// The entries, and whatever has been derived from them so far.
 template <Scalar T>
 struct setup_state {
@@ -49,6 +58,7 @@ struct setup_state {
   std::optional<route> known_halo{};
   std::optional<diagonal_and_l1_norms<T>> known_norms{};
   std::optional<double> known_asymmetry{};
+  std::optional<entry_index> known_nnz{};
 
   /// Collective the first time. The route that brings the ghosts.
   const route& halo() {
@@ -56,6 +66,19 @@ struct setup_state {
       known_halo = agree(net.team, [&] { return halo_route(net, a.cols.owners, a.cols.ghosts); });
     }
     return *known_halo;
+  }
+
+  /// Collective the first time. The entries on all ranks.
+  entry_index nnz() {
+    if (!known_nnz) known_nnz = sum_all(net.team, a.entries.offsets.back());
+    return *known_nnz;
+  }
+
+  /// Collective. For products with vectors of V.
+  template <Scalar V>
+  product_routes routes() {
+    const entry_index entries = nnz();
+    return routes_of<V>(net, a, halo(), entries);
   }
 
   /// Local.

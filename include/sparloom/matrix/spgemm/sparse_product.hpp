@@ -47,12 +47,12 @@ void lengthen_rows(local_csr<T>& a, std::span<const local_index> rows, const loc
   }
 }
 
-/// Collective. The same matrix, row-distributed: partial rows are added up at their owners.
+/// Collective. The same matrix, row-distributed: partial rows are added up at their owners. `way`
+/// serves its ghost rows.
 template <Scalar T>
-local_matrix<T> row_distributed(const network& net, local_matrix<T> a) {
-  if (!on_any_rank(net.team, !a.rows.ghosts.empty())) return a;
-  const arrived_rows<T> arrived =
-      push_rows(net.team, halo_route(net, a.rows.owners, a.rows.ghosts), a);
+local_matrix<T> row_distributed(const any_team& team, const route& way, local_matrix<T> a) {
+  if (way.stages.empty()) return a;
+  const arrived_rows<T> arrived = push_rows(team, way, a);
   keep_owned_rows(a);
   const auto partial = arrived.between(0, a.rows.owned());
   const merged_columns merged(a.cols, partial);
@@ -73,11 +73,17 @@ local_matrix<T> row_distributed(const network& net, local_matrix<T> a) {
       for (const auto& [j, value] : more.entries) row.add(merged.of_global(j), value);
     }
   };
-  lengthen_rows(
-      a.entries, changed,
-      build_rows<T>(work, a.cols.size(), net.team.threads(), column_order::sorted, terms));
+  lengthen_rows(a.entries, changed,
+                build_rows<T>(work, a.cols.size(), team.threads(), column_order::sorted, terms));
   drop_unused_ghosts(a);
   return a;
+}
+
+template <Scalar T>
+local_matrix<T> row_distributed(const network& net, local_matrix<T> a) {
+  if (!on_any_rank(net.team, !a.rows.ghosts.empty())) return a;
+  const route way = halo_route(net, a.rows.owners, a.rows.ghosts);
+  return row_distributed(net.team, way, std::move(a));
 }
 
 /// Collective. Appends to the row-distributed `b` its rows for `ghosts`, which `way` serves.

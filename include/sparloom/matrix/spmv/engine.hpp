@@ -15,13 +15,6 @@
 
 namespace sparloom::detail {
 
-struct product_routes {
-  route expand;  ///< of the columns
-  route fold;    ///< of the rows
-
-  [[nodiscard]] product_routes transposed() const { return {fold, expand}; }
-};
-
 /// The one product that every composition runs: y = fold(A_local · expand(x)), for one vector or
 /// for the `width` of its format, as row-major arrays.
 ///
@@ -48,7 +41,7 @@ class engine {
         rows_(a.rows),
         cols_(a.cols),
         offsets_(a.offsets()),
-        nnz_(sum_all(net_.team, offsets_.back())),
+        nnz_(routes.nnz ? *routes.nnz : sum_all(net_.team, offsets_.back())),
         routes_(std::move(routes)),
         expand_(net_, routes_.expand, direction::expand, format_.width),
         fold_(net_, routes_.fold, direction::fold, format_.width) {
@@ -151,7 +144,7 @@ class engine {
   [[nodiscard]] traffic count_traffic() const {
     const traffic mine =
         traffic_of_rank(team().nodes(), team().rank(), routes_.expand, routes_.fold);
-    return combined(gather_each(team(), mine));
+    return combined(team(), mine);
   }
 
   void set_timing(bool on) {

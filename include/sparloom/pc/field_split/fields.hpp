@@ -58,8 +58,7 @@ std::vector<split_field> fields_in_order(const setup_matrix<T>& a,
     ++counts[numbers[i]];
     counts[most + numbers[i]] += marks[i];
   }
-  sync_errors(a.team());
-  a.team().reduce(counts, reduction::sum);
+  sum_each(a.team(), counts);
   std::vector<split_field> fields;
   for (int f = 0; f < most; ++f) {
     if (counts[f] > 0) fields.push_back({f, counts[f], 2 * counts[most + f] > counts[f]});

@@ -51,8 +51,7 @@ class schwarz_ilu final : public ilu_state<T> {
     }
     std::array<std::int64_t, 4> sums{mine.entries, mine.multiply_adds, hermitian ? 0 : 1,
                                      rounded ? 1 : 0};
-    sync_errors(team);
-    team.reduce(sums, reduction::sum);
+    sum_each(team, sums);
     this->cost = {sums[0], sums[1]};
     this->traits = {.hermitian = sums[2] == 0, .accuracy = sums[3] > 0 ? 1e-7 : 0};
   }

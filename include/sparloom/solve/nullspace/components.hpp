@@ -140,11 +140,12 @@ class floating_components {
   void meet(std::vector<link> links) {
     for (link& l : links) l.label = label_[l.piece];
     const auto owner = [&](const link& l) { return a_.rows.owners.owner(l.row); };
-    rank_buffers<link> asked = sparse_all_to_all(team_, grouped_by_rank<link>(team_, links, owner));
+    const rank_buffers<link> questions = grouped_by_rank<link>(team_, links, owner);
+    rank_buffers<link> asked = sparse_all_to_all(team_, questions);
     const auto piece_of = [&](const link& l) { return piece_[l.row - a_.rows.first()]; };
     for (const link& l : asked.items) lower(piece_of(l), l.label);
     for (link& l : asked.items) l.label = label_[piece_of(l)];
-    const rank_buffers<link> answers = sparse_all_to_all(team_, asked);
+    const rank_buffers<link> answers = answered(team_, questions, asked);
     for (const link& l : answers.items) lower(l.piece, l.label);
   }
 

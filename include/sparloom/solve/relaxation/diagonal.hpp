@@ -67,8 +67,8 @@ template <Scalar T, Scalar L>
 double lanczos_bound(const setup_matrix<T>& a, const setup_product<L>& multiply,
                      std::span<const L> diagonal) {
   constexpr double padding = 1.1;
-  const double gershgorin = gershgorin_bound(a);
   scaled_probe<L> probe(a.team(), std::cref(multiply), diagonal, state_of(a).a.rows.first());
+  const double gershgorin = gershgorin_bound(a);
   return std::clamp(padding * probe.lanczos_lambda_max(gershgorin / padding), 1.0, gershgorin);
 }
 

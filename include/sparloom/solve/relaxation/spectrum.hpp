@@ -53,14 +53,17 @@ class scaled_probe {
       return real_product(v[i], w[i]) * real_product(v[i], w[i]);
     });
     multiply_(v, w_.data());
-    const double gap = std::abs(total(forward - loops_.dot(u, w_.data())));
-    const double scale = std::sqrt(total(size));
+    std::array sums{forward - loops_.dot(u, w_.data()), size};
+    team_.reduce(sums, reduction::sum);
+    const double gap = std::abs(sums[0]);
+    const double scale = std::sqrt(sums[1]);
     return gap == 0 ? 0 : gap / scale;
   }
 
   /// Collective. Lanczos' estimate, from below, of the spectral radius of D⁻¹A for Hermitian A.
   /// It runs on |D|⁻¹A in the |D| inner product, which needs no square roots.
-  /// It stops early once the estimate is `enough`.
+  /// It stops early once the estimate is `enough`. A vector's norm is summed with the next step's
+  /// ⟨v, A v⟩, so a step makes one reduction. It allocates nothing, and must follow a vote.
   double lanczos_lambda_max(double enough) {
     constexpr int steps = 8;
     std::array<double, steps> alphas{};
@@ -71,26 +74,28 @@ class scaled_probe {
     T* const w = w_.data();
     const real_t<T>* root = root_.data();
     loops_.for_each([=](entry_index i) { before[i] = T{}; });
-    double norm = std::sqrt(sum_all(team_, loops_.sum([=](entry_index i) {
-      return real_product(root[i] * now[i], root[i] * now[i]);
-    })));
+    double square =
+        loops_.sum([=](entry_index i) { return real_product(root[i] * now[i], root[i] * now[i]); });
 
     constexpr double exhausted = 1e-5;
     double previous_norm = 1;
-    for (int k = 0; k < steps && lambda_max < enough && norm > exhausted * previous_norm; ++k) {
+    for (int k = 0; k < steps && lambda_max < enough; ++k) {
       multiply_(now, w);
-      const double alpha = total(loops_.dot(now, w)) / (norm * norm);
-      const auto a = static_cast<real_t<T>>(alpha);
+      std::array sums{square, loops_.dot(now, w)};
+      team_.reduce(sums, reduction::sum);
+      const double norm = std::sqrt(sums[0]);
+      if (is_nan(norm) || norm <= exhausted * previous_norm) break;
+      alphas[k] = sums[1] / (norm * norm);
+      if (k > 0) betas[k - 1] = norm / previous_norm;
+      const auto a = static_cast<real_t<T>>(alphas[k]);
       const auto b = static_cast<real_t<T>>(norm * norm / (previous_norm * previous_norm));
       previous_norm = norm;
-      norm = std::sqrt(total(loops_.sum([=](entry_index i) {
+      square = loops_.sum([=](entry_index i) {
         const real_t<T> d = root[i] * root[i];
         before[i] = w[i] / (d == 0 ? infinity : d) - a * now[i] - b * before[i];
         return real_product(root[i] * before[i], root[i] * before[i]);
-      })));
+      });
       std::swap(now, before);
-      alphas[k] = alpha;
-      betas[k] = norm / previous_norm;
       auto ritz_values = alphas;
       auto scratch = betas;
       int info = 0;
@@ -102,12 +107,6 @@ class scaled_probe {
 
  private:
   static constexpr real_t<T> infinity = std::numeric_limits<real_t<T>>::infinity();
-
-  /// Collective, and without `sync_errors`: nothing can fail between two steps.
-  [[nodiscard]] double total(double mine) const {
-    team_.reduce({&mine, 1}, reduction::sum);
-    return mine;
-  }
 
   T* fill_random(buffer<T>& v, std::uint64_t seed) {
     loops_.for_each(

@@ -27,7 +27,7 @@ struct sliced {
   [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
 };
 
-/// The fastest storage, which is `sliced`.
+/// The fastest storage, which is `sliced`, with the kernels that suit the rows and the processor.
 struct automatic {
   static constexpr bool in_single_precision_too = true;
 

@@ -23,7 +23,7 @@ template <Scalar T, class Terms>
 void append_rows(row_range rows, column_order order, Terms terms,
                  typename sparse_accumulator<T>::workspace& space, local_csr<T>& out,
                  entry_index* ends) {
-  const instruction_set set = best_instruction_set();
+  const instruction_set set = fastest_instruction_set();
   std::size_t size = out.columns.size();
   for (local_index i = rows.begin; i < rows.end; ++i) {
     sparse_accumulator<T> row(space);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+namespace sparloom::detail {
+
+/// What one all-reduce of a setup carries. It has one shape, so that a rank that has failed can
+/// meet the others in their next reduction, whatever that is about.
+struct ballot {
+  static constexpr std::int64_t nobody = std::numeric_limits<std::int64_t>::max();
+
+  std::int64_t failed_rank = nobody;  ///< the lowest
+  std::array<std::int64_t, 2> least{};
+  std::array<std::int64_t, 2> greatest{};
+  std::array<std::int64_t, 4> counts{};
+  std::array<double, 8> sums{};
+
+  void merge(const ballot& other) {
+    failed_rank = std::min(failed_rank, other.failed_rank);
+    for (std::size_t k = 0; k < least.size(); ++k) {
+      least[k] = std::min(least[k], other.least[k]);
+      greatest[k] = std::max(greatest[k], other.greatest[k]);
+    }
+    for (std::size_t k = 0; k < counts.size(); ++k) {
+      counts[k] =
+          static_cast<std::int64_t>(static_cast<std::uint64_t>(counts[k]) + other.counts[k]);
+    }
+    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += other.sums[k];
+  }
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <boost/mpi/config.hpp>  // mpi.h, without the C++ bindings and their warnings
+
+#include <cstring>
+
+#include <sparloom/core/ballot.hpp>
+
+namespace sparloom::detail {
+
+/// The datatype and the operation by which MPI reduces a `ballot`. They last until MPI_Finalize.
+class mpi_ballots {
+ public:
+  static const mpi_ballots& instance() {
+    static mpi_ballots made;
+    return made;
+  }
+
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Op op = MPI_OP_NULL;
+
+ private:
+  mpi_ballots() {
+    MPI_Type_contiguous(sizeof(ballot), MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    MPI_Op_create(merge, 1, &op);
+    int key = 0;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_finalize, &key, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, this);
+    MPI_Comm_free_keyval(&key);
+  }
+
+  // Ballots go one at a time, and MPI need not align what it takes for bytes.
+  static void merge(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
+    if (*count == 0) return;
+    ballot one;
+    ballot other;
+    std::memcpy(static_cast<void*>(&one), in_out, sizeof one);
+    std::memcpy(static_cast<void*>(&other), in, sizeof other);
+    one.merge(other);
+    std::memcpy(in_out, &one, sizeof one);
+  }
+
+  static int at_finalize(MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) {
+    auto* made = static_cast<mpi_ballots*>(attribute);
+    MPI_Op_free(&made->op);
+    return MPI_Type_free(&made->type);
+  }
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,190 @@
+#pragma once
+
+// The two-sided messages of a setup. They need no vote before them, because they can be broken off.
+//
+// A rank that fails sends all others an alarm, and goes to the vote. A rank that finds an alarm
+// while it waits for messages goes there too. Once the vote has named the failure, all ranks cancel
+// their receives and discard what is in flight, so the team is as it was.
+
+#include <boost/mpi/config.hpp>  // mpi.h, without the C++ bindings and their warnings
+
+#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
+#undef I
+#include <boost/mpi/communicator.hpp>
+#pragma pop_macro("I")
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <sparloom/core/team.hpp>
+#include <sparloom/mpi/ballots.hpp>
+
+namespace sparloom::detail {
+
+/// Nothing here allocates, after the constructor.
+class setup_messages {
+ public:
+  /// Local. It has `own` to itself, and frees it in the end.
+  explicit setup_messages(MPI_Comm own) : comm_(own, boost::mpi::comm_take_ownership) {
+    requests_.reserve(std::size_t{2} * comm_.size());
+  }
+
+  /// Returns false if it is `wary` and meets an alarm. The messages must then live until `discard`.
+  /// Long ones go in rounds, a piece of each at a time.
+  bool transfer(std::span<const message<const std::byte>> out,
+                std::span<const message<std::byte>> in, bool wary) {
+    for (std::size_t at = 0;; at += piece) {
+      post(in, at, MPI_Irecv);
+      receives_ = std::ssize(requests_);
+      post(out, at, MPI_Isend);
+      if (requests_.empty()) return true;
+      in_flight_ += std::ssize(requests_) - 2 * receives_;
+      if (!wary) complete();
+      while (!completed()) {
+        if (arrival(alarm_tag)) return false;
+      }
+    }
+  }
+
+  /// `team_backend::announce`, by the nonblocking consensus of Hoefler, Siebert and Lumsdaine
+  /// (2010): synchronous sends, and a nonblocking reduction once they have all been received.
+  bool announce(std::span<const std::int64_t> out, std::span<std::int64_t> in, ballot& tally) {
+    // A rank may begin the next handshake before another has ended this one.
+    const int tag = count_tag + static_cast<int>(handshakes_ % 2);
+    const int rank = comm_.rank();
+    for (int peer = 0; peer < std::ssize(out); ++peer) {
+      in[peer] = peer == rank ? out[peer] : 0;
+      if (peer == rank || out[peer] == 0) continue;
+      MPI_Issend(&out[peer], 1, MPI_INT64_T, peer, tag, comm_, &requests_.emplace_back());
+      ++in_flight_;
+    }
+    for (int done = 0; done == 0;) {
+      if (const auto count = arrival(tag)) {
+        receive(*count, &in[count->MPI_SOURCE], 1, MPI_INT64_T);
+      } else if (arrival(alarm_tag)) {
+        return false;
+      } else if (consensus_ != MPI_REQUEST_NULL) {
+        MPI_Test(&consensus_, &done, MPI_STATUS_IGNORE);
+      } else if (completed()) {
+        join_consensus(tally);
+      }
+    }
+    tally = tally_;
+    return true;
+  }
+
+  /// A rank stops once it hears a lower one's alarm, so that P failures need not make P² messages.
+  void raise_alarm() {
+    const int rank = comm_.rank();
+    for (int step = 1; step < comm_.size(); ++step) {
+      while (const auto alarm = arrival(alarm_tag)) {
+        receive(*alarm, nullptr, 0, MPI_BYTE);
+        if (alarm->MPI_SOURCE < rank) return;
+      }
+      MPI_Isend(nullptr, 0, MPI_BYTE, (rank + step) % comm_.size(), alarm_tag, comm_,
+                &requests_.emplace_back());
+      ++in_flight_;
+    }
+  }
+
+  /// Collective over `votes`, after one that named a failure.
+  void discard(MPI_Comm votes) {
+    for (MPI_Request& request : std::span(requests_).first(receives_)) {
+      MPI_Status status;
+      int cancelled = 0;
+      MPI_Cancel(&request);
+      MPI_Wait(&request, &status);
+      MPI_Test_cancelled(&status, &cancelled);
+      in_flight_ += cancelled;
+    }
+    // A reduction cannot be cancelled, so the ranks that had not yet joined it do.
+    const bool behind = over_ranks(handshakes_, MPI_MAX, votes) > handshakes_;
+    if (behind) {
+      MPI_Wait(&consensus_, MPI_STATUS_IGNORE);
+      join_consensus({});
+    }
+    MPI_Wait(&consensus_, MPI_STATUS_IGNORE);
+
+    static std::array<std::byte, piece> scrap;
+    while (over_ranks(in_flight_, MPI_SUM, votes) != 0) {
+      while (const auto stale = arrival(MPI_ANY_TAG)) {
+        receive(*stale, scrap.data(), piece, MPI_BYTE);
+      }
+    }
+    complete();
+  }
+
+ private:
+  static constexpr int data_tag = 0;
+  static constexpr int alarm_tag = 1;
+  static constexpr int count_tag = 2;  // and 3
+  static constexpr std::size_t piece = std::size_t{1} << 20U;
+
+  static std::int64_t over_ranks(std::int64_t value, MPI_Op op, MPI_Comm comm) {
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, comm);
+    return value;
+  }
+
+  /// Posts the piece from `at` on of each message that is so long.
+  template <class Byte, class Post>
+  void post(std::span<const message<Byte>> messages, std::size_t at, Post* start) {
+    for (const auto& [peer, bytes] : messages) {
+      if (at >= bytes.size()) continue;
+      const auto size = static_cast<int>(std::min(piece, bytes.size() - at));
+      start(bytes.data() + at, size, MPI_BYTE, peer, data_tag, comm_, &requests_.emplace_back());
+    }
+  }
+
+  [[nodiscard]] std::optional<MPI_Status> arrival(int tag) const {
+    MPI_Status status;
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, tag, comm_, &found, &status);
+    return found != 0 ? std::optional(status) : std::nullopt;
+  }
+
+  void receive(const MPI_Status& probed, void* to, int room, MPI_Datatype type) {
+    MPI_Recv(to, room, type, probed.MPI_SOURCE, probed.MPI_TAG, comm_, MPI_STATUS_IGNORE);
+    --in_flight_;
+  }
+
+  void complete() {
+    MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+    forget_requests();
+  }
+
+  bool completed() {
+    int all = requests_.empty() ? 1 : 0;
+    if (all == 0) {
+      MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &all, MPI_STATUSES_IGNORE);
+    }
+    if (all != 0) forget_requests();
+    return all != 0;
+  }
+
+  void forget_requests() {
+    requests_.clear();
+    receives_ = 0;
+  }
+
+  void join_consensus(const ballot& mine) {
+    const mpi_ballots& ballots = mpi_ballots::instance();
+    tally_ = mine;
+    MPI_Iallreduce(MPI_IN_PLACE, &tally_, 1, ballots.type, ballots.op, comm_, &consensus_);
+    ++handshakes_;
+  }
+
+  boost::mpi::communicator comm_;
+  std::vector<MPI_Request> requests_;  // the receives first
+  std::ptrdiff_t receives_ = 0;
+  std::int64_t in_flight_ = 0;   // sends less receives; only the sum over the ranks has a meaning
+  std::int64_t handshakes_ = 0;  // whose consensus this rank has joined
+  MPI_Request consensus_ = MPI_REQUEST_NULL;
+  ballot tally_;
+};
+
+}  // namespace sparloom::detail
