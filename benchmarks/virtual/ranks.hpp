@@ -23,6 +23,7 @@ namespace bench {
 
 class virtual_backend final : public sparloom::detail::team_backend {
  public:
+  using ballot = sparloom::detail::ballot;
   using outgoing = sparloom::detail::message<const std::byte>;
   using incoming = sparloom::detail::message<std::byte>;
 
@@ -65,15 +66,33 @@ class virtual_backend final : public sparloom::detail::team_backend {
     });
   }
 
-  void all_to_all(std::span<const std::int64_t> out, std::span<std::int64_t> in) const override {
+  void vote(ballot& tally) const override {
+    meet(&tally, [&](const auto& all) {
+      for (const ballot* other : std::span(all).subspan(1)) tally.merge(*other);
+      for (ballot* result : all) *result = tally;
+      note(operation::all_reduce, sizeof tally);
+    });
+  }
+
+  /// The counts travel, their receipts come back, and the ranks vote.
+  [[nodiscard]] bool announce(std::span<const std::int64_t> out, std::span<std::int64_t> in,
+                              ballot& tally) const override {
     meet(std::pair(out, in), [&](const auto& all) {
-      for (std::size_t to = 0; to < all.size(); ++to) {
-        for (std::size_t from = 0; from < all.size(); ++from) {
-          all[to].second[from] = all[from].first[to];
+      pattern counts;
+      pattern receipts;
+      for (int to = 0; to < std::ssize(all); ++to) {
+        for (int from = 0; from < std::ssize(all); ++from) {
+          const std::int64_t count = all[to].second[from] = all[from].first[to];
+          if (count == 0 || from == to) continue;
+          counts.push_back({from, to, sizeof count});
+          receipts.push_back({to, from, 1});
         }
       }
-      note(operation::all_reduce, out.size_bytes() / 2);  // Bruck's rounds carry half each
+      note(std::move(counts), nullptr);
+      note(std::move(receipts), nullptr);
     });
+    vote(tally);
+    return true;
   }
 
   void transfer(std::span<const outgoing> out, std::span<const incoming> in) const override {
@@ -194,3 +213,6 @@ inline void run_ranks(int count, trace& record,
 }
 
 }  // namespace bench
+
+template <>
+inline constexpr bool sparloom::detail::opens_without_vote<bench::virtual_p2p> = true;
