@@ -5,6 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sparloom/comm/collectively.hpp>
@@ -44,19 +45,21 @@ TEST_CASE("a failure between any two messages is every rank's, and the next ones
   const int length = GENERATE(1, 300'000);  // sent at once, or in two pieces on request
   const int ranks = world().size();
   for (int failing_step = 0; failing_step <= steps; ++failing_step) {
-    for (const int first_to_fail : {0, ranks - 1}) {
-      CAPTURE(length, failing_step, first_to_fail);
+    for (const std::pair who : {std::pair(0, 1), {ranks - 1, 1}, {ranks - 1, 9}}) {
+      const int first_to_fail = who.first;
+      const int delay = who.second;
+      CAPTURE(length, failing_step, first_to_fail, delay);
       bool intact = true;
       const auto run = [&] {
         for (int step = 0; step <= steps; ++step) {
-          if (step == failing_step && world().rank() >= first_to_fail)
+          if (step == failing_step + (world().rank() < first_to_fail ? delay : 0))
             throw std::runtime_error("rank " + std::to_string(world().rank()));
           if (step < steps) intact &= passes_on(length, step, step % 3 == 2 || step == 3);
         }
       };
       const std::string message = test::refusal(world(), [&] { sl::collectively(world(), run); });
-      // A lower rank may be called away before it fails itself.
-      REQUIRE(std::stoi(message.substr(5)) >= first_to_fail);
+      // The lower ranks fail later, if they get so far, and so do not count.
+      REQUIRE(message == "rank " + std::to_string(first_to_fail));
       REQUIRE(intact);
       REQUIRE(passes_on(length, 100, failing_step % 2 == 0));
       sl::detail::sync_errors(world());

@@ -5,6 +5,9 @@
 // A rank that fails sends all others an alarm, and goes to the vote. A rank that finds an alarm
 // while it waits for messages goes there too. Once the vote has named the failure, all ranks cancel
 // their receives and discard what is in flight, so the team is as it was.
+//
+// Failures are ordered by the steps that their ranks had finished, and then by rank. An alarm calls
+// nobody away from a step that its rank has finished, so the first failure always gets to the vote.
 
 #include <boost/mpi/config.hpp>  // mpi.h, without the C++ bindings and their warnings
 
@@ -34,7 +37,7 @@ class setup_messages {
     requests_.reserve(std::size_t{2} * comm_.size());
   }
 
-  /// Returns false if it is `wary` and meets an alarm. The messages must then live until `discard`.
+  /// Returns false if it is `wary` and meets an alarm. The messages must then live until `vote`.
   /// Long ones go in rounds, a piece of each at a time.
   bool transfer(std::span<const message<const std::byte>> out,
                 std::span<const message<std::byte>> in, bool wary) {
@@ -42,13 +45,15 @@ class setup_messages {
       post(in, at, MPI_Irecv);
       receives_ = std::ssize(requests_);
       post(out, at, MPI_Isend);
-      if (requests_.empty()) return true;
+      if (requests_.empty()) break;
       in_flight_ += std::ssize(requests_) - 2 * receives_;
       if (!wary) complete();
       while (!completed()) {
-        if (arrival(alarm_tag)) return false;
+        if (called_away()) return false;
       }
     }
+    if (wary) ++steps_;
+    return true;
   }
 
   /// `team_backend::announce`, by the nonblocking consensus of Hoefler, Siebert and Lumsdaine
@@ -66,7 +71,7 @@ class setup_messages {
     for (int done = 0; done == 0;) {
       if (const auto count = arrival(tag)) {
         receive(*count, &in[count->MPI_SOURCE], 1, MPI_INT64_T);
-      } else if (arrival(alarm_tag)) {
+      } else if (called_away()) {
         return false;
       } else if (consensus_ != MPI_REQUEST_NULL) {
         MPI_Test(&consensus_, &done, MPI_STATUS_IGNORE);
@@ -75,25 +80,53 @@ class setup_messages {
       }
     }
     tally = tally_;
+    ++steps_;
     return true;
   }
 
-  /// A rank stops once it hears a lower one's alarm, so that P failures need not make P² messages.
+  /// `team_backend::vote`, collective over `votes`.
+  void vote(ballot& tally, MPI_Comm votes) {
+    if (tally.failed_rank != ballot::nobody) {
+      tally.failed_rank = my_failure_ = steps_ * comm_.size() + comm_.rank();
+      raise_alarm();
+    }
+    const mpi_ballots& ballots = mpi_ballots::instance();
+    MPI_Allreduce(MPI_IN_PLACE, &tally, 1, ballots.type, ballots.op, votes);
+    steps_ = 0;
+    if (tally.failed_rank == ballot::nobody) return;
+    tally.failed_rank %= comm_.size();
+    discard(votes);
+  }
+
+ private:
+  static constexpr int data_tag = 0;
+  static constexpr int alarm_tag = 1;
+  static constexpr int count_tag = 2;  // and 3
+  static constexpr std::size_t piece = std::size_t{1} << 20U;
+
+  /// The first of the failures that this rank has heard of.
+  std::int64_t first_heard() {
+    while (const auto alarm = arrival(alarm_tag)) {
+      std::int64_t failure = 0;
+      receive(*alarm, &failure, 1, MPI_INT64_T);
+      first_heard_ = std::min(first_heard_, failure);
+    }
+    return first_heard_;
+  }
+
+  bool called_away() { return first_heard() / comm_.size() <= steps_; }
+
+  /// A rank stops once it hears of an earlier failure, so that P need not make P² messages.
   void raise_alarm() {
-    const int rank = comm_.rank();
-    for (int step = 1; step < comm_.size(); ++step) {
-      while (const auto alarm = arrival(alarm_tag)) {
-        receive(*alarm, nullptr, 0, MPI_BYTE);
-        if (alarm->MPI_SOURCE < rank) return;
-      }
-      MPI_Isend(nullptr, 0, MPI_BYTE, (rank + step) % comm_.size(), alarm_tag, comm_,
-                &requests_.emplace_back());
+    for (int distance = 1; distance < comm_.size() && my_failure_ < first_heard(); ++distance) {
+      MPI_Isend(&my_failure_, 1, MPI_INT64_T, (comm_.rank() + distance) % comm_.size(), alarm_tag,
+                comm_, &requests_.emplace_back());
       ++in_flight_;
     }
   }
 
-  /// Collective over `votes`, after one that named a failure.
   void discard(MPI_Comm votes) {
+    first_heard_ = ballot::nobody;
     for (MPI_Request& request : std::span(requests_).first(receives_)) {
       MPI_Status status;
       int cancelled = 0;
@@ -118,12 +151,6 @@ class setup_messages {
     }
     complete();
   }
-
- private:
-  static constexpr int data_tag = 0;
-  static constexpr int alarm_tag = 1;
-  static constexpr int count_tag = 2;  // and 3
-  static constexpr std::size_t piece = std::size_t{1} << 20U;
 
   static std::int64_t over_ranks(std::int64_t value, MPI_Op op, MPI_Comm comm) {
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, comm);
@@ -183,6 +210,9 @@ class setup_messages {
   std::ptrdiff_t receives_ = 0;
   std::int64_t in_flight_ = 0;   // sends less receives; only the sum over the ranks has a meaning
   std::int64_t handshakes_ = 0;  // whose consensus this rank has joined
+  std::int64_t steps_ = 0;       // wary transfers and handshakes finished since the last vote
+  std::int64_t my_failure_ = 0;  // steps × ranks + rank
+  std::int64_t first_heard_ = ballot::nobody;
   MPI_Request consensus_ = MPI_REQUEST_NULL;
   ballot tally_;
 };

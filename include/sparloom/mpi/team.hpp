@@ -101,10 +101,7 @@ class mpi_backend final : public team_backend {
   void vote(ballot& tally) const override {
     if (node_of.size() == 1) return;
     const auto timed = count_collective();
-    const mpi_ballots& ballots = mpi_ballots::instance();
-    if (tally.failed_rank != ballot::nobody) setup_.raise_alarm();
-    MPI_Allreduce(MPI_IN_PLACE, &tally, 1, ballots.type, ballots.op, comm);
-    if (tally.failed_rank != ballot::nobody) setup_.discard(comm);
+    setup_.vote(tally, comm);
   }
 
   void transfer(std::span<const message<const std::byte>> out,
