@@ -148,6 +148,11 @@ foreach suite : suites
   endif
 endforeach
 
+exe = executable('amg_counts_test', 'amg/counts_test.cpp', link_with: serial_main,
+  include_directories: '../benchmarks', dependencies: [sparloom_compiled_dep, test_deps],
+  override_options: unoptimised)
+test('amg/counts', exe, suite: 'amg', kwargs: serial_run)
+
 exe = executable('released_files_test', 'released/files_test.cpp', link_with: serial_main,
   cpp_args: '-DRELEASED_FOLDER="@0@"'.format(meson.current_source_dir() / 'released'),
   dependencies: [sparloom_dep, test_deps], override_options: unoptimised)

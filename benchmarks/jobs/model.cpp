@@ -36,7 +36,8 @@ std::vector<sl::csr_rows<double>> level_rows(const sl::mpi::team& team, const st
     options.coordinates = {3, sl::gallery_coordinates(team, name)};
   sl::detail::hierarchy<double> h(
       sl::detail::finest_level<double>(level_matrix(team, sl::gallery(team, name))));
-  h.last().unknowns = sl::detail::near_nullspace_of(h.last().matrix, options);
+  h.last().unknowns = sl::detail::near_nullspace_of(h.last().matrix, options,
+                                                    sl::detail::checked_hints(team, options));
   h.coarsen(sl::detail::completed<double>({}, h.last(), options).coarsen, 300, options);
   std::vector<sl::csr_rows<double>> rows;
   rows.reserve(h.levels.size());

@@ -21,7 +21,7 @@ double stage_seconds(const sl::machine& machine, int ranks, const pattern& messa
   }
   const std::vector<int> node_of = nodes_of(ranks);
   return sl::detail::cost_model(machine, node_of)
-      .seconds({sl::self(1), node_of}, routes, sl::detail::direction::expand, 1)
+      .seconds(routes, sl::detail::direction::expand, 1)
       .least;
 }
 

@@ -101,7 +101,7 @@ TEST_CASE("the tentative prolongator is orthonormal and reproduces the modes") {
   level fine = level_of(a, sl::ownership::even(a.rows, world().size()));
   sl::amg_options options;
   options.coordinates = {3, sl::gallery_coordinates(world(), "elasticity:6")};
-  fine.unknowns = sl::detail::near_nullspace_of(fine.matrix, options, 0, 3);
+  fine.unknowns = sl::detail::near_nullspace_of(fine.matrix, options, {.dimensions = 3});
   const by_rows modes = rows_of(fine.unknowns.modes);
   REQUIRE(fine.unknowns.modes.cols == 6);
 

@@ -19,25 +19,34 @@
 
 namespace sparloom::detail {
 
-/// Replaces each of the `values`, doubles or 64-bit integers, by its sum. A few ride on the vote.
+/// Replaces each of the `values` by its reduction. If they fit that `field`, they ride on the vote.
+template <class Values, class Field>
+void reduce_each(const any_team& team, Values& values, reduction op, Field ballot::*field) {
+  ballot tally;
+  if (values.size() > (tally.*field).size()) {
+    sync_errors(team);
+    return team.reduce(values, op);
+  }
+  const std::size_t size = std::min(values.size(), (tally.*field).size());
+  std::copy_n(values.begin(), size, (tally.*field).begin());
+  tally = vote(team, tally);
+  std::copy_n((tally.*field).begin(), size, values.begin());
+}
+
+/// For doubles or 64-bit integers.
 template <class Values>
 void sum_each(const any_team& team, Values& values) {
-  const auto field = [](ballot & b) -> auto& {
-    if constexpr (std::is_floating_point_v<typename Values::value_type>) {
-      return b.sums;
-    } else {
-      return b.counts;
-    }
-  };
-  ballot tally;
-  if (values.size() > field(tally).size()) {
-    sync_errors(team);
-    return team.reduce(values, reduction::sum);
+  if constexpr (std::is_floating_point_v<typename Values::value_type>) {
+    reduce_each(team, values, reduction::sum, &ballot::sums);
+  } else {
+    reduce_each(team, values, reduction::sum, &ballot::counts);
   }
-  const std::size_t size = std::min(values.size(), field(tally).size());
-  std::copy_n(values.begin(), size, field(tally).begin());
-  tally = vote(team, tally);
-  std::copy_n(field(tally).begin(), size, values.begin());
+}
+
+/// For 64-bit integers.
+template <class Values>
+void max_each(const any_team& team, Values& values) {
+  reduce_each(team, values, reduction::max, &ballot::greatest);
 }
 
 template <class V>
@@ -96,8 +105,8 @@ void require_same(const any_team& team, V value, std::string_view what) {
 template <class V, class W>
 void require_same(const any_team& team, V one, std::string_view what, W other,
                   std::string_view what_else) {
-  const std::array keys{std::bit_cast<std::int64_t>(static_cast<double>(one)),
-                        std::bit_cast<std::int64_t>(static_cast<double>(other))};
+  const decltype(ballot::least) keys{std::bit_cast<std::int64_t>(static_cast<double>(one)),
+                                     std::bit_cast<std::int64_t>(static_cast<double>(other))};
   const ballot tally = vote(team, {.least = keys, .greatest = keys});
   if (tally.least == tally.greatest) return;
   require_same(team, one, what);

@@ -147,8 +147,10 @@ any_router erased_router(R router) {
   };
 }
 
-/// Collective. The modelled seconds of a route whose words have so many bytes, alike on all ranks.
-using route_price = std::function<double(const any_team&, const route&, direction, std::size_t)>;
+/// Collective. Whether the first route is modelled as faster than the second, for words of so many
+/// bytes. All ranks get the same answer.
+using route_model =
+    std::function<bool(const any_team&, const route&, const route&, direction, std::size_t)>;
 
 /// How a transport routes, without its type.
 struct routing_policy {
@@ -164,7 +166,7 @@ struct routing_policy {
 
   any_router usual;
   any_router alternative{};  ///< if any, products take it where it is faster; see `product_route`
-  route_price price{};       ///< if any, that is decided by this model and not by trial
+  route_model favours{};     ///< if any, that is decided by this model and not by trial
   std::uint64_t id;          ///< for checking that the ranks agree
 };
 
@@ -176,7 +178,8 @@ routing_policy routing_of([[maybe_unused]] const X& transport) {
   } else if constexpr (requires { transport.routes; }) {
     policy = routing_policy(transport.routes);
   }
-  if constexpr (requires { route_price(transport.price()); }) policy.price = transport.price();
+  if constexpr (requires { route_model(transport.erased_model()); })
+    policy.favours = transport.erased_model();
   return policy;
 }
 

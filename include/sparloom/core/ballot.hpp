@@ -14,8 +14,8 @@ struct ballot {
   static constexpr std::int64_t nobody = std::numeric_limits<std::int64_t>::max();
 
   std::int64_t failed_rank = nobody;  ///< the lowest
-  std::array<std::int64_t, 2> least{};
-  std::array<std::int64_t, 2> greatest{};
+  std::array<std::int64_t, 4> least{};
+  std::array<std::int64_t, 4> greatest{};
   std::array<std::int64_t, 4> counts{};
   std::array<double, 8> sums{};
 

@@ -140,8 +140,7 @@ std::optional<scattering> find_scattering(const setup_matrix<T>& a) {
   return detail::agree(team, [&] {
     std::array<std::int64_t, 2> sums{std::ssize(a.ghosts()),
                                      detail::count_owners(owners, a.ghosts())};
-    detail::sync_errors(team);
-    team.reduce(sums, reduction::sum);
+    detail::sum_each(team, sums);
     return detail::judge_halos(team, state_of(a).a, owners, sums[0], sums[1]);
   });
 }

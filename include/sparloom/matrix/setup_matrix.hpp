@@ -49,6 +49,7 @@ setup_matrix<T>::setup_matrix(const basic_matrix<T>& a)
         detail::local_matrix<T> rows = local_rows_of(a);
         auto made = std::make_shared<detail::setup_state<T>>(
             detail::setup_state<T>{engine_of(a).net(), engine_of(a).format(), std::move(rows)});
+        made->known_nnz = a.nnz();
         if (!a.refillable()) made->stored = a;
         return made;
       })) {}

@@ -26,15 +26,12 @@ struct automatic_tap {
   }
 
   /// For the library's own use.
-  [[nodiscard]] detail::route_price price() const {
+  [[nodiscard]] detail::route_model erased_model() const {
     if (!model) return {};
-    return [m = *model](const any_team& team, const detail::route& way, detail::direction towards,
-                        std::size_t word) {
+    return [m = *model](const any_team& team, const detail::route& one, const detail::route& other,
+                        detail::direction towards, std::size_t word) {
       detail::check_machine(m);
-      const detail::cost_model costs(m, team.nodes());
-      // The ranks must choose alike even if they were given different models.
-      return detail::max_all(
-          team, costs.seconds(detail::planned_ranks(team), {&way, 1}, towards, word).least);
+      return detail::cost_model(m, team.nodes()).favours(team, one, other, towards, word);
     };
   }
 };

@@ -4,11 +4,14 @@
 // slowest rank. docs/forecast.md has the formula.
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
-#include <sparloom/comm/planned_ranks.hpp>
+#include <sparloom/comm/collectives.hpp>
 #include <sparloom/comm/route.hpp>
 #include <sparloom/model/machine.hpp>
 
@@ -38,25 +41,50 @@ class cost_model {
     for (const int node : node_of) socket_of_.push_back(seen[node]++ * m.sockets / ranks[node]);
   }
 
-  /// Collective. The time of the `routes` of the `ranks`, whose words have `word` bytes.
-  [[nodiscard]] bounded_seconds seconds(const planned_ranks& ranks, std::span<const route> routes,
-                                        direction towards, std::size_t word) const {
+  /// Local. The time of the `routes` of all ranks, whose words have `word` bytes.
+  [[nodiscard]] bounded_seconds seconds(std::span<const route> routes, direction towards,
+                                        std::size_t word) const {
     bounded_seconds total;
     for (std::size_t s = 0; s < routes.front().stages.size(); ++s) {
       std::vector<load> loads;
-      for (int rank = ranks.first(); const route& way : routes) {
-        const plan& p = way.stages[s].moves;
-        const auto awaited =
-            static_cast<double>((towards == direction::expand ? p.recv : p.send).peers.size());
-        loads.push_back({flow_of(rank, p.send, word), flow_of(rank, p.recv, word),
-                         machine_.queue_search * awaited * awaited});
-        ++rank;
-      }
-      loads = gather_all<load>(ranks.team(), loads);
+      for (int rank = 0; const route& way : routes)
+        loads.push_back(load_of(rank++, way.stages[s].moves, towards, word));
       total.least += slowest(loads, machine_.switches.uplinks);
       total.most += slowest(loads, 1);
     }
     return total;
+  }
+
+  /// Collective. Whether `one` has a lower `least` time than `other`; each rank gives its own part.
+  /// The first rank under each switch finds the slowest there. So all ranks answer alike, even if
+  /// they were given different machines.
+  [[nodiscard]] bool favours(const any_team& team, const route& one, const route& other,
+                             direction towards, std::size_t word) const {
+    const auto nodes = max_all(team, std::max(machine_.switches.nodes, 1));
+    std::vector<int> members;
+    for (int rank = 0; rank < team.size(); ++rank) {
+      if (node_of_[rank] / nodes == node_of_[team.rank()] / nodes) members.push_back(rank);
+    }
+    const std::array first{members.front()};
+    if (team.rank() != first[0]) members.clear();
+
+    std::vector<load> mine;
+    for (const route* way : {&one, &other}) {
+      for (const stage& s : way->stages)
+        mine.push_back(load_of(team.rank(), s.moves, towards, word));
+    }
+    const std::vector<load> theirs = shared_among<load>(team, mine, first, members);
+    std::vector<std::int64_t> times;  // positive doubles sort like their bits
+    for (std::size_t s = 0; s < mine.size(); ++s) {
+      std::vector<load> loads;
+      for (std::size_t k = s; k < theirs.size(); k += mine.size()) loads.push_back(theirs[k]);
+      times.push_back(std::bit_cast<std::int64_t>(slowest(loads, machine_.switches.uplinks)));
+    }
+    max_each(team, times);
+    std::array<double, 2> totals{};
+    for (std::size_t s = 0; s < times.size(); ++s)
+      totals[s < one.stages.size() ? 0 : 1] += std::bit_cast<double>(times[s]);
+    return totals[0] < totals[1];
   }
 
  private:
@@ -70,6 +98,7 @@ class cost_model {
   };
 
   struct load {
+    int rank;
     flow out;
     flow in;
     double search;
@@ -102,21 +131,28 @@ class cost_model {
     return f;
   }
 
+  [[nodiscard]] load load_of(int rank, const plan& p, direction towards, std::size_t word) const {
+    const auto awaited =
+        static_cast<double>((towards == direction::expand ? p.recv : p.send).peers.size());
+    return {rank, flow_of(rank, p.send, word), flow_of(rank, p.recv, word),
+            machine_.queue_search * awaited * awaited};
+  }
+
   /// The maximum over ranks of latency + on-node + max(rank, node, switch) + queue search.
   [[nodiscard]] double slowest(std::span<const load> loads, int uplinks) const {
     double longest = 0;
     for (const auto way : {&load::out, &load::in}) {
       std::vector<double> at_node(nodes_);
       std::vector<double> at_switch(nodes_);
-      for (int rank = 0; rank < std::ssize(loads); ++rank) {
-        at_node[node_of_[rank]] += (loads[rank].*way).injection;
-        at_switch[switch_of(rank)] += (loads[rank].*way).uplink / uplinks;
+      for (const load& l : loads) {
+        at_node[node_of_[l.rank]] += (l.*way).injection;
+        at_switch[switch_of(l.rank)] += (l.*way).uplink / uplinks;
       }
-      for (int rank = 0; rank < std::ssize(loads); ++rank) {
-        const flow& f = loads[rank].*way;
-        const double away = std::max({f.off_node, f.injection > 0 ? at_node[node_of_[rank]] : 0,
-                                      f.uplink > 0 ? at_switch[switch_of(rank)] : 0});
-        longest = std::max(longest, f.latency + f.on_node + away + loads[rank].search);
+      for (const load& l : loads) {
+        const flow& f = l.*way;
+        const double away = std::max({f.off_node, f.injection > 0 ? at_node[node_of_[l.rank]] : 0,
+                                      f.uplink > 0 ? at_switch[switch_of(l.rank)] : 0});
+        longest = std::max(longest, f.latency + f.on_node + away + l.search);
       }
     }
     return longest;

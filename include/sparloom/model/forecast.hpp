@@ -138,7 +138,7 @@ class forecaster {
                                const std::optional<grid_lines>& lines, direction towards) const {
     const std::vector<std::span<const global_index>> lists(ghosts.begin(), ghosts.end());
     const std::vector<route> routes = halo_routes(ranks(), way, owners, lists, lines);
-    phase h{{}, cost_model(model_, node_of_).seconds(ranks(), routes, towards, word_)};
+    phase h{{}, cost_model(model_, node_of_).seconds(routes, towards, word_)};
     for (int r = 0; r < owners.ranks(); ++r) {
       h.sent.push_back(traffic_of_rank(node_of_, r, routes[r], towards));
     }

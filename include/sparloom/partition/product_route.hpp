@@ -62,16 +62,12 @@ route faster_route(route direct, network net, const ownership& owners,
   if (!net.routes.alternative || direct.stages.empty() || std::ranges::max(team.nodes()) == 0) {
     return direct;
   }
-  require_same(team, static_cast<bool>(net.routes.price), "whether the transport has a model");
   net.routes.usual = net.routes.alternative;
   route other = halo_route(net, owners, ghosts, lines);
-  if (net.routes.price) {
-    const double to_beat = net.routes.price(team, direct, towards, sizeof(V));
-    if (net.routes.price(team, other, towards, sizeof(V)) < to_beat) return other;
-  } else if (crosses_less(team, other, direct) && wins_trial<V>(net, other, direct, towards)) {
-    return other;
-  }
-  return direct;
+  const bool wins = net.routes.favours ? net.routes.favours(team, other, direct, towards, sizeof(V))
+                                       : crosses_less(team, other, direct) &&
+                                             wins_trial<V>(net, other, direct, towards);
+  return wins ? std::move(other) : std::move(direct);
 }
 
 /// Collective.
@@ -79,6 +75,9 @@ template <class V>
 route product_route(const network& net, const ownership& owners,
                     std::span<const global_index> ghosts, const std::optional<grid_lines>& lines,
                     direction towards) {
+  if (net.routes.alternative && std::ranges::max(net.team.nodes()) > 0)
+    require_same(net.team, static_cast<bool>(net.routes.favours),
+                 "whether the transport has a model");
   return faster_route<V>(halo_route(net, owners, ghosts, lines), net, owners, ghosts, lines,
                          towards);
 }

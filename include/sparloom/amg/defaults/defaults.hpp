@@ -17,7 +17,8 @@ namespace sparloom::detail {
 /// Classical interpolation follows the direction of flow. Returns whether it aggregates
 /// aggressively.
 template <Scalar T>
-bool choose_coarsening(amg_parts<T>& parts, const level<T>& finest, const amg_options& o) {
+bool choose_coarsening(amg_parts<T>& parts, const level<T>& finest, row_statistics rows,
+                       const amg_options& o) {
   const bool flows =
       asymmetry_of(finest.matrix) >= mild_asymmetry && finest.unknowns.modes.cols == 0;
   const double threshold = o.strength.value_or(classical<>{}.strength);
@@ -26,7 +27,8 @@ bool choose_coarsening(amg_parts<T>& parts, const level<T>& finest, const amg_op
     const bool aggressive = (modes == 0 || modes > finest.unknowns.block_size) && !flows &&
                             o.smoother == amg_smoother::automatic && !parts.smoother.prepare &&
                             is_sparse_in_3d(finest.matrix, std::max(modes, 1));
-    parts.coarsened_by(aggregation{o.strength ? threshold : measured_strength(finest), aggressive});
+    parts.coarsened_by(
+        aggregation{o.strength ? threshold : measured_strength(finest, rows), aggressive});
     return aggressive;
   }
   if (o.splitting == amg_splitting::hmis) {
@@ -37,12 +39,12 @@ bool choose_coarsening(amg_parts<T>& parts, const level<T>& finest, const amg_op
   return false;
 }
 
-/// Collective. Degree 2 on [0.2, 1] · λmax, or 3 for aggressive aggregates. With positive
+/// Local. Degree 2 on [0.2, 1] · λmax, or 3 for aggressive aggregates. With positive
 /// off-diagonals, no near-nullspace, and nonzero row sums or blocks, degree 4 on [0.05, 1] · λmax
 /// instead.
 template <Scalar T>
-chebyshev chosen_chebyshev(const level<T>& finest, const amg_options& o, bool aggressive) {
-  const row_statistics rows = row_statistics_of(finest.matrix);
+chebyshev chosen_chebyshev(const level<T>& finest, row_statistics rows, const amg_options& o,
+                           bool aggressive) {
   const bool has_modes = finest.unknowns.modes.cols > finest.unknowns.block_size;
   const bool hard = rows.positive_off_diagonals && !has_modes &&
                     (!rows.smooth_constant || finest.unknowns.block_size > 1);
@@ -53,8 +55,8 @@ chebyshev chosen_chebyshev(const level<T>& finest, const amg_options& o, bool ag
 /// Collective. Chebyshev is the fastest and does not depend on ranks or threads, but it needs a
 /// nearly real spectrum. No smoother is sure to converge on a nonsymmetric level, so it is tried.
 template <Scalar T>
-void choose_smoother(amg_parts<T>& parts, const level<T>& finest, const amg_options& o,
-                     bool aggressive) {
+void choose_smoother(amg_parts<T>& parts, const level<T>& finest, row_statistics rows,
+                     const amg_options& o, bool aggressive) {
   amg_smoother kind = o.smoother;
   if (kind == amg_smoother::automatic) {
     kind = asymmetry_of(finest.matrix) < mild_asymmetry ? amg_smoother::chebyshev
@@ -74,16 +76,17 @@ void choose_smoother(amg_parts<T>& parts, const level<T>& finest, const amg_opti
       return take(gauss_seidel{sweep::symmetric, sweeps}, "symmetric l1 Gauss-Seidel");
     default: break;
   }
-  const chebyshev polynomial = chosen_chebyshev(finest, o, aggressive);
+  const chebyshev polynomial = chosen_chebyshev(finest, rows, o, aggressive);
   parts.smoothed_by(polynomial, text("Chebyshev, degree ", polynomial.degree));
 }
 
 /// Collective.
 template <Scalar T>
 amg_parts<T> completed(amg_parts<T> parts, const level<T>& finest, const amg_options& o) {
-  const bool aggressive = !parts.coarsen && choose_coarsening(parts, finest, o);
+  const row_statistics rows = row_statistics_of(finest.matrix);
+  const bool aggressive = !parts.coarsen && choose_coarsening(parts, finest, rows, o);
   if (!parts.smoother.prepare && !parts.smoothing_step)
-    choose_smoother(parts, finest, o, aggressive);
+    choose_smoother(parts, finest, rows, o, aggressive);
   return parts;
 }
 

@@ -16,10 +16,9 @@
 
 namespace sparloom::detail {
 
-/// Collective. The number of columns of `given`, which a rank without rows need not state.
-inline int checked_columns(const any_team& team, const dense_rows<double>& given,
-                           std::string_view what) {
-  const auto cols = static_cast<int>(max_all(team, given.cols));
+/// Local. `cols` is the most that any rank states; one without rows need not.
+inline void check_table(const any_team& team, const dense_rows<double>& given, int cols,
+                        std::string_view what) {
   if (!given.values.empty() &&
       (given.cols != cols || cols < 1 || given.values.size() % cols != 0)) {
     fail(what, " on rank ", team.rank(), " are ", given.values.size(), " values in ", given.cols,
@@ -30,7 +29,26 @@ inline int checked_columns(const any_team& team, const dense_rows<double>& given
     fail(what, " on rank ", team.rank(), " have the value ", *bad, " in local row ",
          (bad - given.values.begin()) / cols);
   }
-  return cols;
+}
+
+/// What the options say about the unknowns, on any rank.
+struct given_hints {
+  int dimensions = 0;  ///< of the coordinates
+  int modes = 0;       ///< near-nullspace vectors
+  bool components = false;
+  bool nodes = false;
+};
+
+/// Collective.
+inline given_hints checked_hints(const any_team& team, const amg_options& o) {
+  std::array<std::int64_t, 4> most{o.coordinates.cols, o.near_nullspace.cols,
+                                   std::ssize(o.components), std::ssize(o.nodes)};
+  max_each(team, most);
+  const given_hints hints{static_cast<int>(most[0]), static_cast<int>(most[1]), most[2] > 0,
+                          most[3] > 0};
+  check_table(team, o.coordinates, hints.dimensions, "the coordinates");
+  check_table(team, o.near_nullspace, hints.modes, "the near-nullspace vectors");
+  return hints;
 }
 
 /// Collective. Translations of each unknown of a node, and the rotations of the first `dimensions`,
@@ -79,15 +97,15 @@ near_nullspace<T> rigid_body_modes(const setup_matrix<T>& a, const dense_rows<do
   return {size, std::move(modes)};
 }
 
-/// Collective. From the options, or else from the pattern. `given` and `dimensions` are the
-/// `checked_columns` of their near-nullspace vectors and coordinates.
+/// Collective. From the options, or else from the pattern.
 template <Scalar T>
-near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options& options, int given,
-                                    int dimensions) {
+near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options& options,
+                                    const given_hints& hints) {
   const any_team& team = a.team();
-  if (dimensions > 0) {
+  const int given = hints.modes;
+  if (hints.dimensions > 0) {
     if (given > 0) fail("give coordinates or near-nullspace vectors, not both");
-    near_nullspace<T> found = rigid_body_modes(a, options.coordinates, dimensions);
+    near_nullspace<T> found = rigid_body_modes(a, options.coordinates, hints.dimensions);
     if (options.block_size.value_or(found.block_size) != found.block_size) {
       fail("block_size is ", *options.block_size, ", but the coordinates give ", found.block_size);
     }

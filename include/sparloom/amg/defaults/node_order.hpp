@@ -90,36 +90,35 @@ inline std::vector<global_index> nodes_from_components(const any_team& team, con
   return nodes;
 }
 
-/// Collective. Whether any rank gives `list`, which must then have a number from 0 for each row.
+/// Local. The `list` must have a number from 0 for each row.
 template <class Index>
-bool is_given(const any_team& team, const ownership& rows, const std::vector<Index>& list,
-              std::string_view what) {
-  if (!on_any_rank(team, !list.empty())) return false;
+void check_list(const any_team& team, const ownership& rows, const std::vector<Index>& list,
+                std::string_view what) {
   check_length(list.size(), rows.count(team.rank()), text("the list of ", what, "s"), team.rank());
   const auto bad = std::ranges::find_if(list, [](Index value) { return value < 0; });
   if (bad != list.end())
     fail("row ", rows.begin(team.rank()) + (bad - list.begin()), " has the ", what, " ", *bad,
          ", below 0");
-  return true;
 }
 
-/// Collective. From the options, or from their so many `modes` or the entries. Nothing if nodes are
-/// consecutive.
+/// Collective. From the options, their modes or the entries. Nothing if nodes are consecutive.
 template <Scalar T>
 std::optional<node_list> node_list_of(const setup_matrix<T>& a, const amg_options& options,
-                                      int modes) {
+                                      const given_hints& hints) {
   const any_team& team = a.team();
-  const bool has_components = is_given(team, a.row_owners(), options.components, "component");
-  if (is_given(team, a.row_owners(), options.nodes, "node"))
+  if (hints.components) check_list(team, a.row_owners(), options.components, "component");
+  if (hints.nodes) {
+    check_list(team, a.row_owners(), options.nodes, "node");
     return node_list{options.nodes, options.components};
+  }
   std::optional<std::vector<int>> components;
-  if (has_components) {
+  if (hints.components) {
     components = options.components;
   } else if (options.block_size) {
     return std::nullopt;
-  } else if (!on_any_rank(team, std::ssize(options.near_nullspace.values) !=
-                                    entry_index{modes} * a.local_rows())) {
-    components = components_of_translations(team, options.near_nullspace, modes);
+  } else if (hints.modes > 0 && !on_any_rank(team, std::ssize(options.near_nullspace.values) !=
+                                                       entry_index{hints.modes} * a.local_rows())) {
+    components = components_of_translations(team, options.near_nullspace, hints.modes);
   }
   if (const int k = components ? 1 : components_in_runs(a); k > 1) {
     components.emplace(a.local_rows());

@@ -73,7 +73,6 @@ row_statistics row_statistics_of(const setup_matrix<T>& matrix) {
 template <Scalar T>
 int detected_block_size(const setup_matrix<T>& matrix) {
   constexpr int largest = 6;
-  const bool scalar = row_statistics_of(matrix).smooth_constant;
   const global_index first = state_of(matrix).a.cols.first();
   const local_index owned = matrix.local_rows();
   const auto ghosts = matrix.ghosts();
@@ -96,7 +95,8 @@ int detected_block_size(const setup_matrix<T>& matrix) {
       return std::array<std::int64_t, 4>{1, std::ranges::all_of(sums, small) ? 1 : 0,
                                          std::ssize(columns), size * nodes};
     });
-    if (2 * balanced > rows || (!scalar && 5 * entries > 4 * room)) return size;
+    if (2 * balanced > rows) return size;
+    if (5 * entries > 4 * room && !row_statistics_of(matrix).smooth_constant) return size;
   }
   return 1;
 }

@@ -123,9 +123,10 @@ struct prepared_matrix {
 template <Scalar T>
 bool prepare_nodes(prepared_matrix<T>& p, const amg_options& options) {
   const any_team team = p.b.team();
-  const int dimensions = checked_columns(team, options.coordinates, "the coordinates");
-  const int modes = checked_columns(team, options.near_nullspace, "the near-nullspace vectors");
-  if (const auto list = node_list_of(p.b, options, modes)) {
+  const given_hints hints = checked_hints(team, options);
+  const int dimensions = hints.dimensions;
+  const int modes = hints.modes;
+  if (const auto list = node_list_of(p.b, options, hints)) {
     const global_index count =
         dimensions > 0 ? sum_all(team, std::ssize(options.coordinates.values) / dimensions) : 0;
     const auto [size, q] = order_by_nodes(p.b, *list, count);
@@ -136,9 +137,9 @@ bool prepare_nodes(prepared_matrix<T>& p, const amg_options& options) {
       if (modes > 0) by_nodes.near_nullspace = p.basis.renumbered(options.near_nullspace, modes);
       p.notes.push_back(text("AMG has renumbered the unknowns into nodes of ", size, "."));
     }
-    p.unknowns = near_nullspace_of(p.b, by_nodes, modes, dimensions);
+    p.unknowns = near_nullspace_of(p.b, by_nodes, hints);
   } else {
-    p.unknowns = near_nullspace_of(p.b, options, modes, dimensions);
+    p.unknowns = near_nullspace_of(p.b, options, hints);
   }
   if (const int mode = dimensions + modes > 0 ? first_rough_mode(p.b, p.unknowns.modes) : -1;
       mode >= 0) {

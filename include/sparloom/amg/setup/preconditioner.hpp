@@ -20,12 +20,15 @@
 
 namespace sparloom::detail {
 
-/// Collective.
-inline void require_same_text(const any_team& team, const std::string& mine) {
-  const auto code = static_cast<std::int64_t>(std::hash<std::string>{}(mine) >> 1U);
-  if (max_all(team, code) != code) {
+/// Collective. `mine` describes this rank's method, whose smoother has that type.
+inline void require_same_method(const any_team& team, const std::string& mine,
+                                std::uint64_t smoother) {
+  const std::uint64_t code = std::hash<std::string>{}(mine) >> 1U;
+  if (same_on_all_ranks(team, hash(code) + smoother)) return;
+  if (max_all(team, code) != static_cast<std::int64_t>(code)) {
     fail("the ranks disagree on the AMG method; rank ", team.rank(), " has ", mine);
   }
+  require_same_smoother(team, smoother);
 }
 
 /// Local. A fingerprint of where the entries are.
@@ -69,9 +72,10 @@ class amg_setup {
     report.smoother = parts_.smoother_name;
     report.block_size = finest.unknowns.block_size;
     report.modes = std::max(finest.unknowns.modes.cols, 1);
-    require_same_text(team, text(report.coarsening, "; ", report.smoother,
-                                 parts_.coarse ? "; a coarse solver" : ""));
-    require_same_smoother(team, parts_.smoother.type);
+    require_same_method(
+        team,
+        text(report.coarsening, "; ", report.smoother, parts_.coarse ? "; a coarse solver" : ""),
+        parts_.smoother.type);
     // Inverting n rows should cost no more than some dozens of products.
     const auto nnz = static_cast<double>(state_of(finest.matrix).nnz());
     const auto affordable =
@@ -159,13 +163,9 @@ class amg_setup {
   [[nodiscard]] std::optional<real_t<T>> single_precision_scale(const setup_matrix<T>& a) const {
     if (std::is_same_v<real_t<T>, float> || precision_ == amg_precision::full) return {};
     const bool asked = precision_ == amg_precision::single;
+    if (!asked && !state_of(a).format.store_single) return {};
     const bool lacks_form =
         !parts_.single_smoother.prepare && (parts_.smoother.prepare || parts_.smoothing_step);
-    if (on_any_rank(a.team(), lacks_form)) {
-      if (asked) fail("precision is single, but the smoother has no form for float");
-      return {};
-    }
-    if (!asked && !state_of(a).format.store_single) return {};
     double least = std::numeric_limits<double>::max();
     double most = 0;
     for (const T d : a.diagonal()) {
@@ -174,7 +174,12 @@ class amg_setup {
       most = std::max(most, size);
     }
     const ballot range = vote(a.team(), {.least = {std::bit_cast<std::int64_t>(least)},
-                                         .greatest = {std::bit_cast<std::int64_t>(most)}});
+                                         .greatest = {std::bit_cast<std::int64_t>(most)},
+                                         .counts = {lacks_form ? 1 : 0}});
+    if (range.counts[0] > 0) {
+      if (asked) fail("precision is single, but the smoother has no form for float");
+      return {};
+    }
     least = std::bit_cast<double>(range.least[0]);  // positive doubles sort like their bits
     most = std::bit_cast<double>(range.greatest[0]);
     constexpr double widest_range = 1e24;

@@ -122,8 +122,9 @@ class amg_state final : public operator_state<T> {
                        meters);
     product_of_setup made{std::move(setup), p.basis, given, std::move(p.notes)};
     if (!p.certain) adapt(p, made);
-    if (on_any_rank(this->team,
-                    std::ranges::any_of(made.basis.right, [](T v) { return v != T{1}; }))) {
+    if (made.basis.scales && on_any_rank(this->team, std::ranges::any_of(made.basis.right, [](T v) {
+                                           return v != T{1};
+                                         }))) {
       made.notes.emplace_back(
           "AMG has rescaled the unknowns, so that its smooth vector is the constant.");
     }
