@@ -166,7 +166,7 @@ class Session:
         compact = json.dumps(request, separators=(",", ":"))  # smpirun splits arguments at spaces
         done = subprocess.run([*command, self._worker(group[0]), job, compact], env=env,
                               stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        if done.returncode == 0:
+        if done.returncode == 0 and done.stdout:  # SimGrid exits with 0 after a deadlock
             return json.loads(done.stdout.splitlines()[-1])
         if done.returncode == SKIPPED:
             print(f"skipped: {done.stderr.strip()}", file=sys.stderr)

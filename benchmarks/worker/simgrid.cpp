@@ -78,3 +78,28 @@ int MPI_Barrier(MPI_Comm comm) {
   smpi_nanosleep(&rest, nullptr);
   return status;
 }
+
+// A setup is not timed here, so its polls become waits. SimGrid 3.32 is slow to simulate a poll,
+// and leaves out the operation of a reduction that ends in one. The handshake stays right, because
+// a probe finds a message as soon as it is sent.
+
+int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+               MPI_Request* request) {
+  return MPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+
+int MPI_Iallreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                   MPI_Comm comm, MPI_Request* request) {
+  MPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+  return MPI_Ibarrier(comm, request);
+}
+
+int MPI_Test(MPI_Request* request, int* flag, MPI_Status* status) {
+  *flag = 1;
+  return MPI_Wait(request, status);
+}
+
+int MPI_Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
+  *flag = 1;
+  return MPI_Waitall(count, requests, statuses);
+}

@@ -1,4 +1,5 @@
-// Exact counts of AMG's messages and collective operations, on the benchmarks' virtual ranks.
+// Exact counts of AMG's messages and collective operations, on the benchmarks' virtual ranks. The
+// totals are recorded: a change that moves one should know why. A cycle's 3 are those of `apply`.
 
 #include <cstdint>
 #include <ostream>
@@ -79,8 +80,8 @@ TEST_CASE("the default hierarchy on strips talks to neighbours, and gathers one 
   for (const bench::step& s : run.setup) {
     if (s.what == operation::all_gather) CHECK(s.bytes == ranks * sizeof(std::int64_t));
   }
-  CHECK(counts_of(run.setup) == counts{0, 0, 0});
-  CHECK(counts_of(run.cycle) == counts{0, 0, 0});
+  CHECK(counts_of(run.setup) == counts{185, 6859, 1030});
+  CHECK(counts_of(run.cycle) == counts{3, 1104, 136});
 }
 
 TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
@@ -89,10 +90,10 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
   const traced joined("rotated:256:8", sl::tap<bench::virtual_p2p>{}, spread);
   for (const sl::amg_level& level : joined.levels)
     CHECK(level.traffic.internode_messages <= nodes * (nodes - 1));
-  CHECK(counts_of(direct.setup) == counts{0, 0, 0});
-  CHECK(counts_of(direct.cycle) == counts{0, 0, 0});
-  CHECK(counts_of(joined.setup) == counts{0, 0, 0});
-  CHECK(counts_of(joined.cycle) == counts{0, 0, 0});
+  CHECK(counts_of(direct.setup) == counts{183, 74836, 22560});
+  CHECK(counts_of(direct.cycle) == counts{3, 10822, 2482});
+  CHECK(counts_of(joined.setup) == counts{197, 91808, 12947});
+  CHECK(counts_of(joined.cycle) == counts{3, 9361, 214});
 
   SECTION("and a model takes it on the levels where it pays") {
     sl::machine costly;
@@ -101,6 +102,6 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
     CHECK(chosen.levels.front().traffic == direct.levels.front().traffic);
     CHECK(chosen.levels.back().traffic == joined.levels.back().traffic);
     CHECK(joined.levels.back().traffic != direct.levels.back().traffic);
-    CHECK(counts_of(chosen.setup) == counts{0, 0, 0});
+    CHECK(counts_of(chosen.setup) == counts{235, 107002, 22256});
   }
 }

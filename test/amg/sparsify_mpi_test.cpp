@@ -253,7 +253,7 @@ TEST_CASE("a row keeps the entries that would take its diagonal away") {
 
   // Below the identity, the minimal pattern is the diagonal alone.
   const auto fine = level_of(unit);
-  sl::detail::transfer<double> same{fine.a, fine.a};
+  sl::detail::transfer<double> same{fine.a, fine.a, {}};
   for (int i = 0; i < fine.size(); ++i) same.roots.first_rows.push_back(i);
   const auto coarse = level_of(grid).a;
   const sl::detail::weighted_matrix<double> ranked(fine, same, coarse, 2);

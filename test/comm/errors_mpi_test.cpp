@@ -45,7 +45,7 @@ TEST_CASE("a failure between any two messages is every rank's, and the next ones
   const int length = GENERATE(1, 300'000);  // sent at once, or in two pieces on request
   const int ranks = world().size();
   for (int failing_step = 0; failing_step <= steps; ++failing_step) {
-    for (const std::pair who : {std::pair(0, 1), {ranks - 1, 1}, {ranks - 1, 9}}) {
+    for (const auto& who : {std::pair(0, 1), {ranks - 1, 1}, {ranks - 1, 9}}) {
       const int first_to_fail = who.first;
       const int delay = who.second;
       CAPTURE(length, failing_step, first_to_fail, delay);
