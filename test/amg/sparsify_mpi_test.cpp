@@ -363,10 +363,12 @@ TEST_CASE("the profile counts what the cycles send, within and between nodes") {
   REQUIRE(cost.intranode_bytes == 48 * (product.words - product.internode_words));
   REQUIRE(cost.collectives == 0);
 
-  // Level 1 is on one rank, so its cycle sends nothing.
+  // Level 1 is inverted, so in a cycle each of its owners sends once to each other.
+  const int owners = sl::amg(a, {.max_levels = 2}).report().levels.at(1).active_ranks;
   const sl::amg_profile two = profile_after_two_cycles(2);
   REQUIRE((two.setup.size() == 2 && two.solve.size() == 2));
-  REQUIRE(two.solve[1].intranode_messages + two.solve[1].internode_messages == 0);
+  REQUIRE(two.solve[1].intranode_messages + two.solve[1].internode_messages ==
+          2 * owners * (owners - 1));
   REQUIRE(two.solve[1].computation_seconds > 0);
   REQUIRE((two.setup[0].internode_bytes > 0) == (team.size() > 2));
   if (team.size() > 1) REQUIRE(two.setup[0].communication_seconds > 0);
