@@ -29,6 +29,7 @@ SIMULATIONS = {
     "fat-tree": ["-platform", Path(__file__).with_name("fat_tree.xml"), "-no-privatize"],
 }
 NODES, RANKS_PER_NODE = 64, 16  # of the fat tree
+MOST_SIDE_BY_SIDE = 512  # virtual ranks; 1,024 can take 15 GB
 
 
 @cache
@@ -96,20 +97,22 @@ class Session:
                     self._record(job, problem, contender, figures)
 
     def simulate(self, job, runs):
-        """Runs each (problem, contender) on virtual ranks. They read no clock, so all cores work at
-        once, and what another command has run with this build is not run again."""
+        """Runs each (problem, contender) on virtual ranks. They read no clock, so all cores work at once,
+        unless memory is at stake. What another command has run with this build is not run again."""
         def figures_of(problem, contender):
             same = {"job": job, "problem": label(problem), "options": contender.options, "correct": True,
                     "built": self._worker(contender).stat().st_mtime}
             if earlier := next((s for s in self._results.samples if same.items() <= s.items()), None):
                 return {key: value for key, value in earlier.items() if key not in ("benchmark", "contender")}
-            print(f"{self._benchmark} {label(problem)}: {contender.name}", file=sys.stderr)
+            sys.stderr.write(f"{self._benchmark} {label(problem)}: {contender.name}\n")
             return self._run(job, [contender], {"problem": problem})[0]
 
         runs = [run for run in runs if self._built(run[1]) and self._chosen(run[1])]
-        with ThreadPoolExecutor(self.cores) as pool:
-            for run, figures in zip(runs, pool.map(lambda run: figures_of(*run), runs)):
-                self._record(job, *run, figures)
+        for large in False, True:
+            batch = [run for run in runs if (run[1].options["ranks"] > MOST_SIDE_BY_SIDE) == large]
+            with ThreadPoolExecutor(1 if large else min(self.cores, 4)) as pool:
+                for run, figures in zip(batch, pool.map(lambda run: figures_of(*run), batch)):
+                    self._record(job, *run, figures)
 
     def _worker(self, contender):
         if contender.program:

@@ -104,12 +104,22 @@ std::vector<rank_share> dealt_out(const mesh& whole, const std::vector<int>& ran
   return shares;
 }
 
+std::vector<rank_share> copies_of(const mesh& whole, int ranks) {
+  std::vector<rank_share> shares(ranks, static_cast<const rank_share&>(whole));
+  for (int rank = 0; rank < ranks; ++rank) {
+    shares[rank].rows.cols *= ranks;
+    for (global_index& column : shares[rank].rows.columns) column += rank * whole.rows.cols;
+  }
+  return shares;
+}
+
 }  // namespace
 
 std::vector<rank_share> shares_of(const std::string& problem, const std::string& coordinates,
                                   const std::string& layout, int ranks) {
   const sl::self alone(1);
   const mesh whole = loaded(alone, problem, coordinates);
+  if (layout == "copies") return copies_of(whole, ranks);
   const auto rank_of = [&] {
     if (layout == "strips") return in_strips(whole, ranks);
     if (layout == "boxes") return in_boxes(whole, ranks);

@@ -20,6 +20,7 @@ struct rank_share {
 ///     strips     runs of rows, as they are numbered
 ///     boxes      squares of a 2D grid, or cubes of `elasticity`, with x running fastest
 ///     shuffled   the same boxes, dealt at random
+///     copies     all of it on each rank, so that only the number of ranks varies
 ///     metis      METIS's parts of the graph of the nodes
 std::vector<rank_share> shares_of(const std::string& problem, const std::string& coordinates,
                                   const std::string& layout, int ranks);

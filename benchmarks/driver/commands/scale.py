@@ -9,14 +9,14 @@ from ..virtual import (DIFFUSION, FAT_TREE, ITERATION, MACHINES, PROJECTED_RANKS
 VARIANTS = {"strips": {}, "boxes": {"layout": "boxes"}, "tap": {"transport": "tap"},
             "automatic": {"transport": "automatic"}}
 LAYOUTS, TRANSPORTS = ["strips", "boxes"], {"p2p": "strips", "tap": "tap", "automatic": "automatic"}
-MEMORY_PROBLEM, MEMORY_RANKS = "rotated:1024:8", [256, 512, 1024]
+MEMORY_PROBLEM, MEMORY_RANKS = "poisson5:100", [512, 1024]
 
 
 def measure(session: Session) -> None:
     runs = []
     for problem in session.problems(*DIFFUSION, MEMORY_PROBLEM):
         if problem == MEMORY_PROBLEM:
-            runs += [(problem, amg_run(f"memory {ranks}", ranks)) for ranks in MEMORY_RANKS]
+            runs += [(problem, amg_run(f"memory {ranks}", ranks, layout="copies")) for ranks in MEMORY_RANKS]
         else:
             runs += [(problem, amg_run(name, diffusion_ranks(problem), **how)) for name, how in VARIANTS.items()]
     session.simulate("scale", runs)
@@ -84,11 +84,12 @@ def report_setup(results: Samples, page: Page) -> None:
 
 
 def report_memory(results: Samples, page: Page) -> None:
-    """One problem holds a + b P + c P² bytes on P ranks. Its sizes on P, 2P and 4P give c."""
-    found = [results.where(contender=f"memory {ranks}").least("live_bytes") for ranks in MEMORY_RANKS]
-    if None not in found:
+    """Each rank has a copy of one problem, so what it holds more on more ranks is for those ranks."""
+    few, many = MEMORY_RANKS
+    held = {ranks: results.where(contender=f"memory {ranks}").least("live_bytes") for ranks in MEMORY_RANKS}
+    if None not in held.values():
         page.target("Bytes that a rank holds for each other rank",
-                    (2 * found[0] - 3 * found[1] + found[2]) / (6 * MEMORY_RANKS[0] ** 2), most=100)
+                    (held[many] / many - held[few] / few) / (many - few), most=100)
 
 
 def report(results: Samples, page: Page) -> None:
