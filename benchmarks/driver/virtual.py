@@ -20,7 +20,7 @@ ITERATION, SETUP = 4 * PRODUCT, 200 * PRODUCT
 
 # The hierarchy of Bienz's experiments, as far as the paper tells it.
 PAPER = ["family=classical", "splitting=hmis", "truncation=0", "coarsest_rows=9", "agglomerate=false"]
-HIERARCHIES = {"paper's": PAPER, "default": []}
+HIERARCHIES: dict[str, list[str]] = {"paper's": PAPER, "default": []}
 DIFFUSION = {f"rotated:{100 * isqrt(ranks)}:8": ranks for ranks in (64, 256, 1024)}  # 10,000 rows a rank
 
 

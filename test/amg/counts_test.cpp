@@ -18,8 +18,8 @@ namespace sl = sparloom;
 using bench::operation;
 using steps = std::vector<bench::step>;
 
-constexpr int ranks = 64;
-constexpr int nodes = ranks / bench::ranks_per_node;
+constexpr std::int64_t ranks = 64;
+constexpr std::int64_t nodes = ranks / bench::ranks_per_node;
 
 struct traced {
   template <class X>

@@ -41,7 +41,7 @@ TEST_CASE("a coarse level takes at most 40 collective operations, and TAP two mo
   }
 }
 
-TEST_CASE("an iteration of CG makes three reductions, and one of pipelined CG one") {
+TEST_CASE("four iterations of CG make twelve reductions, and of pipelined CG four") {
   SKIP_UNLESS(world().size() > 1);
   const matrix a(world(), sl::gallery(world(), "rotated:60:8"));
   const amg m(a);
@@ -53,7 +53,7 @@ TEST_CASE("an iteration of CG makes three reductions, and one of pipelined CG on
             iterations);
     return cost.collectives;
   };
-  CHECK(reductions(sl::cg, 7) - reductions(sl::cg, 3) == 3 * 4);
+  CHECK(reductions(sl::cg, 7) - reductions(sl::cg, 3) == 12);
   CHECK(reductions(sl::pipelined_cg, 7) - reductions(sl::pipelined_cg, 3) == 4);
 }
 

@@ -4,10 +4,10 @@ from ..page import Page, ratio
 from ..results import Samples
 from ..session import Session
 from ..virtual import (DIFFUSION, FAT_TREE, ITERATION, MACHINES, PROJECTED_RANKS, SETUP, Figures, amg_run,
-                       communication, diffusion_ranks, entries, per_iteration)
+                       communication, diffusion_ranks, entries, exchanges, per_iteration)
 
-VARIANTS = {"strips": {}, "boxes": {"layout": "boxes"}, "tap": {"transport": "tap"},
-            "automatic": {"transport": "automatic"}}
+VARIANTS: dict[str, Figures] = {"strips": {}, "boxes": {"layout": "boxes"}, "tap": {"transport": "tap"},
+                                "automatic": {"transport": "automatic"}}
 LAYOUTS, TRANSPORTS = ["strips", "boxes"], {"p2p": "strips", "tap": "tap", "automatic": "automatic"}
 MEMORY_PROBLEM, MEMORY_RANKS = "poisson5:100", [512, 1024]
 
@@ -26,19 +26,25 @@ def by_ranks(results: Samples, name: str) -> dict[int, Figures]:
     return dict(sorted({s["options"]["ranks"]: s for s in results.where(correct=True, contender=name)}.items()))
 
 
-def times_of(sample: Figures, machine: str, more_levels: float = 1) -> dict[str, tuple[float, float]]:
-    """The milliseconds of computation and of communication."""
-    return {"setup": (SETUP * entries(sample) * 1e3, more_levels * communication(sample["setup"], machine) * 1e3),
-            "iteration": (ITERATION * entries(sample) * 1e3, more_levels * per_iteration(sample, machine) * 1e3)}
+def times_of(sample: Figures, machine: str, more_levels: float = 1,
+             more_entries: float = 0) -> dict[str, tuple[float, float]]:
+    """The milliseconds of computation and of communication. An iteration's reductions belong to no level."""
+    work = entries(sample) + more_entries
+    in_levels = exchanges(sample["solve"], machine) / sample["iterations"]
+    return {"setup": (SETUP * work * 1e3, more_levels * communication(sample["setup"], machine) * 1e3),
+            "iteration": (ITERATION * work * 1e3,
+                          (per_iteration(sample, machine) + (more_levels - 1) * in_levels) * 1e3)}
 
 
 def weak_series(runs: dict[int, Figures], machine: str) -> dict[int, dict[str, tuple[float, float]]]:
-    """The projection adds as many levels as the last step of that size did, each at the mean cost of one."""
+    """The projection adds as many levels and entries as the last step of that size did. Each further level
+    communicates as the mean one does."""
     series = {ranks: times_of(sample, machine) for ranks, sample in runs.items()}
     most = max(runs, default=0)
     if most < PROJECTED_RANKS and (earlier := runs.get(most**2 // PROJECTED_RANKS)):
-        more_levels = 2 - len(earlier["levels"]) / len(runs[most]["levels"])
-        series[PROJECTED_RANKS] = times_of(runs[most], f"{machine} projected", more_levels)
+        series[PROJECTED_RANKS] = times_of(runs[most], f"{machine} projected",
+                                           2 - len(earlier["levels"]) / len(runs[most]["levels"]),
+                                           entries(runs[most]) - entries(earlier))
     return series
 
 

@@ -7,8 +7,6 @@ from ..virtual import HIERARCHIES, MACHINES, Figures, amg_run, by_name, communic
 
 SERIES = ["0.01,0.1", "0,0.01,0.1,1", "0.01,0.1,1", "0,0.1,1", "0.1,1"]  # the first is the default
 EXCESSIVE = "1"
-# The default rate, 0.5, is about that of Galerkin itself on this problem.
-ADAPTIVE = {"adaptive": [], "adaptive at 0.7": ["slowest_rate=0.7"]}
 TOLERABLE = 1.2  # times Galerkin's iterations
 
 
@@ -21,12 +19,11 @@ def measure(session: Session) -> None:
     for problem in session.problems("rotated:1600:8"):
         ranks = diffusion_ranks(problem)
         for hierarchy, base in HIERARCHIES.items():
-            variants = {"Galerkin": [], **{series: hybrid(series) for series in SERIES}}
+            variants: dict[str, list[str]] = {"Galerkin": [], **{series: hybrid(series) for series in SERIES}}
             runs += [(problem, amg_run(f"{hierarchy} {name}", ranks, settings=base + more))
                      for name, more in variants.items()]
-            runs += [(problem, amg_run(f"{hierarchy} {name}", ranks, adaptive=True,
-                                       settings=base + hybrid(EXCESSIVE) + more))
-                     for name, more in ADAPTIVE.items()]
+            runs.append((problem, amg_run(f"{hierarchy} adaptive", ranks, adaptive=True,
+                                          settings=base + hybrid(EXCESSIVE))))
     session.simulate("scale", runs)
 
 
@@ -45,8 +42,8 @@ def judge(page: Page, hierarchy: str, runs: dict[str, Figures]) -> tuple[str, st
                key=share, default=runs["Galerkin"])
     if hierarchy == "paper's":
         page.target("Coarse messages, the best tolerable series / Galerkin", share(best), most=0.75)
-        for name in (name for name in ADAPTIVE if name in runs):
-            page.target(f"Coarse messages in the end, {name} / Galerkin", share(runs[name]), most=0.99)
+        if "adaptive" in runs:
+            page.target("Coarse messages in the end, adaptive / Galerkin", share(runs["adaptive"]), most=0.99)
     return (f"{hierarchy} hierarchy", "level",
             {name: {depth: level["cycle"]["messages"] / 1e3 for depth, level in enumerate(sample["levels"])}
              for name, sample in (("Galerkin", runs["Galerkin"]), ("best series", best))})

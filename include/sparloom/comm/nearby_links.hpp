@@ -32,10 +32,11 @@ inline std::vector<node_link> nearby_links(const any_team& team, std::vector<nod
   const buffer<node_link> outgoing =
       sparse_all_to_all(team, grouped_by_rank<node_link>(team, incoming, source)).items;
 
-  std::vector<int> sources;
-  std::vector<int> destinations;
-  for (const node_link link : incoming) sources.push_back(source(link));
-  for (const node_link link : outgoing) destinations.push_back(first_of[link.to]);
+  std::vector<int> sources(incoming.size());
+  std::vector<int> destinations(outgoing.size());
+  std::ranges::transform(incoming, sources.begin(), source);
+  std::ranges::transform(outgoing, destinations.begin(),
+                         [&](node_link link) { return first_of[link.to]; });
   links = shared_among<node_link>(team, outgoing, destinations, sources);
   return shared_among<node_link>(team, links, members, first);
 }

@@ -31,6 +31,7 @@ class mpi_ballots {
   }
 
   // Ballots go one at a time, and MPI need not align what it takes for bytes.
+  // NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature
   static void merge(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
     if (*count == 0) return;
     ballot one;
