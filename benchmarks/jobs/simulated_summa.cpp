@@ -5,7 +5,6 @@
 
 #include <mpi.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -15,6 +14,7 @@
 #include <vector>
 
 #include <sparloom/matrix/summa.hpp>
+#include <sparloom/mpi/ballots.hpp>
 
 #include "worker/job.hpp"
 #include "worker/measure.hpp"
@@ -32,12 +32,10 @@ class backend final : public sl::detail::team_backend {
     node_of.resize(bench::ranks());
   }
 
-  // Only the checks before the first step reduce and gather.
-  using team_backend::reduce;
-  void reduce(std::span<std::int64_t> values, sl::reduction op) const override {
-    const std::array<MPI_Op, 3> ops{MPI_SUM, MPI_MIN, MPI_MAX};
-    MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T,
-                  ops[static_cast<int>(op)], MPI_COMM_WORLD);
+  // Only the checks before the first step vote and gather.
+  void vote(sl::detail::ballot& tally) const override {
+    const auto& ballots = sl::detail::mpi_ballots::instance();
+    MPI_Allreduce(MPI_IN_PLACE, &tally, 1, ballots.type, ballots.op, MPI_COMM_WORLD);
   }
 
   void all_gather(std::span<const std::byte> mine, std::span<std::byte> all,

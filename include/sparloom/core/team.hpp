@@ -45,13 +45,7 @@ class team_backend {
   }
 
   /// Merges the ranks' ballots. If one names a failure, no message is in flight afterwards.
-  virtual void vote(ballot& tally) const {
-    reduce({&tally.failed_rank, 1}, reduction::min);
-    reduce(tally.least, reduction::min);
-    reduce(tally.greatest, reduction::max);
-    reduce(tally.counts, reduction::sum);
-    reduce(tally.sums, reduction::sum);
-  }
+  virtual void vote(ballot& /*tally*/) const {}
 
   /// Sends and receives messages of known sizes, to and from other ranks.
   virtual void transfer(std::span<const message<const std::byte>> /*out*/,
