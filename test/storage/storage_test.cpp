@@ -61,6 +61,7 @@ std::vector<std::pair<std::string, test::whole_matrix<T>>> patterns() {
   const auto hubs = [](global_index i) { return i % 97 == 5 ? 3000 : i % 4; };
   const auto islands = [](global_index i) { return i % 1500 < 40 ? i % 3 : 0; };
   const auto ends = [](global_index i) { return i % 512 == 0 || i > 65490 ? 6 : 0; };
+  const auto nearly_even = [](global_index i) { return i % 8 == 0 ? 1 : 6; };
   const auto far_row = [](global_index i) { return i % 100 == 50 ? 40 : 3; };
   const auto near_then_far = [](global_index i, global_index k) { return k < 3 ? i + k : 17 * k; };
   return {{"no rows", {0, 5}},
@@ -76,6 +77,7 @@ std::vector<std::pair<std::string, test::whole_matrix<T>>> patterns() {
           {"blocks without their mirror images", upper},
           {"blocks with one gap", gapped},
           {"random", test::scattered<T>(777, 900, 9)},
+          {"nearly even rows", test::patterned<T>(1030, 900, nearly_even, anywhere(900))},
           {"full", test::full<T>(70, 300)},
           {"hub rows", test::patterned<T>(300, 5000, hubs, anywhere(5000))},
           {"empty rows", test::patterned<T>(3100, 50, islands, anywhere(50))},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 #include <utility>
 
 #include <sparloom/core/error.hpp>
@@ -124,10 +125,7 @@ class sliced_rows {
           store(carried + v * pack::lanes, typename pack::vector{});
         }
         if (has_dia) dia_.accumulate(row, x, sums);
-#pragma GCC unroll 16
-        for (std::size_t v = 0; v < sums.size(); ++v) {
-          then.finish(sums[v], y, row + v * pack::lanes);
-        }
+        finish_each(then, std::span(sums), y, row);
       }
       for (; row < end; ++row, ++carried) {
         T sum = std::exchange(*carried, T{});

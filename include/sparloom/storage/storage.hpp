@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -48,6 +49,45 @@ struct row_view {
   }
 };
 
+namespace detail {
+
+/// `epilogue::finish` for N scalars or vectors in a row, which share its tests.
+template <class Epilogue, class V, std::size_t N, Scalar T>
+[[gnu::always_inline]] inline void finish_each(const Epilogue& then, std::span<V, N> sums, T* y,
+                                               entry_index i) {
+  constexpr std::size_t lanes = sizeof(V) / sizeof(T);
+  V* const sum = sums.data();
+  const auto with = [&](const T* operand, const auto& apply) __attribute__((always_inline)) {
+    if (operand == nullptr) return;
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < N; ++k) {
+      V term;
+      load(term, operand + i + k * lanes);
+      apply(sum[k], term);
+    }
+  };
+  with(
+      then.b, [](V & s, const V& b) __attribute__((always_inline)) { s -= b; });
+  with(
+      then.d, [](V & s, const V& d) __attribute__((always_inline)) {
+        if constexpr (is_complex<T>) {
+          s = times(s, d);
+        } else {
+          s *= d;
+        }
+      });
+#pragma GCC unroll 16
+  for (std::size_t k = 0; k < N; ++k) sum[k] *= then.omega;
+  with(
+      then.u, [&](V & s, const V& u) __attribute__((always_inline)) { s += then.beta * u; });
+  with(
+      then.v, [&](V & s, const V& v) __attribute__((always_inline)) { s += then.gamma * v; });
+#pragma GCC unroll 16
+  for (std::size_t k = 0; k < N; ++k) store(y + i + k * lanes, sum[k]);
+}
+
+}  // namespace detail
+
 /// What becomes of a product before it is stored:
 ///
 ///     y = omega · d ∘ (A x − b) + beta · u + gamma · v
@@ -68,29 +108,7 @@ struct epilogue {
   template <class V>
   requires(sizeof(V) % sizeof(T) == 0)
       [[gnu::always_inline]] void finish(V& sum, T* y, entry_index i) const {
-    V term;
-    if (b != nullptr) {
-      detail::load(term, b + i);
-      sum -= term;
-    }
-    if (d != nullptr) {
-      detail::load(term, d + i);
-      if constexpr (detail::is_complex<T>) {
-        sum = detail::times(sum, term);
-      } else {
-        sum *= term;
-      }
-    }
-    sum *= omega;
-    if (u != nullptr) {
-      detail::load(term, u + i);
-      sum += beta * term;
-    }
-    if (v != nullptr) {
-      detail::load(term, v + i);
-      sum += gamma * term;
-    }
-    detail::store(y + i, sum);
+    detail::finish_each(*this, std::span<V, 1>(&sum, 1), y, i);
   }
 
   /// The same for the rows from `row` on.

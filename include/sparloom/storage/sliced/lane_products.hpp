@@ -29,6 +29,17 @@ class lane_products {
     }
   }
 
+  /// Adds the lanes to as many consecutive `sums`.
+  [[gnu::always_inline]] void add_to(T* sums) const {
+    if constexpr (is_complex<T>) {
+      for (int lane = 0; lane < static_cast<int>(Bytes / sizeof(T)); ++lane) sums[lane] += at(lane);
+    } else {
+      vector before;
+      load(before, sums);
+      store(sums, before + straight_);
+    }
+  }
+
  private:
   using real = real_t<T>;
   using vector = typename simd<real, Bytes>::vector;

@@ -39,6 +39,7 @@ class sell_pattern {
     local_index first_column;
     std::uint16_t length;
     std::array<std::uint16_t, chunk_height> rows;  // within the tile
+    bool consecutive = true;                       // rows, whose sums are added as vectors
   };
 
   struct tile_start {
@@ -123,6 +124,7 @@ class sell_slices : public sell_pattern {
     for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
       const slice& s = slices_[at];
       prefetch_ahead<2>(&s, 512);
+      const T* const panel = x + s.first_column;
       std::array<lane_products<T, bytes>, chunk_height / lanes> lane_sums{};
       for (int step = 0; step < s.length; ++step, values += chunk_height, columns += chunk_height) {
         prefetch_ahead<2>(values, 4096);
@@ -131,9 +133,16 @@ class sell_slices : public sell_pattern {
         for (std::size_t v = 0; v < lane_sums.size(); ++v) {
           lane_sums[v].add(
               values + v * lanes, [&](std::size_t lane) __attribute__((always_inline)) {
-                return x + s.first_column + column_of(columns, v * lanes + lane);
+                return panel + column_of(columns, v * lanes + lane);
               });
         }
+      }
+      if (s.consecutive) {
+#pragma GCC unroll 8
+        for (std::size_t v = 0; v < lane_sums.size(); ++v) {
+          lane_sums[v].add_to(sums + s.rows[0] + v * lanes);
+        }
+        continue;
       }
 #pragma GCC unroll 8
       for (int lane = 0; lane < chunk_height; ++lane) {
@@ -232,7 +241,9 @@ class sell_slices : public sell_pattern {
       local_index leftmost = a.cols;
       for (const local_index i : rows) leftmost = std::min(leftmost, a.column(a.begin[i]));
       const local_index panels = cut_into_pieces(first, rows, leftmost);
-      sort_pieces(longest_piece + 1, [](const piece& p) { return longest_piece - p.length; });
+      if (panels > 1 || !are_even()) {
+        sort_pieces(longest_piece + 1, [](const piece& p) { return longest_piece - p.length; });
+      }
       if (panels > 1) sort_pieces(panels, [](const piece& p) { return p.panel; });
       for (auto p = pieces.begin(); p != pieces.end();) {
         auto end = p + std::min<std::ptrdiff_t>(chunk_height, pieces.end() - p);
@@ -240,6 +251,25 @@ class sell_slices : public sell_pattern {
         add_slice({p, end}, leftmost + (p->panel << panel_bits));
         p = end;
       }
+    }
+
+    /// Whether the pieces are consecutive rows that, left in their order, need under one entry of
+    /// padding each. That costs less than scattering their sums.
+    [[nodiscard]] bool are_even() const {
+      const auto count = std::ssize(pieces);
+      if (pieces.back().row - pieces.front().row != count - 1) return false;
+      entry_index padded = 0;
+      for (auto p = pieces.begin(); p != pieces.end() && padded < count;) {
+        const std::span group(p, std::min<std::size_t>(chunk_height, pieces.end() - p));
+        const int longest = longest_of(group);
+        for (const piece& member : group) padded += longest - member.length;
+        p += std::ssize(group);
+      }
+      return padded < count;
+    }
+
+    static std::uint16_t longest_of(std::span<const piece> group) {
+      return std::ranges::max(group, {}, &piece::length).length;
     }
 
     /// Returns the number of panels.
@@ -275,9 +305,9 @@ class sell_slices : public sell_pattern {
       pieces.swap(sorted);
     }
 
-    /// The first of `group` is the longest. Gaps repeat a column that the lane reads anyway.
+    /// Gaps repeat a column that the lane reads anyway.
     void add_slice(std::span<const piece> group, local_index first_column) {
-      slice& s = out.slices_.emplace_back(slice{first_column, group.front().length, {}});
+      slice& s = out.slices_.emplace_back(slice{first_column, longest_of(group), {}});
       const std::size_t at = out.values_.size();
       out.values_.resize(at + std::size_t{s.length} * chunk_height);
       out.columns_.resize(out.values_.size());
@@ -286,6 +316,7 @@ class sell_slices : public sell_pattern {
         const auto spare = static_cast<std::uint16_t>(out.tile_rows_);
         const piece p = lane < group.size() ? group[lane] : piece{0, 0, spare, 0};
         s.rows[lane] = p.row;
+        s.consecutive &= lane < group.size() && p.row == s.rows[0] + lane;
         T* values = &out.values_[at + lane];
         std::uint16_t* columns = &out.columns_[at + lane];
         std::uint16_t column = 0;
