@@ -55,7 +55,7 @@ namespace detail {
 template <class Epilogue, class V, std::size_t N, Scalar T>
 [[gnu::always_inline]] inline void finish_each(const Epilogue& then, std::span<V, N> sums, T* y,
                                                entry_index i) {
-  constexpr std::size_t lanes = sizeof(V) / sizeof(T);
+  constexpr std::size_t lanes = sizeof(V) / sizeof(T);  // NOLINT(bugprone-sizeof-expression)
   V* const sum = sums.data();
   const auto with = [&](const T* operand, const auto& apply) __attribute__((always_inline)) {
     if (operand == nullptr) return;
