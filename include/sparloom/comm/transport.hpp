@@ -178,8 +178,7 @@ routing_policy routing_of([[maybe_unused]] const X& transport) {
   } else if constexpr (requires { transport.routes; }) {
     policy = routing_policy(transport.routes);
   }
-  if constexpr (requires { route_model(transport.erased_model()); })
-    policy.favours = transport.erased_model();
+  if constexpr (requires { route_model(transport.price()); }) policy.favours = transport.price();
   return policy;
 }
 

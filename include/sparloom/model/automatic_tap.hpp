@@ -26,7 +26,7 @@ struct automatic_tap {
   }
 
   /// For the library's own use.
-  [[nodiscard]] detail::route_model erased_model() const {
+  [[nodiscard]] detail::route_model price() const {
     if (!model) return {};
     return [m = *model](const any_team& team, const detail::route& one, const detail::route& other,
                         detail::direction towards, std::size_t word) {

@@ -157,7 +157,7 @@ class any_transport {
   [[nodiscard]] detail::routing_policy erased_routes() const {
     return routes == given_routes_ ? policy_ : detail::routing_policy(routes);
   }
-  [[nodiscard]] const detail::route_model& erased_model() const { return policy_.favours; }
+  [[nodiscard]] const detail::route_model& price() const { return policy_.favours; }
 
   /// Assign to it for another routing. It starts as `as_partitioned` for a `Router` without a name.
   routing routes;
