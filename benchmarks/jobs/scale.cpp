@@ -92,13 +92,10 @@ void solve_on(const virtual_team& team, rank_share mine, const json& options, ou
   team.once([&] { out.live_bytes -= allocated_bytes(); });
 }
 
-/// The steps of each level. A setup and a cycle both meet the levels in their order.
 std::vector<steps> by_level(const steps& all, std::size_t levels) {
-  std::map<const void*, std::size_t> depth_of;
   std::vector<steps> parts(levels);
   for (const step& s : all) {
-    if (s.level == nullptr) continue;
-    parts.at(depth_of.try_emplace(s.level, depth_of.size()).first->second).push_back(s);
+    if (s.level) parts.at(*s.level).push_back(s);
   }
   return parts;
 }

@@ -31,21 +31,22 @@ class lockstep {
       f.context.uc_link = &scheduler_;
       makecontext(&f.context, enter, 0);
     }
-    while (take_turns()) meeting_();
+    for (int stride = 1; take_turns(stride); stride = fibers_.front().stride) meeting_();
   }
 
-  /// Every rank calls this from the same place. `act` runs once, as rank 0 gave it, on the list of
-  /// what the ranks `bring`.
+  /// Every `stride`-th rank calls this from the same place. `act` runs once, as rank 0 gave it, on
+  /// the list of what they `bring`.
   template <class Brought, class Act>
-  void meet(const Brought& bring, const Act& act) {
+  void meet(int stride, const Brought& bring, const Act& act) {
     fiber& mine = fibers_[turn_];
+    mine.stride = stride;
     mine.brought = &bring;
     mine.place = &typeid(Act);
     if (turn_ == 0) {
-      meeting_ = [this, &act] {
+      meeting_ = [this, stride, &act] {
         std::vector<Brought> all;
-        all.reserve(fibers_.size());
-        for (const fiber& f : fibers_) all.push_back(*static_cast<const Brought*>(f.brought));
+        for (std::size_t rank = 0; rank < fibers_.size(); rank += stride)
+          all.push_back(*static_cast<const Brought*>(fibers_[rank].brought));
         act(all);
       };
     }
@@ -60,6 +61,7 @@ class lockstep {
     sparloom::detail::buffer<std::byte> stack = sparloom::detail::buffer<std::byte>(stack_bytes);
     const void* brought = nullptr;
     const std::type_info* place = nullptr;  // where it waits; null once it has ended
+    int stride = 1;                         // of the ranks that it waits for
   };
 
   static void enter() {
@@ -69,18 +71,22 @@ class lockstep {
       running->failure_ = std::current_exception();
     }
     running->fibers_[running->turn_].place = nullptr;
+    running->fibers_[running->turn_].stride = 1;
   }
 
-  /// Whether the ranks now wait at a meeting, or else have all ended.
-  bool take_turns() {
-    for (turn_ = 0; turn_ < std::ssize(fibers_); ++turn_) {
+  /// Lets every `stride`-th rank go on. Rank 0 is at every meeting, so the next is where it waits.
+  /// Returns false once all have ended.
+  bool take_turns(int stride) {
+    for (turn_ = 0; turn_ < std::ssize(fibers_); turn_ += stride) {
       swapcontext(&scheduler_, &fibers_[turn_].context);
       if (failure_) std::rethrow_exception(failure_);
     }
-    for (const fiber& f : fibers_) {
-      if (f.place != fibers_.front().place) throw std::logic_error("the ranks are out of step");
+    const fiber& first = fibers_.front();
+    for (std::size_t rank = 0; rank < fibers_.size(); rank += first.stride) {
+      if (fibers_[rank].place != first.place || fibers_[rank].stride != first.stride)
+        throw std::logic_error("the ranks are out of step");
     }
-    return fibers_.front().place != nullptr;
+    return first.place != nullptr;
   }
 
   static inline lockstep* running = nullptr;  // because `makecontext` passes no pointers

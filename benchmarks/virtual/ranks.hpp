@@ -4,6 +4,7 @@
 // process. They copy each other's memory, and note each operation in a trace.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -31,6 +32,17 @@ class virtual_backend final : public sparloom::detail::team_backend {
       : ranks_(ranks), record_(record) {
     rank = mine;
     node_of = nodes_of(count);
+  }
+
+  virtual_backend(const virtual_backend& all, int every)
+      : team_backend(all, every), ranks_(all.ranks_), record_(all.record_), connected_(false) {}
+
+  /// The members agree on a context for each of two communicators.
+  void connect() const override {
+    if (std::exchange(connected_, true)) return;
+    std::array<std::int64_t, 1> context{};
+    for (int communicator = 0; communicator < 2; ++communicator)
+      reduce(context, sparloom::reduction::max);
   }
 
   void reduce(std::span<double> values, sparloom::reduction op) const override {
@@ -123,10 +135,14 @@ class virtual_backend final : public sparloom::detail::team_backend {
   template <class Brought, class Act>
   void meet(const Brought& bring, const Act& act) const {
     const sparloom::detail::new_nest aside;
-    ranks_.meet(bring, act);
+    ranks_.meet(stride, bring, act);
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<team_backend> sub_team(int every) const override {
+    return std::make_unique<virtual_backend>(*this, every);
+  }
+
   template <class V>
   void all_reduce(std::span<V> values, sparloom::reduction op) const {
     const auto combine = [op](V a, V b) {
@@ -150,16 +166,26 @@ class virtual_backend final : public sparloom::detail::team_backend {
   }
 
   void note(operation what, std::size_t bytes) const {
-    record_.add({.what = what, .bytes = static_cast<std::int64_t>(bytes), .level = running});
+    note({.what = what, .bytes = static_cast<std::int64_t>(bytes)});
   }
 
   void note(pattern messages, const void* channel) const {
-    record_.add(
-        {.messages = record_.keep(std::move(messages)), .channel = channel, .level = running});
+    for (auto& [from, to, bytes] : messages) {
+      from *= stride;
+      to *= stride;
+    }
+    note({.messages = record_.keep(std::move(messages)), .channel = channel});
+  }
+
+  void note(step done) const {
+    if (running != nullptr) done.level = running->depth;
+    done.stride = stride;
+    record_.add(done);
   }
 
   lockstep& ranks_;
   trace& record_;
+  mutable bool connected_ = true;
 };
 
 class virtual_team : public sparloom::any_team {
@@ -216,3 +242,5 @@ inline void run_ranks(int count, trace& record,
 
 template <>
 inline constexpr bool sparloom::detail::opens_without_vote<bench::virtual_p2p> = true;
+template <>
+inline constexpr bool sparloom::detail::is_built_in<bench::virtual_p2p> = true;

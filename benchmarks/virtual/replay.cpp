@@ -35,7 +35,7 @@ replay::replay(int ranks, const json& setting)
       growth_(setting.value("growth", 1.0)) {}
 
 double replay::seconds(const step& s) {
-  if (s.what != operation::exchange) return collective_seconds(s.what, s.bytes);
+  if (s.what != operation::exchange) return collective_seconds(s);
   const auto [known, is_new] = exchanges_.try_emplace(s.messages);
   if (is_new) known->second = exchange_seconds(*s.messages);
   return known->second;
@@ -57,25 +57,27 @@ double replay::exchange_seconds(const pattern& messages) const {
   return protocol_ == "get" ? time(onward) + 2 * time(back) + time(data) : time(back) + time(data);
 }
 
-// Recursive doubling: in round k each rank trades with the one 2ᵏ away. A gather doubles its
-// message in each round, and the others carry their whole result.
-double replay::collective_seconds(operation what, std::int64_t bytes) {
+// Recursive doubling: in round k each member trades with the one 2ᵏ members away. A gather doubles
+// its message in each round, and the others carry their whole result.
+double replay::collective_seconds(const step& s) {
   double total = 0;
-  for (int distance = 1; distance < ranks_; distance *= 2) {
-    const auto carried = what == operation::all_gather ? bytes * distance / traced_ranks_ : bytes;
-    total += round_seconds(distance, std::max<std::int64_t>(carried, 1));
+  for (int distance = s.stride; distance < ranks_; distance *= 2) {
+    const auto carried =
+        s.what == operation::all_gather ? s.bytes * distance / traced_ranks_ : s.bytes;
+    total += round_seconds(s.stride, distance, std::max<std::int64_t>(carried, 1));
   }
   return total;
 }
 
 // All distances beyond a switch cost the same, so two switches stand for the machine.
-double replay::round_seconds(int distance, std::int64_t bytes) {
+double replay::round_seconds(int stride, int distance, std::int64_t bytes) {
   distance = std::min(distance, ranks_per_node * std::max(machine_.switches.nodes, 1));
-  const auto [known, is_new] = rounds_.try_emplace({distance, bytes});
+  stride = std::min(stride, distance);
+  const auto [known, is_new] = rounds_.try_emplace({stride, distance, bytes});
   if (!is_new) return known->second;
   const int ranks = std::max(2 * distance, ranks_per_node);
   pattern pairs;
-  for (int rank = 0; rank < ranks; ++rank) {
+  for (int rank = 0; rank < ranks; rank += stride) {
     pairs.push_back({rank, rank / distance % 2 == 0 ? rank + distance : rank - distance, bytes});
   }
   return known->second = stage_seconds(machine_, ranks, pairs);
@@ -87,11 +89,13 @@ replays::replays(int ranks, const json& settings) {
 
 json replays::figures_of(std::span<const step> steps) {
   std::int64_t collectives = 0;
+  std::int64_t of_all_ranks = 0;
   std::int64_t messages = 0;
   std::int64_t internode_messages = 0;
   for (const step& s : steps) {
     if (s.what != operation::exchange) {
       ++collectives;
+      of_all_ranks += s.stride == 1 ? 1 : 0;
       continue;
     }
     messages += std::ssize(*s.messages);
@@ -100,6 +104,7 @@ json replays::figures_of(std::span<const step> steps) {
     });
   }
   json figures{{"collectives", collectives},
+               {"collectives_of_all_ranks", of_all_ranks},
                {"exchanges", std::ssize(steps) - collectives},
                {"messages", messages},
                {"internode_messages", internode_messages}};

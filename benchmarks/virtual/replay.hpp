@@ -6,7 +6,7 @@
 #include <map>
 #include <span>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include <sparloom/model/machine.hpp>
@@ -28,8 +28,8 @@ class replay {
 
  private:
   [[nodiscard]] double exchange_seconds(const pattern& messages) const;
-  double collective_seconds(operation what, std::int64_t bytes);
-  double round_seconds(int distance, std::int64_t bytes);
+  double collective_seconds(const step& s);
+  double round_seconds(int stride, int distance, std::int64_t bytes);
 
   sparloom::machine machine_;
   std::string protocol_;
@@ -37,7 +37,7 @@ class replay {
   int ranks_;
   double growth_;
   std::map<const pattern*, double> exchanges_;
-  std::map<std::pair<int, std::int64_t>, double> rounds_;
+  std::map<std::tuple<int, int, std::int64_t>, double> rounds_;
 };
 
 /// A replay for each of the named `settings`.

@@ -3,7 +3,9 @@
 // The record of what virtual ranks have communicated.
 
 #include <compare>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -32,13 +34,14 @@ using pattern = std::vector<sent_message>;
 
 enum class operation { exchange, all_reduce, all_gather, broadcast };
 
-/// One operation of all the ranks.
+/// One operation of a team. Messages have the ranks of the whole team.
 struct step {
   operation what = operation::exchange;
-  std::int64_t bytes = 0;             ///< of a collective's result
-  const pattern* messages = nullptr;  ///< of an exchange
-  const void* channel = nullptr;      ///< that carried it, if it was no exchange of a setup
-  const void* level = nullptr;        ///< the meter of the AMG level that it was for, if any
+  std::int64_t bytes = 0;              ///< of a collective's result
+  const pattern* messages = nullptr;   ///< of an exchange
+  const void* channel = nullptr;       ///< that carried it, if it was no exchange of a setup
+  std::optional<std::size_t> level{};  ///< of the AMG, if it was for one that has a profile
+  int stride = 1;                      ///< every `stride`-th rank has taken part
 };
 
 class trace {

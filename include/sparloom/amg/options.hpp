@@ -61,7 +61,8 @@ struct amg_options {
   /// Times each level and counts its messages, for `amg::profile`.
   bool profile = false;
 
-  /// Called as each level is formed, with its number and its rows.
+  /// Called on every rank as each level is formed, with its number and its rows. For the levels
+  /// on fewer ranks, the calls come when all are formed.
   std::function<void(int level, global_index rows)> progress{};
 
   /// Whether small levels move onto fewer ranks.
@@ -153,8 +154,8 @@ struct amg_cost {
   double communication_seconds = 0;  ///< waiting included
 };
 
-/// The cost of each level so far. The work between two levels counts for the finer one. It is the
-/// same on every rank.
+/// The cost of each level so far. The work between two levels counts for the finer one, and a
+/// setup's closing reductions for the last. It is the same on every rank.
 struct amg_profile {
   std::int64_t cycles = 0;
   std::vector<amg_cost> setup{};  ///< with any `update` and `restore`

@@ -55,8 +55,7 @@ bool is_triangular(const setup_matrix<T>& a) {
         sides[a.global_column(columns[k]) < first + i ? 0 : 1] = 1;
     }
   }
-  sync_errors(a.team());
-  a.team().reduce(sides, reduction::max);
+  max_each(a.team(), sides);
   return sides[0] + sides[1] == 1;
 }
 

@@ -8,6 +8,9 @@
 // that vote. All ranks then throw the same error, and no message is in flight. Code inside `agree`
 // may therefore throw anywhere. Any other communication, such as a product or a plain reduction,
 // needs a vote after the last allocation and the last `try_transfer` before it.
+//
+// A sub-team has its own `agree`, which its ranks enter right after a vote of the larger team. Its
+// error then unwinds to the larger team's `agree`, like that of any one rank.
 
 #include <array>
 #include <cstdint>
@@ -81,14 +84,15 @@ inline void transfer_or_throw(const any_team& team, std::span<const message<cons
 /// Collective. Throws the message of `failure` on every rank.
 [[noreturn]] inline void throw_on_all_ranks(const any_team& team,
                                             const std::exception_ptr& failure) {
+  const int rank = backend_of(team).whole.rank;
   try {
     std::rethrow_exception(failure);
   } catch (const std::bad_alloc&) {
-    vote(team, {}, message_for_rank(team.rank(), "out of memory").data());
+    vote(team, {}, message_for_rank(rank, "out of memory").data());
   } catch (const std::exception& cause) {
     vote(team, {}, cause.what());
   } catch (...) {
-    vote(team, {}, message_for_rank(team.rank(), "an exception of unknown type").data());
+    vote(team, {}, message_for_rank(rank, "an exception of unknown type").data());
   }
   std::terminate();  // a vote with a cause always throws
 }

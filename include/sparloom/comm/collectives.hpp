@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <numeric>
 #include <span>
 #include <string_view>
@@ -43,6 +41,17 @@ void sum_each(const any_team& team, Values& values) {
   }
 }
 
+/// The same for several arrays of counts, in one vote.
+template <std::size_t... N>
+void sum_together(const any_team& team, std::array<std::int64_t, N>&... groups) {
+  std::array<std::int64_t, (N + ...)> all{};
+  auto next = all.begin();
+  ((next = std::ranges::copy(groups, next).out), ...);
+  sum_each(team, all);
+  next = all.begin();
+  ((next = std::ranges::copy_n(next, N, groups.begin()).in), ...);
+}
+
 /// For 64-bit integers.
 template <class Values>
 void max_each(const any_team& team, Values& values) {
@@ -66,12 +75,8 @@ inline std::array<std::int64_t, 2> extremes_of_keys(const any_team& team, std::i
 template <class V>
 auto extremes(const any_team& team, V value) {
   if constexpr (std::is_floating_point_v<V>) {
-    // Doubles sort like their bits as integers, once those of negative ones are inverted.
-    const auto flipped = [](std::int64_t bits) {
-      return bits < 0 ? bits ^ std::numeric_limits<std::int64_t>::max() : bits;
-    };
-    const auto keys = extremes_of_keys(team, flipped(std::bit_cast<std::int64_t, double>(value)));
-    return std::bit_cast<std::array<double, 2>>(std::array{flipped(keys[0]), flipped(keys[1])});
+    const auto [least, greatest] = extremes_of_keys(team, to_key(value));
+    return std::array{from_key(least), from_key(greatest)};
   } else {
     return extremes_of_keys(team, static_cast<std::int64_t>(value));
   }
@@ -105,8 +110,8 @@ void require_same(const any_team& team, V value, std::string_view what) {
 template <class V, class W>
 void require_same(const any_team& team, V one, std::string_view what, W other,
                   std::string_view what_else) {
-  const decltype(ballot::least) keys{std::bit_cast<std::int64_t>(static_cast<double>(one)),
-                                     std::bit_cast<std::int64_t>(static_cast<double>(other))};
+  const decltype(ballot::least) keys{to_key(static_cast<double>(one)),
+                                     to_key(static_cast<double>(other))};
   const ballot tally = vote(team, {.least = keys, .greatest = keys});
   if (tally.least == tally.greatest) return;
   require_same(team, one, what);
@@ -119,10 +124,16 @@ inline void check_width(const any_team& team, int width, std::string_view what) 
   if (width < 1) fail(what, " is ", width, "; it must be at least 1");
 }
 
+/// The vote before a gather or a broadcast. It merges the ranks' `tally`, if there is one.
+inline void vote_with(const any_team& team, ballot* tally) {
+  const ballot merged = vote(team, tally != nullptr ? *tally : ballot{});
+  if (tally != nullptr) *tally = merged;
+}
+
 /// Every rank's values, in rank order. Rank r gives `counts[r]` of them.
 template <class V>
 std::vector<V> gather_counted(const any_team& team, std::span<const V> mine,
-                              std::span<const std::int64_t> counts) {
+                              std::span<const std::int64_t> counts, ballot* tally = nullptr) {
   static_assert(std::is_trivially_copyable_v<V>);
   std::vector<int> sizes;
   std::vector<int> offsets;
@@ -134,7 +145,7 @@ std::vector<V> gather_counted(const any_team& team, std::span<const V> mine,
                     offsets.back());
   }
   std::vector<V> all(total);
-  sync_errors(team);
+  vote_with(team, tally);
   backend_of(team).all_gather(std::as_bytes(mine), std::as_writable_bytes(std::span(all)), sizes,
                               offsets);
   return all;
@@ -142,14 +153,22 @@ std::vector<V> gather_counted(const any_team& team, std::span<const V> mine,
 
 /// One value from each rank, in rank order.
 template <class V>
-std::vector<V> gather_each(const any_team& team, const V& mine) {
-  return gather_counted<V>(team, {&mine, 1}, std::vector<std::int64_t>(team.size(), 1));
+std::vector<V> gather_each(const any_team& team, const V& mine, ballot* tally = nullptr) {
+  return gather_counted<V>(team, {&mine, 1}, std::vector<std::int64_t>(team.size(), 1), tally);
 }
 
 /// Every rank's values, in rank order.
 template <class V>
 std::vector<V> gather_all(const any_team& team, std::span<const V> mine) {
   return gather_counted(team, mine, gather_each<std::int64_t>(team, std::ssize(mine)));
+}
+
+/// Gives all ranks the `values` of rank 0, which are as many as their own.
+template <class V>
+void take_from_first_rank(const any_team& team, std::vector<V>& values, ballot* tally = nullptr) {
+  static_assert(std::is_trivially_copyable_v<V>);
+  vote_with(team, tally);
+  backend_of(team).broadcast(std::as_writable_bytes(std::span(values)), 0);
 }
 
 /// Lists back to back: list k is from `items[offsets[k]]` up to the next offset.
@@ -226,23 +245,33 @@ rank_buffers<V> sparse_all_to_all(const any_team& team, const rank_buffers<V>& o
   return sparse_all_to_all<V>(team, out.items, out.offsets, tally);
 }
 
-/// The same where ranks write only to others on their node, and so can tell them all how much.
+/// The same where each rank knows who may write to it: it `writes_to(r)` just if rank r
+/// `reads_from` it. The counts go first, and no collective operation is needed.
+template <class V, class WritesTo, class ReadsFrom>
+rank_buffers<V> all_to_all_among(const any_team& team, const rank_buffers<V>& out,
+                                 const WritesTo& writes_to, const ReadsFrom& reads_from) {
+  std::vector<std::int64_t> counts;
+  std::vector<std::int64_t> leaving{0};
+  std::vector<std::int64_t> arriving{0};
+  for (int r = 0; r < team.size(); ++r) {
+    if (writes_to(r)) counts.push_back(std::ssize(out.of(r)));
+    leaving.push_back(std::ssize(counts));
+    arriving.push_back(arriving.back() + (reads_from(r) ? 1 : 0));
+  }
+  const rank_buffers<std::int64_t> told =
+      counted_all_to_all<std::int64_t>(team, counts, leaving, arriving);
+  for (int r = 0; r < team.size(); ++r)
+    arriving[r + 1] = arriving[r] + (reads_from(r) ? told.of(r)[0] : 0);
+  return counted_all_to_all<V>(team, out.items, out.offsets, std::move(arriving));
+}
+
+/// The same where ranks write only to others on their node.
 template <class V>
 rank_buffers<V> all_to_all_within_node(const any_team& team, const rank_buffers<V>& out) {
-  std::vector<std::int64_t> counts;
-  std::vector<std::int64_t> places{0};
   const auto is_near = [nodes = team.nodes(), &team](int r) {
     return nodes[r] == nodes[team.rank()];
   };
-  for (int r = 0; r < team.size(); ++r) {
-    if (is_near(r)) counts.push_back(std::ssize(out.of(r)));
-    places.push_back(std::ssize(counts));
-  }
-  const rank_buffers<std::int64_t> told =
-      counted_all_to_all<std::int64_t>(team, counts, places, places);
-  for (int r = 0; r < team.size(); ++r)
-    places[r + 1] = places[r] + (is_near(r) ? told.of(r)[0] : 0);
-  return counted_all_to_all<V>(team, out.items, out.offsets, std::move(places));
+  return all_to_all_among(team, out, is_near, is_near);
 }
 
 /// Sends back one of the `answers` for each item that came when this rank sent its `questions`.

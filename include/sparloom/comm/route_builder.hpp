@@ -173,7 +173,9 @@ inline std::vector<route> make_routes(const planned_ranks& ranks,
     std::vector<buffer<request>> requests(builders.size());
     ranks.for_each([&](int k) { requests[k] = builders[k].depart(routing.steps[step]); });
     ballot tally{.least = {steps}, .greatest = {steps}, .counts = {step == 0 ? 0 : sent[0]}};
-    auto& [sent_first, sent_now, leaving_nodes, unfinished] = tally.counts;
+    std::int64_t& sent_now = tally.counts[1];
+    std::int64_t& leaving_nodes = tally.counts[2];
+    std::int64_t& unfinished = tally.counts[3];
     for (std::size_t k = 0; k < builders.size(); ++k) {
       const int here = ranks.nodes()[ranks.first() + k];
       sent_now += std::ssize(requests[k]);
@@ -186,7 +188,7 @@ inline std::vector<route> make_routes(const planned_ranks& ranks,
     if (!routing.node_aware) {
       sent[step] = sent_now;
     } else if (step < 2) {
-      sent = {step == 0 ? sent_now : sent_first, sent_now, unfinished};
+      sent = {step == 0 ? sent_now : tally.counts[0], sent_now, unfinished};
     }
     ranks.for_each([&, crosses_nodes = leaving_nodes > 0](int k) {
       builders[k].arrive(std::exchange(requests[k], {}), crosses_nodes);

@@ -23,5 +23,7 @@ struct tap {
 
 template <class Inner>
 inline constexpr bool detail::opens_without_vote<tap<Inner>> = detail::opens_without_vote<Inner>;
+template <class Inner>
+inline constexpr bool detail::is_built_in<tap<Inner>> = detail::is_built_in<Inner>;
 
 }  // namespace sparloom

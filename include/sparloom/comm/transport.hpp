@@ -152,6 +152,11 @@ any_router erased_router(R router) {
 using route_model =
     std::function<bool(const any_team&, const route&, const route&, direction, std::size_t)>;
 
+/// Whether a transport is the library's own, and so opens its channels on a sub-team too. The
+/// caller's may count on all ranks, or on their numbers.
+template <class X>
+inline constexpr bool is_built_in = false;
+
 /// How a transport routes, without its type.
 struct routing_policy {
   template <Router R>
@@ -168,6 +173,7 @@ struct routing_policy {
   any_router alternative{};  ///< if any, products take it where it is faster; see `product_route`
   route_model favours{};     ///< if any, that is decided by this model and not by trial
   std::uint64_t id;          ///< for checking that the ranks agree
+  bool built_in = false;     ///< `is_built_in` of the transport
 };
 
 template <Transport X>
@@ -179,6 +185,7 @@ routing_policy routing_of([[maybe_unused]] const X& transport) {
     policy = routing_policy(transport.routes);
   }
   if constexpr (requires { route_model(transport.price()); }) policy.favours = transport.price();
+  policy.built_in |= is_built_in<X>;
   return policy;
 }
 
@@ -204,6 +211,11 @@ struct network {
             if constexpr (!opens_without_vote<X>) sync_errors(typed);
             return metered(transport.open(typed, p, element));
           }
+        }),
+        on_sub_team_([typed, transport](const any_team& fewer) {
+          typename X::team_type retyped = typed;
+          static_cast<any_team&>(retyped) = fewer;
+          return network(retyped, transport);
         }) {}
 
   /// The team's own two-sided messages, whose channels open without communication.
@@ -212,9 +224,19 @@ struct network {
           return any_channel(one_shot_channel(any, p, element, wary));
         }) {}
 
+  /// Local, on every `run`-th rank. The same transport, which must be `built_in`, on their
+  /// sub-team.
+  [[nodiscard]] network of_every(int run) const {
+    const any_team fewer = sub_team_of(team, run);
+    return fewer.size() == 1 ? network(fewer) : on_sub_team_(fewer);
+  }
+
   any_team team;
   routing_policy routes;
   std::function<any_channel(const plan&, element_type)> open;
+
+ private:
+  std::function<network(const any_team&)> on_sub_team_;
 };
 
 }  // namespace detail

@@ -3,6 +3,7 @@
 // Counting messages and seconds, for AMG's profile and for the phases of a product.
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -18,6 +19,7 @@ struct meter {
   std::int64_t collectives = 0;
   double seconds = 0;
   double communicating = 0;  ///< the part of `seconds` spent in communication, waits included
+  std::size_t depth = 0;     ///< of the multigrid level that it is for
 };
 
 /// Adds its lifetime to one field of a `meter` or of `phase_times`, or to several in turn. With a

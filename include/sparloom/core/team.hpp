@@ -1,10 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <utility>
@@ -12,6 +15,7 @@
 
 #include <sparloom/core/ballot.hpp>
 #include <sparloom/core/cores.hpp>
+#include <sparloom/core/error.hpp>
 #include <sparloom/core/meter.hpp>
 
 namespace sparloom {
@@ -26,10 +30,31 @@ struct message {
   std::span<Byte> bytes;
 };
 
+/// Every `stride`-th of the `labels`, as numbers from 0 in the order in which they first appear.
+inline std::vector<int> numbered_nodes(std::span<const int> labels, std::size_t stride = 1) {
+  std::map<int, int> numbers;
+  std::vector<int> nodes((labels.size() - 1) / stride + 1);
+  for (std::size_t r = 0; r < nodes.size(); ++r) {
+    const auto next = static_cast<int>(numbers.size());
+    nodes[r] = numbers.try_emplace(labels[r * stride], next).first->second;
+  }
+  return nodes;
+}
+
 /// What a team must be able to do. This base class is a team of one.
 class team_backend {
  public:
   team_backend() = default;
+
+  /// Local. The sub-team of every `step`-th rank of `all`.
+  team_backend(const team_backend& all, int step)
+      : whole(all),
+        stride(step),
+        rank(all.rank / step),
+        running(all.running),
+        threads(all.threads),
+        node_of(numbered_nodes(all.node_of, step)) {}
+
   team_backend(const team_backend&) = delete;
   team_backend& operator=(const team_backend&) = delete;
   virtual ~team_backend() = default;
@@ -94,11 +119,38 @@ class team_backend {
     work();
   }
 
+  /// Local, on every `run`-th rank, where `run` is a power of two. Their sub-team, which the whole
+  /// team keeps for later setups.
+  [[nodiscard]] const team_backend& of_every(int run) const {
+    const int step = stride * run;
+    auto& kept = whole.sub_teams_[std::countr_zero(static_cast<unsigned>(step))];
+    if (!kept) {
+      kept = step < std::ssize(whole.node_of) ? whole.sub_team(step)
+                                              : std::make_unique<team_backend>(whole, step);
+    }
+    return *kept;
+  }
+
+  /// Collective, and free of allocation. A sub-team must call it before it communicates, right
+  /// after a vote of a larger team.
+  virtual void connect() const {}
+
+  const team_backend& whole = *this;  ///< the team that the caller made
+  int stride = 1;                     ///< rank r is rank r · stride of `whole`
   int rank = 0;
-  mutable meter* running = nullptr;  ///< the meter that is being charged, if any
+  meter*& running = running_;  ///< the meter that is being charged, if any; one for the whole
   int threads = 1;
   std::vector<int> node_of{0};                 ///< each rank's node, numbered from 0 without gaps
   mutable std::uint64_t error_reductions = 0;  ///< votes on several ranks so far
+
+ private:
+  /// Local. `of_every` for several ranks. Only the teams of built-in transports are asked.
+  [[nodiscard]] virtual std::unique_ptr<team_backend> sub_team(int /*step*/) const {
+    fail("this kind of team has no sub-teams");
+  }
+
+  meter* running_ = nullptr;
+  mutable std::array<std::unique_ptr<team_backend>, 32> sub_teams_;  // by log₂ of the stride
 };
 
 }  // namespace detail
@@ -120,6 +172,9 @@ class any_team {
 
   /// For the library's own use.
   friend const detail::team_backend& backend_of(const any_team& team) { return *team.backend_; }
+  friend any_team sub_team_of(const any_team& team, int run) {
+    return any_team({team.backend_, &team.backend_->of_every(run)});
+  }
 
  protected:
   explicit any_team(std::shared_ptr<const detail::team_backend> backend)

@@ -55,8 +55,7 @@ reordering metis_partition(const any_team& team, const csr_rows<T>& rows) {
   return detail::agree(team, [&] {
     auto [starts, numbers] = detail::numbered_by_part(
         detail::metis_parts(detail::gathered_pattern(team, rows), team.size()), team.size());
-    detail::sync_errors(team);
-    team.reduce(starts, reduction::max);  // only rank 0 has counted anything
+    detail::max_each(team, starts);  // only rank 0 has counted anything
     const ownership parts(starts);
     const ownership given = ownership::from_counts(team, rows.size());
     return reordering(team, redistribute(team, numbers, given), parts);

@@ -27,8 +27,7 @@ ownership balanced_by_nonzeros(const any_team& team, const csr_rows<T>& rows) {
       starts[r] = now.begin(team.rank()) + detail::row_nearest(rows.offsets, cut);
     }
     starts.back() = now.size();
-    detail::sync_errors(team);
-    team.reduce(starts, reduction::max);
+    detail::max_each(team, starts);
     return ownership(std::move(starts));
   });
 }
@@ -37,16 +36,17 @@ template <Scalar T>
 csr_rows<T> redistribute(const any_team& team, const csr_rows<T>& rows, const ownership& to) {
   return detail::agree(team, [&] {
     const ownership from = detail::owners_of(team, rows.view()).first;
-    std::vector<std::int64_t> cuts = detail::cuts_for(team, from, to, "the rows");
+    detail::check_new_owners(team, from, to, "the rows");
     std::vector<entry_index> lengths(rows.offsets.size());
     std::adjacent_difference(rows.offsets.begin(), rows.offsets.end(), lengths.begin());
-    lengths = detail::shifted<entry_index>(team, std::span(lengths).subspan(1), cuts);
+    lengths = detail::shifted<entry_index>(team, std::span(lengths).subspan(1), from, to);
 
     csr_rows<T> moved{rows.cols};
     std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(moved.offsets));
-    for (std::int64_t& cut : cuts) cut = rows.offsets[cut];
-    moved.columns = detail::shifted<global_index>(team, rows.columns, cuts);
-    moved.values = detail::shifted<T>(team, rows.values, cuts);
+    const auto before = [&](std::int64_t i) { return rows.offsets[i]; };
+    const auto after = [&](std::int64_t i) { return moved.offsets[i]; };
+    moved.columns = detail::shifted<global_index>(team, rows.columns, from, to, before, after);
+    moved.values = detail::shifted<T>(team, rows.values, from, to, before, after);
     if (rows.cols != from.size()) moved.owned_cols = rows.owned_cols;
     return moved;
   });

@@ -50,6 +50,7 @@ setup_matrix<T>::setup_matrix(const basic_matrix<T>& a)
         auto made = std::make_shared<detail::setup_state<T>>(
             detail::setup_state<T>{engine_of(a).net(), engine_of(a).format(), std::move(rows)});
         made->known_nnz = a.nnz();
+        if (engine_of(a).is_row_distributed()) made->known_halo = engine_of(a).column_route();
         if (!a.refillable()) made->stored = a;
         return made;
       })) {}

@@ -9,7 +9,8 @@
 namespace sparloom {
 
 /// `Inner` or `tap<Inner>`, whichever is faster. Each matrix chooses for itself when it is built,
-/// and so does each level and transfer of an AMG; all ranks choose alike. Setup goes by `Inner`.
+/// and so does each level and transfer of an AMG; all ranks choose alike. Setup goes by `Inner`,
+/// but for the route that the matrix already has.
 ///
 /// Without a model the choice is a short trial, so it may differ between runs, and with it the
 /// order in which partial sums are added.
@@ -39,5 +40,7 @@ struct automatic_tap {
 template <class Inner>
 inline constexpr bool detail::opens_without_vote<automatic_tap<Inner>> =
     detail::opens_without_vote<Inner>;
+template <class Inner>
+inline constexpr bool detail::is_built_in<automatic_tap<Inner>> = detail::is_built_in<Inner>;
 
 }  // namespace sparloom

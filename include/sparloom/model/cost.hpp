@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -74,16 +73,16 @@ class cost_model {
         mine.push_back(load_of(team.rank(), s.moves, towards, word));
     }
     const std::vector<load> theirs = shared_among<load>(team, mine, first, members);
-    std::vector<std::int64_t> times;  // positive doubles sort like their bits
+    std::vector<std::int64_t> times;
     for (std::size_t s = 0; s < mine.size(); ++s) {
       std::vector<load> loads;
       for (std::size_t k = s; k < theirs.size(); k += mine.size()) loads.push_back(theirs[k]);
-      times.push_back(std::bit_cast<std::int64_t>(slowest(loads, machine_.switches.uplinks)));
+      times.push_back(to_key(slowest(loads, machine_.switches.uplinks)));
     }
     max_each(team, times);
     std::array<double, 2> totals{};
     for (std::size_t s = 0; s < times.size(); ++s)
-      totals[s < one.stages.size() ? 0 : 1] += std::bit_cast<double>(times[s]);
+      totals[s < one.stages.size() ? 0 : 1] += from_key(times[s]);
     return totals[0] < totals[1];
   }
 

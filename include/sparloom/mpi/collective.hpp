@@ -128,4 +128,7 @@ struct collective {
   }
 };
 
+template <>
+inline constexpr bool detail::is_built_in<collective> = true;
+
 }  // namespace sparloom

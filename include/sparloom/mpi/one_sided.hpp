@@ -86,4 +86,9 @@ struct put : detail::one_sided_transport<detail::one_sided::put> {};
 /// Receivers read from their senders' memory with MPI_Get.
 struct get : detail::one_sided_transport<detail::one_sided::get> {};
 
+template <>
+inline constexpr bool detail::is_built_in<put> = true;
+template <>
+inline constexpr bool detail::is_built_in<get> = true;
+
 }  // namespace sparloom

@@ -22,6 +22,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/core/team.hpp>
@@ -32,9 +33,9 @@ namespace sparloom::detail {
 /// Nothing here allocates, after the constructor.
 class setup_messages {
  public:
-  /// Local. It has `own` to itself, and frees it in the end.
-  explicit setup_messages(MPI_Comm own) : comm_(own, boost::mpi::comm_take_ownership) {
-    requests_.reserve(std::size_t{2} * comm_.size());
+  /// Local. It has `own`, of so many `ranks`, to itself. MPI need not have made that yet.
+  setup_messages(boost::mpi::communicator own, std::size_t ranks) : comm_(std::move(own)) {
+    requests_.reserve(2 * ranks);
   }
 
   /// Returns false if it is `wary` and meets an alarm. The messages must then live until `vote`.

@@ -6,6 +6,7 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/comm/nearby_links.hpp>
@@ -117,6 +118,31 @@ inline route halo_route(const network& net, const ownership& owners,
                         const std::optional<grid_lines>& lines = {}) {
   return std::move(
       halo_routes(planned_ranks(net.team), net.routes.usual, owners, {&ghosts, 1}, lines).front());
+}
+
+/// Local. The direct route where the ghosts of each rank r are the consecutive entries from
+/// `range_of(r).first` up to `.second`, which have one owner. All ranks know who writes to them.
+template <class RangeOf>
+route known_route(const ownership& owners, int rank, const RangeOf& range_of) {
+  route way{owners.count(rank), 0, owners.count(rank)};
+  for (int r = 0; r < owners.ranks(); ++r) {
+    const std::pair<global_index, global_index> range = range_of(r);
+    const auto count = static_cast<local_index>(range.second - range.first);
+    if (count == 0) continue;
+    way.stages.resize(1);
+    const auto add = [count](side& s, int peer, global_index first_slot) {
+      append_segment(s, peer, count, "the number of values in one exchange");
+      for (local_index k = 0; k < count; ++k)
+        s.slots.push_back(static_cast<local_index>(first_slot + k));
+    };
+    if (r == rank) {
+      add(way.stages[0].moves.recv, owners.owner(range.first), way.owned);
+      way.slots += way.wanted = count;
+    } else if (range.first >= owners.begin(rank) && range.first < owners.end(rank)) {
+      add(way.stages[0].moves.send, r, range.first - owners.begin(rank));
+    }
+  }
+  return way;
 }
 
 }  // namespace sparloom::detail

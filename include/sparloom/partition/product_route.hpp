@@ -59,9 +59,9 @@ route faster_route(route direct, network net, const ownership& owners,
                    std::span<const global_index> ghosts, const std::optional<grid_lines>& lines,
                    direction towards) {
   const any_team& team = net.team;
-  if (!net.routes.alternative || direct.stages.empty() || std::ranges::max(team.nodes()) == 0) {
-    return direct;
-  }
+  if (!net.routes.alternative || direct.stages.empty()) return direct;
+  const int nodes = std::ranges::max(team.nodes()) + 1;
+  if (nodes == 1 || nodes == team.size()) return direct;  // then no messages can be joined
   net.routes.usual = net.routes.alternative;
   route other = halo_route(net, owners, ghosts, lines);
   const bool wins = net.routes.favours ? net.routes.favours(team, other, direct, towards, sizeof(V))

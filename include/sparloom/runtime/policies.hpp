@@ -155,7 +155,9 @@ class any_transport {
     return open_(team, p, element);
   }
   [[nodiscard]] detail::routing_policy erased_routes() const {
-    return routes == given_routes_ ? policy_ : detail::routing_policy(routes);
+    detail::routing_policy now = routes == given_routes_ ? policy_ : detail::routing_policy(routes);
+    now.built_in = policy_.built_in;
+    return now;
   }
   [[nodiscard]] const detail::route_model& price() const { return policy_.favours; }
 

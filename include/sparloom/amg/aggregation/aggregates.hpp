@@ -43,10 +43,10 @@ class aggregator {
   /// Collective.
   aggregates run() && {
     select_mis2_roots(claim_interior());
-    constexpr int passes = 3;
-    for (int pass = 1; pass <= passes; ++pass) {
-      const bool waiting = attach_leftovers();
-      if (pass < passes && !on_any_rank(team_, waiting)) break;
+    bool waiting = true;
+    for (int pass = 0; pass < 3; ++pass) {
+      fetch_ghosts<global_index>(team_, halo_, label_);
+      waiting = waiting && attach_leftovers();
     }
     for (local_index i = 0; i < n_; ++i) {
       if (is_free(i) && links_.coupled(i)) label_[i] = new_label(i);
@@ -160,6 +160,7 @@ class aggregator {
   }
 
   /// MIS-2: a candidate becomes a root if its hashed measure is the highest within two edges.
+  /// A round without candidates does no harm, so only every second one asks whether any are left.
   void select_mis2_roots(std::vector<local_index> rows) {
     if (halo_.stages.empty()) return;
     border_graph border = graph_of(std::move(rows));
@@ -169,13 +170,13 @@ class aggregator {
     buffer<std::uint64_t> measure(label_.size(), 0);
     buffer<std::uint64_t> highest(label_.size(), 0);
     const auto taken = [&](local_index i) { return !is_free(i); };
-    for (;;) {
+    for (int round = 1;; ++round) {
       fetch_ghosts<global_index>(team_, halo_, label_);
       std::erase_if(border.rows, taken);
       std::erase_if(candidates, [&](local_index i) {
         return taken(i) || border.of(i).empty() || std::ranges::any_of(border.of(i), taken);
       });
-      if (!on_any_rank(team_, !candidates.empty())) return;
+      if (round % 2 == 0 && !on_any_rank(team_, !candidates.empty())) return;
 
       for (const local_index i : candidates)
         measure[i] = std::max<std::uint64_t>(hash(a_.rows.global(i)), 1);
@@ -212,7 +213,6 @@ class aggregator {
   /// Each free row joins its strongest aggregated neighbour. Returns whether one here is still
   /// free.
   bool attach_leftovers() {
-    fetch_ghosts<global_index>(team_, halo_, label_);
     const int threads = threads_for(n_, team_.threads());
     std::vector<std::vector<std::pair<local_index, global_index>>> choices(threads);
     on_threads(threads, [&](int t) {

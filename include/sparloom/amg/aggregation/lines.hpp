@@ -4,6 +4,8 @@
 // threes. A rank must take up a line where the rank before it stopped: aggregates of four or five
 // along their border would cost 50% more iterations.
 
+#include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/amg/setup/strength.hpp>
@@ -69,6 +71,13 @@ class lines {
     global_index steps;
   };
 
+  /// A `stretch` that the rank `asker` wants continued.
+  struct question {
+    int asker;
+    local_index ghost;
+    global_index from;
+  };
+
   template <Scalar T>
   static neighbours neighbours_of(local_index i, const index_map& cols, const strength<T>& links) {
     neighbours found;
@@ -97,31 +106,43 @@ class lines {
     return offsets;
   }
 
-  /// Collective. Each round asks how far the owner of `from` has got, and so goes twice as far.
+  /// Collective. Pointer jumping: in each round the owner of `from` tells how far it has got, so a
+  /// stretch doubles. It passes the question on to the rank that it asks itself, which therefore
+  /// expects its message: only the first round needs a handshake.
   static std::vector<stretch> follow_to_starts(const any_team& team, const index_map& cols,
                                                const buffer<offset>& offsets) {
     std::vector<stretch> known;
-    for (local_index g = 0; const global_index row : cols.ghosts) known.push_back({g++, row, 0});
-    std::vector<stretch> open = known;
-    std::erase_if(open, [&](const stretch& s) { return s.from > cols.first(); });
-
-    const auto owner = [&](const stretch& s) { return cols.owners.owner(s.from); };
-    for (;;) {
-      const rank_buffers<stretch> questions = grouped_by_rank<stretch>(team, open, owner);
-      ballot tally{.counts = {std::ssize(open)}};
-      rank_buffers<stretch> asked = sparse_all_to_all(team, questions, &tally);
-      if (tally.counts[0] == 0) return known;
-      for (stretch& s : asked.items) {
-        const auto [ghost, steps] = offsets[s.from - cols.first()];
-        const stretch earlier = ghost == none ? stretch{none, none, 0} : known[ghost];
-        s = {s.ghost, earlier.from, s.steps + steps + earlier.steps};
-      }
-      open.clear();
-      for (const stretch& s : answered(team, questions, asked).items) {
-        known[s.ghost] = s;
-        if (s.from != none) open.push_back(s);
-      }
+    std::vector<question> open;
+    for (local_index g = 0; const global_index row : cols.ghosts) {
+      if (row < cols.first()) open.push_back({team.rank(), g, row});
+      known.push_back({g++, row, 0});
     }
+    const auto by_owner = [&](std::span<const question> list) {
+      return grouped_by_rank(team, list,
+                             [&](const question& q) { return cols.owners.owner(q.from); });
+    };
+    buffer<question> asked = sparse_all_to_all(team, by_owner(open)).items;
+    for (int reach = 1; reach < team.size(); reach *= 2) {
+      const rank_buffers<question> mine = by_owner(std::exchange(open, {}));
+      const rank_buffers<question> theirs =
+          grouped_by_rank<question>(team, asked, [](const question& q) { return q.asker; });
+      rank_buffers<stretch> answers{theirs.offsets, {}};
+      std::vector<question> passed_on;
+      for (const question& q : theirs.items) {
+        const auto [ghost, steps] = offsets[q.from - cols.first()];
+        const stretch earlier = ghost == none ? stretch{none, none, 0} : known[ghost];
+        answers.items.push_back({q.ghost, earlier.from, steps + earlier.steps});
+        if (earlier.from != none) passed_on.push_back({q.asker, q.ghost, earlier.from});
+      }
+      for (const stretch& s : answered(team, mine, answers).items) {
+        known[s.ghost] = {s.ghost, s.from, known[s.ghost].steps + s.steps};
+        if (s.from != none) open.push_back({team.rank(), s.ghost, s.from});
+      }
+      const auto writes_to = [&](int r) { return !mine.of(r).empty(); };
+      const auto reads_from = [&](int r) { return !theirs.of(r).empty(); };
+      asked = all_to_all_among(team, by_owner(passed_on), writes_to, reads_from).items;
+    }
+    return known;
   }
 
   bool empty_ = true;

@@ -25,6 +25,15 @@ inline index_map nodes_of(const index_map& rows, int block_size) {
   return nodes;
 }
 
+/// Local. The route of the ghosts of `nodes_of`, for these owners of the `rows`.
+inline route node_route(const ownership& rows, const index_map& nodes, int block_size) {
+  return known_route(nodes.owners, nodes.rank, [&](int r) {
+    const global_index node = rows.begin(r) / block_size;
+    const bool split = rows.count(r) > 0 && rows.begin(r) % block_size != 0;
+    return std::pair(node, split ? node + 1 : node);
+  });
+}
+
 /// Local. The number in `nodes` of the node of owned row `i`.
 inline local_index node_of_row(const index_map& nodes, const index_map& rows, local_index i,
                                int block_size) {
@@ -73,7 +82,7 @@ local_matrix<T> amalgamated(const level<T>& fine) {
     }
   };
   local_matrix<T> norms = row_distributed<T>(
-      fine.net,
+      fine.team(), node_route(a.rows.owners, rows, size),
       {rows, cols,
        build_rows<T>(work, cols.size(), fine.team().threads(), column_order::sorted, squares)});
   local_csr<T>& out = norms.entries;
@@ -97,7 +106,7 @@ aggregates aggregate_nodes(const level<T>& fine, double threshold, bool two_ring
 
   const index_map nodes = nodes_of(fine.a.rows, fine.unknowns.block_size);
   by_node.of.resize(nodes.size());
-  fetch_ghosts<global_index>(team, halo_route(network(team), nodes.owners, nodes.ghosts),
+  fetch_ghosts<global_index>(team, node_route(fine.a.rows.owners, nodes, fine.unknowns.block_size),
                              by_node.of);
   buffer<global_index> by_row(fine.size());
   for (local_index i = 0; i < fine.size(); ++i) {

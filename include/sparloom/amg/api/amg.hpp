@@ -43,6 +43,8 @@ struct amg_parts {
   std::string smoother_name{};
   bool guarded = false;  ///< whether l1-Jacobi takes over on a level where the smoother diverges
   factory<T> coarse{};
+  /// Whether no rank gives a part or a transport of its own, which may count on the whole team.
+  bool all_built_in = false;
 };
 
 template <Scalar T>

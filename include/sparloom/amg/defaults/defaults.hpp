@@ -8,35 +8,41 @@
 
 #include <sparloom/amg/api/amg.hpp>
 #include <sparloom/amg/defaults/measured_strength.hpp>
-#include <sparloom/amg/setup/hierarchy.hpp>
+#include <sparloom/amg/setup/formed_level.hpp>
+#include <sparloom/amg/setup/growth.hpp>
 #include <sparloom/solve/api/smoothers.hpp>
 
 namespace sparloom::detail {
 
-/// Collective. Aggregation is the cheaper family, and the one that can use blocks and modes.
-/// Classical interpolation follows the direction of flow. Returns whether it aggregates
-/// aggressively.
+/// Collective. Classical interpolation follows the direction of flow, but cannot use modes.
 template <Scalar T>
-bool choose_coarsening(amg_parts<T>& parts, const level<T>& finest, row_statistics rows,
-                       const amg_options& o) {
-  const bool flows =
-      asymmetry_of(finest.matrix) >= mild_asymmetry && finest.unknowns.modes.cols == 0;
+bool follows_flow(const level<T>& finest) {
+  return asymmetry_of(finest.matrix) >= mild_asymmetry && finest.unknowns.modes.cols == 0;
+}
+
+/// Collective. Whether the graph alone decides if the finest level is aggregated aggressively.
+template <Scalar T>
+bool may_be_aggressive(const amg_parts<T>& given, const level<T>& finest, const amg_options& o) {
+  const int modes = finest.unknowns.modes.cols;
+  return !follows_flow(finest) && o.family != amg_family::classical && !given.coarsen &&
+         (modes == 0 || modes > finest.unknowns.block_size) &&
+         o.smoother == amg_smoother::automatic && !given.smoother.prepare;
+}
+
+/// Collective. Aggregation is the cheaper family, and the one that can use blocks and modes.
+template <Scalar T>
+void choose_coarsening(amg_parts<T>& parts, const level<T>& finest, row_statistics rows,
+                       const amg_options& o, bool aggressive) {
   const double threshold = o.strength.value_or(classical<>{}.strength);
-  if (o.family == amg_family::aggregation || (o.family == amg_family::automatic && !flows)) {
-    const int modes = finest.unknowns.modes.cols;
-    const bool aggressive = (modes == 0 || modes > finest.unknowns.block_size) && !flows &&
-                            o.smoother == amg_smoother::automatic && !parts.smoother.prepare &&
-                            is_sparse_in_3d(finest.matrix, std::max(modes, 1));
+  if (o.family == amg_family::aggregation ||
+      (o.family == amg_family::automatic && !follows_flow(finest))) {
     parts.coarsened_by(
         aggregation{o.strength ? threshold : measured_strength(finest, rows), aggressive});
-    return aggressive;
-  }
-  if (o.splitting == amg_splitting::hmis) {
+  } else if (o.splitting == amg_splitting::hmis) {
     parts.coarsened_by(classical<hmis>{threshold, o.aggressive_levels, o.truncation});
   } else {
     parts.coarsened_by(classical<pmis>{threshold, o.aggressive_levels, o.truncation});
   }
-  return false;
 }
 
 /// Local. Degree 2 on [0.2, 1] · λmax, or 3 for aggressive aggregates. With positive
@@ -46,8 +52,8 @@ template <Scalar T>
 chebyshev chosen_chebyshev(const level<T>& finest, row_statistics rows, const amg_options& o,
                            bool aggressive) {
   const bool has_modes = finest.unknowns.modes.cols > finest.unknowns.block_size;
-  const bool hard = rows.positive_off_diagonals && !has_modes &&
-                    (!rows.smooth_constant || finest.unknowns.block_size > 1);
+  const bool hard = rows.positive_off_diagonals() && !has_modes &&
+                    (!rows.smooth_constant() || finest.unknowns.block_size > 1);
   const int degree = o.sweeps.value_or(hard ? 4 : 2 + static_cast<int>(aggressive));
   return {degree, std::clamp(0.8 / (1.0 * degree * degree), 0.02, 0.3)};
 }
@@ -83,8 +89,12 @@ void choose_smoother(amg_parts<T>& parts, const level<T>& finest, row_statistics
 /// Collective.
 template <Scalar T>
 amg_parts<T> completed(amg_parts<T> parts, const level<T>& finest, const amg_options& o) {
-  const row_statistics rows = row_statistics_of(finest.matrix);
-  const bool aggressive = !parts.coarsen && choose_coarsening(parts, finest, rows, o);
+  row_statistics rows = own_row_statistics(finest.matrix);
+  sampled_rings rings;
+  if (may_be_aggressive(parts, finest, o)) rings = own_rings(finest.matrix);
+  sum_together(finest.team(), rows.majorities, rings.counts);
+  const bool aggressive = rings.are_sparse_in_3d(std::max(finest.unknowns.modes.cols, 1));
+  if (!parts.coarsen) choose_coarsening(parts, finest, rows, o, aggressive);
   if (!parts.smoother.prepare && !parts.smoothing_step)
     choose_smoother(parts, finest, rows, o, aggressive);
   return parts;

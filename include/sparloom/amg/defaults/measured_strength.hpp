@@ -46,7 +46,7 @@ buffer<L> smooth_error(const level<T>& fine, const setup_product<L>& multiply,
 template <Scalar T>
 double measured_strength(const level<T>& fine, row_statistics rows) {
   if (fine.unknowns.block_size > 1 || fine.unknowns.modes.cols > 1) return 0.1;
-  if (!rows.positive_off_diagonals) return 0.25;
+  if (!rows.positive_off_diagonals()) return 0.25;
   static constexpr std::array thresholds{0.7, 0.4, 0.25, 0.1};
   constexpr std::size_t classes = thresholds.size();
   const buffer<T> x =

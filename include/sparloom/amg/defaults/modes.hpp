@@ -11,7 +11,7 @@
 #include <sparloom/amg/aggregation/nodes.hpp>
 #include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/amg/options.hpp>
-#include <sparloom/amg/setup/hierarchy.hpp>
+#include <sparloom/amg/setup/formed_level.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 
 namespace sparloom::detail {
@@ -58,21 +58,21 @@ near_nullspace<T> rigid_body_modes(const setup_matrix<T>& a, const dense_rows<do
                                    int dimensions) {
   const any_team& team = a.team();
   const global_index rows = a.rows();
-  const global_index count = sum_all(team, std::ssize(given.values) / dimensions);
   if (dimensions != 2 && dimensions != 3) fail("coordinates need 2 or 3 columns, not ", dimensions);
+  ballot moments;
+  for (std::size_t k = 0; k < given.values.size(); ++k)
+    moments.sums[k % dimensions] += given.values[k];
+  const ownership givers = owners_by_count(team, std::ssize(given.values) / dimensions, &moments);
+  const global_index count = givers.size();
   if (count == 0 || rows % count != 0 || rows / count < dimensions) {
     fail("there are coordinates for ", count, " nodes, but ", rows,
          " rows do not give each of them ", dimensions, " or more unknowns");
   }
   const int size = narrow<int>(rows / count, "the number of unknowns of a node");
   const index_map nodes = nodes_of(state_of(a).a.rows, size);
-  std::vector<double> at = redistribute(team, given.values, nodes.owners, dimensions);
-  std::array<double, 3> centre{};
-  for (std::size_t k = 0; k < at.size(); ++k)
-    centre[k % dimensions] += at[k] / static_cast<double>(count);
-  sum_each(team, centre);
+  std::vector<double> at = shifted<double>(team, given.values, givers, nodes.owners, dimensions);
   at.resize(std::size_t{1} * nodes.size() * dimensions);
-  fetch_ghosts<double>(team, halo_route(network(team), nodes.owners, nodes.ghosts), at, dimensions);
+  fetch_ghosts<double>(team, node_route(a.row_owners(), nodes, size), at, dimensions);
 
   const bool has_angles = dimensions == 3 && size == 6;
   const int translations = has_angles ? 3 : size;
@@ -85,7 +85,8 @@ near_nullspace<T> rigid_body_modes(const setup_matrix<T>& a, const dense_rows<do
     if (c >= dimensions) continue;
     const auto position = [&](int d) {
       const std::size_t node = node_of_row(nodes, state_of(a).a.rows, i, size);
-      return static_cast<real_t<T>>(at[node * dimensions + d] - centre[d]);
+      return static_cast<real_t<T>>(at[node * dimensions + d] -
+                                    moments.sums[d] / static_cast<double>(count));
     };
     if (dimensions == 2) {
       row[translations] = c == 0 ? -position(1) : position(0);
@@ -140,9 +141,12 @@ near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options&
 template <Scalar T>
 int first_rough_mode(const setup_matrix<T>& a, const dense_rows<T>& modes) {
   if (modes.cols == 0) return -1;
-  const std::vector<T> all = a.with_ghosts(modes.values, modes.cols);
+  std::vector<T> all = modes.values;
+  all.resize(all.size() + a.ghosts().size() * modes.cols);
+  fetch_ghosts<T>(a.team(), state_of(a).halo(), all, modes.cols);
+  std::vector<std::int64_t> rough(modes.cols);
   for (int c = 0; c < modes.cols; ++c) {
-    const auto [rows, rough] = sample_rows<2>(a, 1, [&](local_index i) {
+    rough[c] = sample_own_rows<1>(a, 1, [&](local_index i) {
       const auto [columns, values] = a.row(i);
       T sum{};
       double size = 0;
@@ -151,11 +155,12 @@ int first_rough_mode(const setup_matrix<T>& a, const dense_rows<T>& modes) {
         sum += term;
         size += std::abs(term);
       }
-      return std::array<std::int64_t, 2>{size > 0 ? 1 : 0, std::abs(sum) > 0.02 * size ? 1 : 0};
-    });
-    if (2 * rough > rows) return c;
+      return std::array{size > 0 ? for_or_against(std::abs(sum) > 0.02 * size) : 0};
+    })[0];
   }
-  return -1;
+  sum_each(a.team(), rough);
+  const auto first = std::ranges::find_if(rough, [](std::int64_t rows) { return rows > 0; });
+  return first == rough.end() ? -1 : static_cast<int>(first - rough.begin());
 }
 
 }  // namespace sparloom::detail

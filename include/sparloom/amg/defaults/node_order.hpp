@@ -16,20 +16,23 @@
 
 namespace sparloom::detail {
 
+inline constexpr int largest_node = 64;
+
 /// For each owned row. Components may be empty.
 struct node_list {
   std::vector<global_index> nodes;
   std::vector<int> components;
+  int size_in_order = 0;  ///< of a node, if they are known to be whole and consecutive already
 };
 
 /// Collective. The k for which rows that are cut into k equal runs look like k components of
 /// elasticity, or 1: a row reaches other runs, and sums to zero within each.
 template <Scalar T>
 int components_in_runs(const setup_matrix<T>& a) {
-  for (const int k : {3, 2}) {
-    if (a.rows() % k != 0) continue;
+  const auto majority_for = [&](int k) {
+    if (a.rows() % k != 0) return std::int64_t{0};
     const global_index run = a.rows() / k;
-    const auto [rows, fitting] = sample_rows<2>(a, 1, [&](local_index i) {
+    return sample_own_rows<1>(a, 1, [&](local_index i) {
       const auto [columns, values] = a.row(i);
       std::array<T, 3> sums{};
       std::array<double, 3> sizes{};
@@ -39,55 +42,67 @@ int components_in_runs(const setup_matrix<T>& a) {
       }
       bool fits = true;
       for (int c = 0; c < k; ++c) fits &= std::abs(sums[c]) < 100 * cancels * sizes[c];
-      return std::array<std::int64_t, 2>{1, fits ? 1 : 0};
-    });
-    if (2 * fitting > rows) return k;
-  }
-  return 1;
+      return std::array{for_or_against(fits)};
+    })[0];
+  };
+  std::array majorities{majority_for(3), majority_for(2)};
+  sum_each(a.team(), majorities);
+  if (majorities[0] > 0) return 3;
+  return majorities[1] > 0 ? 2 : 1;
 }
 
-/// Collective. The components that the first modes give if they are translations: in each row one
-/// of the first 2 or 3 is nonzero, and no other. Otherwise nothing.
+/// Collective. The components that the first modes give if they are translations: in each of the
+/// `rows` one of the first 3 or 2 is nonzero, and no other. Otherwise nothing.
 inline std::optional<std::vector<int>> components_of_translations(const any_team& team,
                                                                   const dense_rows<double>& modes,
-                                                                  int cols) {
-  const int k = cols >= 6 || cols == 3 ? 3 : 2;
-  for (int size = std::min(k, cols); size > 1; --size) {
+                                                                  int cols, local_index rows) {
+  const auto components_among = [&](int size) {
     std::vector<int> components;
+    if (std::ssize(modes.values) != entry_index{cols} * rows) return components;
     for (auto row = modes.values.begin(); row != modes.values.end(); row += cols) {
       const auto nonzero = [](double value) { return value != 0; };
       if (std::count_if(row, row + size, nonzero) != 1) break;
       components.push_back(static_cast<int>(std::find_if(row, row + size, nonzero) - row));
     }
-    if (!on_any_rank(team, components.size() * cols != modes.values.size())) return components;
+    return components;
+  };
+  for (int size = std::min(cols >= 6 || cols == 3 ? 3 : 2, cols); size > 1; --size) {
+    std::vector<int> components = components_among(size);
+    if (!on_any_rank(team, std::ssize(components) != rows)) return components;
   }
   return std::nullopt;
 }
 
 /// Collective. If the components come in equal runs, the nodes are the places within a run.
 /// Otherwise a node begins wherever the component fails to rise.
-inline std::vector<global_index> nodes_from_components(const any_team& team, const ownership& rows,
-                                                       const std::vector<int>& components) {
+inline node_list nodes_from_components(const any_team& team, const ownership& rows,
+                                       const std::vector<int>& components) {
   const auto k = 1 + max_all(team, components.empty() ? 0 : std::ranges::max(components));
   const global_index first = rows.begin(team.rank());
   const global_index run = std::max<global_index>(rows.size() / k, 1);
-  std::vector<global_index> nodes(components.size());
-  bool in_runs = rows.size() % k == 0;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    in_runs &= static_cast<global_index>(first + i) / run == components[i];
-    nodes[i] = static_cast<global_index>(first + i) % run;
+  std::array<std::int64_t, 2> strays{rows.size() % k, rows.size() % k};  // from runs, from turns
+  for (global_index row = first; const int component : components) {
+    strays[0] += row / run == component ? 0 : 1;
+    strays[1] += row++ % k == component ? 0 : 1;
   }
-  if (!on_any_rank(team, !in_runs)) return nodes;
+  sum_each(team, strays);
+  node_list list{std::vector<global_index>(components.size()), components};
+  if (strays[0] == 0 || strays[1] == 0) {
+    for (global_index row = first; global_index & node : list.nodes)
+      node = strays[0] == 0 ? row++ % run : row++ / k;
+    if (strays[1] == 0 && k <= largest_node) list.size_in_order = static_cast<int>(k);
+    return list;
+  }
   const std::vector<int> lasts = gather_each(team, components.empty() ? 0 : components.back());
   int previous = first == 0 ? static_cast<int>(k) : lasts[rows.owner(first - 1)];
   global_index count = 0;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
+  for (std::size_t i = 0; i < components.size(); ++i) {
     count += components[i] <= std::exchange(previous, components[i]) ? 1 : 0;
-    nodes[i] = count - 1;
+    list.nodes[i] = count - 1;
   }
   const global_index before = owners_by_count(team, count).begin(team.rank());
-  for (global_index& node : nodes) node += before;
-  return nodes;
+  for (global_index& node : list.nodes) node += before;
+  return list;
 }
 
 /// Local. The `list` must have a number from 0 for each row.
@@ -116,9 +131,9 @@ std::optional<node_list> node_list_of(const setup_matrix<T>& a, const amg_option
     components = options.components;
   } else if (options.block_size) {
     return std::nullopt;
-  } else if (hints.modes > 0 && !on_any_rank(team, std::ssize(options.near_nullspace.values) !=
-                                                       entry_index{hints.modes} * a.local_rows())) {
-    components = components_of_translations(team, options.near_nullspace, hints.modes);
+  } else if (hints.modes > 0) {
+    components =
+        components_of_translations(team, options.near_nullspace, hints.modes, a.local_rows());
   }
   if (const int k = components ? 1 : components_in_runs(a); k > 1) {
     components.emplace(a.local_rows());
@@ -126,7 +141,7 @@ std::optional<node_list> node_list_of(const setup_matrix<T>& a, const amg_option
       c = static_cast<int>(row++ / (a.rows() / k));
   }
   if (!components) return std::nullopt;
-  return node_list{nodes_from_components(team, a.row_owners(), *components), *components};
+  return nodes_from_components(team, a.row_owners(), *components);
 }
 
 template <Scalar T>
@@ -144,7 +159,8 @@ node_order<T> order_by_nodes(const setup_matrix<T>& a, const node_list& list, gl
     global_index component;
     global_index row;
   };
-  constexpr int largest_node = 64;
+  if (list.size_in_order > 0 && (count == 0 || count * list.size_in_order == a.rows()))
+    return {list.size_in_order, std::nullopt};
   const any_team& team = a.team();
   const global_index first = a.row_owners().begin(team.rank());
   const global_index limit = count > 0 ? count : largest_node * a.rows();

@@ -13,10 +13,10 @@
 
 namespace sparloom::detail {
 
-/// Collective. The sums of `count(i)`, an array of counts, over the rows i of sampled nodes.
+/// Local. The sums of `count(i)`, an array of counts, over this rank's rows i of sampled nodes.
 template <std::size_t N, Scalar T, class Count>
-std::array<std::int64_t, N> sample_rows(const setup_matrix<T>& matrix, int block_size,
-                                        const Count& count) {
+std::array<std::int64_t, N> sample_own_rows(const setup_matrix<T>& matrix, int block_size,
+                                            const Count& count) {
   constexpr global_index samples = 512;
   const index_map& rows = state_of(matrix).a.rows;
   const global_index nodes = rows.owners.size() / block_size;
@@ -31,23 +31,38 @@ std::array<std::int64_t, N> sample_rows(const setup_matrix<T>& matrix, int block
       for (std::size_t k = 0; k < N; ++k) sums[k] += counts[k];
     }
   }
+  return sums;
+}
+
+/// Collective. The same over all ranks.
+template <std::size_t N, Scalar T, class Count>
+std::array<std::int64_t, N> sample_rows(const setup_matrix<T>& matrix, int block_size,
+                                        const Count& count) {
+  std::array<std::int64_t, N> sums = sample_own_rows<N>(matrix, block_size, count);
   sum_each(matrix.team(), sums);
   return sums;
 }
 
+/// A count whose sum over the rows is positive if the `fact` holds for most.
+inline std::int64_t for_or_against(bool fact) { return fact ? 1 : -1; }
+
 /// Files often keep no more digits than this.
 inline constexpr double cancels = 1e-4;
 
-/// What holds for most rows that are coupled to any other.
+/// What holds for most rows that are coupled to any other, once `majorities` is summed over ranks.
 struct row_statistics {
-  bool positive_off_diagonals;  ///< it has sizeable entries of the diagonal's sign
-  bool smooth_constant;  ///< |Σⱼ aᵢⱼ| < 0.01 Σⱼ|aᵢⱼ|, so constants are what smoothing leaves
+  std::array<std::int64_t, 2> majorities;
+
+  /// A row has sizeable entries of the diagonal's sign.
+  [[nodiscard]] bool positive_off_diagonals() const { return majorities[0] > 0; }
+  /// |Σⱼ aᵢⱼ| < 0.01 Σⱼ|aᵢⱼ|, so constants are what smoothing leaves.
+  [[nodiscard]] bool smooth_constant() const { return majorities[1] > 0; }
 };
 
-/// Collective.
+/// Local.
 template <Scalar T>
-row_statistics row_statistics_of(const setup_matrix<T>& matrix) {
-  const auto [rows, smooth, positive_off_diagonals] = sample_rows<3>(matrix, 1, [&](local_index i) {
+row_statistics own_row_statistics(const setup_matrix<T>& matrix) {
+  return {sample_own_rows<2>(matrix, 1, [&](local_index i) {
     const double sign = std::real(matrix.diagonal()[i]) < 0 ? -1 : 1;
     T sum{};
     double along = 0;
@@ -58,11 +73,17 @@ row_statistics row_statistics_of(const setup_matrix<T>& matrix) {
       along = std::max(along, sign * std::real(value));
       against = std::max(against, -sign * std::real(value));
     });
-    return std::array<std::int64_t, 3>{1,
-                                       std::abs(sum) < 100 * cancels * matrix.l1_norms()[i] ? 1 : 0,
-                                       along > against / 10 ? 1 : 0};
-  });
-  return {2 * positive_off_diagonals > rows, 2 * smooth > rows};
+    return std::array{for_or_against(along > against / 10),
+                      for_or_against(std::abs(sum) < 100 * cancels * matrix.l1_norms()[i])};
+  })};
+}
+
+/// Collective.
+template <Scalar T>
+row_statistics row_statistics_of(const setup_matrix<T>& matrix) {
+  row_statistics rows = own_row_statistics(matrix);
+  sum_each(matrix.team(), rows.majorities);
+  return rows;
 }
 
 /// Collective. The largest number of unknowns per node that the matrix bears out, or 1.
@@ -76,9 +97,12 @@ int detected_block_size(const setup_matrix<T>& matrix) {
   const global_index first = state_of(matrix).a.cols.first();
   const local_index owned = matrix.local_rows();
   const auto ghosts = matrix.ghosts();
-  for (int size = largest; size > 1; --size) {
+  // By size from 2: positive if most rows balance, and if entries fill over 4/5 of the blocks.
+  std::array<std::int64_t, largest - 1> balanced{};
+  std::array<std::int64_t, largest - 1> filled{};
+  for (int size = 2; size <= largest; ++size) {
     if (matrix.rows() % size != 0 || matrix.rows() == size) continue;
-    const auto [rows, balanced, entries, room] = sample_rows<4>(matrix, size, [&](local_index i) {
+    const auto margins = sample_own_rows<2>(matrix, size, [&](local_index i) {
       std::array<T, largest> sums{};
       std::int64_t nodes = 0;
       global_index node = -largest;  // its first column
@@ -92,11 +116,16 @@ int detected_block_size(const setup_matrix<T>& matrix) {
         sums[j - node] += values[k];
       }
       const auto small = [&](T sum) { return std::abs(sum) < cancels * matrix.l1_norms()[i]; };
-      return std::array<std::int64_t, 4>{1, std::ranges::all_of(sums, small) ? 1 : 0,
-                                         std::ssize(columns), size * nodes};
+      return std::array<std::int64_t, 2>{for_or_against(std::ranges::all_of(sums, small)),
+                                         5 * std::ssize(columns) - 4 * nodes * size};
     });
-    if (2 * balanced > rows) return size;
-    if (5 * entries > 4 * room && !row_statistics_of(matrix).smooth_constant) return size;
+    balanced[size - 2] = margins[0];
+    filled[size - 2] = margins[1];
+  }
+  row_statistics rows = own_row_statistics(matrix);
+  sum_together(matrix.team(), balanced, filled, rows.majorities);
+  for (int size = largest; size > 1; --size) {
+    if (balanced[size - 2] > 0 || (filled[size - 2] > 0 && !rows.smooth_constant())) return size;
   }
   return 1;
 }

@@ -167,7 +167,7 @@ prepared_matrix<T> prepare_matrix(setup_matrix<T> a, const amg_options& options,
     p.renumber(breadth_first_order(state_of(p.b).a));
   if (!rescales || p.basis.q) return p;
   if (const bool flows = asymmetry_of(p.b) >= mild_asymmetry; flows || p.unknowns.modes.cols > 1) {
-    if (!has_modes && (flows || !row_statistics_of(p.b).smooth_constant)) p.equilibrate(flows);
+    if (!has_modes && (flows || !row_statistics_of(p.b).smooth_constant())) p.equilibrate(flows);
     return p;
   }
   const std::vector<T>& given = p.unknowns.modes.values;

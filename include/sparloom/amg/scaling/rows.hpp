@@ -12,7 +12,7 @@
 
 #include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/amg/scaling/potentials.hpp>
-#include <sparloom/amg/setup/hierarchy.hpp>
+#include <sparloom/amg/setup/formed_level.hpp>
 
 namespace sparloom::detail {
 

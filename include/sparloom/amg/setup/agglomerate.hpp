@@ -1,8 +1,10 @@
 #pragma once
 
-// Coarse levels move onto fewer ranks, where a rank's share would be all latency.
+// Coarse levels move onto fewer ranks, where a rank's share would be all latency. Those ranks
+// then form a sub-team, so that the others take no part in the level.
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -37,19 +39,17 @@ inline bool is_spread_thin(const ownership& owners) {
   return in_runs(owners, run_by_rows(owners)) != owners;
 }
 
-/// Collective. Owners for the rows of `a` in the longest runs, up to `run_by_rows`, that leave no
-/// rank with over `most` entries.
-template <Scalar T>
-ownership agglomerated(const any_team& team, const local_matrix<T>& a, entry_index most) {
-  std::vector<entry_index> loads = gather_each(team, a.entries.offsets.back());
-  const int longest = run_by_rows(a.rows.owners);
+/// The longest run, up to `run_by_rows`, that leaves no rank with over `most` entries, given the
+/// `loads` of the `owners` now.
+inline int longest_run(const ownership& owners, std::vector<entry_index> loads, entry_index most) {
+  const int longest = run_by_rows(owners);
   int run = 1;
   for (; run < longest; run *= 2) {
-    for (int first = 0; first + run < team.size(); first += 2 * run)
+    for (int first = 0; first + run < owners.ranks(); first += 2 * run)
       loads[first] += loads[first + run];
     if (std::ranges::max(loads) > most) break;
   }
-  return in_runs(a.rows.owners, run);
+  return run;
 }
 
 /// Local. The same global columns, with other owners.
@@ -75,11 +75,8 @@ template <Scalar T>
 void agglomerate(const any_team& team, const ownership& owners, local_prolongation<T>& made,
                  local_matrix<T>& coarse) {
   dense_rows<T>& modes = made.coarse.modes;
-  if (modes.cols > 0) {
-    std::vector<std::int64_t> cuts = cuts_of(team, coarse.rows.owners, owners);
-    for (std::int64_t& cut : cuts) cut *= modes.cols;
-    modes.values = shifted<T>(team, modes.values, cuts);
-  }
+  const ownership before = coarse.rows.owners;
+  if (modes.cols > 0) modes.values = shifted<T>(team, modes.values, before, owners, modes.cols);
   give_columns_to(owners, made.p, team.threads());
   give_columns_to(owners, coarse, team.threads());
 
@@ -92,8 +89,38 @@ void agglomerate(const any_team& team, const ownership& owners, local_prolongati
   buffer<entry_index>& offsets = coarse.entries.offsets;
   offsets.resize(rows.size() + entry_index{1}, entry_index{offsets.back()});
   coarse.rows = std::move(rows);
-  const route moves = halo_route(network(team), owners, coarse.rows.ghosts);
+  const route moves = known_route(owners, team.rank(), [&](int r) {
+    return std::pair(before.begin(r), owners.count(r) == 0 ? before.end(r) : before.begin(r));
+  });
   coarse = row_distributed(team, moves, std::move(coarse));
+}
+
+/// Local. The square `a`, whose rows lie in the same places on a team that numbers its ranks
+/// otherwise.
+template <Scalar T>
+local_matrix<T> on_team(const any_team& team, const ownership& owners, local_matrix<T> a) {
+  a.rows = {owners, team.rank()};
+  a.cols = {owners, team.rank(), std::move(a.cols.ghosts)};
+  return a;
+}
+
+/// Local, on every `run`-th rank. Owners `in_runs`, as the sub-team of those ranks numbers them.
+inline ownership of_every(const ownership& owners, int run) {
+  std::vector<global_index> starts;
+  for (int r = 0; r < owners.ranks(); r += run) starts.push_back(owners.begin(r));
+  starts.push_back(owners.size());
+  return ownership(std::move(starts));
+}
+
+/// Local, on every `run`-th rank. The `sibling` of `like` on their sub-team, for a square `a` whose
+/// owners are `in_runs`.
+template <Scalar T>
+setup_matrix<T> sibling_on_every(int run, const setup_matrix<T>& like, local_matrix<T> a) {
+  if (run == 1) return sibling(like, std::move(a));
+  const network net = state_of(like).net.of_every(run);
+  const ownership owners = of_every(a.rows.owners, run);
+  return setup_matrix<T>(std::make_shared<setup_state<T>>(
+      setup_state<T>{net, state_of(like).format, on_team(net.team, owners, std::move(a))}));
 }
 
 }  // namespace sparloom::detail

@@ -90,7 +90,7 @@ void invert_general(std::vector<W>& a, int n, double noise) {
 template <Scalar T>
 struct coarse_inverse {
   local_matrix<T> rows;
-  double condition_estimate;  ///< about 1 / the least eigenvalue of the finest level's D⁻¹A
+  double condition_estimate;  ///< from these rows: about 1 / λmin of the finest level's D⁻¹A
 };
 
 /// Collective.
@@ -131,8 +131,7 @@ coarse_inverse<T> inverse_of(const level<T>& last) {
       condition_estimate = std::max(condition_estimate, row_sum);
     }
   }
-  return {localised(mine.view(), last.a.rows, last.a.rows.owners, 1),
-          max_all(team, condition_estimate)};
+  return {localised(mine.view(), last.a.rows, last.a.rows.owners, 1), condition_estimate};
 }
 
 }  // namespace sparloom::detail

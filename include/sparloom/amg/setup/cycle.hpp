@@ -60,8 +60,16 @@ class amg_cycle {
   amg_cycle& operator=(const amg_cycle&) = delete;
   virtual ~amg_cycle() = default;
 
-  /// Collective. Uses `from` in place of the smoothed coarse level at its depth.
+  /// Collective over the team of `from`. Uses it in place of the smoothed coarse level at its
+  /// depth.
   virtual void replace(const level<T>& from) = 0;
+
+  /// Collective over the whole team. Tells all ranks of the `levels` that they lack.
+  void share_report() {
+    ballot first{.least = {fallen_back.value_or(std::ssize(levels))}};
+    take_from_first_rank(apply.team(), levels, &first);
+    if (first.least[0] < std::ssize(levels)) fallen_back = first.least[0];
+  }
 
   any_operator<T> apply;
   std::vector<amg_level> levels;
@@ -76,31 +84,33 @@ class amg_cycle_in final : public amg_cycle<T> {
   amg_cycle_in(hierarchy<T>& h, real_t<T> scale, amg_parts<T> parts, const amg_cycle<T>* before)
       : scale_(scale), parts_(std::move(parts)) {
     const auto* earlier = dynamic_cast<const amg_cycle_in*>(before);
-    const network net = h.last().net;
+    this->levels.resize(h.outline.levels);
     std::vector<mg_level<L>> smoothed;
-    std::vector<std::pair<basic_matrix<L>, any_smoother<L>>> stages;
-    for (std::size_t l = 0; l < h.transfers.size(); ++l) {
-      const metering charged = h.meters.setup(l);
-      stages.push_back(stage_of(*h.levels[l]));
+    any_operator<L> coarse(
+        h.team, 0, [](std::span<const L>, std::span<L>) {});  // outside the team of the last level
+    h.for_each_level([&](std::size_t l) {
+      if (l == h.transfers.size()) {
+        coarse = coarse_solver(h);
+        return;
+      }
+      const network net = h.levels[l]->net;
+      const auto [a, smoother] = stage_of(*h.levels[l]);
       h.levels[l].reset();
-    }
-    const any_operator<L> coarse = coarse_solver(h);
-    for (std::size_t l = 0; const auto& [a, smoother] : stages) {
-      const metering charged = h.meters.setup(l);
-      if (earlier != nullptr && l < earlier->cycle_->levels.size()) {
-        smoothed.push_back(
-            {a, earlier->cycle_->levels[l].p, earlier->cycle_->levels[l].r, smoother});
+      if (earlier != nullptr) {
+        const mg_level<L>& like = earlier->cycle_->levels[l];
+        smoothed.push_back({a, like.p, like.r, smoother});
       } else {
         const transfer<T>& between = *h.transfers[l];
         const product_routes routes = routes_of<L>(net, between.p, between.halo, between.nnz);
         const basic_matrix<L> p = operator_of<L>(net, between.p, routes);
         smoothed.push_back({a, p, operator_of<L>(net, between.r, routes.transposed()), smoother});
       }
-      ++l;
-    }
+    });
     cycle_ = std::make_shared<v_cycle<L>>(std::move(smoothed), coarse, h.meters);
     this->apply =
         in_precision<T>(any_operator<L>(std::shared_ptr<operator_state<L>>(cycle_)), scale);
+    const metering charged = h.charge_last();
+    this->share_report();
   }
 
   void replace(const level<T>& from) override {
@@ -120,7 +130,6 @@ class amg_cycle_in final : public amg_cycle<T> {
     int active = 0;
     for (int rank = 0; rank < a.team().size(); ++rank)
       active += a.row_owners().count(rank) > 0 ? 1 : 0;
-    this->levels.resize(std::max<std::size_t>(this->levels.size(), from.depth + 1));
     this->levels[from.depth] = {a.rows(), a.nnz(), active, engine_of(a).count_traffic()};
     return a;
   }
@@ -153,7 +162,6 @@ class amg_cycle_in final : public amg_cycle<T> {
   /// The caller's, or the dense inverse, or else the smoother.
   any_operator<L> coarse_solver(hierarchy<T>& h) {
     const level<T>& last = h.last();
-    const metering charged = h.meters.setup(last.depth);
     if (parts_.coarse) {
       described(last);
       const any_operator<T> solver = parts_.coarse.build(last.matrix);

@@ -31,15 +31,26 @@ bool are_many_in_hubs(const setup_matrix<T>& a, entry_index in_hubs) {
   return in_hubs > state_of(a).nnz() / 20;
 }
 
-/// Collective. Whether the graph branches at least threefold and has next to no cycles of length 3
-/// or 4, as a random graph does. In a mesh, a quarter or more of the walks of two steps from a
-/// point end where another does. Only walks through the rank's own rows are counted.
+/// Walks of two steps from sampled rows. A verdict needs the `counts` summed over the ranks.
+struct sampled_walks {
+  std::array<std::int64_t, 4> counts{};
+
+  /// Whether the graph branches at least threefold and has next to no cycles of length 3 or 4, as a
+  /// random graph does. In a mesh, a quarter or more of the walks from a point end where another
+  /// does.
+  [[nodiscard]] bool show_an_expander() const {
+    const auto [steps, walks, compared, repeats] = counts;
+    return walks >= 3 * steps && compared > 100 && 50 * repeats < compared;
+  }
+};
+
+/// Local. Only walks through the rank's own rows are counted.
 template <Scalar T>
-bool is_expander(const setup_matrix<T>& a) {
+sampled_walks own_walks(const setup_matrix<T>& a) {
   constexpr std::size_t long_row = 64;
   const local_index owned = a.local_rows();
   distinct_counter ends(owned + a.ghosts().size());
-  const auto [steps, walks, compared, repeats] = sample_rows<4>(a, 1, [&](local_index i) {
+  return {sample_own_rows<4>(a, 1, [&](local_index i) {
     std::int64_t through = 0;
     std::int64_t all = 0;
     ends.start();
@@ -54,18 +65,36 @@ bool is_expander(const setup_matrix<T>& a) {
       }
     }
     return std::array<std::int64_t, 4>{through, all, through > 1 ? all : 0, all - ends.count};
-  });
-  return walks >= 3 * steps && compared > 100 && 50 * repeats < compared;
+  })};
 }
 
-/// Collective. Whether rows have under 9 neighbours for each of the `modes`, and each leads to
-/// over 2.5 new rows; in 2D it is 2. Finite volumes are like that in 3D, and elasticity on linear
-/// tetrahedra. Plain aggregates of such a graph leave a level with half of its entries.
+/// Collective.
 template <Scalar T>
-bool is_sparse_in_3d(const setup_matrix<T>& a, int modes) {
+bool is_expander(const setup_matrix<T>& a) {
+  sampled_walks walks = own_walks(a);
+  sum_each(a.team(), walks.counts);
+  return walks.show_an_expander();
+}
+
+/// The first two rings of neighbours of sampled rows. A verdict needs the `counts` summed likewise.
+struct sampled_rings {
+  std::array<std::int64_t, 3> counts{};
+
+  /// Whether rows have under 9 neighbours for each of the `modes`, and each leads to over 2.5 new
+  /// rows; in 2D it is 2. Finite volumes are like that in 3D, and elasticity on linear tetrahedra.
+  /// Plain aggregates of such a graph leave a level with half of its entries.
+  [[nodiscard]] bool are_sparse_in_3d(int modes) const {
+    const auto [rows, first_ring, both_rings] = counts;
+    return first_ring < 9 * rows * modes && 2 * (both_rings - first_ring) > 5 * first_ring;
+  }
+};
+
+/// Local.
+template <Scalar T>
+sampled_rings own_rings(const setup_matrix<T>& a) {
   constexpr std::size_t long_row = 64;
   distinct_counter reached(a.local_rows() + a.ghosts().size());
-  const auto [rows, first_ring, both_rings] = sample_rows<3>(a, 1, [&](local_index i) {
+  return {sample_own_rows<3>(a, 1, [&](local_index i) {
     const auto near = a.row(i).columns;
     if (near.back() >= a.local_rows()) return std::array<std::int64_t, 3>{};
     reached.start();
@@ -74,8 +103,7 @@ bool is_sparse_in_3d(const setup_matrix<T>& a, int modes) {
       for (const local_index k : far.first(std::min(far.size(), long_row))) reached.add(k);
     }
     return std::array<std::int64_t, 3>{1, std::ssize(near) - 1, reached.count - 1};
-  });
-  return first_ring < 9 * rows * modes && 2 * (both_rings - first_ring) > 5 * first_ring;
+  })};
 }
 
 }  // namespace sparloom::detail

@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <functional>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -15,120 +13,24 @@
 #include <sparloom/amg/options.hpp>
 #include <sparloom/amg/setup/agglomerate.hpp>
 #include <sparloom/amg/setup/coarse_inverse.hpp>
+#include <sparloom/amg/setup/formed_level.hpp>
 #include <sparloom/amg/setup/growth.hpp>
-#include <sparloom/amg/setup/stored_forms.hpp>
-#include <sparloom/matrix/setup/numeric_rap.hpp>
+#include <sparloom/amg/setup/transfer.hpp>
 #include <sparloom/solve/multigrid/level_meters.hpp>
 
 namespace sparloom::detail {
 
-/// Up to this asymmetry a matrix counts as diffusion, with a spectrum that is nearly real.
-inline constexpr double mild_asymmetry = 0.02;
-
-template <Scalar T>
-struct transfer {
-  local_matrix<T> p;
-  local_matrix<T> r;  ///< the local adjoint of p
-  route halo;         ///< of the ghost columns of p, and so of the ghost rows of r
-  coarse_roots roots{};
-  entry_index nnz = 0;                      ///< of p on all ranks
-  std::optional<numeric_rap<T>> numeric{};  ///< from the first update on
+/// What all ranks know of a hierarchy, whichever of its levels they have.
+struct hierarchy_outline {
+  std::size_t levels = 1;
+  global_index last_rows = 0;
+  double condition_estimate = 1;  ///< about 1 / λmin(D⁻¹A), by which rounding errors grow
 };
 
-/// Collective.
+/// A rank has the levels in whose teams it is, and the transfer below each. Rank 0 has them all.
 template <Scalar T>
-transfer<T> transfer_by(const network& net, local_matrix<T> p) {
-  local_matrix<T> r = adjoint(p, net.team.threads());
-  route halo = halo_route(net, p.cols.owners, p.cols.ghosts);
-  return {std::move(p), std::move(r), std::move(halo)};
-}
-
-/// Collective. R A P, with the R of `between`.
-template <Scalar T>
-local_matrix<T> galerkin_product(const level<T>& fine, const transfer<T>& between,
-                                 local_matrix<T>& p) {
-  return rap_of(fine.team(), between.r, between.halo, fine.a, fine.halo, p);
-}
-
-/// Collective. The coarse level's `diagonal_scale`: |R| · m · |P| · 1.
-template <Scalar T>
-buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const transfer<T>& between) {
-  using real = real_t<T>;
-  const local_matrix<T>& p = between.p;
-  const local_matrix<T>& r = between.r;
-  buffer<real> spread(fine.size());
-  parallel_for(fine.size(), fine.team().threads(), [&](local_index i) {
-    real sum = 0;
-    p.entries.for_row(i, [&](local_index, T weight) { sum += std::abs(weight); });
-    spread[i] = fine.diagonal_scale[i] * sum;
-  });
-  buffer<real> scale(r.rows.size());
-  parallel_for(r.rows.size(), fine.team().threads(), [&](local_index c) {
-    real sum = 0;
-    r.entries.for_row(c, [&](local_index i, T weight) { sum += std::abs(weight) * spread[i]; });
-    scale[c] = sum;
-  });
-  add_to_owners<real>(fine.team(), between.halo, scale);
-  scale.resize(r.rows.owned());
-  return scale;
-}
-
-/// Collective. The level, stored as `forms` says and with its bound on λmax.
-template <Scalar T>
-level<T> formed_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_t<T>> scale,
-                      const stored_forms<T>& forms) {
-  std::optional<single_level<T>> single = forms.of(a, depth);
-  const auto lanczos = [&](const auto& multiply, auto diagonal) {
-    return lanczos_bound(a, multiply, diagonal);
-  };
-  const double lambda_max = hermitian || asymmetry_of(a) < mild_asymmetry
-                                ? with_fastest_product(a, single, lanczos)
-                                : gershgorin_bound(a);
-  level<T> made(std::move(a), depth, hermitian, lambda_max, std::move(scale));
-  made.single = std::move(single);
-  return made;
-}
-
-/// Collective. `a` as level 0.
-template <Scalar T>
-level<T> finest_level(setup_matrix<T> a, const stored_forms<T>& forms = {}) {
-  check_relaxable(a, "AMG");
-  const bool hermitian = asymmetry_of(a) < nearly_hermitian<T>;
-  buffer<real_t<T>> scale(a.local_rows());
-  std::ranges::transform(a.diagonal(), scale.begin(), [](T d) { return std::abs(d); });
-  return formed_level(std::move(a), 0, hermitian, std::move(scale), forms);
-}
-
-/// Collective. A level below the finest, whose matrix is `a`.
-template <Scalar T>
-level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_t<T>> scale,
-                      const stored_forms<T>& forms = {}) {
-  // A floating component that has shrunk to one unknown leaves only rounding on its diagonal.
-  constexpr real_t<T> noise = 16 * std::numeric_limits<real_t<T>>::epsilon();
-  buffer<T>& diagonal = state_of(a).norms().diagonal;
-  for (std::size_t i = 0; i < scale.size(); ++i) {
-    if (std::abs(diagonal[i]) <= noise * scale[i]) diagonal[i] = T{};
-  }
-  return formed_level(std::move(a), depth, hermitian, std::move(scale), forms);
-}
-
-/// Local. Whether Σⱼ≠ᵢ|aᵢⱼ| ≤ 0.7 |aᵢᵢ|.
-template <Scalar T>
-bool is_dominated(const level<T>& fine, local_index i) {
-  return fine.norms.l1_norm[i] <= real_t<T>{1.7F} * std::abs(fine.norms.diagonal[i]);
-}
-
-/// Local. Whether some row is not dominated. If none is on any rank, smoothing suffices.
-template <Scalar T>
-bool has_smooth_error(const level<T>& fine) {
-  for (local_index i = 0; i < fine.size(); ++i) {
-    if (!is_dominated(fine, i)) return true;
-  }
-  return false;
-}
-
-template <Scalar T>
-struct hierarchy {
+class hierarchy {
+ public:
   using coarsening = std::function<prolongation<T>(const fine_level<T>&, interpolation_fill)>;
   /// May change a Galerkin matrix before the next level is made from it.
   using sparsification =
@@ -136,82 +38,141 @@ struct hierarchy {
 
   /// Local.
   explicit hierarchy(level<T> finest, level_meters costs = {}, stored_forms<T> how = {})
-      : meters(std::move(costs)), forms(std::move(how)) {
+      : team(finest.team()), meters(std::move(costs)), forms_(std::move(how)) {
     levels.push_back(std::make_unique<level<T>>(std::move(finest)));
   }
+
+  any_team team;
+  level_meters meters;
+  bool uses_sub_teams = false;      ///< for the levels that move onto fewer ranks
+  global_index inverted_rows = -1;  ///< a last level of at most so many gets an `inverse`
 
   std::vector<std::unique_ptr<level<T>>> levels;
   /// Between each level and the next. An update shares them with the hierarchy before it.
   std::vector<std::shared_ptr<transfer<T>>> transfers;
-  std::optional<coarse_inverse<T>> inverse;  ///< unless the last level is too large
-  level_meters meters;
-  stored_forms<T> forms;
+  std::optional<coarse_inverse<T>> inverse;
+  hierarchy_outline outline;
 
+  /// Of this rank's levels.
   [[nodiscard]] level<T>& last() const { return *levels.back(); }
 
-  /// Collective. Adds levels until one is small enough, or coarsening stalls.
+  /// For what all ranks do once the last level is done, which counts for that level.
+  [[nodiscard]] metering charge_last() const {
+    return transfers.size() < levels.size() ? meters.setup(transfers.size()) : meters.waiting();
+  }
+
+  /// Collective. Calls `step(depth)` for this rank's levels from the finest down, each on its own
+  /// team. A team's work ends in one vote, right after which the next sub-team begins.
+  template <class Step>
+  void for_each_level(const Step& step) const {
+    for (std::size_t depth = 0; team_at(depth) != nullptr;) {
+      const any_team members = *team_at(depth);
+      try {
+        for (; team_at(depth) != nullptr && team_at(depth)->size() == members.size(); ++depth) {
+          const metering charged = meters.setup(depth);
+          backend_of(members).connect();
+          step(depth);
+        }
+        const metering charged = meters.setup(std::min(depth, transfers.size()));
+        sync_errors(members);
+      } catch (...) {
+        share_current_exception(members);
+      }
+    }
+  }
+
+  /// Collective. Adds levels until one is small enough, or coarsening stalls. Only those on the
+  /// whole team are announced to `options.progress`.
   void coarsen(const coarsening& method, global_index small_enough, const amg_options& options,
                const sparsification& sparsify = {}) {
-    const bool expander = is_expander(last().matrix);
-    for (;;) {
-      const metering charged = meters.setup(last().depth);
-      const global_index rows = last().matrix.rows();
-      if (options.progress) options.progress(last().depth, rows);
+    sampled_walks walks = own_walks(last().matrix);
+    grow([&](const level<T>& fine) {
+      const global_index rows = fine.matrix.rows();
+      if (options.progress && fine.team().size() == team.size()) options.progress(fine.depth, rows);
       if (rows <= small_enough || std::ssize(levels) >= options.max_levels) return;
-      std::array<entry_index, 2> counts{has_smooth_error(last()), entries_in_hubs(last().matrix)};
-      sum_each(last().team(), counts);
+      std::array<entry_index, 2> counts{has_smooth_error(fine), entries_in_hubs(fine.matrix)};
+      if (fine.depth == 0) {
+        sum_together(team, counts, walks.counts);
+      } else {
+        sum_each(fine.team(), counts);
+      }
       if (counts[0] == 0) return;
-      const bool fills = expander || are_many_in_hubs(last().matrix, counts[1]);
-      if (!add_level(method, fills ? interpolation_fill::low : interpolation_fill::full, options,
-                     sparsify))
-        return;
-    }
+      const bool fills = walks.show_an_expander() || are_many_in_hubs(fine.matrix, counts[1]);
+      add_level(method, fills ? interpolation_fill::low : interpolation_fill::full, options,
+                sparsify);
+    });
   }
 
   /// Collective. Adds the levels that the transfers of an earlier setup lead to.
   void follow(const std::vector<std::shared_ptr<transfer<T>>>& kept,
               const sparsification& sparsify) {
-    for (const auto& between : kept) {
-      const metering charged = meters.setup(last().depth);
-      const level<T>& fine = last();
+    grow([&](const level<T>& fine) {
+      if (fine.depth == std::ssize(kept)) return;
+      const std::shared_ptr<transfer<T>>& between = kept[fine.depth];
       // Dropped entries change the patterns from one update to the next.
       if (!between->numeric && !sparsify && numeric_rap<T>::pays(fine.team(), fine.a, between->p)) {
         numeric_rap<T> made(fine.team(), between->r, fine.a, fine.halo, between->p);
         sync_errors(fine.team());
         between->numeric = std::move(made);
       }
-      append(between,
-             between->numeric
-                 ? between->numeric->product(fine.team(), between->r, between->halo, fine.a)
-                 : galerkin_product(fine, *between, between->p),
-             std::nullopt, sparsify);
-    }
-  }
-
-  /// Collective. About 1 / λmin(D⁻¹A), by which rounding errors grow.
-  [[nodiscard]] double condition_estimate() const {
-    double most = inverse ? inverse->condition_estimate : 1;
-    for (const auto& l : levels) {
-      for (local_index i = 0; i < l->size() && l->depth > 0; ++i) {
-        if (l->norms.diagonal[i] == T{}) continue;
-        most = std::max<double>(most, l->diagonal_scale[i] / std::abs(l->norms.diagonal[i]));
-      }
-    }
-    return max_all(last().team(), most);
+      hand_down(between,
+                between->numeric
+                    ? between->numeric->product(fine.team(), between->r, between->halo, fine.a)
+                    : galerkin_product(fine, *between, between->p),
+                std::nullopt, {}, sparsify);
+    });
   }
 
  private:
-  void append(const std::shared_ptr<transfer<T>>& between, local_matrix<T> coarse,
-              std::optional<entry_index> nnz, const sparsification& sparsify) {
+  /// What the team of a level hands to that of the next.
+  struct unformed_level {
+    setup_matrix<T> matrix;
+    buffer<real_t<T>> diagonal_scale;
+    near_nullspace<T> unknowns;
+  };
+
+  /// Null where this rank has no such level.
+  [[nodiscard]] const any_team* team_at(std::size_t depth) const {
+    if (depth < levels.size()) return &levels[depth]->team();
+    return next_ ? &next_->matrix.team() : nullptr;
+  }
+
+  /// Forms each level that `extend` has handed down from the one before, and then the `outline`.
+  template <class Extend>
+  void grow(const Extend& extend) {
+    double condition = 1;
+    for_each_level([&](std::size_t depth) {
+      if (depth > 0) {
+        unformed_level given = *std::exchange(next_, std::nullopt);
+        levels.push_back(std::make_unique<level<T>>(
+            coarse_level(std::move(given.matrix), static_cast<int>(depth), last().hermitian,
+                         std::move(given.diagonal_scale), forms_)));
+        last().unknowns = std::move(given.unknowns);
+        condition = std::max(condition, cancellation_on_diagonal(last()));
+      }
+      extend(last());
+      if (transfers.size() > depth || last().matrix.rows() > inverted_rows) return;
+      inverse = inverse_of(last());
+      condition = std::max(condition, inverse->condition_estimate);
+    });
+    const metering charged = charge_last();
+    const ballot all = vote(team, {.least = {last().matrix.rows()},
+                                   .greatest = {std::ssize(levels), to_key(condition)}});
+    outline = {static_cast<std::size_t>(all.greatest[0]), all.least[0], from_key(all.greatest[1])};
+  }
+
+  void hand_down(const std::shared_ptr<transfer<T>>& between, local_matrix<T> coarse,
+                 std::optional<entry_index> nnz, near_nullspace<T> unknowns,
+                 const sparsification& sparsify) {
     const level<T>& fine = last();
     buffer<real_t<T>> scale = coarse_diagonal_scale(fine, *between);
     const metering charged = meters.setup(fine.depth + 1);
     if (sparsify) sparsify(fine, *between, coarse);
-    setup_matrix<T> a = sibling(fine.matrix, std::move(coarse));
-    if (!sparsify) state_of(a).known_nnz = nnz;
-    levels.push_back(std::make_unique<level<T>>(
-        coarse_level(std::move(a), fine.depth + 1, fine.hermitian, std::move(scale), forms)));
     transfers.push_back(between);
+    if (fine.team().rank() % between->run != 0) return;
+    next_ = {sibling_on_every(between->run, fine.matrix, std::move(coarse)), std::move(scale),
+             std::move(unknowns)};
+    if (!sparsify) state_of(next_->matrix).known_nnz = nnz;
   }
 
   static local_prolongation<T> checked(prolongation<T> made, const level<T>& fine) {
@@ -223,40 +184,53 @@ struct hierarchy {
     return {release(std::move(made.p)), std::move(made.coarse), std::move(made.roots)};
   }
 
-  bool add_level(const coarsening& method, interpolation_fill fill, const amg_options& options,
+  void add_level(const coarsening& method, interpolation_fill fill, const amg_options& options,
                  const sparsification& sparsify) {
     const level<T>& fine = last();
-    const any_team& team = fine.team();
+    const any_team& members = fine.team();
     local_prolongation<T> made = checked(method(fine, fill), fine);
+    const ownership owners = made.p.cols.owners;
     const global_index rows = fine.matrix.rows();
-    const global_index coarse_rows = made.p.cols.owners.size();
-    if (coarse_rows == 0 || coarse_rows >= rows - rows / 8) return false;
+    if (owners.size() == 0 || owners.size() >= rows - rows / 8) return;
     if (options.sparsify == amg_sparsify::none) made.roots = {};
     // A route that agglomeration may replace serves once, and so goes directly.
-    const bool thin = options.agglomerate && is_spread_thin(made.p.cols.owners);
+    const bool thin = options.agglomerate && is_spread_thin(owners);
     auto between = std::make_shared<transfer<T>>(
-        transfer_by(thin ? network(team) : fine.net, std::move(made.p)));
+        transfer_by(thin ? network(members) : fine.net, std::move(made.p)));
     local_matrix<T> coarse = galerkin_product(fine, *between, between->p);
-    const ballot sizes =
-        vote(team, {.greatest = {levels.front()->matrix.local_nnz()},
-                    .counts = {coarse.entries.offsets.back(), between->p.entries.offsets.back()}});
-    const entry_index finest_load = sizes.greatest[0];
+
+    const entry_index load = coarse.entries.offsets.back();
+    ballot sizes{.greatest = {levels.front()->matrix.local_nnz()},
+                 .counts = {load, between->p.entries.offsets.back()}};
+    std::vector<entry_index> loads;
+    if (thin) {
+      loads = gather_each(members, load, &sizes);
+    } else {
+      sizes = vote(members, sizes);
+    }
+    if (fine.depth == 0) finest_load_ = sizes.greatest[0];
     const entry_index coarse_nnz = sizes.counts[0];
     if (fill == interpolation_fill::full && coarse_nnz > 2 * state_of(fine.matrix).nnz()) {
       return add_level(method, interpolation_fill::low, options, sparsify);
     }
-    if (thin) {
+
+    const int run = thin ? longest_run(owners, std::move(loads), finest_load_) : 1;
+    if (const ownership fewer = run > 1 ? in_runs(owners, run) : owners; fewer != owners) {
       made.p = std::move(between->p);
-      const ownership fewer = agglomerated(team, coarse, finest_load);
-      if (fewer != coarse.rows.owners) agglomerate(team, fewer, made, coarse);
+      agglomerate(members, fewer, made, coarse);
       *between = transfer_by(fine.net, std::move(made.p));
+    } else if (thin) {
+      between->halo = halo_route(fine.net, owners, between->p.cols.ghosts);
     }
     between->roots = std::move(made.roots);
     between->nnz = sizes.counts[1];
-    append(between, std::move(coarse), coarse_nnz, sparsify);
-    last().unknowns = std::move(made.coarse);
-    return true;
+    between->run = uses_sub_teams ? run : 1;
+    hand_down(between, std::move(coarse), coarse_nnz, std::move(made.coarse), sparsify);
   }
+
+  stored_forms<T> forms_;
+  std::optional<unformed_level> next_;
+  entry_index finest_load_ = 0;  // the most entries that a rank has of level 0
 };
 
 }  // namespace sparloom::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -72,22 +71,31 @@ class amg_setup {
     report.smoother = parts_.smoother_name;
     report.block_size = finest.unknowns.block_size;
     report.modes = std::max(finest.unknowns.modes.cols, 1);
-    require_same_method(
-        team,
-        text(report.coarsening, "; ", report.smoother, parts_.coarse ? "; a coarse solver" : ""),
-        parts_.smoother.type);
+    if (!parts_.all_built_in) {
+      require_same_method(
+          team,
+          text(report.coarsening, "; ", report.smoother, parts_.coarse ? "; a coarse solver" : ""),
+          parts_.smoother.type);
+    }
     // Inverting n rows should cost no more than some dozens of products.
     const auto nnz = static_cast<double>(state_of(finest.matrix).nnz());
     const auto affordable =
         static_cast<int>(std::clamp<double>(std::cbrt(20 * nnz), 24, most_rows));
     const int small_enough = options.coarsest_rows.value_or(affordable);
+    if (!parts_.coarse) inverted_rows_ = std::max(small_enough, most_rows);
     hierarchy<T> h(std::move(finest), meters_, forms_);
+    h.uses_sub_teams = parts_.all_built_in;
+    h.inverted_rows = inverted_rows_;
     sparsifier_.spare(small_enough);
     h.coarsen(parts_.coarsen, small_enough, options, sparsifier_.while_coarsening());
-    report.direct_coarse_solve =
-        parts_.coarse || h.last().matrix.rows() <= std::max(small_enough, most_rows);
+    const auto announced = std::ranges::count_if(
+        h.levels, [&](const auto& l) { return l->team().size() == team.size(); });
+    report.direct_coarse_solve = parts_.coarse || h.outline.last_rows <= inverted_rows_;
     neglected_ = neglected_share(h, report.direct_coarse_solve);
     finish(h);
+    for (auto l = static_cast<int>(announced); options.progress && l < std::ssize(report.levels);
+         ++l)
+      options.progress(l, report.levels[l].rows);
   }
 
   /// Collective. The same transfers, with everything else made anew from `a`; or nothing, if
@@ -96,6 +104,7 @@ class amg_setup {
     amg_setup next = *this;
     next.forms_.single_scale = single_precision_scale(a);
     hierarchy<T> h(finest_level(std::move(a), next.forms_), meters_, next.forms_);
+    h.inverted_rows = inverted_rows_;
     h.follow(transfers_, sparsifier_.while_coarsening());
     if (neglected_share(h, report.direct_coarse_solve) > neglected_ + 0.05) return std::nullopt;
     next.finish(h);
@@ -107,7 +116,9 @@ class amg_setup {
 
   /// Collective, if `restorable`.
   void restore() {
-    sparsifier_.restore(meters_, [&](level<T>& fuller) { cycle_->replace(fuller); });
+    sparsifier_.restore(cycle().team(), meters_,
+                        [&](level<T>& fuller) { cycle_->replace(fuller); });
+    cycle_->share_report();
     report_levels();
   }
 
@@ -118,14 +129,10 @@ class amg_setup {
 
   void finish(hierarchy<T>& h) {
     sparsifier_.finish(h, report.direct_coarse_solve);
-    if (report.direct_coarse_solve && !parts_.coarse) {
-      const metering charged = meters_.setup(h.last().depth);
-      h.inverse = inverse_of(h.last());
-    }
     // A float cycle errs by about ε √κ in the energy norm, which is 0.006 at this κ.
     constexpr double harmless = 1e10;
-    const bool single = forms_.single_scale &&
-                        (precision_ == amg_precision::single || h.condition_estimate() <= harmless);
+    const bool single = forms_.single_scale && (precision_ == amg_precision::single ||
+                                                h.outline.condition_estimate <= harmless);
     forms_.earlier.clear();
     for (std::size_t depth = 0; keeps_patterns_ && depth < h.levels.size(); ++depth) {
       const level<T>& l = *h.levels[depth];
@@ -173,15 +180,15 @@ class amg_setup {
       least = size > 0 ? std::min(least, size) : least;
       most = std::max(most, size);
     }
-    const ballot range = vote(a.team(), {.least = {std::bit_cast<std::int64_t>(least)},
-                                         .greatest = {std::bit_cast<std::int64_t>(most)},
-                                         .counts = {lacks_form ? 1 : 0}});
+    const ballot range = vote(
+        a.team(),
+        {.least = {to_key(least)}, .greatest = {to_key(most)}, .counts = {lacks_form ? 1 : 0}});
     if (range.counts[0] > 0) {
       if (asked) fail("precision is single, but the smoother has no form for float");
       return {};
     }
-    least = std::bit_cast<double>(range.least[0]);  // positive doubles sort like their bits
-    most = std::bit_cast<double>(range.greatest[0]);
+    least = from_key(range.least[0]);
+    most = from_key(range.greatest[0]);
     constexpr double widest_range = 1e24;
     if (most / least > widest_range) {
       if (!asked) return {};
@@ -195,6 +202,7 @@ class amg_setup {
   amg_precision precision_;
   bool keeps_patterns_;
   stored_forms<T> forms_;
+  global_index inverted_rows_ = -1;
   double neglected_ = 0;
   level_meters meters_;
   sparsifier<T> sparsifier_;

@@ -26,8 +26,11 @@ class amg_state final : public operator_state<T> {
         owners_(a.row_owners()),
         pattern_(pattern_hash(state_of(a).a, a.team().threads())) {
     check_options(this->team, options_);
-    require_same(this->team, options_.profile, "profile");
-    require_same(this->team, static_cast<bool>(parts_.coarsen), "whether a coarsening is given");
+    require_same(this->team, options_.profile, "profile", static_cast<bool>(parts_.coarsen),
+                 "whether a coarsening is given");
+    const bool gives = parts_.coarsen || parts_.smoother.type != 0 || parts_.smoothing_step ||
+                       parts_.coarse || !state_of(a).net.routes.built_in;
+    parts_.all_built_in = !on_any_rank(this->team, gives);
     build(std::move(a));
     options_.progress = {};  // which may refer to what the caller no longer has
   }
@@ -93,7 +96,7 @@ class amg_state final : public operator_state<T> {
   struct facts {
     bool hermitian;
     bool flows;
-    std::optional<traffic> messages;
+    std::optional<traffic> messages;  ///< of this rank
     sampled_weights<T> weights;
   };
 
@@ -109,7 +112,7 @@ class amg_state final : public operator_state<T> {
     const auto& stored = state_of(a).stored;
     const double asymmetry = asymmetry_of(a);
     return {asymmetry < nearly_hermitian<T>, asymmetry >= mild_asymmetry,
-            stored ? std::optional(engine_of(*stored).count_traffic()) : std::nullopt,
+            stored ? std::optional(engine_of(*stored).own_traffic()) : std::nullopt,
             sampled_weights<T>(a)};
   }
 
@@ -152,8 +155,9 @@ class amg_state final : public operator_state<T> {
     amg_report described = made.setup.report;
     described.notes.insert(described.notes.begin(), made.notes.begin(), made.notes.end());
     if (note != nullptr) described.notes.emplace_back(note);
-    if (given.messages) described.levels.front().traffic = *given.messages;
-    sync_errors(this->team);
+    const traffic messages = combined(this->team, given.messages.value_or(traffic{}));
+    // That was the last vote, so nothing may fail from here on.
+    if (given.messages) described.levels.front().traffic = messages;
     built_ = std::move(made);
     cycle_ = std::move(cycle);
     report = std::move(described);

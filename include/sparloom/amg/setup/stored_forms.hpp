@@ -40,17 +40,26 @@ basic_matrix<L> single_form(const setup_matrix<T>& a, real_t<T> factor,
   local_format<L> format{automatic{}, schedule::contiguous{}};
   format.assign = held.format.assign;
   if (held.format.store_single) format.store = held.format.store_single;
+  // A row-distributed stored form lends its routes, and each rank may then store as it sees fit.
+  const bool lends = held.stored && like == nullptr && engine_of(*held.stored).is_row_distributed();
   if constexpr (std::is_same_v<T, double>) {
     // Slices need not be found again.
-    if (held.stored &&
-        !on_any_rank(a.team(), !engine_of(*held.stored).template holds_only<sliced_rows<T>>())) {
+    bool sliced = held.stored && engine_of(*held.stored).template holds_only<sliced_rows<T>>();
+    if (held.stored && !lends) sliced = !on_any_rank(a.team(), !sliced);
+    if (sliced) {
       const auto convert = [factor](const any_stored_rows<T>& part) {
         return any_stored_rows<L>(sliced_rows<L>(*part.template get_if<sliced_rows<T>>(), factor));
       };
       return basic_matrix<L>(engine<L>(engine_of(*held.stored), format, convert));
     }
   }
-  product_routes routes = like != nullptr ? product_routes{} : held.template routes<L>();
+  product_routes routes;
+  if (lends) {
+    routes = engine_of(*held.stored).routes();
+    routes.nnz = held.stored->nnz();
+  } else if (like == nullptr) {
+    routes = held.template routes<L>();
+  }
   return operator_of<L>(held.net, held.a, std::move(routes), factor, format, like);
 }
 

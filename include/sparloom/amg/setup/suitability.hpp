@@ -50,8 +50,8 @@ class sampled_weights {
 /// diagonal does not dominate. The last level counts unless it is solved `exactly`.
 template <Scalar T>
 double neglected_share(const hierarchy<T>& h, bool exactly) {
-  std::vector<double> shares(h.levels.size());
-  for (std::size_t depth = 0; depth < h.transfers.size() + (exactly ? 0 : 1); ++depth) {
+  std::vector<double> shares(h.outline.levels);
+  for (std::size_t depth = 0; depth < (exactly ? h.transfers.size() : h.levels.size()); ++depth) {
     const level<T>& l = *h.levels[depth];
     const entry_index* p =
         depth < h.transfers.size() ? h.transfers[depth]->p.entries.offsets.data() : nullptr;
@@ -62,7 +62,8 @@ double neglected_share(const hierarchy<T>& h, bool exactly) {
     }
     shares[depth] = count / std::max(static_cast<double>(l.matrix.rows()), 1.0);
   }
-  sum_each(h.last().team(), shares);
+  const metering charged = h.charge_last();
+  sum_each(h.team, shares);
   return std::ranges::max(shares);
 }
 

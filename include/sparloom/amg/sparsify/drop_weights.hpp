@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/setup/hierarchy.hpp>
+#include <sparloom/amg/setup/transfer.hpp>
 
 namespace sparloom::detail {
 

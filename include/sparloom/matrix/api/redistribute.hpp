@@ -31,22 +31,34 @@ inline std::vector<std::int64_t> cuts_of(const any_team& team, const ownership& 
   return cuts;
 }
 
-/// Collective. The same for a caller's ownership.
-inline std::vector<std::int64_t> cuts_for(const any_team& team, const ownership& from,
-                                          const ownership& to, std::string_view items) {
+/// Collective. Refuses a caller's ownership unless it can take the place of `from`.
+inline void check_new_owners(const any_team& team, const ownership& from, const ownership& to,
+                             std::string_view items) {
   require_shared(team, to, items);
   if (to.size() != from.size()) {
     fail("the new ownership is for ", to.size(), ", but ", items, " number ", from.size());
   }
-  return cuts_of(team, from, to);
 }
 
-/// Collective. What arrives when each rank r is sent the `items` from `cuts[r]` up to the next.
-template <class V>
-std::vector<V> shifted(const any_team& team, std::span<const V> items,
-                       std::span<const std::int64_t> cuts) {
-  const rank_buffers<V> in = sparse_all_to_all(team, items, cuts);
+/// Collective. This rank's `values` once `to` owns the items. Those of its k-th item begin at
+/// `before(k)` now, and at `after(k)` then. All ranks know who writes to them.
+template <class V, class Before, class After>
+std::vector<V> shifted(const any_team& team, std::span<const V> values, const ownership& from,
+                       const ownership& to, const Before& before, const After& after) {
+  std::vector<std::int64_t> leaving = cuts_of(team, from, to);
+  std::vector<std::int64_t> arriving = cuts_of(team, to, from);
+  std::ranges::transform(leaving, leaving.begin(), before);
+  std::ranges::transform(arriving, arriving.begin(), after);
+  const rank_buffers<V> in = counted_all_to_all(team, values, leaving, std::move(arriving));
   return {in.items.begin(), in.items.end()};
+}
+
+/// The same where each item is `width` values.
+template <class V>
+std::vector<V> shifted(const any_team& team, std::span<const V> values, const ownership& from,
+                       const ownership& to, int width = 1) {
+  const auto place = [width](std::int64_t k) { return k * width; };
+  return shifted(team, values, from, to, place, place);
 }
 
 }  // namespace detail
@@ -72,9 +84,8 @@ std::vector<V> redistribute(const any_team& team, const R& entries, const owners
                    width);
     }
     const ownership from = ownership::from_counts(team, length / width);
-    std::vector<std::int64_t> cuts = detail::cuts_for(team, from, to, "the entries");
-    for (std::int64_t& cut : cuts) cut *= width;
-    return detail::shifted<V>(team, entries, cuts);
+    detail::check_new_owners(team, from, to, "the entries");
+    return detail::shifted<V>(team, entries, from, to, width);
   });
 }
 

@@ -140,12 +140,16 @@ class engine {
     return {net_, format_, transposed(a, team().threads()), mirrored};
   }
 
-  /// Collective.
-  [[nodiscard]] traffic count_traffic() const {
-    const traffic mine =
-        traffic_of_rank(team().nodes(), team().rank(), routes_.expand, routes_.fold);
-    return combined(team(), mine);
+  /// Local. What this rank sends in a product.
+  [[nodiscard]] traffic own_traffic() const {
+    return traffic_of_rank(team().nodes(), team().rank(), routes_.expand, routes_.fold);
   }
+
+  /// Collective.
+  [[nodiscard]] traffic count_traffic() const { return combined(team(), own_traffic()); }
+
+  /// Local, and the same on every rank. Whether no rank has ghost rows.
+  [[nodiscard]] bool is_row_distributed() const { return routes_.fold.stages.empty(); }
 
   void set_timing(bool on) {
     if (on) times_ = {};

@@ -45,7 +45,8 @@ class level_meters {
 
   [[nodiscard]] metering setup(std::size_t depth) const {
     if (!shared_) return {};
-    if (depth >= shared_->levels.size()) shared_->levels.resize(depth + 1);
+    for (std::size_t next = shared_->levels.size(); next <= depth; ++next)
+      shared_->levels.push_back({{.depth = next}, {.depth = next}});
     return {shared_->team, shared_->levels[depth].setup};
   }
 
@@ -53,6 +54,12 @@ class level_meters {
   [[nodiscard]] metering solve(std::size_t depth) const {
     if (!shared_) return {};
     return {shared_->team, shared_->levels[depth].solve};
+  }
+
+  /// For a rank that waits while others work on levels that it lacks. No level is charged.
+  [[nodiscard]] metering waiting() const {
+    if (!shared_) return {};
+    return {shared_->team, shared_->unread};
   }
 
   void count_cycle() const {
@@ -68,6 +75,7 @@ class level_meters {
     any_team team;
     std::deque<pair> levels{};  // a running meter must not move
     std::int64_t cycles = 0;
+    meter unread{};
   };
 
   /// Null unless it is on.

@@ -32,9 +32,10 @@ any_operator<T> one_by_one(const any_operator<T>& m) {
 template <Scalar T>
 class v_cycle final : public operator_state<T> {
  public:
-  /// Local.
+  /// Local. Levels may be on sub-teams. On a rank outside them, the levels end early, and `coarse`
+  /// has no rows.
   v_cycle(std::vector<mg_level<T>> smoothed, any_operator<T> coarse, level_meters meters = {})
-      : operator_state<T>(coarse.team(),
+      : operator_state<T>(smoothed.empty() ? coarse.team() : smoothed.front().a.team(),
                           smoothed.empty() ? coarse.local_rows() : smoothed.front().a.local_rows()),
         levels(std::move(smoothed)),
         coarse_(std::move(coarse)),
@@ -53,11 +54,16 @@ class v_cycle final : public operator_state<T> {
   [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
     if (is_complex<T> || levels.empty()) return nullptr;
     std::vector<mg_level<T>> wide;
-    for (const auto& [a, p, r, smoother] : levels) {
-      const basic_matrix<T> wide_a = detail::interleaved_form(a);
-      const std::optional<any_smoother<T>> sweeps = interleaved_sweeps(smoother, wide_a);
-      if (!sweeps) return nullptr;
-      wide.push_back({wide_a, detail::interleaved_form(p), detail::interleaved_form(r), *sweeps});
+    for (const mg_level<T>& level : levels) {
+      const bool has_form = agree(level.a.team(), [&] {
+        const basic_matrix<T> a = detail::interleaved_form(level.a);
+        const std::optional<any_smoother<T>> sweeps = interleaved_sweeps(level.smoother, a);
+        if (!sweeps) return false;
+        wide.push_back(
+            {a, detail::interleaved_form(level.p), detail::interleaved_form(level.r), *sweeps});
+        return true;
+      });
+      if (!has_form) return nullptr;
     }
     return std::make_shared<v_cycle>(std::move(wide), one_by_one(coarse_), meters_);
   }
