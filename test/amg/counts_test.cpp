@@ -21,12 +21,15 @@ using steps = std::vector<bench::step>;
 constexpr std::int64_t ranks = 64;
 constexpr std::int64_t nodes = ranks / bench::ranks_per_node;
 
+template <class X>
+using matrix_on =
+    sl::matrix<double, sl::csr, sl::partition::block_rows, X, sl::schedule::contiguous>;
+
 struct traced {
   template <class X>
   traced(const char* problem, X transport, const sl::amg_options& options = {}) {
     bench::run_ranks(ranks, record, [&](const bench::virtual_team& team) {
-      const sl::matrix<double, sl::csr, sl::partition::block_rows, X, sl::schedule::contiguous> a(
-          team, sl::gallery(team, problem), {.transport = transport});
+      const matrix_on<X> a(team, sl::gallery(team, problem), {.transport = transport});
       team.once([&] { record.cut(); });
       const sl::amg<double> m(a, options);
       team.once([&] { setup = record.cut(); });
@@ -78,10 +81,41 @@ TEST_CASE("the default hierarchy on strips talks to neighbours, and gathers one 
   CHECK(run.levels[0].traffic.messages == 2 * (ranks - 1));
   CHECK(run.levels[0].traffic.internode_messages == 2 * (nodes - 1));
   for (const bench::step& s : run.setup) {
-    if (s.what == operation::all_gather) CHECK(s.bytes == ranks * sizeof(std::int64_t));
+    if (s.what == operation::all_gather) CHECK(s.bytes * s.stride == ranks * sizeof(std::int64_t));
   }
-  CHECK(counts_of(run.setup) == counts{185, 6859, 1030});
+  CHECK(counts_of(run.setup) == counts{137, 7510, 1047});
   CHECK(counts_of(run.cycle) == counts{3, 1104, 136});
+}
+
+TEST_CASE("the collectives of a level that has moved are those of its owners") {
+  const traced run("rotated:256:8", bench::virtual_p2p{}, {.profile = true});
+  std::vector<int> of_others(run.levels.size());
+  for (const bench::step& s : run.setup) {
+    if (s.what == operation::exchange || !s.level) continue;
+    of_others[*s.level] += s.stride * run.levels[*s.level].active_ranks < ranks ? 1 : 0;
+  }
+  // Two votes hand a level over to its sub-team, and four close the setup.
+  CHECK(of_others == std::vector{0, 2, 2, 2, 2, 2, 4});
+}
+
+TEST_CASE("undoing the signs of the unknowns takes as many collectives on 64 ranks as on 16") {
+  const auto collectives_on = [](int count) {
+    bench::trace record;
+    bench::run_ranks(count, record, [](const bench::virtual_team& team) {
+      sl::csr_rows<double> rows = sl::gallery(team, "poisson5:128");
+      const auto sign = [](sl::global_index i) { return sl::detail::uniform(i) < 0.5 ? -1 : 1; };
+      const sl::global_index first = team.rank() * rows.size();
+      for (sl::local_index i = 0; i < rows.size(); ++i) {
+        for (auto k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k)
+          rows.values[k] *= sign(first + i) * sign(rows.columns[k]);
+      }
+      const matrix_on<bench::virtual_p2p> a(team, rows);
+      const sl::amg<double> m(a, {.max_levels = 1});
+      team.once([&] { CHECK_THAT(m.report().notes.at(0), ContainsSubstring("rescaled")); });
+    });
+    return counts_of(record.cut()).collectives;
+  };
+  CHECK(collectives_on(64) == collectives_on(16));
 }
 
 TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
@@ -90,9 +124,9 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
   const traced joined("rotated:256:8", sl::tap<bench::virtual_p2p>{}, spread);
   for (const sl::amg_level& level : joined.levels)
     CHECK(level.traffic.internode_messages <= nodes * (nodes - 1));
-  CHECK(counts_of(direct.setup) == counts{183, 74836, 22560});
+  CHECK(counts_of(direct.setup) == counts{141, 80356, 21442});
   CHECK(counts_of(direct.cycle) == counts{3, 10822, 2482});
-  CHECK(counts_of(joined.setup) == counts{197, 91808, 12947});
+  CHECK(counts_of(joined.setup) == counts{154, 95112, 10815});
   CHECK(counts_of(joined.cycle) == counts{3, 9361, 214});
 
   SECTION("and a model takes it on the levels where it pays") {
@@ -102,6 +136,6 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
     CHECK(chosen.levels.front().traffic == direct.levels.front().traffic);
     CHECK(chosen.levels.back().traffic == joined.levels.back().traffic);
     CHECK(joined.levels.back().traffic != direct.levels.back().traffic);
-    CHECK(counts_of(chosen.setup) == counts{235, 107002, 22256});
+    CHECK(counts_of(chosen.setup) == counts{189, 110117, 20994});
   }
 }

@@ -85,6 +85,10 @@ int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {
   return count_communicator(PMPI_Comm_split(comm, colour, key, made), made);
 }
 
+int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* made) {
+  return count_communicator(PMPI_Comm_create_group(comm, group, tag, made), made);
+}
+
 int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm* made) {
   return count_communicator(PMPI_Comm_split_type(comm, type, key, info, made), made);
 }

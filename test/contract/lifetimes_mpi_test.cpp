@@ -143,6 +143,21 @@ TEST_CASE("building and destroying leaks no memory, window or communicator") { c
 
 TEST_CASE("nor do 10,000 cycles", "[.][thorough]") { check_cycles(10000); }
 
+TEST_CASE("hierarchies share their sub-teams' communicators, which end with the team") {
+  const auto communicators = [] { return test::held().communicators; };
+  const std::int64_t before = communicators();
+  {
+    const test::stage s;
+    const std::int64_t of_stage = communicators();
+    const amg first(s.a, {.coarsest_rows = 4});
+    const std::int64_t with_first = communicators();
+    if (world().size() == 7) CHECK((with_first > of_stage) == (world().rank() % 2 == 0));
+    const amg second(s.a, {.coarsest_rows = 4});
+    CHECK(communicators() == with_first);
+  }
+  CHECK(communicators() == before);
+}
+
 TEST_CASE("the default threads fit the cores that the ranks share") {
   const char* given = std::getenv("OMP_NUM_THREADS");
   const auto setting = given != nullptr ? std::optional<std::string>(given) : std::nullopt;

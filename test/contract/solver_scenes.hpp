@@ -82,6 +82,12 @@ inline void add_preconditioner_scenes(scenes& all, const stage& s) {
     t.differ(options.splitting, sl::amg_splitting::pmis);
     call_preconditioner(s, t, [&] { return sl::amg(s.on_grid, options); });
   });
+  all.emplace_back("new sub-teams", [&](trial& t) {
+    const sl::mpi::team team(world().communicator(), {.threads = 1});
+    const any_matrix a(team, s.rows, composition("bra", "collective"));
+    const sl::amg_options options{.coarsest_rows = 2};
+    t.call([&] { return sl::amg(a, options).report().operator_complexity; });
+  });
   all.emplace_back("non-Galerkin", [&](trial& t) {
     sl::amg_options options{.coarsest_rows = 4};
     options.sparsify = sl::amg_sparsify::non_galerkin;

@@ -10,13 +10,17 @@ VARIANTS: dict[str, Figures] = {"strips": {}, "boxes": {"layout": "boxes"}, "tap
                                 "automatic": {"transport": "automatic"}}
 LAYOUTS, TRANSPORTS = ["strips", "boxes"], {"p2p": "strips", "tap": "tap", "automatic": "automatic"}
 MEMORY_PROBLEM, MEMORY_RANKS = "poisson5:100", [512, 1024]
+KINDS, KIND_RANKS = {"rotated:1280:2": "strips", "poisson7:128": "strips", "elasticity:40": "boxes"}, 512
 
 
 def measure(session: Session) -> None:
     runs = []
-    for problem in session.problems(*DIFFUSION, MEMORY_PROBLEM):
+    for problem in session.problems(*DIFFUSION, MEMORY_PROBLEM, *KINDS):
         if problem == MEMORY_PROBLEM:
             runs += [(problem, amg_run(f"memory {ranks}", ranks, layout="copies")) for ranks in MEMORY_RANKS]
+        elif problem in KINDS:
+            runs += [(problem, amg_run(f"kind {name}", KIND_RANKS, layout=KINDS[problem], transport=name))
+                     for name in TRANSPORTS]
         else:
             runs += [(problem, amg_run(name, diffusion_ranks(problem), **how)) for name, how in VARIANTS.items()]
     session.simulate("scale", runs)
@@ -69,24 +73,40 @@ def report_weak(results: Samples, page: Page) -> None:
                 for stage in ("setup", "iteration")])
 
 
+def collectives_by_level(sample: Figures) -> list[int]:
+    return [level["setup"]["collectives"] for level in sample["levels"]]
+
+
 def report_setup(results: Samples, page: Page) -> None:
     rows, direct = [], by_ranks(results, TRANSPORTS["p2p"])
     for transport, name in TRANSPORTS.items():
         runs = by_ranks(results, name)
         for ranks, sample in runs.items():
-            each = [level["setup"]["collectives"] for level in sample["levels"]]
+            each = collectives_by_level(sample)
             over = {on: ratio(sum(times_of(sample, on)["setup"]), sum(times_of(direct[ranks], on)["setup"]))
                     if ranks in direct else None for on in MACHINES}
             rows.append([transport, ranks, sample["matrix"]["collectives"], sample["setup"]["collectives"],
-                         " ".join(map(str, each)), sample["setup"]["exchanges"],
+                         sample["setup"]["collectives_of_all_ranks"], " ".join(map(str, each)),
+                         sample["setup"]["exchanges"],
                          *(communication(sample["setup"], on) * 1e3 for on in MACHINES), *over.values()])
             if ranks == max(runs):
                 page.target(f"Most collectives in a level's setup, {transport} on {ranks}", max(each), most=40)
             if ranks == max(runs) and transport != "p2p" and ranks in direct:
                 page.target(f"Setup, {transport} / p2p on {ranks}", max(over.values()), most=1.15)
     page.text("Setup on strips: operations are counted, and times simulated. `automatic` chooses for Blue Waters.")
-    page.table(["transport", "ranks", "collectives: matrix", "AMG", "on each level", "exchanges",
+    page.table(["transport", "ranks", "collectives: matrix", "AMG", "of all ranks", "on each level", "exchanges",
                 *(f"communication ms, {on}" for on in MACHINES), *(f"setup / p2p's, {on}" for on in MACHINES)], rows)
+
+
+def report_kinds(results: Samples, page: Page) -> None:
+    rows = []
+    for transport in TRANSPORTS:
+        for sample in results.where(correct=True, contender=f"kind {transport}"):
+            each = collectives_by_level(sample)
+            rows.append([sample["problem"], transport, " ".join(map(str, each))])
+            page.target(f"Most collectives in a level's setup, {sample['problem']}, {transport}", max(each), most=40)
+    page.text(f"Other kinds of problem on {KIND_RANKS} ranks, counted.")
+    page.table(["problem", "transport", "collectives on each level"], sorted(rows))
 
 
 def report_memory(results: Samples, page: Page) -> None:
@@ -101,4 +121,5 @@ def report_memory(results: Samples, page: Page) -> None:
 def report(results: Samples, page: Page) -> None:
     report_weak(results, page)
     report_setup(results, page)
+    report_kinds(results, page)
     report_memory(results, page)

@@ -3,6 +3,8 @@
 // The definitions of `setup_matrix` and `subdomain`.
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -119,10 +121,15 @@ setup_matrix<T> setup_matrix<T>::submatrix(std::span<const local_index> rows,
 template <Scalar T>
 setup_matrix<T> setup_matrix<T>::scaled(std::span<const T> left, std::span<const T> right) const {
   return detail::agree(team(), [&] {
-    if (detail::on_any_rank(team(), !left.empty()))
+    std::array<std::int64_t, 2> given{std::ssize(left), std::ssize(right)};
+    detail::sum_each(team(), given);
+    if (given[0] > 0)
       detail::check_length(left.size(), local_rows(), "the row scaling", team().rank());
     std::vector<T> by_column;
-    if (detail::on_any_rank(team(), !right.empty())) by_column = with_ghosts(right);
+    if (given[1] > 0) {
+      detail::check_length(right.size(), local_cols(), "the vector", team().rank());
+      by_column = detail::with_ghosts_of(*this, right);
+    }
     detail::local_matrix<T> copy = state_->a;
     detail::parallel_for(local_rows(), team().threads(), [&](local_index i) {
       for (entry_index k = offsets_[i]; k < offsets_[i + 1]; ++k) {

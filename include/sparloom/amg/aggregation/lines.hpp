@@ -4,11 +4,11 @@
 // threes. A rank must take up a line where the rank before it stopped: aggregates of four or five
 // along their border would cost 50% more iterations.
 
-#include <span>
-#include <utility>
+#include <functional>
 #include <vector>
 
 #include <sparloom/amg/setup/strength.hpp>
+#include <sparloom/partition/pointer_jumping.hpp>
 
 namespace sparloom::detail {
 
@@ -28,11 +28,15 @@ class lines {
     empty_ = false;
 
     const buffer<offset> offsets = offsets_within_rank(cols, links);
-    const std::vector<stretch> ghosts = follow_to_starts(team, cols, offsets);
+    std::vector<pointer<global_index>> ghosts;  // their distances from the starts of their lines
+    for (const global_index row : cols.ghosts)
+      ghosts.push_back({row < cols.first() ? row : none, 0});
+    jump_pointers(
+        team, cols.owners, ghosts, [&](local_index i) { return offsets[i]; }, std::plus{});
     position_.resize(cols.size());
     parallel_for(cols.owned(), team.threads(), [&](local_index i) {
       const auto [ghost, steps] = offsets[i];
-      position_[i] = steps == none ? none : (steps + (ghost == none ? 0 : ghosts[ghost].steps)) % 3;
+      position_[i] = steps == none ? none : (steps + (ghost == none ? 0 : ghosts[ghost].path)) % 3;
     });
     fetch_ghosts<local_index>(team, halo, position_);
   }
@@ -47,7 +51,7 @@ class lines {
   [[nodiscard]] bool has_root_at(local_index i) const { return holds(i) && position_[i] == 0; }
 
  private:
-  static constexpr local_index none = -1;
+  static constexpr local_index none = nowhere;
 
   struct neighbours {
     int before = 0;
@@ -62,20 +66,6 @@ class lines {
   struct offset {
     local_index ghost;
     local_index steps;
-  };
-
-  /// The same for a ghost, and a row of any rank.
-  struct stretch {
-    local_index ghost;
-    global_index from;
-    global_index steps;
-  };
-
-  /// A `stretch` that the rank `asker` wants continued.
-  struct question {
-    int asker;
-    local_index ghost;
-    global_index from;
   };
 
   template <Scalar T>
@@ -104,45 +94,6 @@ class lines {
       }
     }
     return offsets;
-  }
-
-  /// Collective. Pointer jumping: in each round the owner of `from` tells how far it has got, so a
-  /// stretch doubles. It passes the question on to the rank that it asks itself, which therefore
-  /// expects its message: only the first round needs a handshake.
-  static std::vector<stretch> follow_to_starts(const any_team& team, const index_map& cols,
-                                               const buffer<offset>& offsets) {
-    std::vector<stretch> known;
-    std::vector<question> open;
-    for (local_index g = 0; const global_index row : cols.ghosts) {
-      if (row < cols.first()) open.push_back({team.rank(), g, row});
-      known.push_back({g++, row, 0});
-    }
-    const auto by_owner = [&](std::span<const question> list) {
-      return grouped_by_rank(team, list,
-                             [&](const question& q) { return cols.owners.owner(q.from); });
-    };
-    buffer<question> asked = sparse_all_to_all(team, by_owner(open)).items;
-    for (int reach = 1; reach < team.size(); reach *= 2) {
-      const rank_buffers<question> mine = by_owner(std::exchange(open, {}));
-      const rank_buffers<question> theirs =
-          grouped_by_rank<question>(team, asked, [](const question& q) { return q.asker; });
-      rank_buffers<stretch> answers{theirs.offsets, {}};
-      std::vector<question> passed_on;
-      for (const question& q : theirs.items) {
-        const auto [ghost, steps] = offsets[q.from - cols.first()];
-        const stretch earlier = ghost == none ? stretch{none, none, 0} : known[ghost];
-        answers.items.push_back({q.ghost, earlier.from, steps + earlier.steps});
-        if (earlier.from != none) passed_on.push_back({q.asker, q.ghost, earlier.from});
-      }
-      for (const stretch& s : answered(team, mine, answers).items) {
-        known[s.ghost] = {s.ghost, s.from, known[s.ghost].steps + s.steps};
-        if (s.from != none) open.push_back({team.rank(), s.ghost, s.from});
-      }
-      const auto writes_to = [&](int r) { return !mine.of(r).empty(); };
-      const auto reads_from = [&](int r) { return !theirs.of(r).empty(); };
-      asked = all_to_all_among(team, by_owner(passed_on), writes_to, reads_from).items;
-    }
-    return known;
   }
 
   bool empty_ = true;

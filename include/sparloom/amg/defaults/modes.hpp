@@ -141,9 +141,7 @@ near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options&
 template <Scalar T>
 int first_rough_mode(const setup_matrix<T>& a, const dense_rows<T>& modes) {
   if (modes.cols == 0) return -1;
-  std::vector<T> all = modes.values;
-  all.resize(all.size() + a.ghosts().size() * modes.cols);
-  fetch_ghosts<T>(a.team(), state_of(a).halo(), all, modes.cols);
+  const std::vector<T> all = with_ghosts_of<T>(a, modes.values, modes.cols);
   std::vector<std::int64_t> rough(modes.cols);
   for (int c = 0; c < modes.cols; ++c) {
     rough[c] = sample_own_rows<1>(a, 1, [&](local_index i) {

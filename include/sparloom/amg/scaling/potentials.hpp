@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
+#include <functional>
 #include <utility>
 #include <vector>
 
 #include <sparloom/core/lapack.hpp>
 #include <sparloom/matrix/setup_matrix.hpp>
+#include <sparloom/partition/pointer_jumping.hpp>
 
 namespace sparloom::detail {
 
@@ -19,8 +20,9 @@ struct potential_link {
 };
 
 /// Finds p along a spanning forest that prefers heavy links. Within a rank, trees are joined class
-/// by class of weight, as in Kruskal's method; across ranks, the least label spreads. Where two
-/// trees meet in many rows, each row votes on the phase between them.
+/// by class of weight, as in Kruskal's method; across ranks, they hook onto the least root near
+/// them, as in Shiloach and Vishkin's. Where two trees meet in many rows, each row votes on the
+/// phase between them.
 template <Scalar T>
 class potential_forest {
  public:
@@ -130,26 +132,73 @@ class potential_forest {
     return sums;
   }
 
+  /// What a tree that meets one with a lower root proposes for its own `root`.
+  struct hook {
+    global_index root;
+    node onto;
+    double votes;
+  };
+
   std::vector<wide> across_ranks() {
     const global_index first = a_.row_owners().begin(a_.team().rank());
     std::vector<node> roots = flattened();
     for (node& v : roots) v.parent += first;
-    const std::vector<meeting> borders = meetings(a_.with_ghosts(roots), 1e-30F, first);
+    const std::vector<meeting> borders = meetings(with_ghosts_of<node>(a_, roots), 1e-30F, first);
     std::vector<node> labels(n_);  // of each row's tree: the least root met, and p of its own root
     for (local_index i = 0; i < n_; ++i) labels[i] = {roots[i].parent, 1};
-    for (bool changed = true; on_any_rank(a_.team(), changed);) {
-      changed = false;
-      const std::vector<node> known = a_.with_ghosts(labels);
-      for (const meeting& m : borders) {
-        if (known[m.column].parent >= labels[m.tree].parent) continue;
-        labels[m.tree] = {known[m.column].parent, known[m.column].factor / m.ratio};
-        changed = true;
-      }
-      for (local_index i = 0; i < n_; ++i) labels[i] = labels[nodes_[i].parent];
-    }
+    while (hook_roots(borders, labels)) follow_hooks(labels);
     std::vector<wide> p(n_);
     for (local_index i = 0; i < n_; ++i) p[i] = nodes_[i].factor * labels[i].factor;
     return p;
+  }
+
+  /// Collective. Each root takes the hook with the most votes. Returns whether there were any.
+  bool hook_roots(const std::vector<meeting>& borders, std::vector<node>& labels) const {
+    const any_team& team = a_.team();
+    const ownership& owners = a_.row_owners();
+    const std::vector<node> known = with_ghosts_of<node>(a_, labels);
+    std::vector<hook> proposed;
+    for (const meeting& m : borders) {
+      const node& ours = labels[m.tree];
+      const node& theirs = known[m.column];
+      if (theirs.parent >= ours.parent) continue;
+      proposed.push_back(
+          {ours.parent, {theirs.parent, theirs.factor / (m.ratio * ours.factor)}, m.votes});
+    }
+    const auto owner = [&](const hook& h) { return owners.owner(h.root); };
+    ballot tally{.counts = {std::ssize(proposed)}};
+    buffer<hook> hooks =
+        sparse_all_to_all(team, grouped_by_rank<hook>(team, proposed, owner), &tally).items;
+    std::ranges::stable_sort(hooks, std::greater{}, &hook::votes);
+    for (const hook& h : hooks) {
+      node& label = labels[h.root - owners.begin(team.rank())];
+      if (label.parent == h.root) label = h.onto;
+    }
+    return tally.counts[0] > 0;
+  }
+
+  /// Collective. Each tree takes the label of the root that it names, and so on to the end.
+  void follow_hooks(std::vector<node>& labels) const {
+    const global_index first = a_.row_owners().begin(a_.team().rank());
+    std::vector<pointer<node>> pointers;
+    std::vector<local_index> pointer_of(n_, nowhere);
+    for (local_index i = 0; i < n_; ++i) {
+      if (nodes_[i].parent != i || labels[i].parent == first + i) continue;
+      pointer_of[i] = static_cast<local_index>(pointers.size());
+      pointers.push_back({labels[i].parent, labels[i]});
+    }
+    jump_pointers(
+        a_.team(), a_.row_owners(), pointers,
+        [&](local_index i) {
+          return std::pair(pointer_of[i], node{first + i, 1});
+        },
+        [](const node& near, const node& far) {
+          return node{far.parent, near.factor * far.factor};
+        });
+    for (local_index i = 0; i < n_; ++i) {
+      if (const local_index k = pointer_of[nodes_[i].parent]; k != nowhere)
+        labels[i] = pointers[k].path;
+    }
   }
 
   const setup_matrix<T>& a_;

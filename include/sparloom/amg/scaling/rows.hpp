@@ -107,9 +107,11 @@ std::optional<std::pair<std::vector<T>, setup_matrix<T>>> symmetrised(const setu
     least = std::min(least, std::abs(size));
     most = is_finite(size) ? std::max(most, std::abs(size)) : std::numeric_limits<double>::max();
   }
-  step = max_all(team, step);
-  least = min_all(team, least);
-  most = max_all(team, most);
+  const ballot all =
+      vote(team, {.least = {to_key(least)}, .greatest = {to_key(most), to_key(step)}});
+  least = from_key(all.least[0]);
+  most = from_key(all.greatest[0]);
+  step = from_key(all.greatest[1]);
   if (!(most <= least * std::min(1e4 * step * step, 1e16))) return std::nullopt;
   std::vector<T> left(sizes.size(), T{1});
   for (std::size_t i = 0; i < left.size(); ++i) {

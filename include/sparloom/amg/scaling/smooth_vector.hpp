@@ -88,7 +88,7 @@ class smooth_vector_search {
   std::vector<T> signs() {
     const std::vector<real> scale = unit_scale();
     std::vector<T> v(scale.begin(), scale.end());
-    const auto links = sign_links(a_.with_ghosts(scale));
+    const auto links = sign_links(with_ghosts_of<real>(a_, scale));
     for (std::size_t i = 0; const auto p : potential_forest<T>(a_, links).run())
       v[i++] *= static_cast<T>(p / std::abs(p));
     sync_errors(a_.team());
@@ -148,7 +148,7 @@ class smooth_vector_search {
     entries.visit([&](local_index i, local_index j, T value) {
       largest[i] = std::max(largest[i], size(i, j, value));
     });
-    largest = a_.with_ghosts(largest);
+    largest = with_ghosts_of<real>(a_, largest);
     buffer<potential_link<wide_t<T>>> links(entries.values.size());
     auto link = links.begin();
     entries.visit([&](local_index i, local_index j, T value) {

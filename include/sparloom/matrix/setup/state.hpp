@@ -2,10 +2,13 @@
 
 // What a `setup_matrix` holds, for the library's own setup code.
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include <sparloom/matrix/api/setup_matrix.hpp>
 #include <sparloom/matrix/spgemm/local_matrix.hpp>
@@ -94,6 +97,15 @@ setup_matrix<T> sibling(const setup_matrix<T>& like, local_matrix<T> a) {
   const setup_state<T>& from = state_of(like);
   return setup_matrix<T>(
       std::make_shared<setup_state<T>>(setup_state<T>{from.net, from.format, std::move(a)}));
+}
+
+/// Collective. `setup_matrix::with_ghosts` for values that are known to fit, without its votes.
+template <class V, Scalar T>
+std::vector<V> with_ghosts_of(const setup_matrix<T>& a, std::span<const V> owned, int width = 1) {
+  std::vector<V> all(owned.size() + a.ghosts().size() * width);
+  std::ranges::copy(owned, all.begin());
+  fetch_ghosts<V>(a.team(), state_of(a).halo(), all, width);
+  return all;
 }
 
 /// Local. The entries of `a`, which are copied only if another handle shares them.
