@@ -151,7 +151,10 @@ TEST_CASE("hierarchies share their sub-teams' communicators, which end with the 
     const std::int64_t of_stage = communicators();
     const amg first(s.a, {.coarsest_rows = 4});
     const std::int64_t with_first = communicators();
-    if (world().size() == 7) CHECK((with_first > of_stage) == (world().rank() % 2 == 0));
+    if (world().size() == 7) {
+      REQUIRE(first.report().levels[1].active_ranks == 2);
+      CHECK(with_first - of_stage == (world().rank() % 4 == 0 ? 2 : 0));
+    }
     const amg second(s.a, {.coarsest_rows = 4});
     CHECK(communicators() == with_first);
   }

@@ -46,6 +46,23 @@ TEST_CASE("a failed allocation on one rank gives every rank the same error") {
   });
 }
 
+TEST_CASE("so does one within a sub-team, whose idle ranks have gone ahead") {
+  SKIP_UNLESS(world().size() == 7);
+  const test::stage s;
+  const sl::amg_options options{
+      .coarsest_rows = 2, .sparsify = sl::amg_sparsify::hybrid, .drop_tolerances = {0.5}};
+  const test::scene play = [&](test::trial& t) {
+    t.call([&] {
+      sl::amg m(s.a, options);
+      m.update(s.a);
+      while (m.restorable()) m.restore();
+      return m.report().levels[1].active_ranks;
+    });
+  };
+  REQUIRE(test::run(play).checksum == 2);  // ranks 0 and 4
+  for (const int rank : {0, 4}) test::check_failed_allocations(play, rank, 20);
+}
+
 TEST_CASE("so does the failure of any one allocation", "[.][thorough]") {
   for_each_scene([](const test::scene& play) {
     for (const int rank : {0, world().size() - 1}) {
