@@ -11,6 +11,7 @@
 
 #include <sparloom/amg/defaults/defaults.hpp>
 #include <sparloom/amg/defaults/modes.hpp>
+#include <sparloom/amg/setup/hierarchy.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 #include <sparloom/model/forecast.hpp>

@@ -92,7 +92,7 @@ TEST_CASE("the collectives of a level that has moved are those of its owners") {
   std::vector<int> of_others(run.levels.size());
   for (const bench::step& s : run.setup) {
     if (s.what == operation::exchange || !s.level) continue;
-    of_others[*s.level] += s.stride * run.levels[*s.level].active_ranks < ranks ? 1 : 0;
+    of_others[*s.level] += s.stride < ranks / run.levels[*s.level].active_ranks ? 1 : 0;
   }
   // Two votes hand a level over to its sub-team, and four close the setup.
   CHECK(of_others == std::vector{0, 2, 2, 2, 2, 2, 4});
@@ -104,7 +104,7 @@ TEST_CASE("undoing the signs of the unknowns takes as many collectives on 64 ran
     bench::run_ranks(count, record, [](const bench::virtual_team& team) {
       sl::csr_rows<double> rows = sl::gallery(team, "poisson5:128");
       const auto sign = [](sl::global_index i) { return sl::detail::uniform(i) < 0.5 ? -1 : 1; };
-      const sl::global_index first = team.rank() * rows.size();
+      const sl::global_index first = sl::global_index{team.rank()} * rows.size();
       for (sl::local_index i = 0; i < rows.size(); ++i) {
         for (auto k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k)
           rows.values[k] *= sign(first + i) * sign(rows.columns[k]);

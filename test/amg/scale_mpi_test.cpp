@@ -136,7 +136,8 @@ TEST_CASE("a rank that the coarse levels leave idle joins few of their collectiv
 
 TEST_CASE("pointer jumping adds up a chain through all ranks", "[wide]") {
   // Entry i leads to i − 2 at a cost of i, so from i the costs add up to ⌊(i + 1)² / 4⌋.
-  const sl::ownership owners = sl::ownership::even(2 * world().size(), world().size());
+  const sl::ownership owners =
+      sl::ownership::even(sl::global_index{2} * world().size(), world().size());
   const sl::global_index first = owners.begin(world().rank());
   std::vector<sl::detail::pointer<sl::global_index>> pointers;
   for (const sl::global_index i : {first, first + 1})

@@ -60,8 +60,7 @@ class amg_cycle {
   amg_cycle& operator=(const amg_cycle&) = delete;
   virtual ~amg_cycle() = default;
 
-  /// Collective over the team of `from`. Uses it in place of the smoothed coarse level at its
-  /// depth.
+  /// Collective over the team of `from`. It replaces the smoothed coarse level at its depth.
   virtual void replace(const level<T>& from) = 0;
 
   /// Collective over the whole team. Tells all ranks of the `levels` that they lack.
@@ -86,8 +85,8 @@ class amg_cycle_in final : public amg_cycle<T> {
     const auto* earlier = dynamic_cast<const amg_cycle_in*>(before);
     this->levels.resize(h.outline.levels);
     std::vector<mg_level<L>> smoothed;
-    any_operator<L> coarse(
-        h.team, 0, [](std::span<const L>, std::span<L>) {});  // outside the team of the last level
+    // A rank outside the team of the last level has nothing to solve.
+    any_operator<L> coarse(h.team, 0, [](std::span<const L>, std::span<L>) {});
     h.for_each_level([&](std::size_t l) {
       if (l == h.transfers.size()) {
         coarse = coarse_solver(h);
