@@ -83,8 +83,8 @@ TEST_CASE("the default hierarchy on strips talks to neighbours, and gathers one 
   for (const bench::step& s : run.setup) {
     if (s.what == operation::all_gather) CHECK(s.bytes * s.stride == ranks * sizeof(std::int64_t));
   }
-  CHECK(counts_of(run.setup) == counts{137, 7510, 1047});
-  CHECK(counts_of(run.cycle) == counts{3, 1104, 136});
+  CHECK(counts_of(run.setup) == counts{131, 10386, 1188});
+  CHECK(counts_of(run.cycle) == counts{3, 1406, 140});
 }
 
 TEST_CASE("the collectives of a level that has moved are those of its owners") {
@@ -95,7 +95,7 @@ TEST_CASE("the collectives of a level that has moved are those of its owners") {
     of_others[*s.level] += s.stride < ranks / run.levels[*s.level].active_ranks ? 1 : 0;
   }
   // Two votes hand a level over to its sub-team, and four close the setup.
-  CHECK(of_others == std::vector{0, 2, 2, 2, 2, 2, 4});
+  CHECK(of_others == std::vector{0, 0, 2, 2, 2, 2, 4});
 }
 
 TEST_CASE("undoing the signs of the unknowns takes as many collectives on 64 ranks as on 16") {

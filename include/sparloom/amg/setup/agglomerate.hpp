@@ -27,7 +27,7 @@ inline ownership in_runs(const ownership& owners, int run) {
 
 /// The first run of 1, 2, 4, ... ranks that has enough rows on average.
 inline int run_by_rows(const ownership& owners) {
-  constexpr global_index enough = 512;
+  constexpr global_index enough = 256;
   int run = 1;
   while (run < owners.ranks() && owners.size() < enough * ((owners.ranks() + run - 1) / run))
     run *= 2;
