@@ -20,7 +20,7 @@ struct potential_link {
 };
 
 /// Finds p along a spanning forest that prefers heavy links. Within a rank, trees are joined class
-/// by class of weight, as in Kruskal's method; across ranks, they hook onto the least root near
+/// by class of weight, as in Kruskal's method; across ranks, they hook onto a lower root near
 /// them, as in Shiloach and Vishkin's. Where two trees meet in many rows, each row votes on the
 /// phase between them.
 template <Scalar T>

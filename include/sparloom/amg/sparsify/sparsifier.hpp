@@ -141,7 +141,8 @@ class sparsifier {
   std::vector<double> series_;  // from level 1 on
   global_index minimum_rows_ = 0;
   std::vector<double> least_;  // by level: a tolerance up to this drops nothing
-  std::vector<std::shared_ptr<const saved_galerkin>> saved_;  // by level, where this rank lacks any
+  // By level. Null where no entry is dropped, and on ranks outside the level's team.
+  std::vector<std::shared_ptr<const saved_galerkin>> saved_;
 };
 
 }  // namespace sparloom::detail
