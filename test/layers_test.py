@@ -6,8 +6,8 @@ from pathlib import Path
 
 LIBRARY = Path(__file__).resolve().parents[1] / "include" / "sparloom"
 UMBRELLA = "."  # the headers directly in include/sparloom
-LAYERS = ["core", "schedule", "storage", "comm", "partition", "matrix", "solve", "amg", "pc",
-          "automatic", "spectral", "model", "io", "graph", "mpi", "runtime", "adapters", UMBRELLA, "instantiate"]
+LAYERS = ["core", "schedule", "storage", "comm", "partition", "matrix", "solve", "analysis", "amg",
+          "pc", "automatic", "spectral", "model", "io", "graph", "mpi", "runtime", "adapters", UMBRELLA, "instantiate"]
 CONFINED = {"mpi.h": "mpi", "boost/mpi": "mpi", "boost/graph": "graph", "metis.h": "graph",
             "dmumps_c.h": "mpi", "zmumps_c.h": "mpi", "ptscotch.h": "mpi", "scotch/": "mpi",
             "Eigen/": "adapters"}

@@ -2,36 +2,25 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include <sparloom/automatic/prescribed.hpp>
+#include <sparloom/automatic/dirichlet.hpp>
 #include <sparloom/matrix/spmv/interleaved.hpp>
 #include <sparloom/solve/simultaneous_cg.hpp>
 
 namespace sparloom::detail {
-
-/// Collective. ‖v‖₂, safe from overflow.
-template <Scalar T>
-double norm_of(const any_team& team, std::span<const T> v) {
-  vector_loops loops(std::ssize(v), team.threads());
-  const auto scale = normaliser<real_t<T>>(max_all(team, loops.largest(v.data())));
-  return std::sqrt(sum_all(team, loops.sum([=](entry_index i) {
-           return real_product(scale * v[i], scale * v[i]);
-         }))) /
-         scale;
-}
 
 /// A matrix and its preconditioner in their forms for several right sides. Its functions are
 /// collective.
 template <Scalar T>
 class column_batch {
  public:
-  static constexpr int patience = 200;
+  static constexpr int most_iterations = 200;
 
   static std::optional<column_batch> of(const basic_matrix<T>& a, const any_operator<T>& m) {
     constexpr local_index most_rows = std::numeric_limits<local_index>::max() / interleaved::width;
@@ -42,27 +31,35 @@ class column_batch {
     return column_batch(interleaved_form(a), any_operator<T>(wide));
   }
 
-  /// Improves the `columns` of x. After `patience` iterations it leaves them to a solve that can
-  /// change its method, and after a batch in which none has converged it does nothing.
-  std::array<int, interleaved::width> advance(const reduced_system<T>& system, std::span<const T> b,
-                                              std::span<T> x, int columns, solve_options options) {
+  /// Improves the `columns` of x. After `most_iterations` iterations it leaves them to a solve that
+  /// can change its method, and after a batch in which none has converged it does nothing.
+  std::array<column_progress, interleaved::width> advance(const dirichlet_rows<T>& dirichlet,
+                                                          std::span<const T> b, std::span<T> x,
+                                                          int columns, solve_options options) {
     if (useless_) return {};
     const std::size_t n = b.size() / columns;
+    const auto column = [n](auto all, int c) { return all.subspan(c * n, n); };
     std::vector<double> norms;
-    std::vector<T> reduced;
+    bool corrects = false;
     for (int c = 0; c < columns; ++c) {
-      norms.push_back(norm_of(a_.team(), b.subspan(c * n, n)));
-      if (system.count() == 0) continue;
-      const std::vector<T> rest = system.right_side(b.subspan(c * n, n));
-      norms.back() = std::min(0.99 * norms.back(), norm_of<T>(a_.team(), rest));
-      reduced.insert(reduced.end(), rest.begin(), rest.end());
-      system.clear(x.subspan(c * n, n));
+      norms.push_back(norm_of(a_.team(), column(b, c)));
+      if (!is_finite(norms[c]) || !dirichlet.are_loaded(column(b, c), column(x, c))) continue;
+      norms[c] *= dirichlet.prescribe(column(b, c), column(x, c));
+      corrects = true;
     }
-    options.max_iterations = std::min(options.max_iterations, patience);
-    const auto iterations = simultaneous_cg<T>(a_, m_, room_)
-                                .solve(system.count() == 0 ? b : reduced, x, norms, options);
-    useless_ = std::ranges::count(iterations, patience) == columns;
-    return iterations;
+    // Beside prescribed values it solves for a correction, which does not see their rounding.
+    std::vector<T> residuals;
+    for (int c = 0; corrects && c < columns; ++c) {
+      const std::vector<T> r = dirichlet.others_of(dirichlet.residual(column(b, c), column(x, c)));
+      residuals.insert(residuals.end(), r.begin(), r.end());
+    }
+    std::vector<T> d(residuals.size());
+    options.max_iterations = std::min(options.max_iterations, most_iterations);
+    const auto done = simultaneous_cg<T>(a_, m_, room_)
+                          .solve(corrects ? residuals : b, corrects ? d : x, norms, options);
+    std::ranges::transform(d, x, x.begin(), std::plus<>{});
+    useless_ = std::ranges::count(done, most_iterations, &column_progress::iterations) == columns;
+    return done;
   }
 
  private:

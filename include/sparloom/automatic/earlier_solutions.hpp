@@ -29,7 +29,9 @@ class earlier_solutions {
 
   /// Collective. Adds to x the combination X y of them that leaves the least ‖b − A x‖, by modified
   /// Gram–Schmidt on A X. It takes two vectors for each, and leaves x if b or x is not finite.
-  void improve(const basic_matrix<T>& a, std::span<const T> b, std::span<T> x) const {
+  /// Given `row_norms`, it equilibrates the rows.
+  void improve(const basic_matrix<T>& a, std::span<const T> b, std::span<T> x,
+               std::span<const real_t<T>> row_norms) const {
     if (kept_.empty()) return;
     vector_loops loops(std::ssize(x), a.team().threads());
     batched_sums sums(std::ssize(x), a.team().threads());
@@ -47,10 +49,16 @@ class earlier_solutions {
         to[i] += times(by, from[i]);
       });
     };
+    const auto equilibrate = [&](buffer<T>& v) {
+      for (std::size_t i = 0; i < row_norms.size(); ++i)
+        v[i] /= row_norms[i] > 0 ? row_norms[i] : 1;
+    };
     sync_errors(a.team());
     engine_of(a).multiply(x.data(), r.data(), {.omega = -1, .b = b.data()});
+    equilibrate(r);
     for (std::size_t k = 0; k < kept_.size(); ++k) {
       engine_of(a).multiply(directions[k].data(), images[k].data());
+      equilibrate(images[k]);
       const double whole = std::real(dot(images[k], images[k]));
       for (std::size_t j = 0; j < k; ++j) {
         if (squares[j] == 0) continue;

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/automatic/state.hpp>
@@ -17,10 +18,7 @@ solver<T>::solver(const basic_matrix<T>& a, const solver_options<T>& options)
 
 template <Scalar T>
 solve_report solver<T>::solve(std::span<const T> b, std::span<T> x, const solve_options& options) {
-  return detail::agree(state_->team(), [&] {
-    state_->solve(b, x, options);
-    return state_->report;
-  });
+  return std::move(solve_columns(b, x, 1, options).front());
 }
 
 template <Scalar T>

@@ -11,14 +11,13 @@
 
 namespace sparloom::detail {
 
-/// The rule of ski rental, on iterations beyond those that a fresh preconditioner would take: keep
-/// it until they add up to the cost of an update, and update it until they add up to that of a
-/// setup.
+/// It counts the iterations beyond those that a fresh preconditioner would take. The old one is
+/// kept until they add up to the cost of an update, and updated until they reach that of a setup.
 class reuse_policy {
  public:
   /// What a solve that gains so many `digits` may take, after `action`, before it is better to do
   /// more.
-  [[nodiscard]] int allowance(reuse action, double digits) const {
+  [[nodiscard]] int budget(reuse action, double digits) const {
     return static_cast<int>(per_digit_ * digits + cost_of_next(action)) + 2;
   }
 
@@ -35,7 +34,7 @@ class reuse_policy {
     return reuse::built;
   }
 
-  /// The next action after one that has used up its allowance.
+  /// The next action after one that has used up its budget.
   reuse after_failure(reuse action) {
     of(action).rest = of(action).next_rest;
     of(action).next_rest *= of(action).next_rest < 16 ? 2 : 1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include <sparloom/automatic/earlier_solutions.hpp>
-#include <sparloom/automatic/examined_system.hpp>
+#include <sparloom/automatic/executor.hpp>
 #include <sparloom/automatic/reuse.hpp>
 
 namespace sparloom::detail {
@@ -21,37 +22,37 @@ class solver_state {
   solver_state(const basic_matrix<T>& a, solver_options<T> options)
       : a_(a), given_(std::move(options)), earlier_(given_.history) {
     check_agreement();
-    system_ = std::make_unique<examined_system<T>>(a_, given_);
-    report = system_->examined();
-    report.setup_seconds = system_->setup_seconds;
+    stopwatch clock;
+    executor_ = std::make_unique<plan_executor<T>>(a_, given_);
+    report = executor_->forecast();
+    report.setup_seconds = setup_seconds_ = clock.lap();
   }
 
-  void solve(std::span<const T> b, std::span<T> x, const solve_options& options) {
-    check_arguments(b, x, 1, options);
-    earlier_.improve(a_, b, x);
-    solve_report made = solved(b, x, options, 0);
-    if (made.succeeded()) earlier_.add(x);
-    sync_errors(team());
-    report = std::move(made);
-  }
-
+  /// One column after another, once a batch has advanced those that it can.
   std::vector<solve_report> solve_columns(std::span<const T> b, std::span<T> x, int columns,
                                           const solve_options& options) {
     constexpr int worth_a_batch = 4;
-    check_width(team(), columns, "the number of columns");
     check_arguments(b, x, columns, options);
-    const std::size_t n = a_.local_rows();
+    pending_ |= std::exchange(refills_, a_.refills()) != a_.refills();
+    const auto part = [n = std::size_t{1} * a_.local_rows()](auto all, int first, int count = 1) {
+      return all.subspan(first * n, count * n);
+    };
     std::vector<solve_report> all;
     for (int first = 0; first < columns;) {
       // After an update, one column alone shows whether the preconditioner will do.
-      const int count = pending_ || !system_ ? 1 : std::min(columns - first, interleaved::width);
-      std::array<int, interleaved::width> done{};
-      if (count >= worth_a_batch) {
-        done = system_->head_start(b.subspan(first * n, count * n), x.subspan(first * n, count * n),
-                                   count, options);
+      int count = pending_ || !executor_ ? 1 : std::min(columns - first, interleaved::width);
+      count = count < worth_a_batch ? 1 : count;
+      const auto norms = executor_ ? executor_->system().uneven_norms() : std::span<real_t<T>>{};
+      for (int c = first; c < first + count; ++c)
+        earlier_.improve(a_, part(b, c), part(x, c), norms);
+      std::array<column_progress, interleaved::width> done{};
+      if (count > 1) {
+        done = executor_->advance_columns(part(b, first, count), part(x, first, count), count,
+                                          options, setup_seconds_);
       }
       for (int c = 0; c < count; ++c, ++first) {
-        all.push_back(solved(b.subspan(first * n, n), x.subspan(first * n, n), options, done[c]));
+        all.push_back(solved(part(b, first), part(x, first), options, done[c]));
+        if (all.back().succeeded()) earlier_.add(part(x, first));
       }
     }
     solve_report last = all.back();
@@ -88,75 +89,84 @@ class solver_state {
       fail("history is ", given_.history, ", outside 0 to 32");
   }
 
-  void check_arguments(std::span<const T> b, std::span<const T> x, std::size_t columns,
+  void check_arguments(std::span<const T> b, std::span<const T> x, int columns,
                        const solve_options& options) const {
-    check_length(b.size(), columns * a_.local_rows(), "b", team().rank());
-    check_length(x.size(), columns * a_.local_rows(), "x", team().rank());
+    check_width(team(), columns, "the number of columns");
+    const std::size_t length = std::size_t{1} * columns * a_.local_rows();
+    check_length(b.size(), length, "b", team().rank());
+    check_length(x.size(), length, "x", team().rank());
     check_distinct<T>(b, x, "b and x", team().rank());
     check_options(team(), options);
     require_same(team(), options.nullspace.dimension(), "the dimension of the nullspace");
   }
 
-  /// One solve, after the iterations that a batch has `done` on it.
+  /// One solve, after what a batch has `done` on it.
   solve_report solved(std::span<const T> b, std::span<T> x, const solve_options& options,
-                      int done) {
+                      column_progress done) {
     solve_report made;
-    made.iterations = done;
-    const bool was_built = std::exchange(has_solved_, true) && system_;
+    made.iterations = done.iterations;
+    made.relative_residual = 1;
+    const auto finished = [&](reuse action) {
+      made.reuse = action;
+      made.attempts.front().iterations += done.iterations;
+      made.setup_seconds += std::exchange(setup_seconds_, 0);
+      return std::move(made);
+    };
+    const bool was_built = std::exchange(has_solved_, true) && executor_;
     reuse action = was_built ? reuse::kept : reuse::built;
     if (pending_ && was_built) action = policy_.first_action();
     if (pending_ && action != reuse::built) take_matrix();
-    for (; lagging_ && system_ && action != reuse::built; action = policy_.after_failure(action)) {
-      if (action == reuse::updated && !system_->update_multigrid()) break;
-      ladder<T>& attempts = system_->attempts();
-      attempts.allowance = [this, action](double digits) {
-        return policy_.allowance(action, digits);
-      };
-      made = system_->solve(b, x, options, made);
-      if (!attempts.ended_well) continue;
-      policy_.note(action, attempts.summary.iterations, attempts.summary.digits);
-      return finished(std::move(made), action, done);
+    for (; lagging_ && executor_ && action != reuse::built;
+         action = policy_.after_failure(action)) {
+      if (action == reuse::updated && !update_preconditioner()) break;
+      executor_->solve(b, x, options, made, std::exchange(done.stretch, {}),
+                       [&](double digits) { return policy_.budget(action, digits); });
+      const attempt_summary& last = executor_->summary;
+      if (!last.final) continue;
+      policy_.note(action, last.iterations, last.digits);
+      return finished(action);
     }
-    if (pending_ || lagging_ || !system_) {
+    if (pending_ || lagging_ || !executor_) {
       action = reuse::built;
-      examine_again(made);
+      analyse_again();
     }
-    made = system_->solve(b, x, options, made);
-    const ladder<T>& attempts = system_->attempts();
-    policy_.note_fresh(attempts.summary.iterations, attempts.summary.digits, attempts.summary.setup,
-                       attempts.multigrid().has_value());
-    if (made.attempts.size() > 1) action = reuse::built;
-    return finished(std::move(made), action, done);
+    executor_->solve(b, x, options, made, done.stretch);
+    const attempt_summary& last = executor_->summary;
+    policy_.note_fresh(last.iterations, last.digits, last.setup,
+                       executor_->multigrid().has_value());
+    return finished(made.attempts.size() > 1 ? reuse::built : action);
   }
 
-  static solve_report finished(solve_report made, reuse action, int done) {
-    made.reuse = action;
-    made.attempts.front().iterations += done;
-    return made;
-  }
-
-  /// A failure on the way leaves no system, so that the next solve starts over.
+  /// A failure on the way leaves no executor, so that the next solve starts over.
   void take_matrix() {
-    std::unique_ptr<examined_system<T>> system = std::move(system_);
-    system->attempts().forget_batch();
-    system->replace_matrix(a_);
+    stopwatch clock;
+    std::unique_ptr<plan_executor<T>> executor = std::move(executor_);
+    const bool has_preconditioner = executor->replace_matrix(a_);
     sync_errors(team());
-    lagging_ = static_cast<bool>(system->attempts().preconditioner());
+    lagging_ = has_preconditioner;
     pending_ = !lagging_;
-    system_ = std::move(system);
+    executor_ = std::move(executor);
+    setup_seconds_ += clock.lap();
   }
 
-  void examine_again(solve_report& made) {
-    const std::optional<ladder_summary> before =
-        system_ ? std::optional(system_->attempts().summary) : std::nullopt;
-    if (system_) made.setup_seconds += system_->setup_seconds;
+  bool update_preconditioner() {
+    stopwatch clock;
+    const bool done = executor_->update_preconditioner();
+    setup_seconds_ += clock.lap();
+    return done;
+  }
+
+  void analyse_again() {
+    stopwatch clock;
+    const auto served = executor_ ? executor_->served() : std::nullopt;
     sync_errors(team());
-    system_.reset();
+    executor_.reset();
     pending_ = lagging_ = false;
-    auto fresh = std::make_unique<examined_system<T>>(a_, given_);
-    if (before) fresh->attempts().resume(*before);
+    auto fresh = std::make_unique<plan_executor<T>>(a_, given_);
+    if (served) fresh->resume(*served);
     sync_errors(team());
-    system_ = std::move(fresh);
+    executor_ = std::move(fresh);
+    setup_seconds_ += clock.lap();
   }
 
   basic_matrix<T> a_;
@@ -164,10 +174,12 @@ class solver_state {
   solver_options<T> given_;
   earlier_solutions<T> earlier_;
   reuse_policy policy_;
-  std::unique_ptr<examined_system<T>> system_;
+  std::unique_ptr<plan_executor<T>> executor_;
+  std::int64_t refills_ = a_.refills();
+  double setup_seconds_ = 0;  // that no solve has reported yet
   bool has_solved_ = false;
-  bool pending_ = false;  // whether the system has yet to take the matrix
-  bool lagging_ = false;  // whether the system was examined with other values
+  bool pending_ = false;  // whether the executor has yet to take the matrix
+  bool lagging_ = false;  // whether it has analysed other values
 };
 
 }  // namespace sparloom::detail

@@ -22,6 +22,7 @@ struct basic_matrix<T>::state {
   detail::engine<T> forward;
   std::unique_ptr<detail::engine<T>> transpose;
   std::vector<T> conjugated;
+  std::int64_t refills = 0;
   std::function<void(detail::engine<T>&, std::span<const T>)> refiller;
 };
 
@@ -38,12 +39,18 @@ void basic_matrix<T>::refill(std::span<const T> values) const {
     if (!refillable()) detail::fail("refill needs a matrix that was built with refillable = true");
     state_->refiller(engine(), values);
     state_->transpose.reset();
+    ++state_->refills;
   });
 }
 
 template <Scalar T>
 bool basic_matrix<T>::refillable() const {
   return static_cast<bool>(state_->refiller);
+}
+
+template <Scalar T>
+std::int64_t basic_matrix<T>::refills() const {
+  return state_->refills;
 }
 
 template <Scalar T>

@@ -106,6 +106,8 @@ class mumps_factorisation final : public factorisation<W> {
     return true;
   }
 
+  [[nodiscard]] int null_pivots() const override { return mumps_.infog(28); }
+
   std::span<const W> solve(std::span<W> b) override {
     mumps_.id.rhs_loc = pointer_to(b.data());
     mumps_.run(mumps_job::solve);

@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include <sparloom/analysis/matrix_analysis.hpp>
 #include <sparloom/comm/check_options.hpp>
 #include <sparloom/comm/memory.hpp>
 #include <sparloom/matrix/setup_matrix.hpp>
@@ -40,7 +41,8 @@ class analysed_matrix {
   analysed_matrix(const setup_matrix<T>& a, symmetries kind, const pc::direct& options)
       : a_(a), kind_(kind), options_(options), nnz_(sum_all(a.team(), 1.0 * a.local_nnz())) {
     if (a.rows() == 0) return;
-    matches_ = has_weak_diagonal(a);
+    // An ordering that counts on tiny pivots can cost a thousand times the flops.
+    matches_ = matrix_analysis(a).tiny_pivots();
     // Rank 0 holds the pattern, that of A + Aᵀ, and the ordering's copy of that.
     const double gathered = (matches_ ? 80 : 32) * nnz_ + 100 * static_cast<double>(a.rows());
     if (a.team().rank() == 0 && gathered > node_memory()) {
@@ -61,13 +63,26 @@ class analysed_matrix {
     double available = unused_memory(a_.team());
     if (options_.gigabytes) available = std::min(available, *options_.gigabytes * 1e9);
     if (options_.ordering == pc::fill_ordering::automatic) try_dissection(available);
-    // The usual threshold, 0.01, lets the entries of some indefinite matrices grow until no digit
-    // is left.
+    constexpr double epsilon = std::numeric_limits<real_t<T>>::epsilon();
+    constexpr double roundoff = std::numeric_limits<double>::epsilon();
+    pivoting pivots{
+        matches_ ? 0.1 : 0.01,
+        options_.null_pivot.value_or(std::min(1e4, static_cast<double>(a_.rows())) * roundoff)};
     std::shared_ptr<factored_inverse<T>> inverse;
-    for (const double threshold : {matches_ ? 0.1 : 0.01, 0.5}) {
-      factor_within(available, threshold);
+    for (;;) {
+      factor_within(available, pivots);
       inverse = std::make_shared<factored_inverse<T>>(a_, factors_, options_.refinement);
-      if (inverse->backward_error() < std::sqrt(std::numeric_limits<real_t<T>>::epsilon())) break;
+      // Pivots that are truly null leave no residual in a consistent system. The usual threshold
+      // lets the entries of some indefinite matrices grow until no digit is left.
+      const double error = inverse->backward_error();
+      if (factors_->null_pivots() > 0 && error > 500 * epsilon && !options_.null_pivot &&
+          pivots.null >= roundoff) {
+        pivots.null = roundoff * roundoff;
+      } else if (error > 10 * std::sqrt(epsilon) && pivots.threshold < 0.5) {
+        pivots.threshold = 0.5;
+      } else {
+        break;
+      }
     }
     inverse->traits.hermitian = kind_.hermitian;
     return any_operator<T>(std::move(inverse));
@@ -87,14 +102,12 @@ class analysed_matrix {
 
   /// Delayed pivots need workspace that no analysis foresees, so it doubles until it is enough.
   /// Pages that stay untouched cost nothing, so a small matrix starts with plenty.
-  void factor_within(double available, double threshold) {
-    const double null_pivot = options_.null_pivot.value_or(
-        std::min(1e4, static_cast<double>(a_.rows())) * std::numeric_limits<double>::epsilon());
+  void factor_within(double available, pivoting pivots) {
     double needed = cost_.bytes;
     for (double bytes = std::clamp(2e8, 1.5 * needed, 16 * needed); needed < available;
          bytes *= 2) {
       needed = std::min(bytes, available);
-      if (factors_->factor(needed, {threshold, null_pivot})) return;
+      if (factors_->factor(needed, pivots)) return;
     }
     refuse_for_memory("factor this matrix", needed, available);
   }
@@ -119,7 +132,9 @@ void check_direct(const setup_matrix<T>& a, const pc::direct& options) {
         "or <sparloom/api_mpi.hpp>");
   }
   if (!has_direct_solver<T>(a.team())) {
-    fail("a direct solver needs MPI to be running, even on one rank: call MPI_Init_thread first");
+    fail(
+        "a direct solver needs MPI to be running, even on one rank, and a thread that may call it: "
+        "see MPI_Init_thread");
   }
   check_owners(a.row_owners(), a.column_owners(), "the rows and columns of a matrix to factor");
 }

@@ -65,8 +65,8 @@ class field_splitter {
     if (kind == pc::split_kind::automatic) kind = pc::split_kind::triangular;
     auto state = std::make_shared<block_preconditioner<T>>(blocks, kind, a.op, s.op);
     constexpr std::array shapes{"", "block diagonal", "block triangular", "block LU"};
-    state->description = text(shapes.at(static_cast<int>(kind)), ": ", a.name, "; ", s.name);
-    return {any_operator<T>(std::shared_ptr<operator_state<T>>(state)), state->description};
+    state->info.description = text(shapes.at(static_cast<int>(kind)), ": ", a.name, "; ", s.name);
+    return {any_operator<T>(std::shared_ptr<operator_state<T>>(state)), state->info.description};
   }
 
  private:

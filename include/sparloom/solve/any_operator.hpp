@@ -27,7 +27,18 @@ struct operator_traits {
   double accuracy = 0;    ///< its relative rounding error if above its scalar's: 1e-7 in float
 };
 
+template <Scalar T>
+class setup_matrix;
+
 namespace detail {
+
+/// What a preconditioner tells of itself. The same on every rank.
+struct operator_info {
+  entry_index factor_entries = 0;  ///< of incomplete factors
+  entry_index multiply_adds = 0;   ///< that it took to compute those
+  std::string description{};       ///< of the choices within it, for a person
+  bool multigrid = false;          ///< whether it is an `amg`
+};
 
 template <Scalar T>
 class operator_state {
@@ -43,10 +54,15 @@ class operator_state {
   /// Collective. M ⊗ I, which takes `interleaved::width` vectors at once, or null on every rank.
   [[nodiscard]] virtual std::shared_ptr<operator_state> interleaved_form() const { return nullptr; }
 
+  /// Collective. Takes new values of the matrix that it was built from, or returns false, and
+  /// changes nothing, if they need a new setup.
+  virtual bool update(setup_matrix<T>&& /*a*/) { return false; }
+
   any_team team;
   local_index rows;
   local_index cols;
   operator_traits traits;
+  operator_info info;
 };
 
 /// The operators that this thread is inside. An exception waits until the outermost has ended, so

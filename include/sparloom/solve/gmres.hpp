@@ -51,13 +51,15 @@ class hessenberg_problem {
     return true;
   }
 
-  /// The minimiser y. It ends this problem.
-  std::span<const W> solve() {
-    for (int j = size_ - 1; j >= 0; --j) {
+  /// What the columns from `first` up to `end` have added to the minimiser y: R⁻¹ of their part of
+  /// the rotated right side. The parts must be taken in order, and the last ends this problem.
+  std::span<const W> solve(int first, int end) {
+    std::fill_n(g_.begin(), first, W{});
+    for (int j = end - 1; j >= 0; --j) {
       g_[j] /= std::real(column(j)[j]);
       for (int k = 0; k < j; ++k) g_[k] -= column(j)[k] * g_[j];
     }
-    return std::span(g_).first(size_);
+    return std::span(g_).first(end);
   }
 
  private:
@@ -76,7 +78,7 @@ class flexible_gmres {
  public:
   explicit flexible_gmres(iteration_control<T>& control)
       : s_(control),
-        restart_(s_.options().restart),
+        restart_(s_.options().restart.value_or(30)),
         small_(restart_),
         v_(s_.make_basis(0, restart_ + 1)),
         z_(s_.make_basis(1, s_.preconditioned() ? restart_ : 0)),
@@ -86,8 +88,13 @@ class flexible_gmres {
 
   solve_result run() {
     return s_.run(v_[0].data(), [&](double rr) {
+      waypoint_ = 0;
       const std::optional<status> reason = expand(std::sqrt(rr));
-      update_x();
+      if (waypoint_ > 0) {
+        update_x(0, waypoint_);
+        s_.keep_waypoint();
+      }
+      update_x(waypoint_, small_.size());
       return reason;
     });
   }
@@ -111,7 +118,7 @@ class flexible_gmres {
       const double noise = 8 * s_.epsilon * std::sqrt(before);
       if (!small_.accept(norm, noise)) return status::breakdown;
 
-      s_.count_iteration(small_.squared_residual());
+      if (s_.count_step(small_.squared_residual())) waypoint_ = j + 1;
       if (s_.looks_converged(small_.squared_residual()) || norm <= noise) return std::nullopt;
       if (const auto reason = s_.interruption()) return reason;
     }
@@ -140,8 +147,8 @@ class flexible_gmres {
   }
 
   /// x += Z y.
-  void update_x() {
-    const std::span<const wide> y = small_.solve();
+  void update_x(int first, int end) {
+    const std::span<const wide> y = small_.solve(first, end);
     for (std::size_t k = 0; k < y.size(); ++k) {
       parts_[2 * k] = -std::real(y[k]) * s_.unscale();
       parts_[2 * k + 1] = -std::imag(y[k]) * s_.unscale();
@@ -152,6 +159,7 @@ class flexible_gmres {
 
   iteration_control<T>& s_;
   int restart_;
+  int waypoint_ = 0;  // the columns that lead to it, if it is in this cycle
   hessenberg_problem<wide> small_;
   std::span<buffer<T>> v_;
   std::span<buffer<T>> z_;  // none without a preconditioner

@@ -2,7 +2,6 @@
 
 // The definitions of `krylov`.
 
-#include <algorithm>
 #include <array>
 #include <memory>
 #include <span>
@@ -34,20 +33,22 @@ class krylov_state final : public operator_state<T> {
     this->traits = {.hermitian = false, .fixed = false};
   }
 
-  solve_result solve(std::span<const T> b, std::span<T> x, const solve_options& with) {
+  solve_result solve(std::span<const T> b, std::span<T> x, const solve_options& with,
+                     system_facts<T>& facts) {
     return agree(this->team, [&] {
       check_length(b.size(), this->rows, "b", this->team.rank());
       check_vectors<T>(b, x, this->team.rank());
       check_krylov(this->team, system_, with);
-      return run_krylov(this->team, system_, b, x, with, room_, false);
+      return refinement<T>(this->team, system_, b, x, with, facts, room_).run();
     });
   }
 
   void apply(const T* b, T* x, double /*norm*/) override {
-    const std::size_t size = this->rows;
-    std::fill_n(x, size, T{});
     agree(this->team, [&] {
-      return run_krylov<T>(this->team, system_, {b, size}, {x, size}, options, room_, true).status;
+      projector<T>* singular = projector_of<T>(options.nullspace, this->rows, this->team.rank());
+      iteration_control<T> control({this->team, this->rows, system_.a, system_.m, singular, room_},
+                                   b, x, options, nullptr);
+      return system_.loop(control).status;
     });
   }
 
@@ -83,7 +84,14 @@ solve_result krylov<T>::solve(std::span<const T> b, std::span<T> x) const {
 template <Scalar T>
 solve_result krylov<T>::solve(std::span<const T> b, std::span<T> x,
                               const solve_options& options) const {
-  return static_cast<detail::krylov_state<T>&>(*state_of(*this)).solve(b, x, options);
+  detail::system_facts<T> facts;
+  return solve(b, x, options, facts);
+}
+
+template <Scalar T>
+solve_result krylov<T>::solve(std::span<const T> b, std::span<T> x, const solve_options& options,
+                              detail::system_facts<T>& facts) const {
+  return static_cast<detail::krylov_state<T>&>(*state_of(*this)).solve(b, x, options, facts);
 }
 
 }  // namespace sparloom

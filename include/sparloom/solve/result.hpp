@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string_view>
 #include <type_traits>
@@ -14,7 +15,7 @@ namespace sparloom {
 
 /// Why a solver stopped.
 enum class status {
-  converged,        ///< the true residual meets the tolerance
+  converged,        ///< the true residual meets the tolerance, and x passes the acceptance test
   iteration_limit,  ///< `max_iterations` were not enough
   stagnation,       ///< the residual has stopped falling
   indefinite_matrix,
@@ -23,11 +24,11 @@ enum class status {
   stopped,       ///< by the monitor, or after `fixed_steps`
   breakdown,     ///< the method would divide by zero
   divergence,    ///< the residual has grown beyond hope
-  inconsistent,  ///< b has a part in the nullspace; x is the least-squares solution
+  inconsistent,  ///< A is singular, and b is not in its range
   nonhermitian_matrix,
   nonhermitian_preconditioner,
-  /// A success of `solve`: the system without its prescribed values meets the tolerance, and only
-  /// rounding keeps ‖b − A x‖ above it.
+  /// A success: the residual is above the tolerance, but every row's is as small as rounding
+  /// allows, and the estimated error is small.
   rounding_limited
 };
 
@@ -75,16 +76,17 @@ constexpr std::string_view explain(status s) {
       return "the residual keeps growing; if the matrix is singular, give its nullspace, and "
              "otherwise try GMRES or another preconditioner";
     case status::inconsistent:
-      return "b has a part in the nullspace, so there is no solution; x is the least-squares one. "
-             "Check the sources and the boundary conditions";
+      return "the matrix is singular and b is not in its range, so there is no solution; check the "
+             "sources and the boundary conditions";
     case status::nonhermitian_matrix:
       return "the matrix is not symmetric (Hermitian), as CG needs it to be; use GMRES or BiCGStab";
     case status::nonhermitian_preconditioner:
       return "the preconditioner is not symmetric (Hermitian), as CG needs it to be; use flexible "
              "CG or GMRES";
     case status::rounding_limited:
-      return "the system without its prescribed values meets the tolerance; b is so small beside "
-             "|A| |x| that rounding keeps the whole residual above it";
+      return "x is as accurate as this precision allows; b is so small beside |A| |x| that "
+             "rounding "
+             "keeps the residual above the tolerance";
   }
   return "unknown";
 }
@@ -118,7 +120,8 @@ struct solve_options {
   std::optional<int> fixed_steps{};
   /// Called after each iteration on the ranks that give one. Returning false stops all ranks.
   iteration_monitor monitor{};
-  int restart = 30;           ///< the iterations after which GMRES starts again
+  /// The iterations after which GMRES starts again: 30, or what `solve` finds suitable.
+  std::optional<int> restart{};
   any_nullspace nullspace{};  ///< a `nullspace<T>`, for a singular matrix
   double atol = 0;            ///< ‖b − A x‖ ≤ atol counts as converged too
 
@@ -128,7 +131,7 @@ struct solve_options {
     table.number("fixed_steps", self.fixed_steps, {0},
                  "take exactly this many steps, whatever the residual", "none");
     table.number("restart", self.restart, {1, 10000},
-                 "the iterations after which GMRES starts again");
+                 "the iterations after which GMRES starts again", "automatic");
     table.number("atol", self.atol, {0}, "the absolute residual at which to stop too");
   }
 };
@@ -138,6 +141,8 @@ struct [[nodiscard]] solve_result {
   sparloom::status status = status::stopped;
   int iterations = 0;
   double relative_residual = 0;  ///< ‖b − A x‖ / ‖b‖, computed afresh from the x returned
+  /// Of ‖x − A⁻¹b‖ / ‖x‖, in the worst field. It is infinite if the solve did not get that far.
+  double error_estimate = std::numeric_limits<double>::infinity();
 
   [[nodiscard]] bool converged() const { return status == status::converged; }
 

@@ -2,20 +2,27 @@
 
 // CG on several right sides at once. Each has its own coefficients, as if it were alone, but a
 // matrix entry is loaded once for all of them. It trusts its recursive residuals; the caller
-// confirms each result with `cg`, which also deals with every kind of failure.
+// puts each result to the acceptance test, and deals with every kind of failure.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <span>
 #include <utility>
 
 #include <sparloom/solve/control/linear_system.hpp>
-#include <sparloom/solve/result.hpp>
+#include <sparloom/solve/control/system_facts.hpp>
 #include <sparloom/storage/api/storages.hpp>
 
 namespace sparloom::detail {
+
+/// What CG has done for one column.
+struct column_progress {
+  int iterations = 0;
+  std::optional<last_stretch> stretch{};  ///< if it has reached its goal
+};
 
 /// Vectors are interleaved: entry i of column c is at i · `width` + c. Every function is
 /// collective.
@@ -36,10 +43,10 @@ class simultaneous_cg : linear_system<T> {
   }
 
   /// For one call. `b` and `x` hold up to `width` columns, one after another, whose b have the
-  /// norms `b_norms`. Returns each one's iterations. A column on which CG is not definite keeps its
-  /// x, and has none.
-  std::array<int, width> solve(std::span<const T> b, std::span<T> x,
-                               std::span<const double> b_norms, const solve_options& options) {
+  /// norms `b_norms`. A column on which CG is not definite keeps its x, and has no iterations.
+  std::array<column_progress, width> solve(std::span<const T> b, std::span<T> x,
+                                           std::span<const double> b_norms,
+                                           const solve_options& options) {
     for (std::size_t c = 0; c < b_norms.size(); ++c) {
       if (!is_finite(b_norms[c]) || b_norms[c] == 0) continue;
       scale_[c] = normaliser<real>(b_norms[c]);
@@ -59,7 +66,13 @@ class simultaneous_cg : linear_system<T> {
     }
     this->reduce(0.0);  // where the monitor's last exception comes out
     finish(x);
-    return iterations_;
+    std::array<column_progress, width> done{};
+    for (int c = 0; c < width; ++c) {
+      done[c].iterations = iterations_[c];
+      if (iterations_[c] > 0 && waypoint_[c] > 0 && std::sqrt(rr_[c]) <= goal_[c])
+        done[c].stretch = {std::sqrt(moved_[c]) / scale_[c], std::sqrt(rr_[c] / waypoint_[c])};
+    }
+    return done;
   }
 
  private:
@@ -116,15 +129,25 @@ class simultaneous_cg : linear_system<T> {
     const lanes before = std::exchange(rz_, dots(r_, q_));
     const factors beta =
         each([&](int c) { return going[c] != 0 && k > 1 ? rz_[c] / before[c] : 0; });
-    sum([=, p = p_, z = q_](entry_index i, int c) { return p[i] = z[i] + beta[c] * p[i]; });
+    const lanes pp = sum([=, p = p_, z = q_](entry_index i, int c) {
+      p[i] = z[i] + beta[c] * p[i];
+      return real_product(p[i], p[i]);
+    });
     this->multiply(p_, q_);
-    const lanes pq = dots(p_, q_);
+    std::array<double, std::size_t{2} * width> pq{};  // and then ‖p‖²
+    std::ranges::copy(
+        sum([p = p_, q = q_](entry_index i, int) { return real_product(p[i], q[i]); }), pq.begin());
+    std::ranges::copy(pp, pq.begin() + width);
+    pq = this->reduce(pq);
     factors alpha{};
     for (int c = 0; c < width; ++c) {
       if (going[c] == 0) continue;
       const bool definite = rz_[c] / pq[c] > 0 && (k == 1 || beta[c] > 0);
       iterations_[c] = definite ? k : -1;
       if (definite) alpha[c] = static_cast<real>(rz_[c] / pq[c]);
+      if (waypoint_[c] == 0 && std::sqrt(rr_[c]) <= last_stretch::span * goal_[c])
+        waypoint_[c] = rr_[c];
+      if (waypoint_[c] > 0) moved_[c] += real_product(alpha[c], alpha[c]) * pq[width + c];
     }
     rr_ = this->reduce(sum([=, x = x_, r = r_, p = p_, q = q_](entry_index i, int c) {
       x[i] += alpha[c] * p[i];
@@ -145,10 +168,12 @@ class simultaneous_cg : linear_system<T> {
   }
 
   lanes scale_{};    // a power of two, or 0 for a column that takes no part
-  lanes b_norms_{};  // scaled, like the next three
+  lanes b_norms_{};  // scaled, like the next five
   lanes goal_{};
   lanes rr_{};
   lanes rz_{};
+  lanes waypoint_{};  // ‖r‖² where the last stretch began
+  lanes moved_{};     // Σ ‖α p‖² since then
   std::array<int, width> iterations_{};
   batched_sums rows_{this->loops.size() / width, this->team().threads()};
   T* x_;

@@ -8,7 +8,7 @@
 #include <sparloom/comm/check_options.hpp>
 #include <sparloom/core/hash.hpp>
 #include <sparloom/solve/api/krylov.hpp>
-#include <sparloom/solve/control/iteration_control.hpp>
+#include <sparloom/solve/control/refinement.hpp>
 
 namespace sparloom::detail {
 
@@ -45,24 +45,14 @@ void check_vectors(std::span<const T> b, std::span<const T> x, int rank) {
   check_distinct<T>(b, x, "b and x", rank);
 }
 
-/// Collective, inside `agree`, once the arguments are checked.
-template <Scalar T>
-solve_result run_krylov(const any_team& team, const krylov_system<T>& system, std::span<const T> b,
-                        std::span<T> x, const solve_options& options, workspace<T>& room,
-                        bool inner) {
-  projector<T>* singular = projector_of<T>(options.nullspace, std::ssize(b), team.rank());
-  iteration_control<T> control({team, std::ssize(b), system.a, system.m, singular, room}, b, x,
-                               options, inner);
-  return system.loop(control);
-}
-
 template <Scalar T>
 solve_result solve_once(const any_team& team, const krylov_system<T>& system, std::span<const T> b,
                         std::span<T> x, const solve_options& options) {
   check_vectors<T>(b, x, team.rank());
   check_krylov(team, system, options);
   workspace<T> room;
-  return run_krylov(team, system, b, x, options, room, false);
+  system_facts<T> facts;
+  return refinement<T>(team, system, b, x, options, facts, room).run();
 }
 
 }  // namespace sparloom::detail

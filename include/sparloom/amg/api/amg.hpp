@@ -100,10 +100,6 @@ class amg : public any_operator<T> {
   /// diagonal has a zero. Borrows nothing.
   void update(const basic_matrix<T>& a);
 
-  /// For the library's own use. `update` that returns false, and changes nothing, where that would
-  /// build anew or refuse the pattern.
-  bool update_if_suited(setup_matrix<T> a);
-
   /// Local. Whether sparse or hybrid Galerkin has dropped entries that are not back yet.
   [[nodiscard]] bool restorable() const;
 

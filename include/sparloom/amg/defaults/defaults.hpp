@@ -9,7 +9,7 @@
 #include <sparloom/amg/api/amg.hpp>
 #include <sparloom/amg/defaults/measured_strength.hpp>
 #include <sparloom/amg/setup/formed_level.hpp>
-#include <sparloom/amg/setup/growth.hpp>
+#include <sparloom/analysis/matrix_analysis.hpp>
 #include <sparloom/solve/api/smoothers.hpp>
 
 namespace sparloom::detail {
@@ -17,7 +17,7 @@ namespace sparloom::detail {
 /// Collective. Classical interpolation follows the direction of flow, but cannot use modes.
 template <Scalar T>
 bool follows_flow(const level<T>& finest) {
-  return asymmetry_of(finest.matrix) >= mild_asymmetry && finest.unknowns.modes.cols == 0;
+  return matrix_analysis(finest.matrix).convective() && finest.unknowns.modes.cols == 0;
 }
 
 /// Collective. Whether the graph alone decides if the finest level is aggregated aggressively.
@@ -65,8 +65,8 @@ void choose_smoother(amg_parts<T>& parts, const level<T>& finest, row_statistics
                      const amg_options& o, bool aggressive) {
   amg_smoother kind = o.smoother;
   if (kind == amg_smoother::automatic) {
-    kind = asymmetry_of(finest.matrix) < mild_asymmetry ? amg_smoother::chebyshev
-                                                        : amg_smoother::symmetric_gauss_seidel;
+    kind = matrix_analysis(finest.matrix).convective() ? amg_smoother::symmetric_gauss_seidel
+                                                       : amg_smoother::chebyshev;
     parts.guarded = !finest.hermitian;
   }
   const int sweeps = o.sweeps.value_or(1);
@@ -89,11 +89,10 @@ void choose_smoother(amg_parts<T>& parts, const level<T>& finest, row_statistics
 /// Collective.
 template <Scalar T>
 amg_parts<T> completed(amg_parts<T> parts, const level<T>& finest, const amg_options& o) {
-  row_statistics rows = own_row_statistics(finest.matrix);
-  sampled_rings rings;
-  if (may_be_aggressive(parts, finest, o)) rings = own_rings(finest.matrix);
-  sum_together(finest.team(), rows.majorities, rings.counts);
-  const bool aggressive = rings.are_sparse_in_3d(std::max(finest.unknowns.modes.cols, 1));
+  const matrix_analysis analysis(finest.matrix);
+  const row_statistics rows = analysis.rows();
+  const bool aggressive = may_be_aggressive(parts, finest, o) &&
+                          analysis.sparse_in_3d(std::max(finest.unknowns.modes.cols, 1));
   if (!parts.coarsen) choose_coarsening(parts, finest, rows, o, aggressive);
   if (!parts.smoother.prepare && !parts.smoothing_step)
     choose_smoother(parts, finest, rows, o, aggressive);

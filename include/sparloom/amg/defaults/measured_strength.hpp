@@ -8,8 +8,8 @@
 #include <numbers>
 #include <utility>
 
-#include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/amg/level.hpp>
+#include <sparloom/analysis/matrix_analysis.hpp>
 
 namespace sparloom::detail {
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include <sparloom/amg/aggregation/nodes.hpp>
-#include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/amg/options.hpp>
 #include <sparloom/amg/setup/formed_level.hpp>
+#include <sparloom/analysis/matrix_analysis.hpp>
 #include <sparloom/matrix/redistribute.hpp>
 
 namespace sparloom::detail {
@@ -115,7 +115,7 @@ near_nullspace<T> near_nullspace_of(const setup_matrix<T>& a, const amg_options&
 
   // Nodal aggregation does not follow a flow.
   const auto detected = [&] {
-    return given > 0 || asymmetry_of(a) < mild_asymmetry ? detected_block_size(a) : 1;
+    return given > 0 || !matrix_analysis(a).convective() ? matrix_analysis(a).block_size() : 1;
   };
   const int size = options.block_size ? *options.block_size : detected();
   if (size < 1 || a.rows() % size != 0) {

@@ -102,9 +102,9 @@ struct prepared_matrix {
   void scale_by(const std::vector<T>& v) {
     std::vector<T> conjugated = v;
     for (T& entry : conjugated) entry = conjugate(entry);
-    const std::optional<double> asymmetry = state_of(b).known_asymmetry;
+    const std::optional<double> asymmetry = state_of(b).analysed.asymmetry;
     b = b.scaled(conjugated, v);
-    state_of(b).known_asymmetry = asymmetry;
+    state_of(b).analysed.asymmetry = asymmetry;
     basis.scale_by(conjugated, v);
   }
 
@@ -163,11 +163,12 @@ prepared_matrix<T> prepare_matrix(setup_matrix<T> a, const amg_options& options,
         "Rescaling the rows makes the matrix symmetric, and AMG has set up on that.");
   }
   const bool has_modes = prepare_nodes(p, options);
-  if (rescales && !p.basis.q && p.unknowns.modes.cols == 0 && lacks_locality(p.b))
+  if (rescales && !p.basis.q && p.unknowns.modes.cols == 0 && matrix_analysis(p.b).lacks_locality())
     p.renumber(breadth_first_order(state_of(p.b).a));
   if (!rescales || p.basis.q) return p;
-  if (const bool flows = asymmetry_of(p.b) >= mild_asymmetry; flows || p.unknowns.modes.cols > 1) {
-    if (!has_modes && (flows || !row_statistics_of(p.b).smooth_constant())) p.equilibrate(flows);
+  const matrix_analysis analysis(p.b);
+  if (const bool convective = analysis.convective(); convective || p.unknowns.modes.cols > 1) {
+    if (!has_modes && (convective || !analysis.rows().smooth_constant())) p.equilibrate(convective);
     return p;
   }
   const std::vector<T>& given = p.unknowns.modes.values;

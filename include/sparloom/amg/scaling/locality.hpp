@@ -10,32 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/setup/growth.hpp>
+#include <sparloom/matrix/setup_matrix.hpp>
 
 namespace sparloom::detail {
-
-/// Collective. Whether runs of 64 rows reach a new cache line of x for over a quarter of their
-/// entries. A bandwidth-reducing order gives under a tenth. Small shares stay in cache anyway, and
-/// no order helps a random or a power-law graph.
-template <Scalar T>
-bool lacks_locality(const setup_matrix<T>& a) {
-  constexpr local_index run = 64;
-  constexpr local_index cached_rows = 16384;
-  const local_index n = a.local_rows();
-  std::array<std::int64_t, 2> counts{};
-  distinct_counter lines((n + a.ghosts().size()) / 16 + 1);
-  for (local_index s = 0; s < 64 && n > cached_rows; ++s) {
-    lines.start();
-    for (local_index i = s * (n / 64); i < s * (n / 64) + run; ++i) {
-      for (const local_index j : a.row(i).columns) lines.add(j / 16);
-      counts[0] += std::ssize(a.row(i));
-    }
-    counts[1] += lines.count;
-  }
-  sum_each(a.team(), counts);
-  return 4 * counts[1] > counts[0] && !are_many_in_hubs(a, sum_all(a.team(), entries_in_hubs(a))) &&
-         !is_expander(a);
-}
 
 /// Local. The rows in the order of a breadth-first search through the owned columns.
 template <Scalar T>
@@ -105,7 +82,7 @@ setup_matrix<T> renumbered(const setup_matrix<T>& a, std::span<const local_index
     }
   });
   setup_matrix<T> made = sibling(a, std::move(b));
-  state_of(made).known_asymmetry = state_of(a).known_asymmetry;
+  state_of(made).analysed.asymmetry = state_of(a).analysed.asymmetry;
   return made;
 }
 

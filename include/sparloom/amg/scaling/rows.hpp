@@ -10,57 +10,11 @@
 #include <optional>
 #include <vector>
 
-#include <sparloom/amg/defaults/row_statistics.hpp>
 #include <sparloom/amg/scaling/potentials.hpp>
 #include <sparloom/amg/setup/formed_level.hpp>
+#include <sparloom/analysis/matrix_analysis.hpp>
 
 namespace sparloom::detail {
-
-/// Local. aᵢⱼ of an owned row, or zero.
-template <Scalar T>
-T entry_of(const setup_matrix<T>& a, local_index i, local_index j) {
-  const auto [columns, values] = a.row(i);
-  const auto at = std::ranges::lower_bound(columns, j);
-  return at != columns.end() && *at == j ? values[at - columns.begin()] : T{};
-}
-
-/// Local. Kolmogorov's criterion on one cycle i, j, m, k or i, j, k: the entries' product is as
-/// large one way round as the other, to 1%. True if no such cycle is found among the owned rows.
-template <Scalar T>
-bool closes_a_cycle(const setup_matrix<T>& a, local_index i) {
-  constexpr std::size_t long_row = 256;
-  const local_index owned = a.local_rows();
-  const auto linked = [&](local_index u, local_index v) {
-    return v != u && v < owned && a.row(v).size() < long_row &&
-           std::abs(entry_of(a, u, v)) > 1e-8 * a.l1_norms()[u];
-  };
-  const auto ratio = [&](local_index u, local_index v) {
-    return std::abs(entry_of(a, v, u)) / std::abs(entry_of(a, u, v));
-  };
-  const auto neighbours = a.row(i).columns;
-  const auto j = std::ranges::find_if(neighbours, [&](local_index v) { return linked(i, v); });
-  if (j == neighbours.end() || neighbours.size() >= long_row) return true;
-  if (ratio(i, *j) == 0) return false;
-  for (const local_index m : a.row(*j).columns) {
-    if (m == i || !linked(*j, m)) continue;
-    for (const local_index k : neighbours) {
-      if (k == *j || !linked(i, k) || (k != m && !linked(k, m))) continue;
-      const double around =
-          ratio(i, *j) * ratio(*j, m) / (ratio(i, k) * (k == m ? 1 : ratio(k, m)));
-      return std::abs(around - 1) < 0.01;
-    }
-  }
-  return true;
-}
-
-/// Collective. Whether a row scaling could make `a` symmetric, going by a sample of its cycles.
-template <Scalar T>
-bool looks_symmetrisable(const setup_matrix<T>& a) {
-  const auto [rows, closed] = sample_rows<2>(a, 1, [&](local_index i) {
-    return std::array<std::int64_t, 2>{1, closes_a_cycle(a, i) ? 1 : 0};
-  });
-  return 10 * closed >= 9 * rows;
-}
 
 /// Collective. The links lⱼ = lᵢ |aᵢⱼ| / |aⱼᵢ|, among entries that are not mere rounding.
 template <Scalar T>
@@ -96,7 +50,8 @@ buffer<potential_link<wide_t<T>>> mirror_links(const setup_matrix<T>& a) {
 template <Scalar T>
 std::optional<std::pair<std::vector<T>, setup_matrix<T>>> symmetrised(const setup_matrix<T>& a) {
   const any_team& team = a.team();
-  if (asymmetry_of(a) < nearly_hermitian<T> || !looks_symmetrisable(a)) return std::nullopt;
+  const matrix_analysis analysis(a);
+  if (analysis.hermitian() || !analysis.symmetrisable()) return std::nullopt;
   const auto links = mirror_links(a);
   const auto sizes = potential_forest<T>(a, links).run();
   double step = 1;
@@ -121,7 +76,7 @@ std::optional<std::pair<std::vector<T>, setup_matrix<T>>> symmetrised(const setu
                 static_cast<real_t<T>>(std::abs(sizes[i]) / std::sqrt(least * most));
   }
   setup_matrix<T> scaled = a.scaled(left, {});
-  if (!(asymmetry_of(scaled) < std::min(5 * mild_asymmetry, asymmetry_of(a) / 4)))
+  if (!(asymmetry_of(scaled) < std::min(5 * mild_asymmetry, analysis.asymmetry() / 4)))
     return std::nullopt;
   return std::pair{std::move(left), std::move(scaled)};
 }

@@ -9,11 +9,9 @@
 #include <utility>
 
 #include <sparloom/amg/setup/stored_forms.hpp>
+#include <sparloom/analysis/matrix_analysis.hpp>
 
 namespace sparloom::detail {
-
-/// Up to this asymmetry a matrix counts as diffusion, with a spectrum that is nearly real.
-inline constexpr double mild_asymmetry = 0.02;
 
 /// Collective. The level, stored as `forms` says and with its bound on λmax.
 template <Scalar T>
@@ -23,7 +21,7 @@ level<T> formed_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
   const auto lanczos = [&](const auto& multiply, auto diagonal) {
     return lanczos_bound(a, multiply, diagonal);
   };
-  const double lambda_max = hermitian || asymmetry_of(a) < mild_asymmetry
+  const double lambda_max = hermitian || !matrix_analysis(a).convective()
                                 ? with_fastest_product(a, single, lanczos)
                                 : gershgorin_bound(a);
   level<T> made(std::move(a), depth, hermitian, lambda_max, std::move(scale));
@@ -35,7 +33,7 @@ level<T> formed_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
 template <Scalar T>
 level<T> finest_level(setup_matrix<T> a, const stored_forms<T>& forms = {}) {
   check_relaxable(a, "AMG");
-  const bool hermitian = asymmetry_of(a) < nearly_hermitian<T>;
+  const bool hermitian = matrix_analysis(a).hermitian();
   buffer<real_t<T>> scale(a.local_rows());
   std::ranges::transform(a.diagonal(), scale.begin(), [](T d) { return std::abs(d); });
   return formed_level(std::move(a), 0, hermitian, std::move(scale), forms);

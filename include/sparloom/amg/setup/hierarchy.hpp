@@ -14,8 +14,8 @@
 #include <sparloom/amg/setup/agglomerate.hpp>
 #include <sparloom/amg/setup/coarse_inverse.hpp>
 #include <sparloom/amg/setup/formed_level.hpp>
-#include <sparloom/amg/setup/growth.hpp>
 #include <sparloom/amg/setup/transfer.hpp>
+#include <sparloom/analysis/matrix_analysis.hpp>
 #include <sparloom/solve/multigrid/level_meters.hpp>
 
 namespace sparloom::detail {

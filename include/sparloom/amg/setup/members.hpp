@@ -23,21 +23,13 @@ detail::amg_state<T>& amg<T>::state() const {
 
 template <Scalar T>
 std::optional<amg<T>> amg<T>::held_by(const any_operator<T>& op) {
-  if (dynamic_cast<const detail::amg_state<T>*>(state_of(op).get()) == nullptr) return std::nullopt;
+  if (!op || !state_of(op)->info.multigrid) return std::nullopt;
   return amg(state_of(op));
 }
 
 template <Scalar T>
 void amg<T>::update(const basic_matrix<T>& a) {
-  detail::agree(a.team(), [&] { state().update(a); });
-}
-
-template <Scalar T>
-bool amg<T>::update_if_suited(setup_matrix<T> a) {
-  return detail::agree(this->team(), [&] {
-    return !detail::on_any_rank(this->team(), !state().has_pattern_of(a)) &&
-           state().update_if_suited(std::move(a));
-  });
+  detail::agree(a.team(), [&] { state().update_or_build(a); });
 }
 
 template <Scalar T>
@@ -62,7 +54,7 @@ amg_profile amg<T>::profile() const {
 
 template <Scalar T>
 int detect_block_size(const setup_matrix<T>& a) {
-  return detail::agree(a.team(), [&] { return detail::detected_block_size(a); });
+  return detail::agree(a.team(), [&] { return detail::matrix_analysis(a).block_size(); });
 }
 
 }  // namespace sparloom

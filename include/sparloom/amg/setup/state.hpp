@@ -25,6 +25,7 @@ class amg_state final : public operator_state<T> {
         parts_(std::move(parts)),
         owners_(a.row_owners()),
         pattern_(pattern_hash(state_of(a).a, a.team().threads())) {
+    this->info.multigrid = true;
     check_options(this->team, options_);
     require_same(this->team, options_.profile, "profile", static_cast<bool>(parts_.coarsen),
                  "whether a coarsening is given");
@@ -45,13 +46,13 @@ class amg_state final : public operator_state<T> {
     return state_of(cycle_)->interleaved_form();
   }
 
-  /// Local.
-  [[nodiscard]] bool has_pattern_of(const setup_matrix<T>& a) const {
-    return pattern_hash(state_of(a).a, this->team.threads()) == pattern_;
+  bool update(setup_matrix<T>&& a) override {
+    return !on_any_rank(this->team, !has_pattern_of(a) || first_zero_diagonal(a) >= 0) &&
+           update_if_suited(std::move(a));
   }
 
   /// If it throws, the preconditioner stays as it was.
-  void update(const basic_matrix<T>& stored) {
+  void update_or_build(const basic_matrix<T>& stored) {
     if (stored.row_owners() != owners_)
       fail("the new matrix has other rows, or other owners, than the old one");
     setup_matrix<T> a(stored);
@@ -62,19 +63,6 @@ class amg_state final : public operator_state<T> {
     if (update_if_suited(std::move(a))) return;
     build(stored,
           "The values had changed too much for the old interpolation, so the update was a setup.");
-  }
-
-  /// For a matrix that `has_pattern_of` the old one.
-  bool update_if_suited(setup_matrix<T> a) {
-    constexpr double tolerable = 0.3;
-    const metering charged = meters.setup(0);
-    const facts given = facts_of(a);
-    if (given.flows != built_->first.flows || given.hermitian != built_->first.hermitian ||
-        given.weights.distance(this->team, built_->first.weights) > tolerable)
-      return false;
-    std::optional<amg_setup<T>> next = built_->setup.updated(built_->basis.of(std::move(a)));
-    if (next) install({std::move(*next), built_->basis, built_->first, built_->notes}, given);
-    return next.has_value();
   }
 
   /// Local.
@@ -95,7 +83,7 @@ class amg_state final : public operator_state<T> {
   /// Of the caller's matrix.
   struct facts {
     bool hermitian;
-    bool flows;
+    bool convective;
     std::optional<traffic> messages;  ///< of this rank
     sampled_weights<T> weights;
   };
@@ -107,11 +95,30 @@ class amg_state final : public operator_state<T> {
     std::vector<std::string> notes;
   };
 
+  /// Local.
+  [[nodiscard]] bool has_pattern_of(const setup_matrix<T>& a) const {
+    return pattern_hash(state_of(a).a, this->team.threads()) == pattern_;
+  }
+
+  /// For a matrix that `has_pattern_of` the old one.
+  bool update_if_suited(setup_matrix<T> a) {
+    constexpr double tolerable = 0.3;
+    const metering charged = meters.setup(0);
+    const facts given = facts_of(a);
+    if (given.convective != built_->first.convective ||
+        given.hermitian != built_->first.hermitian ||
+        given.weights.distance(this->team, built_->first.weights) > tolerable)
+      return false;
+    std::optional<amg_setup<T>> next = built_->setup.updated(built_->basis.of(std::move(a)));
+    if (next) install({std::move(*next), built_->basis, built_->first, built_->notes}, given);
+    return next.has_value();
+  }
+
   static facts facts_of(const setup_matrix<T>& a) {
     check_relaxable(a, "AMG");
     const auto& stored = state_of(a).stored;
-    const double asymmetry = asymmetry_of(a);
-    return {asymmetry < nearly_hermitian<T>, asymmetry >= mild_asymmetry,
+    const matrix_analysis analysis(a);
+    return {analysis.hermitian(), analysis.convective(),
             stored ? std::optional(engine_of(*stored).own_traffic()) : std::nullopt,
             sampled_weights<T>(a)};
   }

@@ -21,7 +21,7 @@ struct solver_options {
   /// A method or a preconditioner that is named is never replaced.
   std::optional<krylov_method> method{};
   factory<T> preconditioner{};
-  std::string preconditioner_name = "as given";  ///< for the report
+  std::string preconditioner_name = "as given";  ///< for the report alone
 
   setup_context<T> context{};
   /// For the AMG that it builds. If any is changed, AMG counts as named wherever it applies.
@@ -83,7 +83,8 @@ constexpr std::string_view explain(remedy r) {
     case remedy::none: return "";
     case remedy::more_iterations: return "Raise max_iterations.";
     case remedy::no_fixed_steps: return "Leave out fixed_steps to iterate until rtol is met.";
-    case remedy::larger_tolerance: return "Ask for no less than the residual reached.";
+    case remedy::larger_tolerance:
+      return "Ask for no less than the residual reached, or scale the model.";
     case remedy::consistent_right_side: return "Check the sources and the boundary conditions.";
     case remedy::finite_input: return "Check b and the first x, or scale the system.";
     case remedy::automatic_method: return "Leave the method open, or use GMRES.";
@@ -168,7 +169,7 @@ class solver {
 
   /// The matrix is now `a`: the old one after its `refill`, or another with the same owners. The
   /// next solve keeps, updates or rebuilds the preconditioner, by the iterations that it and
-  /// earlier ones take.
+  /// earlier ones take. A solve also notices by itself that its matrix has been refilled.
   ///
   /// Collective. Throws `error`, and changes nothing, if the owners differ. Borrows nothing.
   void update(const basic_matrix<T>& a);

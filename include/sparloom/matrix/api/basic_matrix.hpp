@@ -76,6 +76,9 @@ class basic_matrix {
   /// Whether it was built with `refillable`.
   [[nodiscard]] bool refillable() const;
 
+  /// How often it has been refilled.
+  [[nodiscard]] std::int64_t refills() const;
+
   /// A copy of the rows that this rank owns. Collective; throws `error` if memory runs out.
   [[nodiscard]] csr_rows<T> to_rows() const;
 

@@ -3,7 +3,9 @@
 // What a `setup_matrix` holds, for the library's own setup code.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -51,6 +53,15 @@ product_routes routes_of(const network& net, const local_matrix<T>& a, const rou
           nnz};
 }
 
+/// The answers that `matrix_analysis` has given so far.
+struct known_properties {
+  std::optional<double> asymmetry{};
+  std::optional<std::array<std::int64_t, 2>> row_majorities{};
+  std::optional<int> block_size{};
+  std::optional<bool> symmetrisable{};
+  std::optional<bool> expander{};
+};
+
 /// The entries, and whatever has been derived from them so far.
 template <Scalar T>
 struct setup_state {
@@ -60,7 +71,7 @@ struct setup_state {
   std::optional<basic_matrix<T>> stored{};
   std::optional<route> known_halo{};
   std::optional<diagonal_and_l1_norms<T>> known_norms{};
-  std::optional<double> known_asymmetry{};
+  known_properties analysed{};
   std::optional<entry_index> known_nnz{};
 
   /// Collective the first time. The route that brings the ghosts.

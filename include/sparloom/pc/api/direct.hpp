@@ -22,7 +22,7 @@ struct direct {
   fill_ordering ordering = fill_ordering::automatic;
   int refinement = 0;  ///< steps of x ← x + A⁻¹(b − Ax) in each application
   /// A pivot counts as zero if its row is below this, relative to the norm of the scaled matrix.
-  /// By default it is min(n, 10⁴) ε.
+  /// By default it is min(n, 10⁴) ε, or ε² if a trial solve shows that to have hit true pivots.
   std::optional<double> null_pivot{};
   std::optional<double>
       gigabytes{};  ///< a limit for all ranks together, below the memory they have

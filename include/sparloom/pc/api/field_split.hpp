@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include <sparloom/core/option_table.hpp>
@@ -66,21 +65,6 @@ namespace detail {
 /// for the constraints, and the next number for a few dense constraints.
 template <Scalar T>
 std::optional<std::vector<int>> saddle_point_fields(const setup_matrix<T>& a);
-
-template <Scalar T>
-class split_state : public operator_state<T> {
- public:
-  using operator_state<T>::operator_state;
-
-  std::string description;
-};
-
-/// Local. What was chosen, for a person; empty if `pc::field_split` did not build `op`.
-template <Scalar T>
-std::string description_of_split(const any_operator<T>& op) {
-  const auto* state = dynamic_cast<const split_state<T>*>(state_of(op).get());
-  return state ? state->description : std::string();
-}
 
 }  // namespace detail
 }  // namespace sparloom

@@ -33,6 +33,8 @@ struct ilu {
   ilu_ordering ordering = ilu_ordering::automatic;
   /// Whether L and U are stored in float; vectors never are. Automatic: for ILU(k).
   ilu_switch single_precision = ilu_switch::automatic;
+  /// Threshold ILU is refused once it has taken so many multiply-adds for each entry of A.
+  std::optional<double> most_work{};
 
   static void list(auto& self, auto& table) {
     table.number("levels", self.levels, {0, 1000}, "k of ILU(k)");
@@ -50,39 +52,17 @@ struct ilu {
                  "the order of elimination");
     table.choice("single_precision", self.single_precision, {"automatic", "on", "off"},
                  "store the factors in float");
+    table.number("most_work", self.most_work, {0},
+                 "the multiply-adds that threshold ILU may take for each entry", "none");
   }
 
   /// M⁻¹ for the square `a`. A pivot that vanishes is replaced, so a singular matrix is no error.
   /// Collective. Throws `error` for a bad option, an entry that is not finite, x and y with
-  /// different owners, or more than `most_gathered_entries`. Borrows nothing.
+  /// different owners, or more than `most_gathered_entries` or `most_work`. Borrows nothing.
   template <Scalar T>
   [[nodiscard]] any_operator<T> build(const setup_matrix<T>& a,
                                       const setup_context<T>& context = {}) const;
 };
 
 }  // namespace pc
-
-namespace detail {
-
-struct ilu_cost {
-  entry_index entries = 0;        ///< of L, U and the diagonal
-  entry_index multiply_adds = 0;  ///< of the factorisation
-};
-
-template <Scalar T>
-class ilu_state : public operator_state<T> {
- public:
-  using operator_state<T>::operator_state;
-
-  ilu_cost cost;
-};
-
-/// Local. The sums over all ranks, or zeros if `pc::ilu` did not build `op`.
-template <Scalar T>
-ilu_cost ilu_cost_of(const any_operator<T>& op) {
-  const auto* state = dynamic_cast<const ilu_state<T>*>(state_of(op).get());
-  return state ? state->cost : ilu_cost{};
-}
-
-}  // namespace detail
 }  // namespace sparloom

@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <string>
 #include <utility>
 
@@ -29,8 +28,9 @@ template <Scalar T>
 double gmres_rate(const any_operator<T>& a, const any_operator<T>& m, const buffer<T>& b,
                   int steps) {
   solve_options options;
-  options.rtol = std::sqrt(std::numeric_limits<real_t<T>>::epsilon());
-  options.max_iterations = options.restart = steps;
+  options.rtol = 0;  // only the residual is of interest
+  options.atol = std::sqrt(std::numeric_limits<real_t<T>>::epsilon()) * norm_of<T>(a.team(), b);
+  options.restart = options.max_iterations = steps;
   std::vector<T> x(b.size());
   const solve_result result = gmres(a, b, x, m, options);
   if (!is_finite(result.relative_residual)) return 1;
@@ -66,16 +66,6 @@ double contraction(const setup_matrix<T>& a, const any_operator<T>& m) {
   return after <= 1e-4 * start ? 0 : std::max(after / before, std::pow(after / start, 0.25));
 }
 
-/// Collective. Whether a fifth of the rows nearly sum to zero, as none of a mass matrix do.
-template <Scalar T>
-bool has_zero_row_sums(const setup_matrix<T>& a) {
-  const double rows = vector_space(a).sum([&, l1 = a.l1_norms()](local_index i) {
-    const auto values = a.row(i).values;
-    return std::abs(std::accumulate(values.begin(), values.end(), T{})) < 0.01 * l1[i] ? 1 : 0;
-  });
-  return 5 * rows > static_cast<double>(a.rows());
-}
-
 /// Collective. A small block can afford more fill.
 template <Scalar T>
 named_operator<T> strong_ilu(const setup_matrix<T>& a) {
@@ -101,7 +91,7 @@ template <Scalar T>
 named_operator<T> laplacian_solver(const factory<T>& given, const setup_matrix<T>& a) {
   if (given) return {built(given, a), "the given preconditioner"};
   named_operator<T> cycle = multigrid_or_ilu<T>(a, {});
-  if (has_zero_row_sums(a)) return cycle;
+  if (matrix_analysis(a).zero_row_sums()) return cycle;
   const double rate = gmres_rate(a, cycle.op, 12);
   if (rate < 0.4) return cycle;
   named_operator<T> factors = strong_ilu(a);
@@ -115,16 +105,14 @@ named_operator<T> block_solver(const factory<T>& given, const setup_matrix<T>& a
                                const setup_context<T>& context = {}) {
   if (given) return {built(given, a, context), "the given preconditioner"};
   const vector_space<T> space(a);
-  const double off_diagonal = space.sum([d = a.diagonal(), l1 = a.l1_norms()](local_index i) {
-    return l1[i] > std::abs(d[i]) ? 1 : 0;
-  });
-  if (off_diagonal == 0) {
+  const matrix_analysis analysis(a);
+  if (analysis.diagonal().coupled == 0) {
     const auto divide = [space, inverse = inverse_diagonal(a)](auto r, auto z) {
       space.scale(inverse, r, z);
     };
     return {{a.team(), a.local_rows(), divide}, "division"};
   }
-  if (!has_zero_row_sums(a)) {
+  if (!analysis.zero_row_sums()) {
     const any_operator<T> polynomial = pc::relaxation{chebyshev{4, 0.1}}.build(a);
     if (gmres_rate(a, polynomial, 6) < 0.28) return {polynomial, "Chebyshev"};
   }

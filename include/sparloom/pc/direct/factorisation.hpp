@@ -64,6 +64,9 @@ class factorisation {
   /// Factors within `bytes` over all ranks, or returns false. Each call replaces the one before.
   virtual bool factor(double bytes, pivoting pivots) = 0;
 
+  /// Local. How many pivots `factor` has taken for zero, on all ranks.
+  [[nodiscard]] virtual int null_pivots() const = 0;
+
   /// Only reads `b`, the owned entries. The result is borrowed until the next call.
   virtual std::span<const W> solve(std::span<W> b) = 0;
 

@@ -77,25 +77,6 @@ coordinate_rows<wide_t<T>> coordinates_of(const setup_matrix<T>& a, bool symmetr
   return out;
 }
 
-/// Collective. Whether more than one row in a hundred has an |aᵢⱼ| above 100 √|aᵢᵢ aⱼⱼ|, which no
-/// definite matrix has. An ordering that counts on such pivots can cost a thousand times the flops.
-template <Scalar T>
-bool has_weak_diagonal(const setup_matrix<T>& a) {
-  std::vector<double> roots;
-  for (const T value : a.diagonal()) roots.push_back(std::sqrt(std::abs(value)));
-  roots = a.with_ghosts(roots);
-  global_index weak = 0;
-  for (local_index i = 0; i < a.local_rows(); ++i) {
-    const sparse_row<T> row = a.row(i);
-    bool found = false;
-    for (std::size_t k = 0; k < row.size() && !found; ++k) {
-      found = std::abs(row.values[k]) > 100 * roots[i] * roots[row.columns[k]];
-    }
-    if (found) ++weak;
-  }
-  return 100 * sum_all(a.team(), weak) > a.rows();
-}
-
 /// Collective.
 template <Scalar W>
 void gather_on_rank_0(const any_team& team, coordinate_rows<W>& a) {

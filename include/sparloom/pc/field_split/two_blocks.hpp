@@ -33,12 +33,12 @@ struct two_blocks {
 
 /// (u, p) from the residual (f, g).
 template <Scalar T>
-class block_preconditioner final : public split_state<T> {
+class block_preconditioner final : public operator_state<T> {
  public:
   /// Collective. `kind` is not automatic.
   block_preconditioner(const two_blocks<T>& k, pc::split_kind kind, any_operator<T> a_inverse,
                        any_operator<T> s_inverse)
-      : split_state<T>(k.a.team(), k.a.local_rows() + k.c.local_rows()),
+      : operator_state<T>(k.a.team(), k.a.local_rows() + k.c.local_rows()),
         first_(k.first),
         second_(k.second),
         primal_(k.a),

@@ -33,11 +33,11 @@ ownership group_owners(const setup_matrix<T>& a, int groups) {
 }
 
 template <Scalar T>
-class gathered_ilu final : public ilu_state<T> {
+class gathered_ilu final : public operator_state<T> {
  public:
   /// Collective. `leaders` comes from `group_owners`.
   gathered_ilu(const setup_matrix<T>& a, const ownership& leaders, const pc::ilu& options)
-      : ilu_state<T>(a.team(), a.local_rows()),
+      : operator_state<T>(a.team(), a.local_rows()),
         inner_(moved(a, leaders), options),
         x_(inner_.rows),
         y_(inner_.rows),
@@ -48,7 +48,7 @@ class gathered_ilu final : public ilu_state<T> {
     const route way = halo_route(net, a.row_owners(), others);
     gather_.emplace(net, way, direction::expand);
     scatter_.emplace(net, way, direction::fold);
-    this->cost = inner_.cost;
+    this->info = inner_.info;
     this->traits = inner_.traits;
   }
 

@@ -16,11 +16,11 @@
 namespace sparloom::detail {
 
 template <Scalar T>
-class schwarz_ilu final : public ilu_state<T> {
+class schwarz_ilu final : public operator_state<T> {
  public:
   /// Collective.
   schwarz_ilu(const setup_matrix<T>& a, const pc::ilu& options)
-      : ilu_state<T>(a.team(), a.local_rows()) {
+      : operator_state<T>(a.team(), a.local_rows()) {
     const any_team& team = a.team();
     const global_index first = a.row_owners().begin(team.rank());
     if (options.overlap > 0 && team.size() > 1) {
@@ -40,19 +40,19 @@ class schwarz_ilu final : public ilu_state<T> {
              options);
     }
 
-    ilu_cost mine;
+    operator_info mine;
     bool hermitian = true;
     bool rounded = false;
     for (const auto& part : parts_) {
-      mine.entries += part->cost.entries;
-      mine.multiply_adds += part->cost.multiply_adds;
+      mine.factor_entries += part->info.factor_entries;
+      mine.multiply_adds += part->info.multiply_adds;
       hermitian = hermitian && part->hermitian;
       rounded = rounded || part->rounded();
     }
-    std::array<std::int64_t, 4> sums{mine.entries, mine.multiply_adds, hermitian ? 0 : 1,
+    std::array<std::int64_t, 4> sums{mine.factor_entries, mine.multiply_adds, hermitian ? 0 : 1,
                                      rounded ? 1 : 0};
     sum_each(team, sums);
-    this->cost = {sums[0], sums[1]};
+    this->info = {sums[0], sums[1]};
     this->traits = {.hermitian = sums[2] == 0, .accuracy = sums[3] > 0 ? 1e-7 : 0};
   }
 

@@ -124,7 +124,7 @@ class subdomain_ilu {
       hermitian = hermitian && options.block_size == 1;  // the order may split a node
     }
     const threshold_rule rule{options.drop_tolerance.value_or(0), options.fill,
-                              options.pivot_threshold};
+                              options.pivot_threshold, options.most_work.value_or(1e100)};
     lu_factors<T> f = threshold ? threshold_ilu(t.b, rule)
                                 : level_of_fill_ilu(diagonal_block<T>(t.b), options.levels);
     t.b = {};
@@ -152,7 +152,7 @@ class subdomain_ilu {
 
   [[nodiscard]] bool rounded() const { return solver_->rounded(); }
 
-  ilu_cost cost;
+  operator_info info;
   bool hermitian;
 
  private:
@@ -180,7 +180,7 @@ class subdomain_ilu {
   }
 
   void keep(lu_factors<T> f, bool single) {
-    cost = {f.entries(), f.multiply_adds};
+    info = {f.entries(), f.multiply_adds};
     hermitian = hermitian && !f.overflowed;
     solver_.emplace(std::move(f), single);
   }

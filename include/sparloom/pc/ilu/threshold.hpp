@@ -20,6 +20,7 @@ struct threshold_rule {
   double drop_tolerance;
   double fill;
   double pivot_threshold;
+  double most_work;  ///< multiply-adds for each entry of A
 };
 
 /// The matrix is scaled so that the largest entry of each row and column is about 1.
@@ -43,6 +44,9 @@ class threshold_elimination {
   local_index run(bool truncates) {
     for (local_index i = 0; i < a_.rows(); ++i) {
       eliminate(i);
+      if (static_cast<double>(f_.multiply_adds) >
+          rule_.most_work * static_cast<double>(a_.offsets.back()))
+        fail("threshold ILU has used up the work that it may take");
       const T pivot = take_pivot(i);
       drop(i, abs1(pivot));
       if (const double allowed = allowance(i); static_cast<double>(kept_.size()) > allowed) {
@@ -178,6 +182,8 @@ lu_factors<T> threshold_ilu(const local_csr<T>& a, threshold_rule rule) {
     threshold_elimination<T> attempt(a, rule);
     const local_index done = attempt.run(rule.drop_tolerance >= loosest);
     lu_factors<T> f = std::move(attempt).factors();
+    rule.most_work -=
+        static_cast<double>(f.multiply_adds) / std::max(a.offsets.back(), entry_index{1});
     spent = f.multiply_adds += spent;
     if (done == a.rows()) return f;
     // The more rows were left, the larger the step: from 4 with none to 1000 with a quarter.

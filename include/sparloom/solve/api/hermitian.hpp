@@ -7,7 +7,7 @@
 
 namespace sparloom {
 
-/// An estimate of ‖A − Aᴴ‖ / ‖A‖, with every row and column scaled to one size, from two products
+/// An estimate of ‖A − Aᴴ‖ / ‖A‖, with every row and column scaled to one size, from products
 /// with hashed vectors. `diagnose` compares entry by entry instead.
 ///
 /// Collective. Throws `error` unless A is square with the same owners for x and y. Borrows nothing.

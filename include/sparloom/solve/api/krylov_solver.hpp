@@ -5,6 +5,7 @@
 
 #include <sparloom/matrix/api/basic_matrix.hpp>
 #include <sparloom/solve/api/krylov.hpp>
+#include <sparloom/solve/control/system_facts.hpp>
 
 namespace sparloom {
 
@@ -26,6 +27,10 @@ class krylov : public any_operator<T> {
   /// throws and confirms its result as `cg` does. Borrows its arguments until it returns.
   solve_result solve(std::span<const T> b, std::span<T> x) const;
   solve_result solve(std::span<const T> b, std::span<T> x, const solve_options& options) const;
+
+  /// For the library's own use.
+  solve_result solve(std::span<const T> b, std::span<T> x, const solve_options& options,
+                     detail::system_facts<T>& facts) const;
 };
 
 template <Scalar T>

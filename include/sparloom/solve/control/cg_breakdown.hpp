@@ -24,8 +24,7 @@ class cg_breakdown_checks {
       largest_quotient_ = 0;
       return iterate(rr);
     });
-    if (s != status::converged && s != status::stopped && s != status::non_finite &&
-        s != status::inconsistent) {
+    if (s != status::converged && s != status::stopped && s != status::non_finite) {
       s = asymmetry().value_or(s);
     }
     // CG's last iterate has the least error in the energy norm, whatever its residual.

@@ -22,6 +22,15 @@ template <Scalar T>
 struct workspace {
   std::deque<buffer<T>> vectors;
   std::array<std::vector<buffer<T>>, 2> bases;  ///< GMRES's V and Z
+  std::array<buffer<T>, 4> outer;               ///< of the refinement around the method
+  std::array<buffer<real_t<T>>, 2> by_row;      ///< of its acceptance test
+
+  /// Gives those two their length. Pages that a solve does not write take no memory.
+  workspace& with_rows(std::size_t rows) {
+    for (buffer<T>& v : outer) v.resize(rows);
+    for (buffer<real_t<T>>& v : by_row) v.resize(rows);
+    return *this;
+  }
 };
 
 /// The operators of a solve and its reductions. A solver branches only on reduced values. An
@@ -45,7 +54,8 @@ class linear_system {
         room_(room) {}
 
   [[nodiscard]] const any_team& team() const { return team_; }
-  [[nodiscard]] bool preconditioned() const { return m_ || singular_ != nullptr; }
+  [[nodiscard]] bool singular() const { return singular_ != nullptr; }
+  [[nodiscard]] bool preconditioned() const { return m_ || singular() || weighted_; }
 
   [[nodiscard]] operator_traits preconditioner_traits() const {
     return m_ ? m_.traits() : operator_traits{};
@@ -66,16 +76,38 @@ class linear_system {
     return std::span(basis).first(count);
   }
 
-  /// These three are collective. `norm` is roughly ‖in‖, or 0 if that is not known.
-  void multiply(const T* in, T* out) { apply(a_, in, out, 0); }
-
-  void precondition(const T* in, T* out, double norm = 0) {
-    apply(m_, in, out, norm);
-    remove_nullspace(out);
+  /// Local. From now on the system is W A W, with the preconditioner W⁻¹ M W⁻¹. That keeps its
+  /// symmetry, and makes ‖W r‖ the norm of a residual. It borrows the diagonal `w` and `scratch`.
+  void weigh(const real_t<T>* w, T* scratch) {
+    weighted_ = true;
+    weights_ = w;
+    scratch_ = scratch;
   }
 
-  /// Returns the squared norm of what it has removed.
-  double remove_nullspace(T* v) { return singular_ != nullptr ? singular_->remove_from(v) : 0; }
+  /// These three are collective. `norm` is roughly ‖in‖, or 0 if that is not known.
+  void multiply(const T* in, T* out) {
+    if (!weighted_) return apply(a_, in, out, 0);
+    times_weights(in, scratch_);
+    apply(a_, scratch_, out, 0);
+    times_weights(out, out);
+  }
+
+  void precondition(const T* in, T* out, double norm = 0) {
+    if (weighted_) over_weights(in, scratch_);
+    apply(m_, weighted_ ? scratch_ : in, out, weighted_ ? 0 : norm);
+    if (singular_ != nullptr) singular_->remove_from(out);
+    if (weighted_) over_weights(out, out);
+  }
+
+  /// From a residual. Returns the squared norm of what it has removed.
+  double remove_nullspace(T* r) {
+    return singular_ != nullptr && !weighted_ ? singular_->remove_from(r) : 0;
+  }
+
+  /// Local. out = W in.
+  void times_weights(const T* in, T* out) const {
+    loops.for_each([=, w = weights_](entry_index i) { out[i] = w[i] * in[i]; });
+  }
 
   /// Collective. Sums all but the last `flags` values over the ranks, in one message that travels
   /// while `meanwhile` runs.
@@ -126,6 +158,10 @@ class linear_system {
   [[nodiscard]] bool must_stop() const { return must_stop_; }
 
  private:
+  void over_weights(const T* in, T* out) const {
+    loops.for_each([=, w = weights_](entry_index i) { out[i] = w[i] == 0 ? T{} : in[i] / w[i]; });
+  }
+
   void apply(const any_operator<T>& op, const T* in, T* out, double norm) {
     if (!op) return loops.for_each([=](entry_index i) { out[i] = in[i]; });
     attempt([&] {
@@ -141,6 +177,9 @@ class linear_system {
   projector<T>* singular_;
   workspace<T>& room_;
   std::size_t taken_ = 0;
+  bool weighted_ = false;
+  const real_t<T>* weights_ = nullptr;
+  T* scratch_ = nullptr;
   bool wants_to_stop_ = false;
   bool must_stop_ = false;
   std::exception_ptr failure_;

@@ -78,21 +78,14 @@ row_statistics own_row_statistics(const setup_matrix<T>& matrix) {
   })};
 }
 
-/// Collective.
-template <Scalar T>
-row_statistics row_statistics_of(const setup_matrix<T>& matrix) {
-  row_statistics rows = own_row_statistics(matrix);
-  sum_each(matrix.team(), rows.majorities);
-  return rows;
-}
-
-/// Collective. The largest number of unknowns per node that the matrix bears out, or 1.
+/// Collective. The largest number of unknowns per node that the matrix bears out, or 1. The
+/// same reduction gives the `rows`.
 ///
 /// Either each unknown of a node has a constant of its own that A annihilates, as the translations
 /// of elasticity are; or the pattern is made of dense blocks, and A does not annihilate the one
 /// constant of a scalar problem, as it does for discontinuous or high-order elements.
 template <Scalar T>
-int detected_block_size(const setup_matrix<T>& matrix) {
+int detected_block_size(const setup_matrix<T>& matrix, row_statistics& rows) {
   constexpr int largest = 6;
   const global_index first = state_of(matrix).a.cols.first();
   const local_index owned = matrix.local_rows();
@@ -122,12 +115,30 @@ int detected_block_size(const setup_matrix<T>& matrix) {
     balanced[size - 2] = margins[0];
     filled[size - 2] = margins[1];
   }
-  row_statistics rows = own_row_statistics(matrix);
+  rows = own_row_statistics(matrix);
   sum_together(matrix.team(), balanced, filled, rows.majorities);
   for (int size = largest; size > 1; --size) {
     if (balanced[size - 2] > 0 || (filled[size - 2] > 0 && !rows.smooth_constant())) return size;
   }
   return 1;
+}
+
+/// Collective. In sampled rows: the positive off-diagonals add up to over half of the negative
+/// ones, and those to over half of the diagonal, as the edges' arbitrary directions make them in
+/// H(curl).
+template <Scalar T>
+bool is_curl_like(const setup_matrix<T>& a) {
+  const auto [rows, mixed] = sample_rows<2>(a, 1, [&](local_index i) {
+    const auto [columns, values] = a.row(i);
+    std::array<double, 2> sums{};
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      if (columns[k] != i)
+        sums[std::real(values[k] / a.diagonal()[i]) > 0 ? 0 : 1] +=
+            std::abs(values[k] / a.diagonal()[i]);
+    }
+    return std::array<std::int64_t, 2>{1, 2 * sums[0] > sums[1] && 2 * sums[1] > 1 ? 1 : 0};
+  });
+  return 2 * mixed > rows;
 }
 
 }  // namespace sparloom::detail

@@ -1,12 +1,14 @@
 #pragma once
 
-// How fast the neighbourhoods of a graph grow, which decides how far an interpolation may reach.
+// How fast the neighbourhoods of a graph grow, and how far its rows reach.
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <vector>
 
-#include <sparloom/amg/defaults/row_statistics.hpp>
+#include <sparloom/analysis/sampled_rows.hpp>
 #include <sparloom/core/distinct.hpp>
 
 namespace sparloom::detail {
@@ -68,14 +70,6 @@ sampled_walks own_walks(const setup_matrix<T>& a) {
   })};
 }
 
-/// Collective.
-template <Scalar T>
-bool is_expander(const setup_matrix<T>& a) {
-  sampled_walks walks = own_walks(a);
-  sum_each(a.team(), walks.counts);
-  return walks.show_an_expander();
-}
-
 /// The first two rings of neighbours of sampled rows. A verdict needs the `counts` summed likewise.
 struct sampled_rings {
   std::array<std::int64_t, 3> counts{};
@@ -104,6 +98,58 @@ sampled_rings own_rings(const setup_matrix<T>& a) {
     }
     return std::array<std::int64_t, 3>{1, std::ssize(near) - 1, reached.count - 1};
   })};
+}
+
+/// Collective. Whether runs of 64 rows reach a new cache line of x for over a quarter of their
+/// entries. A bandwidth-reducing order gives under a tenth. Small shares stay in cache anyway.
+template <Scalar T>
+bool reaches_far(const setup_matrix<T>& a) {
+  constexpr local_index run = 64;
+  constexpr local_index cached_rows = 16384;
+  const local_index n = a.local_rows();
+  std::array<std::int64_t, 2> counts{};
+  distinct_counter lines((n + a.ghosts().size()) / 16 + 1);
+  for (local_index s = 0; s < 64 && n > cached_rows; ++s) {
+    lines.start();
+    for (local_index i = s * (n / 64); i < s * (n / 64) + run; ++i) {
+      for (const local_index j : a.row(i).columns) lines.add(j / 16);
+      counts[0] += std::ssize(a.row(i));
+    }
+    counts[1] += lines.count;
+  }
+  sum_each(a.team(), counts);
+  return 4 * counts[1] > counts[0];
+}
+
+/// Collective. A breadth-first search on each rank reaches N rows in r steps. In d dimensions its
+/// last step adds N d / r of them, and all n rows lie within r (n / N)^(1/d). This is the ranks'
+/// mean.
+template <Scalar T>
+double graph_radius(const setup_matrix<T>& a) {
+  constexpr std::size_t enough = 1500;
+  const local_index owned = a.local_rows();
+  std::vector<bool> seen(owned);
+  std::vector<local_index> reached;
+  for (local_index i = owned / 2; i < owned && reached.empty(); ++i) {
+    if (a.row(i).size() > 2) seen[reached.emplace_back(i)] = true;
+  }
+  std::size_t before = 0;
+  double steps = 0.5;
+  for (; before < reached.size() && reached.size() < enough; ++steps) {
+    for (const std::size_t end = reached.size(); before < end; ++before) {
+      for (const local_index j : a.row(reached[before]).columns) {
+        if (j < owned && !seen[j]) seen[reached.emplace_back(j)] = true;
+      }
+    }
+  }
+  const auto count = static_cast<double>(reached.size());
+  double radius = reached.empty() ? 0 : steps;
+  if (before < reached.size()) {
+    const double dimensions = std::max(steps * (count - static_cast<double>(before)) / count, 1.0);
+    radius *= std::pow(static_cast<double>(a.rows()) / count, 1 / dimensions);
+  }
+  const double ranks = sum_all(a.team(), reached.empty() ? 0.0 : 1.0);
+  return sum_all(a.team(), radius) / std::max(ranks, 1.0);
 }
 
 }  // namespace sparloom::detail

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <numeric>
+
+#include <sparloom/analysis/growth.hpp>
+#include <sparloom/analysis/symmetry.hpp>
+#include <sparloom/solve/relaxation/diagonal.hpp>
+
+namespace sparloom::detail {
+
+/// Up to this asymmetry a matrix counts as diffusion, with a spectrum that is nearly real.
+inline constexpr double mild_asymmetry = 0.02;
+
+/// Of the rows that have entries off the diagonal, on all ranks.
+struct diagonal_counts {
+  std::int64_t coupled = 0;
+  std::int64_t zero = 0;
+  std::int64_t weak = 0;  ///< Σⱼ|aᵢⱼ| > 50 |aᵢᵢ|
+  std::int64_t positive = 0;
+  std::int64_t negative = 0;
+};
+
+/// What kind of matrix a square `setup_matrix` is: all that `solve`, AMG and the blocks of a split
+/// choose by. The matrix remembers the answers that several of them ask for, so each is found once.
+///
+/// It borrows the matrix. Its functions are collective, and their answers the same on every rank.
+template <Scalar T>
+class matrix_analysis {
+ public:
+  explicit matrix_analysis(const setup_matrix<T>& a) : a_(a), known_(state_of(a).analysed) {}
+
+  /// These three need a diagonal without zeros.
+  [[nodiscard]] double asymmetry() const { return asymmetry_of(a_); }
+  [[nodiscard]] bool hermitian() const { return asymmetry() < nearly_hermitian<T>; }
+  [[nodiscard]] bool convective() const { return asymmetry() >= mild_asymmetry; }
+
+  /// Whether a row scaling could make it symmetric.
+  [[nodiscard]] bool symmetrisable() const {
+    if (!known_.symmetrisable) known_.symmetrisable = looks_symmetrisable(a_);
+    return *known_.symmetrisable;
+  }
+
+  [[nodiscard]] bool triangular() const { return is_triangular(a_); }
+  [[nodiscard]] bool tiny_pivots() const { return has_tiny_pivots(a_); }
+  [[nodiscard]] bool curl_like() const { return is_curl_like(a_); }
+
+  [[nodiscard]] diagonal_counts diagonal() const {
+    std::array<std::int64_t, 5> counts{};
+    auto& [coupled, zero, weak, positive, negative] = counts;
+    const auto l1_norms = a_.l1_norms();
+    for (std::size_t i = 0; const T d : a_.diagonal()) {
+      const double l1_norm = l1_norms[i++];
+      if (l1_norm <= std::abs(d)) continue;
+      ++coupled;
+      zero += d == T{} ? 1 : 0;
+      weak += l1_norm > 50 * std::abs(d) ? 1 : 0;
+      positive += std::real(d) > 0 ? 1 : 0;
+      negative += std::real(d) < 0 ? 1 : 0;
+    }
+    sum_each(a_.team(), counts);
+    return {coupled, zero, weak, positive, negative};
+  }
+
+  [[nodiscard]] row_statistics rows() const {
+    if (!known_.row_majorities) {
+      row_statistics own = own_row_statistics(a_);
+      sum_each(a_.team(), own.majorities);
+      known_.row_majorities = own.majorities;
+    }
+    return {*known_.row_majorities};
+  }
+
+  /// Whether a fifth of the rows nearly sum to zero, as none of a mass matrix do.
+  [[nodiscard]] bool zero_row_sums() const {
+    global_index count = 0;
+    for (local_index i = 0; const auto l1_norm : a_.l1_norms()) {
+      const auto values = a_.row(i++).values;
+      count +=
+          std::abs(std::accumulate(values.begin(), values.end(), T{})) < 0.01 * l1_norm ? 1 : 0;
+    }
+    return 5 * sum_all(a_.team(), count) > a_.rows();
+  }
+
+  [[nodiscard]] int block_size() const {
+    if (!known_.block_size) {
+      row_statistics found{};
+      known_.block_size = detected_block_size(a_, found);
+      known_.row_majorities = found.majorities;
+    }
+    return *known_.block_size;
+  }
+
+  [[nodiscard]] bool expander() const {
+    if (!known_.expander) {
+      sampled_walks walks = own_walks(a_);
+      sum_each(a_.team(), walks.counts);
+      known_.expander = walks.show_an_expander();
+    }
+    return *known_.expander;
+  }
+
+  [[nodiscard]] bool sparse_in_3d(int modes) const {
+    sampled_rings rings = own_rings(a_);
+    sum_each(a_.team(), rings.counts);
+    return rings.are_sparse_in_3d(modes);
+  }
+
+  /// In edges, estimated.
+  [[nodiscard]] double radius() const { return graph_radius(a_); }
+
+  /// Whether renumbering would save cache misses. No order helps a random or a power-law graph.
+  [[nodiscard]] bool lacks_locality() const {
+    return reaches_far(a_) && !are_many_in_hubs(a_, sum_all(a_.team(), entries_in_hubs(a_))) &&
+           !expander();
+  }
+
+ private:
+  const setup_matrix<T>& a_;
+  known_properties& known_;
+};
+
+}  // namespace sparloom::detail

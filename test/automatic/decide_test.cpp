@@ -1,0 +1,116 @@
+// The plan and the decisions of `solve`, without a matrix.
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <sparloom/automatic/decide.hpp>
+
+#include "support/catch.hpp"
+
+namespace {
+
+namespace choice = sparloom::detail;
+using choice::action;
+using choice::ending;
+using choice::pc_kind;
+using sparloom::krylov_method;
+
+const choice::matrix_profile diffusion{.rows = 1e5, .nnz = 7e5, .hermitian = true};
+const choice::resources with_direct{.direct_allowed = true, .direct_present = true};
+
+std::vector<pc_kind> kinds_of(const choice::solve_plan& plan) {
+  std::vector<pc_kind> kinds;
+  for (const choice::step& s : plan.steps) kinds.push_back(s.kind);
+  return kinds;
+}
+
+choice::decision after(const choice::solve_plan& plan, const std::vector<choice::attempt>& past) {
+  return decide(plan, past);
+}
+
+/// The iteration, from the twelfth, after which the first step is left; or 0.
+int left_after(const choice::solve_plan& plan, const std::vector<double>& residuals, double work) {
+  choice::convergence_forecast forecast;
+  for (int k = 1; const double residual : residuals) {
+    forecast.add(residual);
+    const choice::attempt now{0, ending::running, k * work,
+                              std::min(forecast.remaining(1e-8), 1e6) * work};
+    if (k >= 12 && after(plan, {now}).action != action::proceed) return k;
+    ++k;
+  }
+  return 0;
+}
+
+std::vector<double> at_rate(double rate, int count) {
+  std::vector<double> residuals;
+  for (int k = 1; k <= count; ++k) residuals.push_back(std::pow(rate, k));
+  return residuals;
+}
+
+}  // namespace
+
+TEST_CASE("a plan goes from the most promising step to the strongest") {
+  using enum pc_kind;
+  CHECK(kinds_of(make_plan(diffusion, with_direct)) ==
+        std::vector{amg, amg, threshold_ilu, gathered_ilu, gathered_ilu, direct});
+  CHECK(kinds_of(make_plan(diffusion, {.copies = 5})) == std::vector{amg, amg, threshold_ilu});
+  choice::matrix_profile flow{.rows = 1e5, .nnz = 7e5, .radius = 30, .convective = true};
+  CHECK(kinds_of(make_plan(flow, {.copies = 5})) == std::vector{ilu, flow_amg, threshold_ilu});
+  flow.radius = 300;
+  CHECK(kinds_of(make_plan(flow, {.copies = 5})) == std::vector{flow_amg, ilu, threshold_ilu});
+}
+
+TEST_CASE("a method that is named gets a preconditioner that suits it") {
+  choice::matrix_profile stokes = diffusion;
+  stokes.zero_diagonal = stokes.weak_diagonal = stokes.saddle_point = true;
+  CHECK(kinds_of(make_plan(stokes, {.method = krylov_method::minres})) ==
+        std::vector{pc_kind::diagonal_split});
+  CHECK(kinds_of(make_plan(stokes, {.method = krylov_method::cg})) == std::vector{pc_kind::none});
+  choice::matrix_profile skewed = diffusion;
+  skewed.hermitian = false;
+  const choice::step first =
+      make_plan(skewed, {.method = krylov_method::flexible_cg}).steps.front();
+  CHECK((first.kind == pc_kind::amg && first.method == krylov_method::flexible_cg));
+}
+
+TEST_CASE("a method is left once it has spent a third of the next one's work, if it is slow") {
+  const choice::solve_plan plan = make_plan(diffusion, {});  // the next takes 2500 products
+  CHECK(left_after(plan, at_rate(0.3, 15), 10) == 0);
+  CHECK(left_after(plan, at_rate(0.95, 359), 10) == 0);
+  CHECK(left_after(plan, at_rate(0.99, 1800), 10) == 84);
+  CHECK(left_after(plan, std::vector(200, 0.7), 10) == 84);
+}
+
+TEST_CASE("the direct solver is analysed when enough is at stake, and taken where it is cheaper") {
+  choice::solve_plan plan = make_plan(diffusion, with_direct);
+  const int direct = static_cast<int>(plan.steps.size()) - 1;
+  CHECK(after(plan, {}).step == 0);
+  CHECK(after(plan, {{0, ending::running, 120, 300}}).action == action::proceed);
+  const std::vector<choice::attempt> slow{{0, ending::running, 120, 3000}};
+  CHECK(after(plan, slow).action == action::analyse);
+  plan.steps[direct].work = 2100;
+  CHECK(after(plan, slow).action == action::proceed);
+  plan.steps[direct].work = 1900;
+  CHECK((after(plan, slow).action == action::take && after(plan, slow).step == direct));
+  CHECK(after(plan, {{0, ending::too_slow}, {direct, ending::failed}}).action == action::stop);
+  CHECK(after(plan, {{0, ending::too_slow}, {direct, ending::setup_failed}}).step == 2);
+}
+
+TEST_CASE("GMRES follows CG only where CG does not apply") {
+  const choice::solve_plan plan = make_plan(diffusion, {});
+  CHECK(after(plan, {{0, ending::not_definite}}).step == 1);
+  CHECK(after(plan, {{0, ending::failed}}).step == 2);
+}
+
+TEST_CASE("a setup may take the work of the best alternative, to which the plan then returns") {
+  const choice::solve_plan plan = make_plan(diffusion, {});
+  std::vector<choice::attempt> past{{0, ending::too_slow, 900, 9000}};
+  CHECK((after(plan, past).step == 2 && after(plan, past).most_work == 9000));
+  past.push_back({2, ending::setup_failed});
+  CHECK((after(plan, past).step == 0 && after(plan, past).why == choice::reason::least_slow));
+  past.push_back({0, ending::running, 5000, 1e6});
+  CHECK(after(plan, past).action == action::proceed);
+  past.back().end = ending::failed;
+  CHECK(after(plan, past).action == action::stop);
+}
