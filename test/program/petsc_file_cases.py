@@ -22,6 +22,16 @@ def vector(values, index="i"):
     return packed([1211214, len(values)], values, index)
 
 
+def index_set(indices, index="i"):
+    return packed([1211218, len(indices), *indices], [], index)
+
+
+def pattern(rows):
+    """A square matrix with these columns in its rows, 9 on the diagonal and 1 elsewhere."""
+    values = [9.0 if i == j else 1.0 for i, row in enumerate(rows) for j in row]
+    return matrix((len(rows), len(rows), len(values)), map(len, rows), sum(rows, []), values)
+
+
 class PetscFiles(ProgramCase):
     def save(self, content, name="system"):
         (self.folder / name).write_bytes(content)
@@ -38,12 +48,29 @@ class PetscFiles(ProgramCase):
 
     def test_the_right_side_is_the_first_vector_in_the_file_of_the_matrix(self):
         out = self.folder / "x.mtx"
-        a = matrix((2, 2, 3), [2, 1], [0, 1, 1], [2.0, 1.0, 4.0])
+        a = matrix((2, 2, 4), [2, 2], [0, 1, 0, 1], [2.0, 1.0, 0.0, 4.0])
         system = self.save(a + vector([4.0, 8.0]) + a + vector([0.0, 0.0]))
         for rhs, expected in ([], [1, 2]), (["--rhs", self.save(vector([2j, 0j]), "b")], [1j, 0]):
             self.run_json("solve", system, *rhs, "--out", out, ranks=2)
             for found, value in zip(read_array(out), expected, strict=True):
                 self.assertAlmostEqual(found, value)
+
+    def test_index_sets_are_skipped(self):
+        out = self.folder / "x.mtx"
+        for index, unit in ("i", 1.0), ("q", 1.0), ("i", 1j):
+            objects = [matrix((1, 1, 1), [1], [0], [2 * unit], index), vector([6 * unit], index)]
+            system = self.save(index_set([2, 0, 1], index).join([b"", *objects, b""]))
+            self.run_json("solve", system, "--out", out, ranks=2)
+            self.assertAlmostEqual(read_array(out)[0], 3)
+
+    def test_what_may_be_half_of_a_symmetric_matrix_is_refused(self):
+        for rows in ([[0, 1], [1, 2], [2]], [[0, 2], [1, 2], []],
+                     [[0, 1, 2, 3], [0, 1, 2, 3], [2, 3], [2, 3]]):
+            for ranks in 1, 3:
+                self.assert_refused(["solve", self.save(pattern(rows))], "SBAIJ", ranks=ranks)
+        for rows in ([[0], [1]], [[0], [0, 1]], [[0, 1], [0, 1], [2, 3], [2, 3]],
+                     [[0, 1], [0, 1, 2], [1, 2, 3], [2, 3]]):
+            self.run_json("solve", self.save(pattern(rows)), ranks=3)
 
     def test_a_truncated_or_inconsistent_file_is_refused(self):
         whole = matrix()
@@ -51,6 +78,7 @@ class PetscFiles(ProgramCase):
                 (whole[:10], "truncated: it ends at byte 10, within the head", 1),
                 (whole[:-1], "truncated: it ends at byte 91, within a 4 x 4 matrix of 5 entries", 2),
                 (whole + vector([1.0] * 4)[:-8], "within a vector of length 4", 1),
+                (whole + index_set([1, 2])[:-1], "within an index set of length 2", 1),
                 (matrix(values=[1j] * 5)[:-8], "complex and truncated", 1),
                 (matrix((2**62, 4, 2**62), index="q"), "truncated", 1),
                 (matrix((4, -4, 5)), "declares a 4 x -4 matrix", 1),

@@ -16,7 +16,19 @@ namespace {
 
 constexpr std::int64_t petsc_matrix = 1211216;
 constexpr std::int64_t petsc_vector = 1211214;
+constexpr std::int64_t petsc_index_set = 1211218;
 constexpr std::int64_t petsc_dense = -1;  // in place of the number of entries
+
+bool is_class(std::int64_t id) {
+  return id == petsc_matrix || id == petsc_vector || id == petsc_index_set;
+}
+
+std::string described(const std::vector<std::int64_t>& head) {
+  if (head[0] == petsc_matrix)
+    return fmt::format("a {} x {} matrix of {} entries", head[1], head[2], head[3]);
+  return fmt::format("{} of length {}", head[0] == petsc_vector ? "a vector" : "an index set",
+                     head[1]);
+}
 
 /// Local. 4 or 8 if the file begins with a class number of so many bytes, or else 0.
 int index_bytes_of(const std::string& path) {
@@ -24,7 +36,7 @@ int index_bytes_of(const std::string& path) {
   if (std::error_code absent; std::filesystem::is_regular_file(path, absent))
     std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(words.data()), sizeof words);
   const std::int64_t id = be32toh(words[0] == 0 ? words[1] : words[0]);
-  if (id != petsc_matrix && id != petsc_vector) return 0;
+  if (!is_class(id)) return 0;
   return words[0] == 0 ? 8 : 4;
 }
 
@@ -35,6 +47,30 @@ std::int64_t first_not_finite(const std::vector<T>& values) {
     return std::isfinite(std::real(v)) && std::isfinite(std::imag(v));
   };
   return std::ranges::find_if_not(values, finite) - values.begin();
+}
+
+/// Collective. Whether a square matrix is stored as PETSc's SBAIJ stores a symmetric one: in full
+/// blocks, with values above the block diagonal and no entry below it. The diagonal blocks are then
+/// as wide as 1 + max (i − j).
+template <sl::Scalar T>
+bool is_upper_triangle(const sl::any_team& team, const sl::csr_rows<T>& a, sl::global_index first) {
+  sl::global_index block = 1;
+  for (sl::local_index i = 0; i < a.size(); ++i) {
+    for (auto k = a.offsets[i]; k < a.offsets[i + 1]; ++k)
+      block = std::max(block, 1 + first + i - a.columns[k]);
+  }
+  block = sl::max_over_ranks(team, block);
+  bool fits = a.cols % block == 0;
+  bool above = false;
+  for (sl::local_index i = 0; i < a.size() && fits; ++i) {
+    const sl::global_index begin = (first + i) / block * block;
+    fits = (a.offsets[i + 1] - a.offsets[i]) % block == 0;
+    for (auto k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+      fits = fits && a.columns[k] >= begin;
+      above = above || (a.columns[k] >= begin + block && a.values[k] != T{});
+    }
+  }
+  return !on_any_rank(team, !fits) && on_any_rank(team, above);
 }
 
 }  // namespace
@@ -71,27 +107,26 @@ std::string petsc_file::list_objects() {
     const std::vector<std::int64_t> head =
         indices(at, std::min<std::int64_t>(4, (size_ - at) / index_bytes_));
     const bool is_matrix = !head.empty() && head[0] == petsc_matrix;
-    if (!is_matrix && !head.empty() && head[0] != petsc_vector) {
+    if (!head.empty() && !is_class(head[0])) {
       return fmt::format(
-          "neither a matrix nor a vector begins at byte {}: the sizes before it are "
+          "no matrix, vector or index set begins at byte {}: the sizes before it are "
           "wrong, or the file is complex and truncated",
           at);
     }
     const std::int64_t words = is_matrix ? 4 : 2;
     if (std::ssize(head) < words) return cut_short("the head of an object");
+    const bool is_set = head[0] == petsc_index_set;
     const object next{is_matrix, head[1], is_matrix ? head[2] : 1, head[words - 1],
                       at + words * index_bytes_};
-    const std::string what = is_matrix ? fmt::format("a {} x {} matrix of {} entries", next.rows,
-                                                     next.cols, next.entries)
-                                       : fmt::format("a vector of length {}", next.rows);
+    const std::string what = described(head);
     if (is_matrix && next.entries == petsc_dense)
       return "this is a dense matrix in PETSc's native format; view it in the default one";
     if (std::min({next.rows, next.cols, next.entries}) < 0)
       return fmt::format("the head at byte {} declares {}", at, what);
-    objects_.push_back(next);
+    if (!is_set) objects_.push_back(next);
     if (std::max(next.rows, next.entries) > size_) return cut_short(what);
     at = next.body + (is_matrix ? next.rows + next.entries : 0) * index_bytes_ +
-         next.entries * value_bytes_;
+         next.entries * (is_set ? index_bytes_ : value_bytes_);
     if (at > size_)
       return cut_short(fmt::format("{}, which in double precision ends at byte {}", what, at));
   }
@@ -185,6 +220,12 @@ sl::csr_rows<T> petsc_file::read_matrix() {
   }
   if (const std::int64_t k = first_not_finite(a.values); k < mine)
     refuse_row(row_of(k), "the value ", a.values[k], " in column ", a.columns[k]);
+  if (head.rows == head.cols && is_upper_triangle(team_, a, first_row)) {
+    fail(path_,
+         ": the matrix has only an upper triangle, and the file does not say whether that is half "
+         "of a symmetric one (SBAIJ); ",
+         "if so, MatConvert it to MATAIJ before MatView, and if not, save it as Matrix Market");
+  }
   return a;
 }
 

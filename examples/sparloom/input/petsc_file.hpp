@@ -4,6 +4,7 @@
 //
 //   matrix: 1211216, rows, columns, entries, each row's length, the entries' columns, their values
 //   vector: 1211214, rows, the values
+//   index set: 1211218, length, the indices; it is skipped
 //
 // Everything is collective, and each rank reads only its own part.
 
@@ -19,7 +20,7 @@ namespace program {
 
 class petsc_file {
  public:
-  /// Nothing unless `path` is a plain file that begins with a matrix or a vector. Refuses one whose
+  /// Nothing unless `path` is a plain file that begins with one of these objects. Refuses one whose
   /// length does not fit its objects.
   static std::optional<petsc_file> open(const sl::any_team& team, const std::string& path);
 
@@ -30,8 +31,8 @@ class petsc_file {
   [[nodiscard]] sl::matrix_market_header matrix_header() const;
   [[nodiscard]] sl::matrix_market_header vector_header() const;
 
-  /// An even share of the first matrix's rows. Like the next, it is compiled for `double` and
-  /// `complex`.
+  /// An even share of the first matrix's rows. It refuses what may be half of a symmetric matrix.
+  /// Like the next, it is compiled for `double` and `complex`.
   template <sl::Scalar T>
   [[nodiscard]] sl::csr_rows<T> read_matrix();
 
