@@ -77,6 +77,17 @@ TEST_CASE("described values read back exactly") {
   CHECK_FALSE(o.amg.strength.has_value());
 }
 
+TEST_CASE("a flag takes PETSc's spellings") {
+  both_options o;
+  for (const auto& [no, yes] : {std::pair{"0", "1"}, {"no", "YES"}, {"Off", "on"}}) {
+    o.set(std::string("agglomerate=") + no);
+    CHECK_FALSE(o.amg.agglomerate);
+    o.set(std::string("agglomerate=") + yes);
+    CHECK(o.amg.agglomerate);
+  }
+  CHECK_THROWS_WITH(o.set("agglomerate=2"), ContainsSubstring("agglomerate"));
+}
+
 TEST_CASE("options read as people type them") {
   both_options o;
   o.set(" Max-Iterations = 2e3\r\n");

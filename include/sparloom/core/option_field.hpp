@@ -129,8 +129,15 @@ struct field_table {
     fields.push_back(std::move(made));
   }
 
+  /// It takes PETSc's other spellings too.
   void flag(std::string_view key, bool& field, std::string_view meaning) {
     choice(key, field, {"false", "true"}, meaning);
+    fields.back().set = [set = fields.back().set](std::string_view given) {
+      const std::string word = listed_name(given);
+      if (word == "0" || word == "no" || word == "off") given = "false";
+      if (word == "1" || word == "yes" || word == "on") given = "true";
+      set(given);
+    };
   }
 
   std::vector<option_field> fields;
