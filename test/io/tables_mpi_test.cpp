@@ -71,6 +71,21 @@ TEST_CASE("a table keeps its rows and columns") {
         std::vector<complex>{{1, -0.25}, {3, 10}, {0, -2}, 4});
 }
 
+TEST_CASE("a comma parts two columns only if a heading or some row shows it") {
+  const scratch folder;
+  for (const char* bytes : {"1,5\n2,25\n", "F [kN]\n1,5\n-2,25\n", "1,5e-3\n2,0\n",
+                            "1,234.5\n2,500\n", "1.234,5\n12,5\n"}) {
+    INFO(bytes);
+    CHECK_THAT(error_of([&] { sl::read_dense(world(), folder.save(bytes), even(2)); }),
+               ContainsSubstring("each line could be two columns"));
+  }
+  for (const char* bytes : {"x,y\n1,5\n2,3\n", "1, 5\n2, 3\n", "Loads\n1,5\n2.0,3\n"}) {
+    INFO(bytes);
+    CHECK(joined(sl::read_dense(world(), folder.save(bytes), even(2)).values) == reals{1, 5, 2, 3});
+  }
+  CHECK(joined(sl::read_vector(world(), folder.save("1,5\n"), even(2))) == reals{1, 5});
+}
+
 TEST_CASE("a long column and a long row read whole") {
   const scratch folder;
   constexpr int n = 200000;
@@ -95,7 +110,11 @@ TEST_CASE("a table that is faulty or ambiguous is refused with its cause") {
       {"0\n1.5\n2\n3\n", "if the first row numbers the columns"},
       {"1 2 3\n4 5 6\n", "2 x 3 matrix"},
       {"1,5\n2,5\n3,5\n", "with decimal points"},
-      {"b\n1,5\n2,5\n3,5\n", "line 2: there is one name"},
+      {"b\n1,5\n2,5\n3,5\n", "line 2: each line could be two columns"},
+      {"5%\n6%\n7.5%\n", "line 1: the value \"5%\" has a percent sign"},
+      {"1\n2\n7.5 %\n", "line 3"},
+      {"5 %;6 %;7 %\n", "\"5 %\" has a percent sign"},
+      {"1\n1.#INF\n3\n", "line 2: the value \"1.#INF\" is not a number"},
       {"1,05\n2,5\n3,5\n", "line 1: the comma before \"05\""},
       {"1,5 2,5 3,5\n", "decimal comma"},
       {"3 1\n1\n2\n3\n", "line 2: the first row has 2 columns"},
@@ -152,8 +171,9 @@ TEST_CASE("an adjacency table or a size line is not taken for edges") {
   const scratch folder;
   const std::map<std::string, std::string> mistaken{
       {"0,1,1,0\n1,0,0,1\n1,0,0,1\n0,1,1,0\n", "4 x 4 adjacency table"},
-      {"a,b,c\n0,1,1\n1,0,0\n1,0,0\n", "3 x 3 adjacency table"},
-      {",a,b,c\n0,0,1,1\n1,1,0,0\n2,1,0,0\n", "3 x 3 adjacency table"},
+      {"0,1,1\n1,0,0\n1,0,0\n", "3 x 3 adjacency table"},
+      {"a,b,c\n0,1,1\n1,0,0\n1,0,0\n", "adjacency table"},
+      {",a,b,c\n0,0,1,1\n1,1,0,0\n2,1,0,0\n", "adjacency table"},
       {"% comment\n3 3 2\n1 2 0.5\n2 3 1\n", "line 2: this looks like a size line"},
       {"4 3\n0 1\n1 2\n2 3\n", "line 1: this looks like a size line"},
       {"3 3 2\n1 2\n2 3\n", "if the first is a size line"}};

@@ -130,7 +130,8 @@ TEST_CASE("Edge lists read alike however they were saved") {
   }
   for (const char* bytes :
        {"# ToNodeId\tFromNodeId\tWeight\n1\t2\t0.5\n", "weight,Target ID,Source ID\n,,\n0.5,1,2\n",
-        ",a,b,c\n0,2,1,0.5\n", "\"\",\"from\",\"to\",\"w\"\n\"1\",2,1,0.5\n",
+        ",a,b,weight\n0,2,1,0.5\n", "weight,a,b\n0.5,2,1\n", "# a small graph\n2 1 0.5\n",
+        "\"\",\"from\",\"to\",\"w\"\n\"1\",2,1,0.5\n",
         "src,dst,seen,weight\n2,1,2020-01-01 12:00,0.5\n", ",2,1,\"0.5\",\"a, #b\"\n"}) {
     CAPTURE(bytes);
     REQUIRE(read(bytes, {.weighted = true}) == "0 1 2 | 2>1:0.5");
@@ -155,6 +156,12 @@ TEST_CASE("Edge lists read alike however they were saved") {
   CHECK_THAT(refused("0 1 1\n1 2 nan\n", true), ContainsSubstring("line 2: the value \"nan\""));
   CHECK_THAT(refused("0 9223372036854775807\n"), ContainsSubstring("the used ids only"));
   CHECK_THAT(refused("# Edges from to\n0 1 2\n"), ContainsSubstring("source must come first"));
+  for (const char* bytes : {"id,u,v\n0,5,6\n", "id u v\n0 5 6\n", "# id u v\n0 5 6\n",
+                            "# edge,u,v\n0,5,6\n", "_id;source;v\n0;5;6\n"}) {
+    CHECK_THAT(refused(bytes), ContainsSubstring("name those two columns source and target"));
+  }
+  CHECK_THAT(refused("id,from,to,cost\n0,5,6,2\n", true), ContainsSubstring("the weight open"));
+  CHECK_THAT(refused("0,1,5%\n", true), ContainsSubstring("percent sign"));
   CHECK_THAT(refused("0,1,\"0,5\"\n", true), ContainsSubstring("decimal comma"));
   CHECK_THAT(refused("0,1,,2020\n", true), ContainsSubstring("the value \"\" is not a number"));
   CHECK_THAT(refused("1,234 5,678\n"), ContainsSubstring("is not a whole number"));

@@ -26,7 +26,7 @@ inline std::vector<std::string_view> cells_of(std::string_view line) {
   std::vector<std::string_view> cells;
   bool quoted = false;
   for (std::size_t begin = 0, k = 0; k <= line.size(); ++k) {
-    const bool last = k == line.size() || (!quoted && is_comment_mark(line[k]));
+    const bool last = k == line.size() || (!quoted && begins_comment(line, k));
     if (!last && line[k] == '"') quoted = !quoted;
     if (!last && (quoted || line[k] != ',')) continue;
     std::string_view cell = line.substr(begin, k - begin);
@@ -65,16 +65,20 @@ inline bool names_both_ends(const std::string& heading) {
 }
 
 /// The columns under a `heading` or comment, if it has a name for each of the `fields`. Names with
-/// only spaces between them may be prose, so they must confirm the usual order.
-inline columns columns_under(std::string heading, std::size_t fields) {
+/// only spaces between them may be prose, so they must confirm the usual order. Throws if the names
+/// leave open which columns are meant.
+inline columns columns_under(std::string heading, std::size_t fields, bool weighted) {
   const std::string as_written = excerpt(heading);
+  const bool comment = !is_record(heading);
   heading = lower_case(heading);
   std::erase_if(heading, [](char c) { return c == '"' || is_comment_mark(c); });
   const auto is_delimiter = [](char c) { return c == ',' || c == ';' || c == '\t'; };
   const bool delimited = std::ranges::any_of(heading, is_delimiter);
   std::vector<std::string_view> names = split(heading, delimited ? +is_delimiter : is_separator);
+  bool phrases = !delimited;
   for (std::string_view& name : names) {  // "source id" and "source_id" stand for "source"
-    name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
+    name.remove_prefix(std::min(name.find_first_not_of(" _"), name.size()));
+    phrases = phrases || name.find(' ') != std::string_view::npos;
     name = name.substr(0, name.find_first_of(" _"));
   }
   std::erase(names, std::string_view{});
@@ -88,14 +92,27 @@ inline columns columns_under(std::string heading, std::size_t fields) {
   };
   const std::size_t first = numbered ? 1 : 0;
   columns found{place(source_names), place(target_names), place(weight_names)};
-  if (std::max(found.source, found.target) == fields) {
-    found.source = first;
-    found.target = first + 1;
+  std::vector<std::size_t> others;
+  for (std::size_t k = first; k < fields; ++k) {
+    if (k != found.weight) others.push_back(k);
   }
-  const auto is_an_end = [&](std::size_t k) { return k == found.source || k == found.target; };
-  if (found.weight == fields || is_an_end(found.weight)) {
-    found.weight = first;
-    while (is_an_end(found.weight)) ++found.weight;
+  if (std::max(found.source, found.target) == fields) {
+    if (comment && phrases && names.front() != "id") return {};  // prose
+    if (others.size() > 2) {
+      fail(
+          "the columns are named ", as_written,
+          ", which leaves open where the edges start and end; ",
+          "name those two columns source and target, or write an adjacency table as Matrix Market");
+    }
+    if (others.size() < 2) return {};
+    found.source = others[0];
+    found.target = others[1];
+  }
+  if (found.weight == fields) {
+    std::erase_if(others, [&](std::size_t k) { return k == found.source || k == found.target; });
+    found.weight = others.empty() ? fields : others.front();
+    if (weighted && others.size() > 1 && found.weight < std::max(found.source, found.target))
+      fail("the columns are named ", as_written, ", which leaves the weight open; name it weight");
   }
   if (!delimited && found != columns{}) {
     fail("the columns are named ", as_written, ", but the source must come first, the target ",

@@ -107,7 +107,7 @@ inline head parse_head(line_stream& in, bool weighted) {
         if (line->find_first_not_of(" \t,;\"#%") != std::string_view::npos) above = *line;
         continue;
       }
-      record first{weighted, columns_under(above, cells_of(*line).size())};
+      record first{weighted, columns_under(above, cells_of(*line).size(), weighted)};
       first.read_carefully(*line);
       return {first, names_both_ends(above), as_sizes(first, cells_of(*line), in.line_number())};
     } catch (const error& cause) {

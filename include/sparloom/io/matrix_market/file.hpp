@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
@@ -122,15 +123,24 @@ class file {
   template <Scalar T>
   void read_table(const ownership& rows, bool transposed,
                   const std::function<void(std::span<const triplet<T>>)>& keep) {
+    std::atomic<bool> settled = false;
     const auto parse = [&](const chunk& lines, buffer<triplet<T>>& out) {
       out.clear();
-      table::for_each_cell<T>(reader_.path(), head_.cells, lines, [&](triplet<T> entry) {
+      const auto visit = [&](triplet<T> entry) {
         if (transposed) std::swap(entry.row, entry.column);
         if (entry.row < rows.size() && (!transposed || entry.column == 0)) out.push_back(entry);
-      });
+      };
+      if (!table::for_each_cell<T>(reader_.path(), head_.cells, lines, visit)) settled = true;
     };
     route<triplet<T>>(rows, {}, parse, keep);
     head_.rows = reader_.total().records;
+    const bool one_row_is_due = transposed && rows.size() == 2 && head_.rows == 1;
+    if (head_.cells.unnamed_pair && !one_row_is_due && !on_any_rank(reader_.team(), settled)) {
+      refuse(
+          "each line could be two columns, or one number with a decimal comma or grouped digits; ",
+          "write plain numbers with decimal points, or name both columns in a line above, as in "
+          "x,y");
+    }
   }
 
   /// Where the file lists a position below the diagonal, or its mirror image `above`.

@@ -25,6 +25,7 @@ struct layout {
   bool labelled = false;   ///< whether a row's label comes next, as from a data frame's index
   std::size_t cols = 0;    ///< of numbers
   bool complex = false;
+  bool unnamed_pair = false;  ///< whether a comma parts two columns that lack a name each
   bool counts_up =
       false;  ///< whether the first row is 0, 1, 2, …, which are pandas's default names
 };
@@ -36,7 +37,7 @@ inline std::string_view trimmed(std::string_view cell) {
 
 /// `line` without its comment, and without empty cells at its end.
 inline std::string_view content_of(std::string_view line) {
-  line = {line.begin(), std::ranges::find_if(line, is_comment_mark)};
+  line = without_comment(line);
   return line.substr(0, line.find_last_not_of(" \t\"\x1a,;") + 1);
 }
 
@@ -84,6 +85,17 @@ inline bool is_complex_cell(std::string_view cell) {
   return cell.ends_with('j') || cell.ends_with('i');
 }
 
+/// Whether two cells of a line and the comma between them could be one number: 1,5 or 1,234.5 or
+/// 1.234,5.
+inline bool could_be_one_number(std::string_view left, std::string_view right) {
+  constexpr std::size_t none = std::string_view::npos;
+  if (right.data() != left.data() + left.size() + 1 || !is_digit(right.front())) return false;
+  if (left.find_first_not_of("0123456789+-.") != none) return false;
+  if (const std::size_t point = left.rfind('.'); point != none)
+    return point + 4 == left.size() && right.find('.') == none;
+  return right.find('.') == none || right.find('.') == 3;
+}
+
 inline bool counts_from_zero(const std::vector<std::string_view>& cells, std::size_t first) {
   for (std::size_t k = first; k < cells.size(); ++k) {
     if (cells[k] != std::to_string(k - first)) return false;
@@ -121,12 +133,7 @@ inline layout layout_of(std::string_view line, std::string_view heading) {
   form.complex =
       std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(first), cells.end(), is_complex_cell);
   form.counts_up = counts_from_zero(cells, first);
-  const bool one_name = !heading.empty() && cells_of(heading, ' ').size() == 1 && names.size() == 1;
-  if (form.delimiter == ',' && cells.size() == 2 && one_name &&
-      line.find('.') == std::string_view::npos) {
-    fail("there is one name above ", excerpt(line), ", so its comma may be a decimal comma; ",
-         "write a decimal point, or name both columns");
-  }
+  form.unnamed_pair = form.delimiter == ',' && cells.size() == 2 && names.size() != 2;
   return form;
 }
 

@@ -42,6 +42,7 @@ template <Scalar T>
 struct row {
   layout form;
   std::vector<T> values = std::vector<T>(form.cols);
+  bool in_doubt = form.unnamed_pair;  ///< whether each line so far could be one number
 
   const char* read_quickly(const char* at, const char* last) {
     refuse_error_value({at, last});
@@ -69,6 +70,7 @@ struct row {
       if (cells[first + j].empty()) fail("column ", first + j + 1, " is empty in ", excerpt(line));
       values[j] = number_in(cells[first + j], j);
     }
+    in_doubt = in_doubt && could_be_one_number(cells[0], cells[1]);
   }
 
  private:
@@ -85,9 +87,9 @@ struct row {
   }
 };
 
-/// Calls `visit(entry)` for each number in `lines`, row by row.
+/// Calls `visit(entry)` for each number in `lines`, row by row. Returns `row::in_doubt`.
 template <Scalar T, class Visit>
-void for_each_cell(const std::filesystem::path& path, const layout& form, const chunk& lines,
+bool for_each_cell(const std::filesystem::path& path, const layout& form, const chunk& lines,
                    const Visit& visit) {
   row<T> next{form};
   global_index i = lines.before.records;
@@ -99,6 +101,7 @@ void for_each_cell(const std::filesystem::path& path, const layout& form, const 
           visit(triplet<T>{i, j, next.values[j]});
         ++i;
       });
+  return next.in_doubt;
 }
 
 }  // namespace sparloom::detail::table

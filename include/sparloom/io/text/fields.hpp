@@ -55,7 +55,7 @@ std::vector<std::string_view> split(std::string_view line, const Separate& separ
 /// where it cannot be a decimal comma: after a field, or in a line that has no other separator and
 /// needs one.
 inline std::vector<std::string_view> fields_of(std::string_view line, std::size_t expected) {
-  line = {line.begin(), std::ranges::find_if(line, is_comment_mark)};
+  line = without_comment(line);
   std::vector<std::string_view> fields = split(line, is_separator);
   for (std::string_view& field : fields) field = field.substr(0, field.find_last_not_of(',') + 1);
   std::erase(fields, std::string_view{});
@@ -92,6 +92,8 @@ Real real_field(std::string_view field) {
   Real value = 0;
   const auto [end, problem] = std::from_chars(number.data(), last, value);
   if (end != last || problem == std::errc::invalid_argument) {
+    if (field.ends_with('%'))
+      fail("the value ", excerpt(field), " has a percent sign; write 5% as 0.05 or as 5");
     fail("the value ", excerpt(field), " is not a number",
          field.find(',') == std::string_view::npos
              ? ""

@@ -73,6 +73,23 @@ inline bool is_record(std::string_view line) {
   return false;
 }
 
+/// Whether a comment begins at `line[k]`. None does in 1.#INF, as Windows prints infinity, or at a
+/// percent sign: one in a record that no word follows.
+inline bool begins_comment(std::string_view line, std::size_t k) {
+  if (!is_comment_mark(line[k])) return false;
+  if (!is_record(line.substr(0, k))) return true;
+  if (line[k] == '#') return line[k - 1] != '.';
+  const std::size_t next = line.find_first_not_of(' ', k + 1);
+  return next != std::string_view::npos && !is_separator(line[next]) &&
+         std::string_view("0123456789+-.,").find(line[next]) == std::string_view::npos;
+}
+
+inline std::string_view without_comment(std::string_view line) {
+  std::size_t k = 0;
+  while (k < line.size() && !begins_comment(line, k)) ++k;
+  return line.substr(0, k);
+}
+
 inline void require_short(std::string_view line) {
   if (std::ssize(line) > longest_line) fail("the line is over ", longest_line, " bytes long");
 }
