@@ -143,6 +143,12 @@ class Packages(InScratch):
         self.assertRegex(shell(f"{setup} plain", folder, **tools), r"Tests *: NO")
         self.assertIn("ERROR", shell(f"{setup} insisting -Dtests=true", folder, check=False, **tools))
 
+    def test_a_blas_of_64_bit_integers_is_an_error_when_called(self):
+        folder = self.project({"ilp64.cpp": ILP64})
+        said = shell(f"g++ -std=c++20 -fopenmp -I{ROOT}/include threads.cpp ilp64.cpp -lz -lopenblas"
+                     " && (./a.out 2>&1 || echo refused)", folder)
+        self.assertRegex(said, r"(?s)ILP64.*refused")
+
     def test_a_blas_of_64_bit_integers_is_refused(self):
         folder = self.project({"ilp64.cpp": ILP64, "CMakeLists.txt": code_with(GUIDE, "cmake")})
         blas = folder / "libilp64.a"

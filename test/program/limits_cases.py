@@ -42,6 +42,16 @@ class Limits(ProgramCase):
                 self.assertEqual((done.returncode, done.stdout), (2, ""), done.stderr)
                 self.assertIn(phrase, done.stderr)
 
+    @unittest.skipIf("ASAN_OPTIONS" in os.environ, "ASan needs terabytes of address space")
+    def test_little_memory_is_an_error_and_no_hang(self):
+        for line in ["solve poisson5:100", "solve elasticity:12", "gemm --size 300",
+                     "solve poisson5:30 --preconditioner direct", "svd poisson5:20 --count 1"]:
+            for megabytes in 350, 450, 550:
+                with self.subTest(line, megabytes=megabytes):
+                    done = launch(*line.split(), "--threads", 2,
+                                  preexec_fn=capped(AS=megabytes << 20, CPU=20))
+                    self.assertIn(done.returncode, (0, 2), done.stderr)
+
     def test_out_is_left_as_it_was_when_the_writer_is_killed(self):
         out = self.folder / "y.mtx"
         out.write_text("precious", "utf-8")

@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -108,7 +109,15 @@ session_folder::~session_folder() {
 }
 
 void set_blas_threads(int threads) {
-  if (openblas_set_num_threads != nullptr) unpinned([&] { openblas_set_num_threads(threads); });
+  if (openblas_set_num_threads == nullptr) return;
+  // Each thread maps a buffer of 128 MB, and waits for ever if it cannot. Twice that leaves room
+  // for the panels.
+  const std::size_t bytes = (std::size_t{256} << 20U) * threads;
+  void* room = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED) return;
+  ::munmap(room, bytes);
+  unpinned([&] { openblas_set_num_threads(threads); });
 }
 
 }  // namespace program

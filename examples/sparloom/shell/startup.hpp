@@ -26,7 +26,8 @@ class session_folder {
 };
 
 /// OpenBLAS starts with one thread, because its idle threads spin against OpenMP's. A command whose
-/// work is dense products gives it more. Another BLAS keeps its own settings.
+/// work is dense products gives it more, if there is memory for them. Another BLAS keeps its own
+/// settings.
 void set_blas_threads(int threads);
 
 }  // namespace program

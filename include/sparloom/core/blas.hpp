@@ -57,6 +57,7 @@ struct factor {
 template <Scalar T>
 void local_gemm(int m, int n, int k, T alpha, factor<T> a, factor<T> b, T beta, T* c, int ldc) {
   if (m == 0 || n == 0) return;
+  blas::require_ready();
   blas::gemm(a.form, b.form, m, n, k, alpha, a.data, std::max(a.stride, 1), b.data,
              std::max(b.stride, 1), beta, c, ldc, 1, 1);
 }
@@ -66,6 +67,7 @@ template <Scalar T>
 struct square_svd {
   /// Of the n × n matrix at `a`, which must be finite.
   square_svd(int n, const T* a, std::size_t stride) : values(n) {
+    blas::require_ready();
     const std::size_t size = n;
     std::vector<wide_t<T>> copy(lapack::room_for(size));
     for (std::size_t j = 0; j < size; ++j) std::copy_n(a + j * stride, n, &copy[j * size]);

@@ -108,6 +108,7 @@ void run_summa(const network& net, const grid_view<const T>& a, const grid_view<
   const bool several_nodes = std::ranges::max(team.nodes()) > 0;
   const bool overlap = with.overlap.value_or(several_nodes);
   const bool cuts = several_nodes && m > 0 && n > 0;
+  blas::require_ready();  // a rank may not fail between the steps
   sync_errors(team);
 
   // An empty inner dimension still takes one step, which scales C.
