@@ -107,22 +107,30 @@ class Usage(ProgramCase):
         self.run_json(*unfinished, "--write-unconverged", status=1)
         self.assertEqual(len(read_array(out)), 900)
 
-    def test_a_result_replaces_neither_the_matrix_nor_another_result(self):
+    def test_a_result_replaces_neither_an_input_nor_another_result(self):
         a = self.write_matrix("a.mtx", 2, 2, [(0, 0, 2.0), (1, 1, 4.0)])
         x, link, new = self.write_array("x.mtx", [1.0, 1.0]), self.folder / "link", self.folder / "new"
         link.symlink_to(a)
+        dangling, machine = self.folder / "dangling", self.folder / "machine"
+        dangling.symlink_to(new)
+        launch("calibrate", "--repeats", 1, "--out", machine)
         before = a.read_text("utf-8")
         for *line, option, path in [
                 ("solve", a, "--out", a), ("solve", link, "--out", a), ("spmv", a, "--out", link),
                 ("solve", a, "--modes", x, "--out", x), ("spmm", a, "--x", x, "--out", a),
                 ("svd", a, "--count", 1, "--left", a), ("pagerank", a, "--out", a),
                 ("svd", a, "--count", 1, "--left", new, "--right", new),
+                ("solve", a, "--machine", machine, "--out", machine),
+                ("solve", a, "--rhs", x, "--x0", x, "--out", x), ("solve", a, "--x0", x, "--report", x),
+                ("spmv", a, "--x", x, "--out", x), ("gemm", a, x, "--out", x),
+                ("pagerank", a, "--personalisation", x, "--out", x),
+                ("solve", a, "--out", dangling, "--report", new),
                 ("pagerank", a, "--out", new, "--out-ids", new)]:
             with self.subTest(line):
                 self.assert_refused([*line, option, path], f"{option} would overwrite")
         self.assertEqual((a.read_text("utf-8"), new.exists()), (before, False))
-        self.run_json("spmv", a, "--x", x, "--out", x)
-        self.assertEqual(read_array(x), [2.0, 4.0])
+        self.run_json("solve", a, "--x0", x, "--out", x)
+        self.assertAlmostEqual(read_array(x)[1], 1.125)
 
     def test_any_file_name_stays_text(self):
         path = self.write_matrix(os.fsdecode(b'a "\\\n\x1b\xff\xc3\xa9.mtx'), 1, 1, [(0, 0, 2.0)])

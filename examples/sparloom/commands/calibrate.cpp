@@ -60,7 +60,6 @@ command calibrate_command() {
            {"--repeats", "N", &o.repeats,
             fmt::format("Of each measurement; the best counts (default: {})", o.repeats)}},
           [given](context& run) {
-            run.check_output("--out", given->out);
             run.progress.show("measuring");
             const sl::machine m = sl::calibrate(run.team, given->options);
             run.end_stage("calibrate");

@@ -97,7 +97,6 @@ exit_status run_gemm(context& run, const gemm_arguments& given) {
   if (given.size ? given.a.has_value() : !given.b) {
     fail("gemm needs either the two files A and B, or --size N");
   }
-  run.check_output("--out", given.out);
   if (given.size) return multiply<double>(run, given, *given.size, *given.size, *given.size);
   const sl::matrix_market_header a = sl::read_dense_header(run.team, *given.a);
   const sl::matrix_market_header b = sl::read_dense_header(run.team, *given.b);

@@ -89,8 +89,6 @@ exit_status rank_nodes(context& run, const pagerank_arguments& given) {
                                        .weighted = given.reading.weighted};
   if (given.damping) options.damping = real_argument("--damping", *given.damping);
   if (given.tolerance) options.tolerance = real_argument("--tolerance", *given.tolerance);
-  run.check_output("--out", given.out, {given.graph});
-  run.check_output("--out-ids", given.out_ids, {given.graph, given.personalisation, given.out});
   sl::graph_rows graph = read_graph(run, given);
   if (options.weighted) refuse_negative_weights(graph, given.graph);
   const auto nodes = sl::ownership::from_counts(run.team, graph.links.size());

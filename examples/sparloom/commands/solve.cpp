@@ -153,7 +153,7 @@ command solve_command() {
                     "or else A x, with {})",
                     default_x_formula)},
        {"--x0", "FILE", &given->x0, "The first guess (default: zero)"},
-       output_argument("--out", given->out, "Where to write x, if the solve converges"),
+       output_argument("--out", given->out, "Where to write x, if the solve converges", "--x0"),
        {"--write-unconverged", "", &given->write_unconverged, "Write x even if it does not"},
        output_argument("--report", given->page, "Where to write a page of charts, in HTML"),
        {"--rtol", "R", &given->rtol, "Stop at |b - A x| <= R |b| (default: 1e-8)"},
@@ -186,13 +186,6 @@ command solve_command() {
        {"--set", "KEY=VALUE", &given->settings, "Set any option listed below; may be repeated"}},
       [given](context& run) {
         const method how = method_of(*given);
-        run.check_output("--out", given->out,
-                         {given->matrix, given->about.coordinates, given->about.modes,
-                          given->about.fields, given->about.nodes, given->about.gradient});
-        run.check_output(
-            "--report", given->page,
-            {given->matrix, given->rhs, given->x0, given->out, given->about.coordinates,
-             given->about.modes, given->about.fields, given->about.nodes, given->about.gradient});
         matrix_source source(run, given->matrix);
         if (source.rows != source.cols) {
           fail(source.name, ": solve needs a square matrix, not ", source.rows, " x ", source.cols);

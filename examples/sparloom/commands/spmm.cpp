@@ -52,7 +52,6 @@ command spmm_command() {
            output_argument("--out", given->out, "Where to write Y")},
           [given](context& run) {
             if (!given->x) fail("spmm needs the dense matrix: give --x FILE");
-            run.check_output("--out", given->out, {given->matrix});
             matrix_source source(run, given->matrix);
             return source.is_complex || run.any_complex({given->x})
                        ? multiply<complex>(run, source, *given)

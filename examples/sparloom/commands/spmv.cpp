@@ -91,7 +91,6 @@ command spmv_command() {
            {"--transpose", "", &given->transpose, "Multiply by the transpose, not conjugated"},
            {"--time", "", &given->time, "Time the product: the best of 7 batches of about 30 ms"}},
           [given](context& run) {
-            run.check_output("--out", given->out, {given->matrix});
             matrix_source source(run, given->matrix);
             return source.is_complex || run.any_complex({given->x})
                        ? multiply<complex>(run, source, *given)

@@ -83,8 +83,6 @@ command svd_command() {
            {"--max-iterations", "N", &given->max_iterations, "Give up after about this many"}},
           [given](context& run) {
             if (!given->count) fail("svd needs the number of singular values: give --count K");
-            run.check_output("--left", given->left, {given->matrix});
-            run.check_output("--right", given->right, {given->matrix, given->left});
             matrix_source source(run, given->matrix);
             return source.is_complex ? decompose<complex>(run, source, *given)
                                      : decompose<double>(run, source, *given);

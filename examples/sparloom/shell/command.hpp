@@ -29,13 +29,22 @@ struct argument {
       target;
   std::string help;
   bool is_output = false;
+  std::string updates{};  ///< the one input whose file this output may replace
 };
 
 /// An option that names a file to write, or with "-" standard output.
 template <class Text>
-argument output_argument(std::string name, Text& path, std::string help) {
-  return {std::move(name), "FILE", &path, std::move(help), true};
+argument output_argument(std::string name, Text& path, std::string help, std::string updates = {}) {
+  return {std::move(name), "FILE", &path, std::move(help), true, std::move(updates)};
 }
+
+/// An argument that names a file in this run: one that is positional or takes a FILE.
+struct named_file {
+  std::string name;
+  std::string path;
+  bool is_output;
+  std::string updates;
+};
 
 struct command {
   std::string name;
@@ -89,6 +98,7 @@ struct request {
   common_options options;
   std::string message;
   exit_status status = exit_status::done;
+  std::vector<named_file> files{};
 };
 
 /// Local; needs no MPI.

@@ -65,20 +65,32 @@ void add_arguments(CLI::App& app, const std::vector<argument>& arguments, const 
   }
 }
 
-/// Turns an output called "-" into standard output, and says whether there was one.
-bool redirect_dash(const std::vector<argument>& arguments) {
+/// Null unless `a` is given and names a file.
+std::string* path_in(const argument& a) {
+  if (a.placeholder != "FILE" && a.name.starts_with('-')) return nullptr;
+  if (auto* const* plain = std::get_if<std::string*>(&a.target)) return *plain;
+  auto* const* optional = std::get_if<maybe_text*>(&a.target);
+  if (optional == nullptr) return nullptr;
+  maybe_text& path = **optional;
+  return path ? &*path : nullptr;
+}
+
+/// Lists the request's files, and turns an output called "-" into standard output.
+void list_files(request& asked, const command& chosen) {
   std::string taken;
-  for (const argument& a : arguments) {
-    if (!a.is_output) continue;
-    auto* const* optional = std::get_if<maybe_text*>(&a.target);
-    if (optional != nullptr && !**optional) continue;
-    std::string& path = optional != nullptr ? ***optional : *std::get<std::string*>(a.target);
-    if (path != "-") continue;
-    if (!taken.empty()) fail(taken, " and ", a.name, " cannot both go to standard output");
-    taken = a.name;
-    path = "/dev/stdout";
+  for (const auto& arguments : {common_arguments(asked.options), chosen.arguments}) {
+    for (const argument& a : arguments) {
+      std::string* path = path_in(a);
+      if (path == nullptr) continue;
+      if (a.is_output && *path == "-") {
+        if (!taken.empty()) fail(taken, " and ", a.name, " cannot both go to standard output");
+        taken = a.name;
+        *path = "/dev/stdout";
+      }
+      asked.files.push_back({a.name, *path, a.is_output, a.updates});
+    }
   }
-  return !taken.empty();
+  asked.options.result_on_stdout = !taken.empty();
 }
 
 /// Refuses what the parser had no place for, with the nearest command or option.
@@ -141,7 +153,7 @@ request parse_command_line(int argc, const char* const* argv) {
 
   try {
     parse(app, argc, argv);
-    if (asked.chosen) asked.options.result_on_stdout = redirect_dash(asked.chosen->arguments);
+    if (asked.chosen) list_files(asked, *asked.chosen);
     return asked;
   } catch (const CLI::CallForVersion& version) {
     return {{}, {}, version.what() + std::string("\n")};

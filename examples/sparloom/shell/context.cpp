@@ -25,9 +25,13 @@ sl::process_grid grid_from(const maybe_text& given) {
 }
 
 /// The same for all paths to a file, which need not exist yet.
-std::filesystem::path place_of(const std::string& path) {
+std::filesystem::path place_of(std::filesystem::path path) {
+  namespace fs = std::filesystem;
   std::error_code unknown;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unknown), unknown);
+  while (fs::status(path, unknown).type() == fs::file_type::not_found &&
+         fs::is_symlink(path, unknown))
+    path = path.parent_path() / fs::read_symlink(path, unknown);
+  return fs::weakly_canonical(fs::absolute(path, unknown), unknown);
 }
 
 }  // namespace
@@ -67,16 +71,19 @@ void context::report_stage(std::string_view name, double seconds) {
   times_ += fmt::format("{}{} {}", times_.empty() ? "" : ", ", name, duration(seconds));
 }
 
-void context::check_output(std::string_view option, const maybe_text& path,
-                           const std::vector<maybe_text>& kept) const {
-  if (!path || is_pipe(*path)) return;  // closing a pipe would end its reader
-  sl::check_writable(team, *path);
-  sl::collectively(team, [&] {
-    if (team.rank() != 0) return;
-    for (const maybe_text& name : kept) {
-      if (name && place_of(*name) == place_of(*path)) fail(option, " would overwrite ", *name);
-    }
-  });
+void context::check_outputs(const std::vector<named_file>& files) const {
+  for (const named_file& output : files) {
+    if (!output.is_output || is_pipe(output.path)) continue;  // closing a pipe would end its reader
+    sl::check_writable(team, output.path);
+    sl::collectively(team, [&] {
+      if (team.rank() != 0) return;
+      for (const named_file& other : files) {
+        if (other.name == output.updates || (other.is_output && &other >= &output)) continue;
+        if (place_of(other.path) == place_of(output.path))
+          fail(output.name, " would overwrite ", other.path, ", the file of ", other.name);
+      }
+    });
+  }
 }
 
 bool context::is_pipe(const std::string& path) const {

@@ -50,10 +50,9 @@ class context {
   /// Local. Reports a stage that has taken so long.
   void report_stage(std::string_view name, double seconds);
 
-  /// Collective. Refuses the `path` of an `option` if it could not be written, or is one of the
-  /// files to be `kept`. The file stays as it is.
-  void check_output(std::string_view option, const maybe_text& path,
-                    const std::vector<maybe_text>& kept = {}) const;
+  /// Collective. Refuses an output that could not be written, or that is another of the `files`.
+  /// They all stay as they are.
+  void check_outputs(const std::vector<named_file>& files) const;
 
   /// Collective. Whether any of the dense files that are given holds complex values.
   /// A pipe, which can be read only once, counts as real.

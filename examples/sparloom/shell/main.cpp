@@ -23,6 +23,7 @@ outcome carry_out(const request& asked, const boost::mpi::communicator& world) {
     const sl::mpi::team team(world, layout);
     return sl::collectively(team, [&] {
       context run(team, asked.options);
+      run.check_outputs(asked.files);
       const exit_status status = asked.chosen->run(run);
       return outcome{run.finish(), status};
     });
