@@ -1,7 +1,10 @@
 // New owners and new numbers for rows and vectors.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <numeric>
@@ -291,10 +294,27 @@ TEST_CASE("what troubles PT-Scotch becomes an error") {
     refused("rows to give to PT-Scotch is 2147483648",
             [&] { sl::detail::agree(team, [&] { sl::detail::shared_pattern(team, a, wide); }); });
   }
-  sl::detail::scotch_complaint = {};
+  sl::detail::scotch_listener listener;  // NOLINT(misc-const-correctness): Scotch writes to it
   sl::detail::scotch_object<SCOTCH_Strat, SCOTCH_stratExit> strategy(SCOTCH_stratInit);
   CHECK_THROWS_WITH(sl::detail::check_scotch(SCOTCH_stratDgraphMap(strategy.get(), "z")),
                     ContainsSubstring("invalid method name"));
+}
+
+TEST_CASE("Scotch's other users still get its complaints") {
+  std::FILE* log = std::tmpfile();
+  const int before = ::dup(STDERR_FILENO);
+  ::dup2(::fileno(log), STDERR_FILENO);
+  SCOTCH_Strat strategy;
+  SCOTCH_stratInit(&strategy);
+  SCOTCH_stratDgraphMap(&strategy, "z");
+  SCOTCH_stratExit(&strategy);
+  ::dup2(before, STDERR_FILENO);
+  ::close(before);
+  std::string said(256, ' ');
+  std::rewind(log);
+  said.resize(std::fread(said.data(), 1, said.size(), log));
+  std::fclose(log);
+  CHECK_THAT(said, ContainsSubstring("invalid method name"));
 }
 #endif
 

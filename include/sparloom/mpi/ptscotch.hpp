@@ -1,7 +1,7 @@
 #pragma once
 
-// Needs PT-Scotch 7, built for the same MPI: link with -lptscotch -lscotch. This header takes the
-// place of libptscotcherr, so Scotch prints nothing anywhere in the program.
+// Needs PT-Scotch 7, built for the same MPI: link with -lptscotch -lscotch. This header defines
+// Scotch's error routines. They pass on what does not come from the library's own calls.
 
 #include <algorithm>
 #include <array>

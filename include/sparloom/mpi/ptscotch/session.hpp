@@ -2,6 +2,7 @@
 
 // The objects of one call to PT-Scotch, and its error messages.
 
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include <array>
@@ -20,8 +21,32 @@
 
 namespace sparloom::detail {
 
-/// The first complaint of Scotch since it was cleared. Later ones only name the callers.
-inline thread_local std::array<char, 256> scotch_complaint{};
+/// While it lives, what Scotch reports on this thread is the library's own business.
+class scotch_listener {
+ public:
+  scotch_listener() { current = this; }
+  scotch_listener(const scotch_listener&) = delete;
+  scotch_listener& operator=(const scotch_listener&) = delete;
+  ~scotch_listener() { current = nullptr; }
+
+  static inline thread_local scotch_listener* current = nullptr;
+  std::array<char, 256> complaint{};  ///< the first, since later ones only name the callers
+};
+
+[[gnu::weak]] void* find_symbol(void* where, const char* name) __asm__("dlsym");
+
+/// Gives another caller's message to the `routine` that would have had it without this header. If
+/// the linker has left that one out, does as libscotcherr does.
+[[gnu::format(printf, 3, 0)]] inline void pass_on(const char* routine, const char* kind,
+                                                  const char* format, std::va_list values) {
+  std::array<char, 1024> message{};
+  std::vsnprintf(message.data(), message.size(), format, values);
+  if (void* next = find_symbol != nullptr ? find_symbol(RTLD_NEXT, routine) : nullptr) {
+    reinterpret_cast<void (*)(const char*, ...)>(next)("%s", message.data());
+  } else {
+    std::fprintf(stderr, "%s: %s\n", kind, message.data());
+  }
+}
 
 }  // namespace sparloom::detail
 
@@ -30,16 +55,24 @@ inline thread_local std::array<char, 256> scotch_complaint{};
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" [[gnu::used, gnu::visibility("default"), gnu::format(printf, 1, 2)]] inline void
 SCOTCH_errorPrint(const char* const format, ...) {
-  auto& complaint = sparloom::detail::scotch_complaint;
-  if (complaint.front() != '\0') return;
   std::va_list values;
   va_start(values, format);
-  std::vsnprintf(complaint.data(), complaint.size(), format, values);
+  if (auto* own = sparloom::detail::scotch_listener::current; own == nullptr) {
+    sparloom::detail::pass_on("SCOTCH_errorPrint", "ERROR", format, values);
+  } else if (own->complaint.front() == '\0') {
+    std::vsnprintf(own->complaint.data(), own->complaint.size(), format, values);
+  }
   va_end(values);
 }
 
-extern "C" [[gnu::used, gnu::visibility("default")]] inline void SCOTCH_errorPrintW(
-    const char* const /*format*/, ...) {}
+extern "C" [[gnu::used, gnu::visibility("default"), gnu::format(printf, 1, 2)]] inline void
+SCOTCH_errorPrintW(const char* const format, ...) {
+  if (sparloom::detail::scotch_listener::current != nullptr) return;
+  std::va_list values;
+  va_start(values, format);
+  sparloom::detail::pass_on("SCOTCH_errorPrintW", "WARNING", format, values);
+  va_end(values);
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 namespace sparloom::detail {
@@ -52,9 +85,10 @@ struct scotch_graph {
   [[nodiscard]] SCOTCH_Num size() const { return static_cast<SCOTCH_Num>(offsets.size()) - 1; }
 };
 
-/// Local. Throws Scotch's complaint unless `status` is 0.
+/// Local. Throws Scotch's complaint unless `status` is 0. It needs a `scotch_listener`.
 inline void check_scotch(int status) {
-  if (status != 0) fail("PT-Scotch could not partition the matrix: ", scotch_complaint.data());
+  if (status != 0)
+    fail("PT-Scotch could not partition the matrix: ", scotch_listener::current->complaint.data());
 }
 
 /// A Scotch object between its `init` and its `exit`. Both are local.
@@ -108,7 +142,7 @@ inline std::vector<SCOTCH_Num> scotch_parts(const mpi::team& team, scotch_graph 
     fail("PT-Scotch's header has integers of ", sizeof(SCOTCH_Num), " bytes, but its library of ",
          SCOTCH_numSizeof());
   }
-  scotch_complaint = {};
+  scotch_listener listener;  // NOLINT(misc-const-correctness): Scotch writes to it
   const SCOTCH_Num arcs = mine.offsets.back();
   mine.neighbours.push_back(0);  // a null array on some ranks only would be refused
   std::vector<SCOTCH_Num> part_of(mine.size());
