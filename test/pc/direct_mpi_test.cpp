@@ -1,6 +1,9 @@
 // The direct solver. Its references are products by plain loops.
 
+#include <algorithm>
+#include <array>
 #include <complex>
+#include <future>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -182,6 +185,58 @@ TEST_CASE("each rank can factor a matrix of its own") {
   std::vector<double> x(whole.rows);
   sl::pc::direct{}.build(a).apply(whole.times(expected), x);
   CHECK(test::distance(x, expected) < 1e-13);
+}
+
+TEST_CASE("the direct solver serves only a thread that may call MPI") {
+  SKIP_UNLESS(built_with_mumps &&
+              boost::mpi::environment::thread_level() == boost::mpi::threading::funneled);
+  const auto whole = cube(3, 6);
+  const sl::self alone(1);
+  const sl::setup_matrix<double> a(sl::ibee<double>(alone, whole.share(alone)));
+  const auto elsewhere = [](auto work) { return std::async(std::launch::async, work).get(); };
+  CHECK_FALSE(elsewhere([&] { return sl::detail::has_direct_solver<double>(alone); }));
+
+  auto m = sl::pc::direct{}.build(a);
+  const auto expected = test::small_numbers<double>(whole.rows, 1);
+  std::vector<double> x(whole.rows);
+  CHECK_THROWS_WITH(elsewhere([&] { m.apply(whole.times(expected), x); }),
+                    ContainsSubstring("MPI_THREAD_MULTIPLE"));
+  elsewhere([&] { m = {}; });
+  sl::pc::direct{}.build(a).apply(whole.times(expected), x);
+  CHECK(test::distance(x, expected) < 1e-13);
+}
+
+TEST_CASE("threads take turns with their factors", "[multiple]") {
+  SKIP_UNLESS(built_with_mumps &&
+              boost::mpi::environment::thread_level() == boost::mpi::threading::multiple);
+  const auto worst_error = [](const auto& team, int side) {
+    const auto whole = cube(side, 6);
+    const sl::setup_matrix<double> a([&] {
+      if constexpr (std::same_as<decltype(team), const sl::self&>) {
+        return sl::ibee<double>(team, whole.share(team));
+      } else {
+        return sl::bra<double>(team, whole.share(team));
+      }
+    }());
+    const auto all = test::small_numbers<double>(whole.rows, 1);
+    const auto b = test::part_of(whole.times(all), a.row_owners(), team.rank());
+    const auto expected = test::part_of(all, a.row_owners(), team.rank());
+    double worst = 0;
+    for (int round = 0; round < 20; ++round) {
+      std::vector<double> x(b.size());
+      sl::pc::direct{}.build(a).apply(b, x);
+      worst = std::max(worst, test::distance(x, expected));
+    }
+    return worst;
+  };
+  const sl::mpi::team first(boost::mpi::communicator(), {.threads = 1});
+  const sl::mpi::team second(boost::mpi::communicator(), {.threads = 1});
+  for (auto& error :
+       std::array{std::async(std::launch::async, [&] { return worst_error(first, 9); }),
+                  std::async(std::launch::async, [&] { return worst_error(second, 10); }),
+                  std::async(std::launch::async, [&] { return worst_error(sl::self(1), 11); })}) {
+    CHECK(error.get() < 1e-12);
+  }
 }
 
 TEST_CASE("factors end on each rank at its own time, even after MPI") {

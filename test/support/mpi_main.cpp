@@ -51,7 +51,9 @@ void test::overlooking_leaks(const std::function<void()>& call) {
 
 int main(int argc, char** argv) {
   std::optional<boost::mpi::environment> mpi;
-  test::overlooking_leaks([&] { mpi.emplace(argc, argv, boost::mpi::threading::funneled); });
+  const bool multiple = std::string(argv[argc - 1]) == "[multiple]";
+  const auto level = multiple ? boost::mpi::threading::multiple : boost::mpi::threading::funneled;
+  test::overlooking_leaks([&] { mpi.emplace(argc, argv, level); });
   const auto& team = test::world();  // made now, while all ranks are in step
   test::run_options options{.quiet = team.rank() != 0};
   if (team.size() > 1) options.on_failure = abort_job;

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,13 +18,16 @@
 
 namespace sparloom::detail {
 
-/// The communicator of a team's ranks, or MPI_COMM_NULL if it has none.
+/// Null unless the team is one of MPI's.
+inline const mpi_backend* mpi_backend_of(const any_team& team) {
+  return dynamic_cast<const mpi_backend*>(&backend_of(team));
+}
+
+/// The communicator of a team's ranks, or MPI_COMM_NULL if it has none that this thread may use.
 inline MPI_Comm communicator_of(const any_team& team) {
-  if (!boost::mpi::environment::initialized() || boost::mpi::environment::finalized()) {
-    return MPI_COMM_NULL;
-  }
+  const mpi_backend* backend = mpi_backend_of(team);
+  if (!may_call_mpi(backend != nullptr)) return MPI_COMM_NULL;
   if (team.size() == 1) return MPI_COMM_SELF;
-  const auto* backend = dynamic_cast<const mpi_backend*>(&backend_of(team));
   return backend != nullptr ? MPI_Comm(backend->comm) : MPI_COMM_NULL;
 }
 
@@ -34,7 +38,8 @@ class mumps_factorisation final : public factorisation<W> {
   mumps_factorisation(const any_team& team, coordinate_rows<W> rows)
       : team_(team),
         a_(std::move(rows)),
-        mumps_(communicator_of(team), a_.symmetric, team.threads()) {
+        mumps_(communicator_of(team), mpi_backend_of(team) != nullptr, a_.symmetric,
+               team.threads()) {
     sync_errors(team_);
     mumps_.start();
     mumps_.icntl(20) = 10;  // the right side is distributed,
@@ -42,7 +47,7 @@ class mumps_factorisation final : public factorisation<W> {
     mumps_.icntl(24) = 1;   // look for null pivots,
     mumps_.icntl(13) = 1;   // which ScaLAPACK would not do in the root front
     mumps_.icntl(28) = 1;   // order on one rank, as ICNTL(7) says
-    auto& id = mumps_.id;
+    auto& id = mumps_.id();
     id.n = a_.size;
     if (a_.gathered) {
       mumps_.icntl(6) = 5;   // match for the greatest product of the diagonal, and scale;
@@ -80,6 +85,7 @@ class mumps_factorisation final : public factorisation<W> {
     }
     mumps_.check("analyse the matrix");
     my_megabytes_ = std::max(mumps_.info(15), 1);
+    if (one_bound_for_all) my_megabytes_ = max_all(team_, my_megabytes_);
     bytes_ = 1e6 * sum_all(team_, my_megabytes_);
     const double entries = mumps_.infog(20);  // in millions if negative
     return {mumps_.rinfog(1), entries < 0 ? -1e6 * entries : entries, bytes_};
@@ -99,9 +105,9 @@ class mumps_factorisation final : public factorisation<W> {
     pivots_ = mumps_.info(23);
     x_.resize(std::max<std::size_t>(pivots_, 1));
     x_rows_.resize(x_.size());
-    mumps_.id.lsol_loc = static_cast<MUMPS_INT>(x_.size());
-    mumps_.id.sol_loc = pointer_to(x_.data());
-    mumps_.id.isol_loc = x_rows_.data();
+    mumps_.id().lsol_loc = static_cast<MUMPS_INT>(x_.size());
+    mumps_.id().sol_loc = pointer_to(x_.data());
+    mumps_.id().isol_loc = x_rows_.data();
     sync_errors(team_);
     return true;
   }
@@ -109,7 +115,7 @@ class mumps_factorisation final : public factorisation<W> {
   [[nodiscard]] int null_pivots() const override { return mumps_.infog(28); }
 
   std::span<const W> solve(std::span<W> b) override {
-    mumps_.id.rhs_loc = pointer_to(b.data());
+    mumps_.id().rhs_loc = pointer_to(b.data());
     mumps_.run(mumps_job::solve);
     mumps_.check("solve with the factors");
     return {x_.data(), pivots_};
@@ -120,6 +126,9 @@ class mumps_factorisation final : public factorisation<W> {
   }
 
  private:
+  /// Before version 5.5, rank 0's ICNTL(23) holds for every rank.
+  static constexpr bool one_bound_for_all = std::string_view(MUMPS_VERSION).starts_with("5.3.") ||
+                                            std::string_view(MUMPS_VERSION).starts_with("5.4.");
   static constexpr int spare_percent = 20;
   static constexpr int structurally_singular = -6;
 

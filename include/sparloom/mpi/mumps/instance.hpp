@@ -6,11 +6,16 @@
 #include <mpi.h>
 #include <zmumps_c.h>
 
+#include <memory>
+#include <mutex>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include <sparloom/core/error.hpp>
+#include <sparloom/core/lapack.hpp>
 #include <sparloom/core/scalar.hpp>
+#include <sparloom/mpi/mumps/threads.hpp>
 
 namespace sparloom::detail {
 
@@ -54,39 +59,58 @@ constexpr std::string_view mumps_cause(int code) {
 /// Accessors count from 1, as MUMPS's manual does.
 template <Scalar W>
 class mumps_instance {
+  using fields = std::conditional_t<is_complex<W>, ZMUMPS_STRUC_C, DMUMPS_STRUC_C>;
+
  public:
-  /// Local. `start` comes next.
-  mumps_instance(MPI_Comm comm, bool symmetric, int threads) : threads_(threads) {
-    id.comm_fortran = static_cast<MUMPS_INT>(MPI_Comm_c2f(comm));
-    id.par = 1;                  // rank 0 works too
-    id.sym = symmetric ? 2 : 0;  // LDLᵀ with pivoting, or LU
+  /// Local. `start` comes next. For `expects_mpi`, see `may_call_mpi`.
+  mumps_instance(MPI_Comm comm, bool expects_mpi, bool symmetric, int threads)
+      : comm_(comm), expects_mpi_(expects_mpi), threads_(threads) {
+    blas::require_ready();
+    id().comm_fortran = static_cast<MUMPS_INT>(MPI_Comm_c2f(comm));
+    id().par = 1;                  // rank 0 works too
+    id().sym = symmetric ? 2 : 0;  // LDLᵀ with pivoting, or LU
   }
   mumps_instance(const mumps_instance&) = delete;
   mumps_instance& operator=(const mumps_instance&) = delete;
 
+  /// A thread that may not call MPI leaves the end to the next `start`, or to MPI_Finalize.
   ~mumps_instance() {
-    if (!alive_) return;
-    int key = key_;
-    MPI_Comm_delete_attr(MPI_COMM_SELF, key);
-    MPI_Comm_free_keyval(&key);
+    if (!state_->attached) return;
+    const std::scoped_lock lock(mumps_mutex);
+    if (may_call_mpi(expects_mpi_)) {
+      detach(*state_);
+    } else {
+      state_->next_abandoned = std::exchange(abandoned(), state_.get());
+    }
   }
 
   /// Collective. The instance ends with its attribute on MPI_COMM_SELF: in the destructor, or at
   /// the start of MPI_Finalize if that comes first.
   void start() {
-    call(mumps_job::start);
+    const auto turn = mumps_turn(comm_);
+    while (state* old = abandoned()) {
+      abandoned() = old->next_abandoned;
+      detach(*old);
+    }
+    call(id(), mumps_job::start);
     check("start");
-    alive_ = true;
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end, &key_, nullptr);
-    MPI_Comm_set_attr(MPI_COMM_SELF, key_, this);
+    state_->attached = state_;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end, &state_->key, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, state_->key, state_.get());
     icntl(1) = icntl(2) = icntl(3) = icntl(4) = 0;  // no output
   }
 
   /// Collective. Returns INFOG(1), which is the same on every rank and negative for a failure.
   int run(mumps_job job) {
-    if (!alive_) fail("a direct solver cannot be used after MPI_Finalize");
+    if (!state_->attached) fail("a direct solver cannot be used after MPI_Finalize");
+    if (!may_call_mpi(expects_mpi_)) {
+      fail(
+          "a direct solver calls MPI, which this thread may not: use it on the thread that started "
+          "MPI, or ask for MPI_THREAD_MULTIPLE");
+    }
+    const auto turn = mumps_turn(comm_);
     const blas_thread_limit limit(threads_);
-    call(job);
+    call(id(), job);
     return infog(1);
   }
 
@@ -97,16 +121,34 @@ class mumps_instance {
          ", INFOG(2) = ", infog(2), ")");
   }
 
-  [[nodiscard]] MUMPS_INT& icntl(int k) { return id.icntl[k - 1]; }
-  [[nodiscard]] double& cntl(int k) { return id.cntl[k - 1]; }
-  [[nodiscard]] int info(int k) const { return id.info[k - 1]; }
-  [[nodiscard]] int infog(int k) const { return id.infog[k - 1]; }
-  [[nodiscard]] double rinfog(int k) const { return id.rinfog[k - 1]; }
-
-  std::conditional_t<is_complex<W>, ZMUMPS_STRUC_C, DMUMPS_STRUC_C> id{};
+  [[nodiscard]] fields& id() { return state_->id; }
+  [[nodiscard]] MUMPS_INT& icntl(int k) { return id().icntl[k - 1]; }
+  [[nodiscard]] double& cntl(int k) { return id().cntl[k - 1]; }
+  [[nodiscard]] int info(int k) const { return state_->id.info[k - 1]; }
+  [[nodiscard]] int infog(int k) const { return state_->id.infog[k - 1]; }
+  [[nodiscard]] double rinfog(int k) const { return state_->id.rinfog[k - 1]; }
 
  private:
-  void call(mumps_job job) {
+  struct state {
+    fields id{};
+    int key = MPI_KEYVAL_INVALID;
+    std::shared_ptr<state> attached{};  ///< itself, for as long as the attribute exists
+    state* next_abandoned = nullptr;
+  };
+
+  /// The head of a list, under the lock.
+  static state*& abandoned() {
+    static state* first = nullptr;
+    return first;
+  }
+
+  static void detach(const state& old) {
+    int key = old.key;
+    MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+    MPI_Comm_free_keyval(&key);
+  }
+
+  static void call(fields& id, mumps_job job) {
     id.job = static_cast<MUMPS_INT>(job);
     if constexpr (is_complex<W>) {
       zmumps_c(&id);
@@ -118,17 +160,18 @@ class mumps_instance {
   /// MUMPS takes its communicator anew with each job. The last job uses it only to compare the
   /// ranks' arguments and errors, and otherwise frees what the rank holds. So on MPI_COMM_SELF it
   /// waits for nobody.
-  static int end(MPI_Comm /*comm*/, int /*key*/, void* instance, void* /*extra*/) {
-    auto& self = *static_cast<mumps_instance*>(instance);
-    self.id.comm_fortran = static_cast<MUMPS_INT>(MPI_Comm_c2f(MPI_COMM_SELF));
-    self.call(mumps_job::end);
-    self.alive_ = false;
+  static int end(MPI_Comm /*comm*/, int /*key*/, void* attribute, void* /*extra*/) {
+    const std::scoped_lock lock(mumps_mutex);
+    const std::shared_ptr<state> old = std::move(static_cast<state*>(attribute)->attached);
+    old->id.comm_fortran = static_cast<MUMPS_INT>(MPI_Comm_c2f(MPI_COMM_SELF));
+    call(old->id, mumps_job::end);
     return MPI_SUCCESS;
   }
 
+  MPI_Comm comm_;
+  bool expects_mpi_;
   int threads_;
-  int key_ = MPI_KEYVAL_INVALID;
-  bool alive_ = false;
+  std::shared_ptr<state> state_ = std::make_shared<state>();
 };
 
 }  // namespace sparloom::detail
