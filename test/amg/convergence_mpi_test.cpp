@@ -178,6 +178,24 @@ TEST_CASE("hubs cause neither fill nor a large dense solve") {
   REQUIRE(checked_iterations(whole, a, m) <= 40);
 }
 
+TEST_CASE("a dense row does not gather the rows that it names") {
+  constexpr global_index side = 100;
+  constexpr global_index n = side * side + 1;
+  const global_index dense = GENERATE(global_index{0}, side * side);
+  test::laplacian graph{n};
+  graph.add_grid(dense == 0 ? 1 : 0, side);
+  for (global_index i = 0; i < n; ++i) {
+    if (i != dense) graph.pull(dense, i, 1);
+    graph.ground(i, i == dense ? 1.0 * n : 1e-3);
+  }
+  const matrix a = spread(graph.matrix());
+  const amg m(a, {.family = amg_family::aggregation});
+  const auto& levels = m.report().levels;
+  for (std::size_t k = 1; k < levels.size(); ++k) CHECK(30 * levels[k].rows > levels[k - 1].rows);
+  auto x = a.make_vector();
+  CHECK(sl::gmres(a, test::part_for(a, test::noise(n)), x, m, {.max_iterations = 20}).converged());
+}
+
 TEST_CASE("a matrix that cannot be coarsened is only smoothed") {
   test::laplacian diagonal{5000};
   for (global_index i = 0; i < diagonal.n; ++i) diagonal.ground(i, 1.0 + i % 17);

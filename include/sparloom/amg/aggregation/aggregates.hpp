@@ -82,21 +82,37 @@ class aggregator {
     return any;
   }
 
+  /// Calls `f(j)` for the owned rows that are mutually strong neighbours of `i`.
+  ///
+  /// `symmetric_strong` takes aᵢⱼ for aⱼᵢ. A dense row would so gather every row that it names,
+  /// though none depends on it. So for a row 8 times as long as row j, aⱼᵢ is looked up.
+  template <class F>
+  void for_own_neighbours(local_index i, const F& f) const {
+    constexpr entry_index long_row = 64;
+    const auto length = [&](local_index k) {
+      return a_.entries.offsets[k + 1] - a_.entries.offsets[k];
+    };
+    const bool is_long = length(i) > long_row;
+    links_.for_symmetric_strong(i, [&](local_index j) {
+      if (j >= n_) return;
+      bool mutual = !is_long || length(i) <= 8 * length(j);
+      if (!mutual) links_.for_strong(j, [&](local_index k, T) { mutual |= k == i; });
+      if (mutual) f(j);
+    });
+  }
+
   void make_root(local_index i) {
     label_[i] = new_label(i);
-    links_.for_symmetric_strong(i, [&](local_index j) {
-      if (j < n_) label_[j] = label_[i];
-    });
+    for_own_neighbours(i, [&](local_index j) { label_[j] = label_[i]; });
   }
 
   void claim_second_ring(local_index root) {
     int degree = 0;
     links_.for_symmetric_strong(root, [&](local_index) { ++degree; });
     if (degree <= 2) return;  // a line of five is too long for the smoother
-    links_.for_symmetric_strong(root, [&](local_index j) {
-      if (j >= n_) return;
-      links_.for_symmetric_strong(j, [&](local_index k) {
-        if (k < n_ && is_free(k)) label_[k] = label_[root];
+    for_own_neighbours(root, [&](local_index j) {
+      for_own_neighbours(j, [&](local_index k) {
+        if (is_free(k)) label_[k] = label_[root];
       });
     });
   }
