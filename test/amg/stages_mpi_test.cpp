@@ -149,6 +149,27 @@ TEST_CASE("the Galerkin product is the triple product") {
   REQUIRE(rows_of(world(), made.p) == p);
 }
 
+TEST_CASE("a coarsening takes a copy of a level, with its changes") {
+  const level fine = level_of(network(14, false));
+  const level other = level_of(network(14, true));
+  const auto check = [&](const auto& method) {
+    const auto p_of = [&](const sl::fine_level<double>& given) {
+      return rows_of(world(), state_of(method.coarsen(given, interpolation_fill::full).p).a);
+    };
+    const sl::fine_level<double>& original = fine;
+    sl::fine_level<double> copy = original;
+    CHECK(p_of(copy) == p_of(fine));
+    copy.matrix = other.matrix;
+    copy.lambda_max = other.lambda_max;
+    copy.hermitian = other.hermitian;
+    CHECK(p_of(copy) == p_of(other));
+    copy.unknowns.block_size = 0;
+    CHECK_THROWS_WITH(p_of(copy), ContainsSubstring("block size is 0"));
+  };
+  check(sl::aggregation{});
+  check(sl::classical<>{});
+}
+
 TEST_CASE("the coarse inverse inverts") {
   const sparse a = test::scaled(network(6, GENERATE(false, true)), GENERATE(1.0, -1e50));
   by_rows identity(a.rows);

@@ -106,7 +106,7 @@ local_matrix<T> smoothed(const level<T>& fine, local_matrix<T> t) {
 
 template <Scalar T>
 prolongation<T> aggregation::coarsen(const fine_level<T>& level, interpolation_fill fill) const {
-  const auto& fine = detail::level<T>::of(level);
+  const auto fine = detail::level<T>::of(level);
   const any_team& team = fine.team();
 
   const detail::strength<T> links(team, fine.a, fine.halo, fine.norms, strength);

@@ -34,7 +34,7 @@ inline coarse_roots roots_of(const coarse_points& points) {
 template <Scalar T>
 prolongation<T> coarsen_classically(const fine_level<T>& given, interpolation_fill fill,
                                     const classical_method<T>& how) {
-  const auto& fine = level<T>::of(given);
+  const auto fine = level<T>::of(given);
   const strength<T> links(fine.team(), fine.a, fine.halo, fine.norms, how.strength);
   const bool aggressive = fine.depth < how.aggressive_levels;
   const auto points = choose_coarse_points(fine, links, how.split, aggressive);

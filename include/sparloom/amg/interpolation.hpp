@@ -19,14 +19,17 @@
 
 namespace sparloom::detail {
 
-/// Every `split_level` is one of these. Everything is borrowed.
+/// The `split_level` that `classical` makes. Everything is borrowed.
 template <Scalar T>
 struct cf_splitting final : split_level<T> {
   cf_splitting(const level<T>& on, const strength<T>& strong, const coarse_points& chosen)
       : fine(on), links(strong), points(chosen) {}
 
   static const cf_splitting& of(const split_level<T>& split) {
-    return static_cast<const cf_splitting&>(split);
+    const auto* own = dynamic_cast<const cf_splitting*>(&split);
+    if (own == nullptr)
+      fail("the library's interpolations need the split_level that `classical` gives");
+    return *own;
   }
 
   [[nodiscard]] const setup_matrix<T>& matrix() const override { return fine.matrix; }

@@ -52,8 +52,19 @@ struct level : fine_level<T> {
         norms(state_of(this->matrix).norms()),
         diagonal_scale(std::move(scale)) {}
 
-  /// Every `fine_level` is one of these.
-  static const level& of(const fine_level<T>& fine) { return static_cast<const level&>(fine); }
+  /// Collective. What a coarsening needs of `fine`, which may be a user's changed copy. It shares
+  /// the entries.
+  static level of(const fine_level<T>& fine) {
+    const auto& [block_size, modes] = fine.unknowns;
+    check_owners(fine.matrix.row_owners(), fine.matrix.column_owners(),
+                 "the rows and columns of a level");
+    if (block_size < 1) fail("a level's block size is ", block_size, ", not at least 1");
+    check_length(modes.values.size(), std::size_t{1} * modes.cols * fine.matrix.local_rows(),
+                 "a level's near-nullspace", fine.matrix.team().rank());
+    level made(fine.matrix, fine.depth, fine.hermitian, fine.lambda_max, {});
+    made.unknowns = fine.unknowns;
+    return made;
+  }
 
   [[nodiscard]] const any_team& team() const { return net.team; }
   [[nodiscard]] local_index size() const { return a.rows.owned(); }

@@ -37,7 +37,8 @@ struct near_nullspace {
   dense_rows<T> modes{};  ///< this rank's rows; without columns, it is the constant vector
 };
 
-/// The level that is to be coarsened. Only AMG makes these.
+/// The level that is to be coarsened. Only AMG makes these, but a coarsening may change a copy and
+/// hand it to another.
 template <Scalar T>
 class fine_level {
  public:
