@@ -41,9 +41,8 @@ bool closes_a_cycle(const setup_matrix<T>& a, local_index i) {
     if (m == i || !linked(*j, m)) continue;
     for (const local_index k : neighbours) {
       if (k == *j || !linked(i, k) || (k != m && !linked(k, m))) continue;
-      const double around =
-          ratio(i, *j) * ratio(*j, m) / (ratio(i, k) * (k == m ? 1 : ratio(k, m)));
-      return std::abs(around - 1) < 0.01;
+      const double other_way = ratio(i, k) * (k == m ? 1 : ratio(k, m));
+      return std::abs(ratio(i, *j) * ratio(*j, m) - other_way) < 0.01 * other_way;
     }
   }
   return true;
