@@ -106,6 +106,7 @@ class amg_cycle_in final : public amg_cycle<T> {
       }
     });
     cycle_ = std::make_shared<v_cycle<L>>(std::move(smoothed), coarse, h.meters);
+    cycle_->traits.fixed &= fixed_smoothers_;
     this->apply =
         in_precision<T>(any_operator<L>(std::shared_ptr<operator_state<L>>(cycle_)), scale);
     const metering charged = h.charge_last();
@@ -148,11 +149,12 @@ class amg_cycle_in final : public amg_cycle<T> {
   }
 
   any_smoother<L> smoother_of([[maybe_unused]] const level<T>& from,
-                              const smoother_input<L>& input) const {
+                              const smoother_input<L>& input) {
     if constexpr (std::is_same_v<T, L>) {
-      if (parts_.smoothing_step)
-        return any_smoother<T>(input.matrix, parts_.smoothing_step.build(from.matrix));
-      return parts_.smoother.prepare(input);
+      if (!parts_.smoothing_step) return parts_.smoother.prepare(input);
+      const any_operator<T> step = parts_.smoothing_step.build(from.matrix);
+      fixed_smoothers_ = fixed_smoothers_ && (!step || step.traits().fixed);
+      return any_smoother<T>(input.matrix, step);
     } else {
       return parts_.single_smoother.prepare(input);
     }
@@ -187,6 +189,7 @@ class amg_cycle_in final : public amg_cycle<T> {
 
   real_t<T> scale_;
   amg_parts<T> parts_;
+  bool fixed_smoothers_ = true;
   std::shared_ptr<v_cycle<L>> cycle_;
   std::shared_ptr<any_smoother<L>> last_smoother_;
 };
