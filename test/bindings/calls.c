@@ -2,6 +2,7 @@
 // known.
 
 #include <complex.h>
+#include <fenv.h>
 #include <math.h>
 #include <mpi.h>
 #include <sparloom/sparloom.h>
@@ -181,6 +182,24 @@ static void test_hints(const sparloom_team* team) {
   OK(sparloom_matrix_destroy(&A));
 }
 
+// The setup tries Gauss-Seidel on tridiag(−1000, 1, 1000), which overflows.
+static void test_the_floating_point_state_is_kept(const sparloom_team* team) {
+  sparloom_matrix* A = NULL;
+  sparloom_solver* solver = NULL;
+  fill(1, 0);
+  for (int i = 0; i < rows; ++i) {
+    for (int k = offsets32[i]; k < offsets32[i + 1]; ++k)
+      values[k] = columns32[k] == i ? 1 : 1000 * (columns32[k] - i);
+  }
+  OK(sparloom_matrix_create_d32(team, rows, entries, offsets32, columns32, values, 0, &A));
+  OK(sparloom_solver_create(team, A, "preconditioner=amg max_iterations=1", &solver));
+  feclearexcept(FE_ALL_EXCEPT);
+  CHECK(sparloom_solve_d(team, solver, NULL, rows, 1, b, x, NULL) != SPARLOOM_ERROR);
+  CHECK(fetestexcept(FE_ALL_EXCEPT) == 0);
+  OK(sparloom_solver_destroy(&solver));
+  OK(sparloom_matrix_destroy(&A));
+}
+
 int main(int argc, char** argv) {
   sparloom_team* team = NULL;
   sparloom_team* alone = NULL;
@@ -198,6 +217,7 @@ int main(int argc, char** argv) {
 
   for (int k = 0; k < 8; ++k) test_every_kind_of_matrix(team, k / 2, k % 2);
   if (ranks == 1) test_every_kind_of_matrix(alone, 0, 0);
+  if (ranks == 1) test_the_floating_point_state_is_kept(alone);
   test_bad_matrices(team);
   test_mistakes_on_one_rank(team, alone);
   test_hints(team);

@@ -12,6 +12,8 @@
 #include <string_view>
 #include <variant>
 
+#include <sparloom/core/threads.hpp>
+
 #ifdef SPARLOOM_C_WITH_MPI
 #include <sparloom/api_mpi.hpp>
 #else
@@ -65,6 +67,7 @@ inline void say(std::string_view words) {
 template <std::invocable Body>
 int guarded(const Body& body) noexcept {
   try {
+    const sl::without_traps untrapped;
     say("");
     body();
     return message.front() == '\0' ? SPARLOOM_OK : SPARLOOM_NOT_CONVERGED;

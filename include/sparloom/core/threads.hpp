@@ -1,9 +1,27 @@
 #pragma once
 
+#include <pthread.h>
+
+#include <cfenv>
 #include <cstdint>
 #include <exception>
 
-namespace sparloom::detail {
+namespace sparloom {
+
+/// While it lives, no floating-point exception traps on this thread. The traps and the flags are
+/// then as before. A setup needs it where traps are on, since it tries smoothers that may overflow.
+class without_traps {
+ public:
+  without_traps() { std::feholdexcept(&before_); }
+  without_traps(const without_traps&) = delete;
+  without_traps& operator=(const without_traps&) = delete;
+  ~without_traps() { std::fesetenv(&before_); }
+
+ private:
+  std::fenv_t before_{};
+};
+
+namespace detail {
 
 /// Where part `k` begins when `n` items are cut into `parts` nearly equal runs.
 template <class Index>
@@ -18,14 +36,23 @@ constexpr int threads_for(std::int64_t work, int threads) {
   return work < worth_a_wake_up ? 1 : threads;
 }
 
+/// Whether this process was forked after the first call. GNU OpenMP would then wait for ever for
+/// the parent's threads, so one thread runs all the shares in turn.
+inline bool lost_its_threads() {
+  static bool forked = false;
+  [[maybe_unused]] static const int watch = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  return forked;
+}
+
 [[gnu::noinline]] inline void run_on_threads(int threads, void (*call)(const void*, int),
                                              const void* body) {
   if (threads == 1) return call(body, 0);
   std::exception_ptr failure;
   int failed = threads;
-#pragma omp parallel for num_threads(threads) schedule(static, 1)
+#pragma omp parallel for num_threads(lost_its_threads() ? 1 : threads) schedule(static, 1)
   for (int t = 0; t < threads; ++t) {
     try {
+      const without_traps untrapped;  // OpenMP's threads keep the traps that they began with
       call(body, t);
     } catch (...) {
 #pragma omp critical(sparloom_failure)
@@ -61,4 +88,5 @@ void parallel_for(Index n, int threads, const Body& body) {
   });
 }
 
-}  // namespace sparloom::detail
+}  // namespace detail
+}  // namespace sparloom
