@@ -6,12 +6,17 @@
 //   -hint NAME      the truss's geometry: dm, coordinates or modes
 //   -saddle NAME    adds constraints: as a nest, with index sets, or plain
 //   -steps N        solves, with other values each time; the fourth has another pattern too
+//   -spoil VALUE    the second step has this on its diagonal, and is solved twice
+//   -wind W         adds central convection, and couplings that go one way
+//   -method NAME    overrules -ksp_type
 
 #include <petscdmda.h>
 #include <petscksp.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { side = 48 };
+static PetscInt side = 48;
+static PetscReal wind = 0;
 
 static PetscErrorCode add_bar(Mat A, PetscInt dof, PetscInt i, PetscInt j, PetscInt di, PetscInt dj,
                               PetscReal stiffness) {
@@ -45,6 +50,11 @@ static PetscErrorCode assemble(DM grid, PetscBool floating, PetscInt step, Mat A
                         (1 + 9 * step) * (1 + 0.01 * step * j)));
     }
     if (step == 3 && i == 1 && j == 1) PetscCall(add_bar(A, mine.dof, i, j, 2, 0, 1));
+    if (wind != 0 && i > 0 && i + 1 < side) {
+      const MatStencil at[3] = {{.i = i - 1, .j = j}, {.i = i, .j = j}, {.i = i + 1, .j = j}};
+      const PetscScalar values[3] = {-wind, 1, j % 2 == 0 ? wind : 1};
+      PetscCall(MatSetValuesStencil(A, 1, &at[1], 3, at, values, ADD_VALUES));
+    }
     for (PetscInt c = 0; c < mine.dof && i == 0 && !floating; ++c) {
       const MatStencil held = {.i = i, .j = j, .c = c};
       PetscCall(MatSetValuesStencil(A, 1, &held, 1, &held, &spring, ADD_VALUES));
@@ -104,6 +114,14 @@ static PetscErrorCode give_hints(const char* hint, PetscBool floating, DM grid, 
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode set_first_entry(Mat A, PetscScalar value) {
+  PetscFunctionBeginUser;
+  PetscCall(MatSetValue(A, 0, 0, value, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode solve(KSP ksp, Mat A) {
   Vec exact = NULL;
   Vec b = NULL;
@@ -118,7 +136,6 @@ static PetscErrorCode solve(KSP ksp, Mat A) {
   PetscCall(MatGetNullSpace(A, &nullspace));
   if (nullspace) PetscCall(MatNullSpaceRemove(nullspace, exact));
   PetscCall(MatMult(A, exact, b));
-  PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPSolve(ksp, b, x));
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(VecAXPY(x, -1, exact));
@@ -136,6 +153,8 @@ int main(int argc, char** argv) {
   PetscBool floating = PETSC_FALSE;
   char hint[16] = "";
   char saddle[16] = "";
+  char spoil[16] = "";
+  char method[16] = "";
   DM grid = NULL;
   Mat A = NULL;
   KSP ksp = NULL;
@@ -146,6 +165,10 @@ int main(int argc, char** argv) {
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-floating", &floating, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-hint", hint, sizeof hint, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-saddle", saddle, sizeof saddle, NULL));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-spoil", spoil, sizeof spoil, NULL));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-method", method, sizeof method, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-side", &side, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-wind", &wind, NULL));
   PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_BOX,
                          side, side, 1, PETSC_DECIDE, dof, 1, NULL, NULL, &grid));
   PetscCall(DMSetFromOptions(grid));
@@ -154,11 +177,17 @@ int main(int argc, char** argv) {
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
   PetscCall(KSPSetTolerances(ksp, 1e-11, 0, 1e10, 200));
   PetscCall(KSPSetFromOptions(ksp));
+  if (*method) PetscCall(KSPSetType(ksp, method));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(give_hints(hint, floating, grid, ksp, A));
   for (PetscInt step = 0; step < steps; ++step) {
     PetscCall(assemble(grid, floating, step, A));
     if (*saddle) PetscCall(constrain(saddle, pc, &A));
+    if (step == 0) PetscCall(KSPSetOperators(ksp, A, A));
+    if (*spoil && step == 1) {
+      PetscCall(set_first_entry(A, strtod(spoil, NULL)));
+      PetscCall(solve(ksp, A));
+    }
     PetscCall(solve(ksp, A));
   }
   PetscCall(KSPDestroy(&ksp));

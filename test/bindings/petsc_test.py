@@ -17,11 +17,11 @@ class Petsc(Layer):
         launcher = f"mpirun -n {ranks}" if ranks > 1 else ""
         return self.script(f"{launcher} ./client -dll_append {self.plugin} -pc_type sparloom {options}", **more)
 
-    def solved(self, options, *shown, most=25, ranks=2):
+    def solved(self, options, *shown, most=25, ranks=2, within=1e-6):
         """The iterations of each solve. -ksp_view must have the `shown`."""
         said = self.client(f"{options} -ksp_view -options_left -malloc_dump", ranks)
         solves = [(int(count), float(error)) for count, error in re.findall(r"iterations (\d+) error (\S+)", said)]
-        self.assertTrue(solves and all(count <= most and error < 1e-6 for count, error in solves), said)
+        self.assertTrue(solves and all(count <= most and error < within for count, error in solves), said)
         for words in ["type: sparloom", "There are no unused options", *shown]:
             self.assertIn(words, said)
         self.assertNotRegex(said, r"\d+ bytes")  # a leak
@@ -52,6 +52,38 @@ class Petsc(Layer):
                 self.solved(f"-saddle {form} -ksp_type fgmres", "type field_split", "setups 1,", shown,
                             most=100)
         self.solved("-dof 2 -hint dm -ksp_type fgmres -pc_sparloom_type field_split", "fields 2", most=100)
+
+    def test_plain_gmres_gets_one_linear_map(self):
+        """A cycle in float would leave errors above 1e-7."""
+        for options in ["-saddle nest", "-ksp_type cg -method gmres",
+                        "-dof 2 -hint modes -pc_sparloom_type cpr -ksp_gmres_restart 200",
+                        "-pc_sparloom_max_levels 2 -pc_sparloom_coarse.type amg"]:
+            with self.subTest(options):
+                self.solved(f"{options} -ksp_rtol 1e-13", most=150, within=1e-9, ranks=1)
+
+    def test_an_inner_solve_needs_a_flexible_method(self):
+        inner = "-pc_sparloom_smoother.type gmres -pc_sparloom_smoother.max_iterations 3"
+        self.solved(f"{inner} -method fgmres", "it varies", ranks=1)
+        self.assertRegex(self.client(f"{inner} || echo refused", ranks=1), r"(?s)use the KSP type fgmres.*refused")
+
+    def test_a_matrix_that_does_not_suit_is_a_reason_and_no_error(self):
+        for value, ranks in ("nan", 2), ("0 -pc_sparloom_type amg", 1):
+            with self.subTest(value):
+                said = self.client(f"-steps 3 -spoil {value} -ksp_converged_reason -ksp_view", ranks)
+                self.assertEqual(re.findall(r"solve .* due to (\w+)", said),
+                                 ["CONVERGED_RTOL", "DIVERGED_PC_FAILED", "DIVERGED_PC_FAILED", "CONVERGED_RTOL"])
+                self.assertRegex(said, "the setup failed: .*row 0")
+                self.assertLess(float(said.split()[-1]), 1e-6)
+        said = self.client("-steps 2 -spoil nan -ksp_error_if_not_converged || echo refused", ranks=1)
+        self.assertRegex(said, r"(?s)PETSC ERROR: sparloom: .*row 0.*refused")
+
+    def test_other_types_of_matrix(self):
+        self.solved("-dm_mat_type aijperm")
+        self.solved("-dm_mat_type dense -side 16 -steps 4", "setups 2, updates 2")
+
+    def test_nothing_traps(self):
+        """The setup tries Gauss-Seidel, which overflows."""
+        self.client("-fp_trap -wind 1e3 -ksp_type fgmres -ksp_max_it 1", ranks=1)
 
     def test_inside_fieldsplit(self):
         self.solved("-dof 2 -pc_type fieldsplit -fieldsplit_0_pc_type sparloom -fieldsplit_1_pc_type sparloom "

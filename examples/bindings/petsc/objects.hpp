@@ -8,6 +8,8 @@
 #include <exception>
 #include <utility>
 
+#include <sparloom/core/threads.hpp>
+
 namespace plugin {
 
 /// An error that PETSc has raised already.
@@ -29,6 +31,7 @@ template <std::invocable Body>
 PetscErrorCode guarded(MPI_Comm comm, const Body& body) noexcept {
   PetscFunctionBegin;
   try {
+    const sparloom::without_traps untrapped;
     body();
   } catch (const petsc_failure& failure) {
     PetscCall(failure.code);

@@ -2,11 +2,14 @@
 // docs/petsc.md.
 
 #include <petsc/private/pcimpl.h>
+#include <petscksp.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <sstream>
 #include <string>
+#include <string_view>
 
 #include "preconditioner.hpp"
 
@@ -22,9 +25,46 @@ PetscErrorCode with_state(PC pc, const Body& body) {
                          [&] { body(*static_cast<preconditioner*>(pc->data)); });
 }
 
+/// Whether a KSP's residual stays true beside a preconditioner that rounds to float. That of plain
+/// GMRES does not, and nor does that of a KSP around `preonly` or a smoother.
+bool bears_rounding(std::string_view method) {
+  return method == KSPCG || method == KSPFCG || method == KSPFGMRES || method == KSPGCR;
+}
+
+/// The same for a preconditioner that is not one linear map.
+bool bears_variation(std::string_view method) {
+  constexpr std::array others{KSPPIPEFCG, KSPPIPEFGMRES, KSPPIPEGCR,   KSPFBCGS,
+                              KSPFBCGSR,  KSPPREONLY,    KSPRICHARDSON};
+  return bears_rounding(method) || std::ranges::count(others, method) > 0;
+}
+
+/// A failure is a reason and no error, as with PETSc's own types, so that SNES and TS can retry.
 PetscErrorCode set_up(PC pc) {
-  return with_state(
-      pc, [&](preconditioner& M) { M.set_up(pc->pmat, pc->dm, pc->flag == SAME_NONZERO_PATTERN); });
+  return with_state(pc, [&](preconditioner& M) {
+    pc->failedreason = PC_SETUP_ERROR;
+    M.set_up(pc->pmat, pc->dm, pc->flag == SAME_NONZERO_PATTERN);
+    if (M.ready()) {
+      pc->failedreason = PC_NOERROR;
+    } else if (pc->erroriffailure == PETSC_TRUE) {
+      throw sparloom::error(M.failure());
+    }
+  });
+}
+
+/// Only now is the KSP known. The setup went by -ksp_type, which the program may have overruled.
+PetscErrorCode suit_method(PC pc, KSP ksp, Vec /*b*/, Vec /*x*/) {
+  return with_state(pc, [&](preconditioner& M) {
+    KSPType method = nullptr;
+    check(KSPGetType(ksp, &method));
+    if (M.rounds() && !bears_rounding(method)) {
+      M.may_round = false;
+      check(set_up(pc));
+    }
+    if (M.varies() && !bears_variation(method)) {
+      throw sparloom::error(std::string("an inner solve makes the preconditioner vary, so ") +
+                            method + " would stop on a false residual; use the KSP type fgmres");
+    }
+  });
 }
 
 PetscErrorCode apply(PC pc, Vec r, Vec z) {
@@ -50,8 +90,7 @@ void read_options(PetscObject pc, preconditioner& M) {
     return std::string(value.data());
   };
   const std::string prefix = std::string("-") + (pc->prefix ? pc->prefix : "");
-  const std::string method = value_of(prefix + "ksp_type");
-  M.may_round = method == KSPCG || method == KSPFCG || method == KSPFGMRES || method == KSPGCR;
+  M.may_round = bears_rounding(value_of(prefix + "ksp_type"));
 
   const std::string start = prefix + "pc_sparloom_";
   char* all = nullptr;
@@ -126,6 +165,9 @@ PetscErrorCode create(PC pc) {
   return plugin::guarded(PetscObjectComm(as_object(pc)), [&] {
     pc->data = new preconditioner;
     pc->ops->setup = set_up;
+    // Without a new KSPSetOperators, KSPSolve would read the failure of the previous matrix.
+    pc->ops->setuponblocks = PCSetUp;
+    pc->ops->presolve = suit_method;
     pc->ops->apply = apply;
     pc->ops->setfromoptions = set_from_options;
     pc->ops->view = view;

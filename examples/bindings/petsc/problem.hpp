@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <complex>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
@@ -41,7 +42,9 @@ class local_rows {
       A = converted.get();
     }
     check(MatGetSize(A, nullptr, &cols_));
-    check(MatAIJGetLocalMat(A, rows_.place()));
+    // MatAIJGetLocalMat takes a subtype of MPIAIJ for a sequential matrix.
+    check(has_type(A, MATMPIAIJ) ? MatMPIAIJGetLocalMat(A, MAT_INITIAL_MATRIX, rows_.place())
+                                 : MatAIJGetLocalMat(A, rows_.place()));
     check(MatGetRowIJ(rows_.get(), 0, PETSC_FALSE, PETSC_FALSE, &size_, &offsets_, &columns_,
                       &done_));
     check(MatSeqAIJGetArrayRead(rows_.get(), &values_));
@@ -62,6 +65,16 @@ class local_rows {
             {offsets_, offsets_ + size_ + 1},
             {columns_, columns_ + entries},
             {values_, values_ + entries}};
+  }
+
+  /// Local. A hash of where the entries are. PETSc's own record does not show a change of pattern
+  /// that comes from converting, which drops a dense matrix's zeros.
+  [[nodiscard]] std::size_t pattern() const {
+    const auto hash = [](const PetscInt* numbers, PetscInt count) {
+      return std::hash<std::string_view>{}(
+          {reinterpret_cast<const char*>(numbers), count * sizeof(PetscInt)});
+    };
+    return 3 * hash(offsets_, size_ + 1) + hash(columns_, offsets_[size_]);
   }
 
  private:
