@@ -1,8 +1,11 @@
 """The package against SciPy's direct solver. python_test.py runs this."""
 
+import multiprocessing
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import unittest
 from pathlib import Path
 from threading import Timer
@@ -52,9 +55,22 @@ class Package(unittest.TestCase):
         for matrix in [*map(A.asformat, "csr csc coo bsr dia dok lil".split()), sp.csr_array(A), sp.coo_array(A),
                        A.astype(int), A.astype(np.float32), A + 1j * sp.identity(900), wide, repeated]:
             with self.subTest(repr(matrix)):
-                before = pickle.dumps(matrix)
                 self.assert_solves(matrix, b, sparloom.solve(matrix, b))
-                self.assertEqual(pickle.dumps(matrix), before)
+
+    def test_no_input_is_changed(self):
+        """SciPy sorts indices and sums duplicates in place, in calls as harmless as astype."""
+        values, columns, offsets = [1.0, 3.0, 1.0, 2.0, 3.0], [1, 0, 0, 0, 1], [0, 3, 5]
+        for matrix in [sp.csr_matrix((values, columns, offsets)), sp.csc_matrix((values, columns, offsets)),
+                       sp.bsr_matrix((np.reshape(values, (5, 1, 1)), columns, offsets)),
+                       sp.coo_matrix((values, ([0, 0, 0, 1, 1], columns)))]:
+            with self.subTest(matrix.format):
+                inputs = _, real, imaginary = matrix, np.array([1.0, 2.0]), np.array([1j, 1])
+                before = pickle.dumps(inputs)
+                for side, start in (real, real), (real, imaginary), (imaginary, None):
+                    assert_allclose(matrix.toarray() @ sparloom.solve(matrix, side, start), side, atol=1e-7)
+                sparloom.Solver(matrix).update(matrix)
+                sparloom.amg(matrix).matvec(imaginary)
+                self.assertEqual(pickle.dumps(inputs), before)
 
     def test_every_kind_of_right_side(self):
         several = np.stack([b, b**2, 0 * b], axis=1)
@@ -137,6 +153,31 @@ class Package(unittest.TestCase):
             solver.solve(np.ones(100000), fixed_steps=10**9, max_iterations=10**9)
         signal.alarm(0)
         self.assertEqual(abs(solver.solve(np.zeros(100000))).max(), 0)
+
+    def test_a_forked_child_solves(self):
+        matrix, side = poisson(150), np.ones(22500)  # large enough for threads
+        x = sparloom.solve(matrix, side, threads=2)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert_allclose(pool.apply_async(sparloom.solve, (matrix, side), {"threads": 2}).get(60), x)
+
+    def test_python_exits_while_daemon_threads_solve(self):
+        """One is within a solve and one between many, while a destructor keeps Python exiting."""
+        code = """if 1:
+            import sys, threading, time, numpy as np, scipy.sparse as sp, sparloom
+            A, b = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (9999, 9999), "csr"), np.ones(9999)
+            def solve(**options):
+                while True:
+                    sparloom.solve(A, A @ b, threads=1, **options)
+            class Slow:
+                def __del__(self, sleep=time.sleep):
+                    sleep(0.2)
+            sys.slow = Slow()
+            endless = dict(solver="richardson", preconditioner="jacobi", fixed_steps=10**9, max_iterations=10**9)
+            for options in endless, {}:
+                threading.Thread(target=solve, kwargs=options, daemon=True).start()
+            time.sleep(0.1)"""
+        done = subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, timeout=60)
+        self.assertEqual((done.returncode, done.stderr), (0, b""))
 
     def test_it_loads_no_mpi(self):
         self.assertNotIn("libmpi", Path("/proc/self/maps").read_text())

@@ -62,9 +62,7 @@ class Solver:
 
 def solve(A: Any, b: ArrayLike, x0: ArrayLike | None = None, *, threads: int = 0, **options: Any) -> NDArray[Any]:
     """x with |b - A x| <= rtol |b|, by one solve of a `Solver`. Raises ConvergenceError if there is none."""
-    if issparse(A) and scalar_of(A) is not scalar_of(A, b, x0):
-        A = A.astype(complex)
-    return Solver(A, threads=threads, **options).solve(b, x0)
+    return Solver(as_csr(A, scalar_of(A, b, x0)), threads=threads, **options).solve(b, x0)
 
 
 def amg(A: Any, *, threads: int = 0, **options: Any) -> LinearOperator:

@@ -6,10 +6,12 @@
 
 #include <chrono>
 #include <complex>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -43,6 +45,19 @@ class borrowed {
   py::buffer_info info_;
 };
 
+/// Takes the interpreter's lock back. An exiting Python ends a daemon thread here by unwinding its
+/// stack, which would free Python's objects without the lock. Such a thread sleeps instead.
+void take_lock(PyThreadState* thread) {
+  struct sleeper {
+    bool ended = true;
+    ~sleeper() {
+      while (ended) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } guard;
+  PyEval_RestoreThread(thread);
+  guard.ended = false;
+}
+
 /// Lets Python's signal handlers run during a call that has released the interpreter's lock.
 class interruption {
  public:
@@ -51,8 +66,9 @@ class interruption {
     const auto now = std::chrono::steady_clock::now();
     if (raised_ || now < next_) return raised_.has_value();
     next_ = now + std::chrono::milliseconds(50);
-    const py::gil_scoped_acquire lock;
+    take_lock(thread_);
     if (PyErr_CheckSignals() != 0) raised_.emplace();
+    PyEval_SaveThread();
     return raised_.has_value();
   }
 
@@ -66,16 +82,20 @@ class interruption {
   /// Runs `work` without the lock, and then throws what a handler has raised meanwhile.
   template <std::invocable Work>
   void during(const Work& work) {
+    std::exception_ptr failure;
+    thread_ = PyEval_SaveThread();
     try {
-      const py::gil_scoped_release unlocked;
       work();
-    } catch (const sl::error&) {
-      if (!raised_) throw;
+    } catch (...) {
+      failure = std::current_exception();
     }
+    take_lock(thread_);
     if (raised_) throw *std::exchange(raised_, std::nullopt);
+    if (failure) std::rethrow_exception(failure);
   }
 
  private:
+  PyThreadState* thread_ = nullptr;
   std::chrono::steady_clock::time_point next_;
   std::optional<py::error_already_set> raised_;
 };
@@ -85,10 +105,11 @@ sl::basic_matrix<T> matrix_with(const py::object& csr, const sl::self& team) {
   const borrowed<const Index> offsets(csr.attr("indptr"));
   const borrowed<const Index> columns(csr.attr("indices"));
   const borrowed<const T> values(csr.attr("data"));
-  const py::gil_scoped_release unlocked;
-  return sl::ibee<T>(team,
-                     sl::csr_arrays<T, Index, Index>{std::ssize(offsets.span()) - 1, offsets.span(),
-                                                     columns.span(), values.span()});
+  const sl::csr_arrays<T, Index, Index> rows{std::ssize(offsets.span()) - 1, offsets.span(),
+                                             columns.span(), values.span()};
+  std::optional<sl::basic_matrix<T>> made;
+  interruption().during([&] { made = sl::ibee<T>(team, rows); });
+  return *made;
 }
 
 template <sl::Scalar T>
