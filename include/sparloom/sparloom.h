@@ -41,6 +41,8 @@ typedef struct sparloom_result {
   int converged;
   int iterations;
   double relative_residual;  ///< ‖b − A x‖ / ‖b‖, computed afresh
+  /// Of x, relative and in the 2-norm; the largest over the fields. Infinity if there is none.
+  double error_estimate;
 } sparloom_result;
 // NOLINTEND(modernize-*, readability-identifier-naming)
 

@@ -59,14 +59,25 @@ static void fill(double diagonal, int base) {
 }
 
 static void check_solves(const sparloom_team* team, sparloom_solver* solver, int is_complex) {
-  sparloom_result results[2] = {{0, 0, 1}, {0, 0, 1}};
+  sparloom_result results[2] = {{0, 0, 1, NAN}, {0, 0, 1, NAN}};
   OK(is_complex ? sparloom_solve_z(team, solver, NULL, rows, 1, b_z, x_z, results)
                 : sparloom_solve_d(team, solver, NULL, rows, 2, b, x, results));
   for (int k = 0; k < (is_complex ? 1 : 2); ++k) {
     CHECK(results[k].converged && results[k].iterations > 0);
     CHECK(results[k].relative_residual <= 1e-11);
-    for (int i = 0; i < rows; ++i)
-      CHECK(cabs((is_complex ? x_z[i] / I : x[k * rows + i]) - exact(rank * rows + i, k)) < 1e-8);
+    double squares[2] = {0, 0};  // of the error and of the solution
+    for (int i = 0; i < rows; ++i) {
+      const double right = exact(rank * rows + i, k);
+      const double error = cabs((is_complex ? x_z[i] / I : x[k * rows + i]) - right);
+      CHECK(error < 1e-8);
+      squares[0] += error * error;
+      squares[1] += right * right;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, squares, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    const double truth = sqrt(squares[0] / squares[1]);
+    const double estimate = results[k].error_estimate;
+    CHECK(isfinite(estimate));
+    CHECK(estimate < 1e-12 || (estimate < 100 * truth && truth < 100 * estimate));
   }
 }
 
@@ -121,7 +132,7 @@ static void test_bad_matrices(const sparloom_team* team) {
 static void test_mistakes_on_one_rank(const sparloom_team* team, const sparloom_team* other) {
   sparloom_matrix* A = NULL;
   sparloom_solver* solver = NULL;
-  sparloom_result result = {1, 0, 0};
+  sparloom_result result = {1, 0, 0, 0};
   fill(2.5, 0);
   OK(sparloom_matrix_create_d32(team, rows, entries, offsets32, columns32, values, 0, &A));
   REFUSED(sparloom_matrix_refill_d(team, A, entries, values), "refillable");

@@ -14,7 +14,7 @@ program calls
   type(sparloom_result) :: result
   type(sparloom_result), allocatable :: results(:)
   integer :: rank, provided, stat, columns(4), short
-  real(dp) :: x(2, 2)
+  real(dp) :: x(2, 2), errors(2)
   complex(dp) :: z(2, 2)
 
   call MPI_Init_thread(MPI_THREAD_FUNNELED, provided, stat)
@@ -29,6 +29,10 @@ program calls
   call sparloom_solve(team, solver, b, x, stat, results=results)
   call check(stat == sparloom_ok .and. all(abs(x - solution) < 1e-9), 'columns')
   call check(size(results) == 2 .and. all(results%converged == 1) .and. sparloom_message() == '', 'results')
+  errors = norm2(x - solution, 1) / norm2(solution, 1)
+  associate (estimates => results%error_estimate)
+    call check(all(estimates < 1e-12_dp .or. (estimates < 100 * errors .and. errors < 100 * estimates)), 'estimates')
+  end associate
   call sparloom_matrix_refill(team, A, 2 * values, stat)
   call sparloom_solve(team, solver, b(:, 2), x(1, :), stat, result=result)
   call check(all(abs(2 * x(1, :) - solution(:, 2)) < 1e-9) .and. result%iterations > 0, 'a strided x, after a refill')

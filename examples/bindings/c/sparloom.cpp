@@ -105,7 +105,8 @@ int solve(const sparloom_team* team, sparloom_solver* solver, const char* option
     const auto reports = with.method.solve_columns(right_sides, solutions, count, limits);
     for (int k = 0; k < count && results != nullptr; ++k) {
       const sl::solve_report& report = reports[k];
-      results[k] = {report.succeeded() ? 1 : 0, report.iterations, report.relative_residual};
+      results[k] = {report.succeeded() ? 1 : 0, report.iterations, report.relative_residual,
+                    report.error_estimate};
     }
     const auto failed = std::ranges::find_if_not(reports, &sl::solve_report::succeeded);
     if (failed == reports.end()) return;

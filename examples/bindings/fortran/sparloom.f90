@@ -25,7 +25,7 @@ module sparloom
 
   type, public, bind(c) :: sparloom_result
     integer(c_int) :: converged = 0, iterations = 0
-    real(c_double) :: relative_residual = 1
+    real(c_double) :: relative_residual = 1, error_estimate = huge(1.0_c_double)
   end type
 
   interface sparloom_matrix_create

@@ -25,6 +25,7 @@ class Report:
     status: str
     iterations: int  # of all attempts
     relative_residual: float  # |b - A x| / |b|, computed afresh
+    error_estimate: float  # of x, relative and in the 2-norm; the largest over the fields; inf if there is none
     solver: str
     preconditioner: str
     reason: str

@@ -140,7 +140,8 @@ py::dict fields_of(const sl::solve_report& report) {
   }
   return py::dict("succeeded"_a = report.succeeded(), "status"_a = to_string(report.status),
                   "iterations"_a = report.iterations,
-                  "relative_residual"_a = report.relative_residual, "solver"_a = report.solver,
+                  "relative_residual"_a = report.relative_residual,
+                  "error_estimate"_a = report.error_estimate, "solver"_a = report.solver,
                   "preconditioner"_a = report.preconditioner, "reason"_a = report.reason,
                   "explanation"_a = report.explanation, "advice"_a = report.advice(),
                   "notes"_a = report.notes, "attempts"_a = attempts);
