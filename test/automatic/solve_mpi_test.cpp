@@ -172,7 +172,7 @@ TEST_CASE("advice fits the case") {
   const std::vector<double> b = test::noise(matrix.rows);
   REQUIRE(solve(matrix, b, {}, {.max_iterations = 2}).report.remedy == sl::remedy::more_iterations);
   const sl::solve_report exacting = solve(matrix, b, {}, {.rtol = 1e-20}).report;
-  REQUIRE(exacting.remedy == sl::remedy::larger_tolerance);
+  REQUIRE((exacting.status == sl::status::rounding_limited && exacting.advice().empty()));
   REQUIRE(exacting.attempts.size() == 1);
   REQUIRE(solve(matrix, std::vector(matrix.rows, test::not_a_number)).report.remedy ==
           sl::remedy::finite_input);

@@ -56,6 +56,7 @@ void check_solvers(const sl::basic_matrix<double>& a) {
                                       .splitting = sl::amg_splitting::hmis,
                                       .smoother = sl::amg_smoother::symmetric_gauss_seidel});
   require(solves(sl::bicgstab, classical), "BiCGStab");
+  require(solves(sl::cg, sl::pc::ilu{}.build<double>(a)), "ILU");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <sparloom/mpi/calibrate.hpp>
 
 #include "amg/systems.hpp"
+#include "contract/automatic_scenes.hpp"
 #include "contract/file_scenes.hpp"
 #include "contract/matrix_scenes.hpp"
 #include "contract/solver_scenes.hpp"
@@ -22,7 +23,8 @@ void for_each_scene(const std::function<void(const test::scene&)>& check) {
   test::scenes all;
   for (const auto add :
        {test::add_building_scenes, test::add_moving_scenes, test::add_product_scenes,
-        test::add_preconditioner_scenes, test::add_solver_scenes, test::add_file_scenes}) {
+        test::add_preconditioner_scenes, test::add_solver_scenes, test::add_automatic_scenes,
+        test::add_file_scenes}) {
     add(all, s);
   }
   for (const auto& named : all) {

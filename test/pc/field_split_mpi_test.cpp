@@ -92,7 +92,7 @@ outcome solved(const test::whole_matrix<double>& whole, const split& how = {},
   sl::setup_context<double> context;
   if (!fields.empty()) context.fields = test::part_of(fields, a.row_owners(), a.team().rank());
   const sl::any_operator<double> m = how.build(a, context);
-  return {test::iterations(sl::gmres, whole, a, m), sl::detail::description_of_split(m)};
+  return {test::iterations(sl::gmres, whole, a, m), state_of(m)->info.description};
 }
 
 /// The Neumann Laplacian on n × n points, with `borders` rows that fix the means of strips.
@@ -186,7 +186,7 @@ TEST_CASE("the block diagonal suits MINRES, with a given pressure mass matrix") 
   const auto mass = test::tridiagonal(f.rows() / 3, 0.0, 7.0, 0.0);
   const auto m = split{split_kind::diagonal}.build(
       a, {.schur = mass.share(sl::ownership::from_counts(a.team(), pressures), a.team().rank())});
-  CHECK_THAT(sl::detail::description_of_split(m), ContainsSubstring("the given matrix"));
+  CHECK_THAT(state_of(m)->info.description, ContainsSubstring("the given matrix"));
   CHECK(m.symmetric());
   CHECK(test::iterations(sl::minres, whole, a, m) <= 70);
 }

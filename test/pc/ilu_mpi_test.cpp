@@ -18,6 +18,11 @@ namespace sl = sparloom;
 
 namespace {
 
+template <class T>
+sl::detail::operator_info info_of(const sl::any_operator<T>& m) {
+  return state_of(m)->info;
+}
+
 using complex = std::complex<double>;
 using sl::global_index;
 using sl::pc::ilu;
@@ -180,7 +185,7 @@ TEST_CASE("ILU(0) of an arrow matrix searches the dense row") {
       [](global_index i, global_index k) { return i == 0 || k == 0 ? k : i + k - 1; });
   for (auto& [i, j, value] : a.entries) value = i == j ? 30 : value;
   check_against_dense(a, {});
-  CHECK(sl::detail::ilu_cost_of(built({.ranks = 1}, a)).multiply_adds < 3 * a.rows);
+  CHECK(info_of(built({.ranks = 1}, a)).multiply_adds < 3 * a.rows);
 }
 
 TEMPLATE_TEST_CASE("With all fill and all coupling, ILU is exact", "", double, float, complex,
@@ -248,7 +253,7 @@ TEST_CASE("Minimum degree is a permutation that saves fill") {
   }
   const auto entries = [](const whole_matrix<double>& a, ilu_ordering ordering) {
     const ilu complete{.levels = 1000, .ranks = 1, .ordering = ordering};
-    return sl::detail::ilu_cost_of(built(complete, a)).entries;
+    return info_of(built(complete, a)).factor_entries;
   };
   const auto tree = test::paths(101, 101, 17);
   CHECK(entries(tree, ilu_ordering::minimum_degree) == 3 * 101 - 2);
@@ -257,15 +262,14 @@ TEST_CASE("Minimum degree is a permutation that saves fill") {
 }
 
 TEST_CASE("The cost is counted, and threshold ILU keeps to its fill") {
-  const auto cost =
-      sl::detail::ilu_cost_of(built({.ranks = 1}, test::tridiagonal(50, -1.0, 3.0, -1.0)));
-  CHECK(cost.entries == 3 * 50 - 2);
+  const auto cost = info_of(built({.ranks = 1}, test::tridiagonal(50, -1.0, 3.0, -1.0)));
+  CHECK(cost.factor_entries == 3 * 50 - 2);
   CHECK(cost.multiply_adds == 49);
-  CHECK(sl::detail::ilu_cost_of(sl::any_operator<double>()).entries == 0);
   const auto a = dominant<double>(150, 5);
+  CHECK(info_of(sl::pc::none{}.build<double>(test::spread(a))).factor_entries == 0);
   for (const double fill : {1.0, 1.5, 4.0}) {
     const ilu options{.drop_tolerance = 0, .fill = fill, .ranks = 1};
-    CHECK(sl::detail::ilu_cost_of(built(options, a)).entries <= fill * std::ssize(a.entries));
+    CHECK(info_of(built(options, a)).factor_entries <= fill * std::ssize(a.entries));
     CHECK(error_of(options, a) < 0.1);
   }
 }
@@ -323,7 +327,7 @@ TEST_CASE("ILU says whether it is Hermitian") {
 TEST_CASE("Each thread has a subdomain, unless ranks are named") {
   SKIP_UNLESS(test::world().size() == 1);
   const auto a = test::tridiagonal(12000, -1.0, 2.5, -0.5);
-  CHECK(sl::detail::ilu_cost_of(built({}, a)).entries == std::ssize(a.entries) - 2);
+  CHECK(info_of(built({}, a)).factor_entries == std::ssize(a.entries) - 2);
   const double apart = error_of({}, a);
   CHECK(apart > 1e-4);
   CHECK(error_of({.overlap = 8}, a) < apart / 10);

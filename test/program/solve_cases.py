@@ -21,6 +21,7 @@ class SolveCase(ProgramCase):
         found = self.run_json("solve", matrix, *options, ranks=ranks)
         self.assertEqual(found["status"], "converged")
         self.assertLessEqual(found["relative_residual"], 1e-8)
+        self.assertLessEqual(found["error_estimate"], 1e-4)
         if entries:
             n = found["rows"]
             residual = relative_error(product(n, entries, read_array(out)),

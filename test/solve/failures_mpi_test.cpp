@@ -137,7 +137,7 @@ TEST_CASE("each failure has its status and leaves a finite x") {
 
     auto b = test::mine(s.a, std::vector<double>(40, 0.1));
     const auto unreachable = solve_by(how, s.a, b, s.x, s.m, {.rtol = 1e-30});
-    CHECK(unreachable.status == sl::status::stagnation);
+    CHECK(unreachable.status == sl::status::rounding_limited);
     CHECK((unreachable.iterations < 500 && unreachable.relative_residual < 1e-14));
 
     if (!b.empty() && s.a.row_owners().end(test::world().rank()) == 40) b.back() = std::nan("");

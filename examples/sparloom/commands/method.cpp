@@ -51,6 +51,7 @@ void merge(std::optional<sl::solve_report>& all, sl::solve_report next) {
   both.restorations = all->restorations + next.restorations;
   both.setup_seconds = all->setup_seconds + next.setup_seconds;
   both.relative_residual = std::max(all->relative_residual, next.relative_residual);
+  both.error_estimate = std::max(all->error_estimate, next.error_estimate);
   both.profile = next.profile;
   both.attempts = all->attempts;
   sl::solve_attempt& resumed = next.attempts.front();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "../input/numbering.hpp"
 #include "../shell/hyphenated.hpp"
@@ -85,6 +86,7 @@ void report_outcome(context& run, const sl::solve_report& result) {
   run.out.set("status", std::string(to_string(result.status)));
   run.out.set("iterations", result.iterations);
   run.out.set("relative_residual", result.relative_residual);
+  run.out.set("error_estimate", result.error_estimate);
   if (result.nullspace_dimension > 0) {
     run.out.say("Nullspace",
                 counted(result.nullspace_dimension, "floating component") + ", so x is not unique");
@@ -97,6 +99,8 @@ void report_outcome(context& run, const sl::solve_report& result) {
               fmt::format("{}{} after {}, true relative residual {:.2e}",
                           result.succeeded() ? "" : "NOT converged: ", to_string(result.status),
                           counted(result.iterations, "iteration"), result.relative_residual));
+  if (std::isfinite(result.error_estimate))
+    run.out.say("Error", fmt::format("about {:.0e} of x, estimated", result.error_estimate));
   if (!result.converged()) {
     run.out.set("reason", result.explanation);
     run.out.explain("Reason", result.explanation);

@@ -15,6 +15,13 @@ namespace sparloom::detail {
 /// Extrapolates the residuals of one pass of a method.
 class convergence_forecast {
  public:
+  /// With room for so many iterations, since `add` runs between a method's reductions.
+  explicit convergence_forecast(int iterations = 0) {
+    lowest_.reserve(std::min(iterations, 100'000) + 1);
+  }
+
+  void restart() { lowest_.clear(); }
+
   void add(double residual) {
     lowest_.push_back(lowest_.empty() ? residual : std::min(residual, lowest_.back()));
   }
@@ -31,6 +38,7 @@ class convergence_forecast {
   [[nodiscard]] double remaining(double goal) const {
     const std::size_t window = 2 * lowest_.size() / 3;
     if (window == 0) return infinite_work;
+    if (lowest_.back() <= goal) return 0;
     const double gained = std::log(lowest_[lowest_.size() - 1 - window] / lowest_.back());
     const double needed = std::log(lowest_.back() / std::max(goal, 1e-16));
     return gained > 0 ? static_cast<double>(window) * needed / gained : infinite_work;

@@ -246,7 +246,7 @@ class plan_executor {
     options.restart = options.restart.value_or(current().restart);
     facts.doubtful = !past_.empty() || current().drop_tolerance > 0;
     past_.push_back({*current_, ending::running});
-    convergence_forecast forecast;
+    convergence_forecast forecast(options.max_iterations);
     solve_result end;
     try {
       end = iterate(b, x, options, facts, budget, forecast, report);
@@ -294,7 +294,10 @@ class plan_executor {
     bool leaves = false;
     bool cancelled = false;
     facts.proceed = [&](const iteration& now, double goal) {
-      if (now.number == 1) summary.digits += std::exchange(forecast, {}).digits();
+      if (now.number == 1) {
+        summary.digits += forecast.digits();
+        forecast.restart();
+      }
       forecast.add(now.relative_residual);
       ++summary.iterations;
       if (options.fixed_steps || now.relative_residual <= goal) return true;

@@ -58,7 +58,7 @@ bool shows_inconsistency(const setup_matrix<T>& a, const krylov<T>& method,
   for (T& entry : v) entry *= normaliser<real_t<T>>(size);
   convergence_forecast forecast;
   facts.proceed = [&](const iteration& now, double goal) {
-    if (now.number == 1) forecast = {};
+    if (now.number == 1) forecast.restart();
     forecast.add(now.relative_residual);
     return now.number < 12 || forecast.remaining(goal) < options.max_iterations;
   };
