@@ -27,6 +27,7 @@ suites = [
   'matrix/setup_mpi',
   'matrix/spmm_mpi',
   'matrix/summa_mpi',
+  'model/machine_file',
   'model/model_mpi',
   'pc/ams_mpi',
   'pc/cpr_mpi',
@@ -153,15 +154,10 @@ exe = executable('amg_counts_test', 'amg/counts_test.cpp', link_with: serial_mai
   override_options: unoptimised)
 test('amg/counts', exe, suite: 'amg', kwargs: serial_run)
 
-exe = executable('released_files_test', 'released/files_test.cpp', link_with: serial_main,
-  cpp_args: '-DRELEASED_FOLDER="@0@"'.format(meson.current_source_dir() / 'released'),
-  dependencies: [sparloom_dep, test_deps], override_options: unoptimised)
-test('released/files', exe, suite: 'released', kwargs: serial_run)
-
 test('layers', python, args: [run_unittest, files('layers_test.py')], suite: 'support')
 
 if not have_mpi
-  foreach name : ['examples', 'program', 'released', 'contract', 'package']
+  foreach name : ['examples', 'program', 'contract', 'package']
     test(name, python, args: [skip, 'MPI and Boost.MPI'], suite: name)
   endforeach
   subdir_done()
@@ -190,9 +186,6 @@ test('program', python, args: [run_unittest, files('program/program_test.py')],
 if not have_program
   test('program', python, args: [skip, '-Dprogram=true'], suite: 'program')
 endif
-
-test('released/surface', python, args: [run_unittest, files('released/surface_test.py')],
-     suite: 'released', env: {'BUILD_DIR': meson.project_build_root()}, timeout: 600)
 
 subdir('contract')
 

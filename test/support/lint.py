@@ -27,7 +27,6 @@ COMMON_HEADERS = [  # the largest first
     "core/error.hpp"]
 INCLUDE = re.compile(r'^#include [<"](.*)[>"].*', re.MULTILINE)
 PREAMBLE = re.compile(r".*^#include[^\n]*\n(#endif\n)?", re.MULTILINE | re.DOTALL)
-FROZEN = [ROOT / "test/released/examples", ROOT / "test/released/names.cpp"]
 OLDER_PYTHON = {ROOT / name for name in (ROOT / "test/support/older_python.txt").read_text().split()}
 # Reading one scalar's instances is enough, and the build compiles the others.
 OTHER_SCALARS = re.compile(r"instantiate/(complex_|float\.)")
@@ -183,8 +182,7 @@ def main():
     SCRATCH.mkdir(exist_ok=True)
     files = [Path(name).resolve() for name in sys.argv[2:]] or SCRIPTS + sorted(
         file for folder in ("include", "test", "examples", "benchmarks")
-        for pattern in ("*.[ch]pp", "*.[ch]", "*.py") for file in (ROOT / folder).rglob(pattern)
-        if file not in FROZEN and file.parent not in FROZEN)
+        for pattern in ("*.[ch]pp", "*.[ch]", "*.py") for file in (ROOT / folder).rglob(pattern))
     if unknown := [f for f in files if not f.is_file()]:
         sys.exit(f"lint: {unknown[0]} is not a file")
     failures, seen = 0, set()

@@ -7,7 +7,7 @@
 #include "support/catch.hpp"
 
 TEST_CASE("a calibration file of version 1 is read") {
-  const std::filesystem::path folder = RELEASED_FOLDER;
+  const auto folder = std::filesystem::path(__FILE__).parent_path();
   const sparloom::machine m = sparloom::read_machine(sparloom::self{}, folder / "machine_v1.txt");
   CHECK(m.socket ==
         sparloom::locality_costs{2e-7, 256, 4096, {1e-7, 2e-10}, {2e-7, 2e-10}, {1e-6, 2e-10}});

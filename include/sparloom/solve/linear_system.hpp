@@ -1,5 +1,0 @@
-#pragma once
-
-// `identity`.
-
-#include <sparloom/solve/any_operator.hpp>
