@@ -61,81 +61,84 @@ if have_mumps
                             declare_dependency(dependencies: [sparloom_mpi_dep, mumps_dep]))
 endif
 
-# libsparloom, for the users of api.hpp: one object for each part and scalar. The part NAME is
-# include/sparloom/instantiate/NAME.hpp, and instantiate/parts.hpp has the same two lists.
+# libsparloom, for the users of api.hpp. The part NAME is include/sparloom/instantiate/NAME.hpp, and
+# instantiate/parts.hpp lists the same parts.
 
 product_parts = ['storage', 'matrix', 'sweeps']  # what a single-precision cycle needs of its scalar
-other_parts = [
-  'coupled',
-  'automatic',
-  'registry',
-  'amg',
-  'coarsenings',
-  'operators',
-  'krylov',
-  'setup',
-  'ilu',
-  'assembly',
-  'io',
-  'direct',
-]
+# Each object compiles the code without a scalar again, so a scalar has one object. Double has three:
+# the demo needs only the first two, which take about as long as each other.
+units = {
+  'matrices': ['io_common'] + product_parts + ['assembly', 'setup', 'krylov', 'operators'],
+  'amg': ['amg', 'coarsenings'],
+  'rest': ['ilu', 'direct', 'coupled', 'automatic', 'io', 'registry'],
+}
 scalars = {
   'double': 'double',
   'complex_double': 'std::complex<double>',
   'float': 'float',
   'complex_float': 'std::complex<float>',
 }
+incremental = get_option('incremental')
+quick = get_option('quick')
+product_level = quick ? 'optimization=0' : 'optimization=2'
 
-# GCC spends a seventh of its time on these templates collecting garbage, unless it may take 1.5 GB.
+# GCC spends a seventh of its time on these templates collecting garbage. It first collects at twice
+# this many kilobytes.
 lazy_collector = cpp.get_id() == 'gcc' ? ['--param=ggc-min-heapsize=1500000'] : []
-
-# Most of an object's cost is code without a scalar. These parts have theirs in common with the
-# product, and so share its object.
-matrix_parts = ['assembly', 'setup', 'io']
+thrifty_collector = cpp.get_id() == 'gcc' ? ['--param=ggc-min-heapsize=500000'] : []
 
 generated_source = files('include/sparloom/instantiate/part.cpp.in')
 library_objects = []
 archives = {}  # by scalar; that of a double-precision scalar has all that its cycle needs too
 foreach name, scalar : scalars
-  matrices = name == 'double' ? [['io_common', name]] : []  # it has no scalar
-  foreach part : name.endswith('double') ? product_parts : []
-    matrices += [[part, name], [part, name.replace('double', 'float')]]
-  endforeach
-  units = {}
-  foreach part : other_parts
-    if part in matrix_parts
-      matrices += [[part, name]]
-    else
-      units += {part: [[part, name]]}
-    endif
+  contents = {}
+  foreach unit, parts : units
+    foreach part : parts
+      instances = [scalar]
+      if part in product_parts
+        instances = name.endswith('double') ? [scalar, scalar.replace('double', 'float')] : []
+      elif part == 'io_common' and name != 'double'  # it has no scalar
+        instances = []
+      endif
+      object = name == 'double' ? unit : 'all'
+      if incremental
+        object = f'@unit@_@part@'
+      endif
+      foreach instance : instances
+        contents += {object: contents.get(object, incremental ? [] : ['#include <sparloom/api.hpp>']) + [
+          f'#include <sparloom/instantiate/@part@.hpp>',
+          'SPARLOOM_INSTANTIATE_@0@(@1@)'.format(part.to_upper(), instance)]}
+      endforeach
+    endforeach
   endforeach
   sources = []
-  foreach unit, instances : {'matrices': matrices} + units
-    lines = []
-    foreach instance : instances
-      lines += ['#include <sparloom/instantiate/@0@.hpp>'.format(instance[0]),
-                'SPARLOOM_INSTANTIATE_@0@(@1@)'.format(instance[0].to_upper(), scalars[instance[1]])]
-    endforeach
-    sources += configure_file(input: generated_source, output: f'@unit@_@name@.cpp',
-      configuration: {'lines': '\n'.join(lines)})
+  demo_sources = []
+  foreach object, lines : contents
+    sources += configure_file(input: generated_source, output: f'@object@_@name@.cpp',
+                              configuration: {'lines': '\n'.join(lines)})
+    demo_sources += object.startswith('rest') ? [] : sources[-1]
   endforeach
-  optimization = name.endswith('double') ? '1' : '0'
   archive = static_library('sparloom_' + name, sources,
-    cpp_args: [lazy_collector, cpp.get_supported_arguments('-Wno-psabi')],  # a note on GCC 4.4
+    cpp_args: [name == 'double' ? thrifty_collector : lazy_collector,
+               cpp.get_supported_arguments('-Wno-psabi')],  # a note on GCC 4.4
     dependencies: sparloom_dep,
-    override_options: ['optimization=' + (get_option('quick') ? optimization : '2'), 'cpp_std=c++20', 'unity_size=99'],
+    override_options: [quick and name == 'double' ? 'optimization=1' : product_level,
+                       'cpp_std=c++20', 'unity=off'],
     pic: true,
     build_by_default: false,
   )
   archives += {name: archive}
   library_objects += archive.extract_all_objects(recursive: false)
+  if name == 'double'
+    demo_objects = archive.extract_objects(demo_sources)
+  endif
 endforeach
 mumps_compiled_dep = mumps_dep  # for a target that links `archives`
 if have_mumps
   source = configure_file(input: generated_source, output: 'mumps.cpp',
     configuration: {'lines': '#include <sparloom/instantiate/mumps.hpp>\nSPARLOOM_INSTANTIATE_MUMPS()'})
   archive = static_library('sparloom_mumps', source, dependencies: [sparloom_mpi_dep, mumps_dep],
-    override_options: ['optimization=2', 'cpp_std=c++20'], pic: true, build_by_default: false)
+    override_options: [product_level, 'cpp_std=c++20'], pic: true, build_by_default: false)
   mumps_compiled_dep = declare_dependency(link_with: archive, dependencies: mumps_dep)
   library_objects += archive.extract_all_objects(recursive: false)
 endif
@@ -195,9 +198,13 @@ endforeach
 
 subdir('docs')
 
-petsc_dep = dependency('PETSc', include_type: 'system', required: false)
-if petsc_dep.found() and not cpp.check_header('petscsys.h', dependencies: [mpi_dep, petsc_dep])
-  petsc_dep = dependency('', required: false)  # it was built for another MPI
+petsc_dep = dependency('PETSc', version: '>=3.18', method: 'pkg-config', include_type: 'system',
+                       required: false)
+# This fails too if it was built for another MPI.
+if petsc_dep.found() and not cpp.has_header_symbol('petscsys.h', 'PETSC_USE_REAL_DOUBLE',
+                                                   args: no_mpi_bindings, dependencies: [mpi_dep, petsc_dep])
+  message('Leaving out PETSc, which must be of double precision and on the same MPI')
+  petsc_dep = dependency('', required: false)
 endif
 subdir('examples/bindings')
 
@@ -243,18 +250,21 @@ mpiexec = find_program('mpirun', 'mpiexec', required: have_mpi, disabler: true)
 
 subdir('examples')
 
-# Defined here so that it lands at the top of the build folder.
+# These are defined here so that they land at the top of the build folder.
+demo = executable('demo', 'examples/poisson.cpp', objects: demo_objects, cpp_args: thrifty_collector,
+  dependencies: sparloom_mpi_dep, override_options: product_level, build_by_default: false)
+
 program = disabler()
 if have_program
   cli11_dep = dependency('CLI11', include_type: 'system')
   fmt_dep = dependency('fmt', include_type: 'system')
   program = executable('sparloom', program_sources,
     cpp_args: ['-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()), lazy_collector],
-    cpp_pch: get_option('unity') == 'on' ? [] : 'examples/sparloom/pch/program.hpp',
+    cpp_pch: incremental ? 'examples/sparloom/pch/program.hpp' : [],
     link_with: [archives['double'], archives['complex_double']],
     dependencies: [sparloom_mpi_dep, mumps_compiled_dep, metis_dep, ptscotch_dep, cli11_dep, json_dep,
                    fmt_dep],
-    override_options: ['unity_size=99'],  # with -Dunity=on: one file, beside the two archives
+    override_options: [incremental ? 'unity=off' : 'unity=on', 'unity_size=99'] + (quick ? [product_level] : []),
     install: true,
   )
 endif

@@ -1,4 +1,4 @@
-# The program `sparloom`. -Dunity=on compiles it as one file, so its private names must differ.
+# The program `sparloom`. It is compiled as one file, so its private names must differ.
 program_sources = files(
   'sparloom/commands/method.cpp',
   'sparloom/input/hints.cpp',
@@ -32,7 +32,7 @@ program_sources = files(
   'sparloom/input/tables.cpp',
 )
 
-# The tests run each of these on 2 ranks.
+# The tests run each of these on 2 ranks, and poisson.cpp, which is the demo.
 examples = files(
   'applications.cpp',
   'compositions.cpp',

@@ -5,6 +5,7 @@ suites = [
   'amg/amg_mpi',
   'amg/classical_mpi',
   'amg/convergence_mpi',
+  'amg/counts',
   'amg/invariance_mpi',
   'amg/scalars_mpi',
   'amg/scale_mpi',
@@ -50,10 +51,10 @@ suites = [
 env = find_program('env')
 python = find_program('python3')
 netns_mpirun = find_program('support/netns-mpirun')
+join = [python, files('support/join.py')]
 run_unittest = files('support/run_unittest.py')
 test_deps = [declare_dependency(compile_args: lazy_collector), catch2_dep, json_dep, metis_dep, ptscotch_dep,
              mumps_compiled_dep, eigen_dep]
-quick_build = ['optimization=1']
 unoptimised = ['optimization=0', 'unity=off']
 
 # Lets many ranks share few cores, as root too.
@@ -75,86 +76,98 @@ test_env += {'OMPI_MCA_pml': 'ob1', 'OMPI_MCA_btl': 'self,vader'}
 if mpi_dep.version().version_compare('<5')
   test_env += {'OMPI_MCA_osc': 'sm,pt2pt'}
 endif
-serial_run = {'env': test_env, 'timeout': 600}
-mpi_run = serial_run + {'is_parallel': false}
+# Ranks that wait for each other crawl beside other work, so such runs have the machine to themselves.
+mpi_run = {'env': test_env, 'timeout': 600, 'is_parallel': false}
+parallel_run = mpi_run + {'is_parallel': true, 'priority': 1}
 
 runner = static_library('runner', 'support/runner.cpp',
   dependencies: catch2_dep, override_options: unoptimised)
 serial_main = static_library('serial_main', 'support/main.cpp', link_with: runner)
 mpi_main = static_library('mpi_main', 'support/mpi_main.cpp',
-  link_with: runner, dependencies: sparloom_mpi_dep, override_options: quick_build)
+  link_with: runner, dependencies: [sparloom_mpi_dep, test_deps], override_options: unoptimised)
 
 shared_module('yield_when_idle', 'support/yield_when_idle.cpp', build_by_default: false)
 
-# Tag, rank counts and options to `env` for the runs that an MPI suite gets by using the tag.
-tagged_runs = [
-  ['[wide]', [6, 8, 16], []],
-  ['[ranks32]', [32], []],
-  ['[stock]', [1, 2, 4], ['-u', 'OMPI_MCA_pml', '-u', 'OMPI_MCA_btl', '-u', 'OMPI_MCA_osc']],
-]
+# The rank counts of the further runs that an MPI suite gets by using a tag.
+tagged_runs = {'[wide]': [6, 8, 16], '[ranks32]': [32], '[stock]': [1, 2, 4]}
+stock_components = ['-u', 'OMPI_MCA_pml', '-u', 'OMPI_MCA_btl', '-u', 'OMPI_MCA_osc']
 
 # A test that this build cannot run is still listed, and reports why.
 skip = ['-c', 'import sys; print("skipped: this needs", sys.argv[1]); sys.exit(77)']
 
-# The MPI suites are compiled as one target, so that they share a precompiled header.
-mpi_sources = []
-lacking = {}
+# The suites of several folders share an executable, and unless the build is incremental, an object.
+# That of a folder not named here is `products`.
+executable_of = {'amg': 'amg', 'automatic': 'solvers', 'pc': 'solvers', 'solve': 'solvers'}
+members = {}
 foreach suite : suites
+  folder = fs.parent(suite)
   if suite.endswith('_mpi') and not have_mpi
-    lacking += {suite: 'MPI and Boost.MPI'}
+    test(suite, python, args: [skip, 'MPI and Boost.MPI'], suite: folder)
   elif suite.startswith('adapters/eigen') and not eigen_dep.found()
-    lacking += {suite: 'Eigen'}
-  elif suite.endswith('_mpi')
-    mpi_sources += suite + '_test.cpp'
+    test(suite, python, args: [skip, 'Eigen'], suite: folder)
+  else
+    name = suite.endswith('_mpi') ? executable_of.get(folder, 'products') : 'serial'
+    members += {name: members.get(name, []) + [suite + '_test.cpp']}
   endif
 endforeach
-mpi_suites = static_library('mpi_suites', mpi_sources, cpp_pch: 'support/pch/suite.hpp',
-  dependencies: [sparloom_mpi_dep, test_deps], override_options: unoptimised,
-  build_by_default: false)
 
-foreach suite : suites
-  layer = fs.parent(suite)
-  source = suite + '_test.cpp'
-  name = suite.underscorify() + '_test'
-  if suite in lacking
-    test(suite, python, args: [skip, lacking[suite]], suite: layer)
-    continue
-  endif
-  if not suite.endswith('_mpi')
-    exe = executable(name, source, link_with: serial_main,
-      dependencies: [sparloom_compiled_dep, test_deps], override_options: unoptimised)
-    test(suite, exe, suite: layer, kwargs: serial_run)
-    continue
-  endif
+foreach name, sources : members
+  serial = name == 'serial'
+  deps = [serial ? sparloom_dep : sparloom_mpi_dep, test_deps]
+  compiled = static_library(name + '_suites',
+    incremental ? sources : custom_target(input: sources, output: name + '_suites.cpp',
+                                          command: [join, '@OUTPUT@', '@INPUT@']),
+    # First, because `extern template` may not follow an instantiation.
+    cpp_args: ['-include', serial ? 'sparloom/api.hpp' : 'sparloom/api_mpi.hpp'],
+    include_directories: '../benchmarks', dependencies: deps, override_options: unoptimised,
+    build_by_default: false)
+  # Of an inline function the linker keeps the first copy, so the optimised ones come first.
+  exe = executable(name + '_test', link_whole: [archives['double'], compiled],
+    link_with: [serial ? serial_main : mpi_main, libsparloom], dependencies: deps)
 
-  exe = executable(name, objects: mpi_suites.extract_objects(source), link_with: mpi_main,
-    dependencies: [sparloom_compiled_dep, sparloom_mpi_dep, test_deps])
-  if suite == 'support/world_mpi'
-    world_test = exe
-  endif
-  foreach n : layer in ['amg', 'automatic', 'pc', 'solve'] ? [1, 2, 3, 7] : [1, 2, 3, 4, 7]
-    test(f'@suite@ on @n@', mpiexec, args: ['-n', f'@n@', exe], suite: layer, kwargs: mpi_run)
-  endforeach
-  text = fs.read(source)
-  foreach tagged : tagged_runs
-    tag = tagged[0]
-    foreach n : text.contains(tag) ? tagged[1] : []
-      test(f'@suite@ @tag@ on @n@', env, suite: layer, kwargs: mpi_run,
-           args: [tagged[2], mpiexec.full_path(), '-n', f'@n@', exe, tag])
+  # One launch runs the suites of one folder. With -#, Catch2 tags each case with its file.
+  selections = {}
+  foreach source : sources
+    file_tag = '[#@0@]'.format(fs.stem(source))
+    tags = ['~[.]']
+    text = serial ? '' : fs.read(source)
+    foreach tag : tagged_runs.keys() + ['[hosts]', '[thorough]']
+      tags += text.contains(tag) ? tag : []
+    endforeach
+    foreach tag : tags
+      key = fs.parent(source) + ' ' + tag
+      selections += {key: selections.get(key, []) + [file_tag + tag]}
     endforeach
   endforeach
-  if text.contains('[hosts]')
-    test(f'@suite@ [hosts] on 2x2', netns_mpirun, args: ['2', '2', exe, '[hosts]'],
-         suite: layer, kwargs: mpi_run)
+  foreach key, selection : selections
+    folder = key.split()[0]
+    tag = key.split()[1]
+    cases = ['-#', ','.join(selection)]
+    if serial
+      test(folder + ' without MPI', exe, args: cases, suite: folder, kwargs: parallel_run)
+    elif tag == '[hosts]'
+      test(key + ' on 2x2', netns_mpirun, args: ['2', '2', exe, cases], suite: folder, kwargs: mpi_run)
+    elif tag == '[thorough]'
+      test(key + ' on 2', mpiexec, args: ['-n', '2', exe, cases], suite: 'thorough',
+           kwargs: mpi_run + {'timeout': 3600})
+    elif tag in tagged_runs
+      foreach n : tagged_runs[tag]
+        test(f'@key@ on @n@', env, suite: folder, kwargs: mpi_run,
+             args: [tag == '[stock]' ? stock_components : [], mpiexec.full_path(), '-n', f'@n@', exe, cases])
+      endforeach
+    else
+      test(folder + ' on 1', exe, args: cases, suite: folder, kwargs: parallel_run)
+      foreach n : folder in executable_of ? [2, 3, 7] : [2, 3, 4, 7]  # 4 make a process grid
+        test(f'@folder@ on @n@', mpiexec, args: ['-n', f'@n@', exe, cases], suite: folder, kwargs: mpi_run)
+      endforeach
+    endif
+  endforeach
+  if 'support/world_mpi_test.cpp' in sources
+    world_test = exe
   endif
 endforeach
 
-exe = executable('amg_counts_test', 'amg/counts_test.cpp', link_with: serial_main,
-  include_directories: '../benchmarks', dependencies: [sparloom_compiled_dep, test_deps],
-  override_options: unoptimised)
-test('amg/counts', exe, suite: 'amg', kwargs: serial_run)
-
-test('layers', python, args: [run_unittest, files('layers_test.py')], suite: 'support')
+test('layers', python, args: [run_unittest, files('layers_test.py')], suite: 'support', kwargs: parallel_run)
 
 if not have_mpi
   foreach name : ['examples', 'program', 'contract', 'package']
@@ -163,12 +176,28 @@ if not have_mpi
   subdir_done()
 endif
 
+# The examples that need only api_mpi.hpp share an executable, whose first argument names one.
+example = {'override_options': unoptimised,
+           'dependencies': [sparloom_compiled_dep, sparloom_mpi_dep, metis_dep, petsc_dep]}
+joined_examples = []
 foreach source : examples
   name = fs.stem(source)
-  exe = executable('example_' + name, source, override_options: unoptimised,
-    dependencies: [sparloom_compiled_dep, sparloom_mpi_dep, metis_dep, petsc_dep])
-  test('examples/' + name, mpiexec, args: ['-n', '2', exe], suite: 'examples', kwargs: mpi_run)
+  if incremental or name in ['applications', 'dense_product', 'amg_shell']
+    test('examples/' + name, mpiexec, suite: 'examples', kwargs: mpi_run,
+         args: ['-n', '2', executable('example_' + name, source, kwargs: example)])
+  else
+    joined_examples += source
+  endif
 endforeach
+if joined_examples.length() > 0
+  exe = executable('examples', kwargs: example, sources: custom_target(
+    input: joined_examples, output: 'examples.cpp', command: [join, '--programs', '@OUTPUT@', '@INPUT@']))
+  foreach source : joined_examples
+    test('examples/' + fs.stem(source), mpiexec, args: ['-n', '2', exe, fs.stem(source)],
+         suite: 'examples', kwargs: mpi_run)
+  endforeach
+endif
+test('examples/poisson', mpiexec, args: ['-n', '2', demo], suite: 'examples', kwargs: mpi_run)
 if not petsc_dep.found()
   test('examples/amg_shell', python, args: [skip, 'PETSc'], suite: 'examples')
 endif

@@ -13,7 +13,7 @@ layer = {
   'link_args': ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete'],
   'cpp_args': lazy_collector + (have_mpi ? ['-DSPARLOOM_C_WITH_MPI'] : []),
   'gnu_symbol_visibility': 'inlineshidden',
-  'override_options': ['optimization=2', 'unity=off'],
+  'override_options': [product_level, 'unity=off'],
   'install': true,
 }
 layer_deps = have_mpi ? [sparloom_mpi_dep, mumps_compiled_dep] : [sparloom_dep]

@@ -1,4 +1,4 @@
-"""What a user's compiler makes of the headers. To save time little is optimised."""
+"""What a user's compiler makes of the headers."""
 
 import re
 import shutil
@@ -47,7 +47,7 @@ int main() {
 }"""
 
 
-class Compilers(InScratch):
+class Compiling(InScratch):
     """With the README's `mpicxx` line, under which no header counts as the system's."""
 
     def setUp(self):
@@ -59,6 +59,8 @@ class Compilers(InScratch):
                                   if not re.search(r"instantiate/|instances|/api(_mpi)?\.hpp", header))
         self.eigen = shell("pkg-config --cflags eigen3", ROOT).replace("-I", "-isystem").strip()
 
+
+class Unoptimised(Compiling):
     def test_the_readme(self):
         shell(self.line, self.project({"solve.cpp": code_with("README.md", "cpp")}))
 
@@ -74,26 +76,6 @@ class Compilers(InScratch):
         folder = self.project({"all.cpp": self.everything + code_with("README.md", "cpp")})
         shell(f"{self.compile} {self.eigen} -c -fsyntax-only all.cpp", folder,
               OMPI_CXX="clang++", MPICH_CXX="clang++")
-
-    def test_clang_is_silent_about_loops_that_it_cannot_vectorise(self):
-        if not shutil.which("clang++"):
-            self.skipTest("clang++ is not installed")
-        folder = self.project({"complex.cpp": """
-            #include <sparloom/matrix/matrix.hpp>
-            #include <sparloom/solve/cg.hpp>
-            using number = std::complex<double>;
-            bool solve(const sparloom::basic_matrix<number>& A, std::vector<number>& x) {
-              return sparloom::cg(A, A.make_vector(1.0), x).converged();
-            }"""})
-        shell(f"{self.compile} -O2 -c complex.cpp", folder, OMPI_CXX="clang++", MPICH_CXX="clang++")
-
-    def test_fast_math_keeps_the_checks_for_nan_and_the_explicit_zeros(self):
-        folder = self.project({"fast.cpp": FAST_MATH})
-        for compiler in filter(shutil.which, ["g++", "clang++"]):
-            with self.subTest(compiler):
-                said = shell(f"{self.compile} -O2 -ffast-math fast.cpp -o fast && ./fast", folder,
-                             OMPI_CXX=compiler, MPICH_CXX=compiler)
-                self.assertEqual(said, "non_finite 1, refused 1, entries kept 1\n")
 
     def test_the_macros_of_complex_h_do_no_harm(self):
         # Under -std=gnu++20, <complex.h> defines I.
@@ -120,3 +102,25 @@ class Compilers(InScratch):
                 message = "".join(text for at, text in errors if int(at) == line)
                 self.assertIn(f"required for the satisfaction of '{concept}<", message)
                 self.assertLessEqual(message.count("\n"), 25, message)
+
+
+class Optimised(Compiling):
+    def test_clang_is_silent_about_loops_that_it_cannot_vectorise(self):
+        if not shutil.which("clang++"):
+            self.skipTest("clang++ is not installed")
+        folder = self.project({"complex.cpp": """
+            #include <sparloom/matrix/matrix.hpp>
+            #include <sparloom/solve/cg.hpp>
+            using number = std::complex<double>;
+            bool solve(const sparloom::basic_matrix<number>& A, std::vector<number>& x) {
+              return sparloom::cg(A, A.make_vector(1.0), x).converged();
+            }"""})
+        shell(f"{self.compile} -O2 -c complex.cpp", folder, OMPI_CXX="clang++", MPICH_CXX="clang++")
+
+    def test_fast_math_keeps_the_checks_for_nan_and_the_explicit_zeros(self):
+        folder = self.project({"fast.cpp": FAST_MATH})
+        for compiler in filter(shutil.which, ["g++", "clang++"]):
+            with self.subTest(compiler):
+                said = shell(f"{self.compile} -O2 -ffast-math fast.cpp -o fast && ./fast", folder,
+                             OMPI_CXX=compiler, MPICH_CXX=compiler)
+                self.assertEqual(said, "non_finite 1, refused 1, entries kept 1\n")

@@ -1,9 +1,13 @@
 """The README's program with api_mpi.hpp, linked to this build's libsparloom in each way that the
 manual gives, and with instances of its own."""
 
+import os
+from pathlib import Path
+
 from manual import code_with
 from outside import MPIEXEC, WARNINGS, Installed, shell
 
+BUILD = Path(os.environ["BUILD_DIR"])
 GUIDE = "docs/installing.md"
 PROGRAM = code_with("README.md", "cpp").replace("sparloom/mpi.hpp", "sparloom/api_mpi.hpp")
 
@@ -13,7 +17,6 @@ class Library(Installed):
         folder = self.project({"solve.cpp": PROGRAM} | files)
         shell(f"{script}\n{MPIEXEC} -n 2 ./{program}", folder, PREFIX=self.prefix, CXXFLAGS=WARNINGS,
               PKG_CONFIG_PATH=self.prefix / "share/pkgconfig")
-        return folder
 
     def test_the_installed_program_runs(self):
         self.assertIn("converged after", shell("bin/sparloom solve poisson5:9", self.prefix))
@@ -30,13 +33,11 @@ class Library(Installed):
                            {"CMakeLists.txt": code_with(GUIDE, "cmake", "sparloom::compiled")}, "build/solve")
 
     def test_instances_in_a_file_of_ones_own(self):
-        """The program's own object holds no kernel and no solver."""
-        flags = f"-std=c++20 {WARNINGS}"
-        folder = self.assert_solves(
-            f"""g++ {flags} -c solve.cpp instances.cpp $(pkg-config --cflags sparloom-mpi)
-                g++ solve.o instances.o $(pkg-config --libs sparloom-mpi) -o solve""",
-            {"instances.cpp": code_with(GUIDE, "cpp", "instantiate/double.hpp")})
-        for unit, defines in [("solve.o", False), ("instances.o", True)]:
-            symbols = shell(f"nm -C --defined-only {unit}", folder)
+        """meson.build links the demo so. Its own object holds no kernel and no solver."""
+        instances = code_with(GUIDE, "cpp", "instantiate/double.hpp").split("//")[0].strip()
+        self.assertIn(instances, (BUILD / "test/contract/instances.cpp").read_text("utf-8"))
+        shell(f"{MPIEXEC} -n 2 test/package/own_instances poisson7:16", BUILD, ASAN_OPTIONS="detect_leaks=0")
+        for unit, defines in [("demo.p/*.o", False), ("test/contract/libsparloom_sanitized.a.p/*.o", True)]:
+            symbols = shell(f"nm -C --defined-only {unit}", BUILD)
             for name in ["sliced_rows<", "triple_product", "iteration_control<"]:
                 self.assertEqual(name in symbols, defines, f"{name} in {unit}")

@@ -32,9 +32,9 @@ def without_layout(code):
 
 
 def compiler():
-    """The build's command for the suite that can use all that the library can."""
+    """The build's command for a source that can use all that the library can."""
     return next(program + flags for source, program, flags in commands_of(BUILD)
-                if source.stem == "eigen_mpi_test")
+                if source.stem == "mpi_main")
 
 
 def snippets():
