@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -13,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(ROOT / "test"))
 from compile_commands import commands_of
+from join import joined
 from layers_test import LAYERS, LIBRARY, layer_of
 
 BUILD = Path(sys.argv[1]).resolve()
@@ -20,20 +22,14 @@ SCRATCH = BUILD / "lint"
 SCRIPTS = [ROOT / "run", ROOT / ".ci/run", ROOT / "test/support/netns-mpirun"]
 SERIAL_LAYERS = LAYERS[:LAYERS.index("graph")]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-COMMON_HEADERS = [  # the largest first
-    "amg/setup/cycle.hpp", "amg/level.hpp", "matrix/basic_matrix.hpp", "mpi/team.hpp",
-    "matrix/assembly/localise.hpp", "matrix/api/basic_matrix.hpp",
-    "solve/control/iteration_control.hpp", "comm/transport.hpp", "comm/collectives.hpp", "storage/storage.hpp",
-    "core/error.hpp"]
 INCLUDE = re.compile(r'^#include [<"](.*)[>"].*', re.MULTILINE)
-PREAMBLE = re.compile(r".*^#include[^\n]*\n(#endif\n)?", re.MULTILINE | re.DOTALL)
 OLDER_PYTHON = {ROOT / name for name in (ROOT / "test/support/older_python.txt").read_text().split()}
 # Reading one scalar's instances is enough, and the build compiles the others.
 OTHER_SCALARS = re.compile(r"instantiate/(complex_|float\.)")
 
 COMMANDS = {source: flags for source, _, flags in commands_of(BUILD)}
 WIDEST = COMMANDS[ROOT / "test/adapters/eigen_mpi_test.cpp"]  # sees all that the library can use
-ALONE = ["clang++", *WIDEST, *STRICT]  # its precompiled headers keep instantiated templates
+ALONE = ["clang++", *WIDEST, *STRICT]
 
 
 def target_of(source):
@@ -41,9 +37,9 @@ def target_of(source):
     return next(word for word in COMMANDS[source] if word.startswith("-I"))
 
 
-def complaints(*command, stdin=None):
+def complaints(*command):
     """The output of a command if it fails, or else nothing."""
-    done = subprocess.run(command, cwd=BUILD, input=stdin, text=True,
+    done = subprocess.run(command, cwd=BUILD, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     return (done.stdout or f"{command[0]} ended with {done.returncode}") if done.returncode else ""
 
@@ -56,23 +52,45 @@ def reached_from(name):
                           if other.startswith("sparloom/")))
 
 
-def precompile(name):
-    unit = SCRATCH / name.replace("/", "_")
-    unit.write_text(f"#include <sparloom/{name}>\n")
-    return complaints(*ALONE, "-fpch-instantiate-templates", "-xc++-header", unit, "-o", f"{unit}.gch")
+def weight(name):
+    """Roughly the time to read a header with all that it includes, in bytes of the library."""
+    return sum((LIBRARY.parent / other).stat().st_size if other.startswith("sparloom/")
+               else 300_000 if "/" in other else 15_000
+               for other in reached_from(name) | {f"sparloom/{name}"})
 
 
-def compiles_alone(header, precompiled):
-    """Starting from a header that this one includes anyway cannot hide a missing include."""
-    name = header.relative_to(LIBRARY).as_posix()
-    reached = reached_from(name)
+def compiles_alone(unit, name, base, is_base):
+    """Compiles the header `name` by way of the file `unit`, starting from the precompiled `base`."""
     if layer_of(name) in SERIAL_LAYERS:
-        if heavy := [other for other in reached if other.startswith(("boost/", "mpi.h"))]:
-            return f"{header}: error: must build without MPI and Boost, but uses {heavy[0]}"
-    start = [word for base in precompiled if f"sparloom/{base}" in reached
-             for word in ("-include-pch", SCRATCH / f"{base.replace('/', '_')}.gch")]
-    return complaints(*ALONE, *start[:2], "-fsyntax-only", "-xc++", "-",
-                      stdin=f"#include <sparloom/{name}>\n")
+        if heavy := [other for other in reached_from(name) if other.startswith(("boost/", "mpi.h"))]:
+            return f"{name}: error: must build without MPI and Boost, but uses {heavy[0]}"
+    # Clang 14 loses this macro of libstdc++ in a chain of precompiled headers.
+    unit.write_text("#if defined __GLIBCXX__ && !defined __N\n#define __N(text) (text)\n#endif\n"
+                    f"#include <sparloom/{name}>\n")
+    command = [*ALONE, *(["-fpch-instantiate-templates", "-o", f"{unit}.pch", "-xc++-header"] if is_base
+                         else ["-fsyntax-only", "-xc++"]), unit]
+    if base and not complaints(*command, "-include-pch", f"{base}.pch"):
+        return ""
+    return complaints(*command)
+
+
+def compile_each_alone(pool, folder, names):
+    """Each header starts from the weightiest one that it includes anyway, precompiled, which cannot
+    hide a missing include. Returns the futures of the complaints."""
+    weights = {name: weight(name) for name in names}
+    bases = {name: max((other for other in names if f"sparloom/{other}" in reached_from(name)),
+                       key=weights.get, default=None) for name in names}
+    units = {name: folder / name.replace("/", "-") for name in names}
+    started = {}
+
+    def check(name):
+        if bases[name] and (found := started[bases[name]].result()):
+            return found
+        return compiles_alone(units[name], name, units.get(bases[name]), name in bases.values())
+
+    for name in sorted(names, key=weights.get):
+        started[name] = pool.submit(check, name)
+    return started.values()
 
 
 def tidy(source, command, *options):
@@ -109,19 +127,6 @@ def stands_alone(source):
         ROOT / "examples/sparloom" not in source.parents)
 
 
-def joined(sources, apart):
-    """The sources as one, each in a namespace of its own if they are kept `apart`."""
-    preambles, bodies = [], []
-    for number, source in enumerate(sources):
-        text = source.read_text("utf-8")
-        preamble = found[0] if (found := PREAMBLE.match(text)) else ""
-        first_line = preamble.count("\n") + 1
-        body = f'#line {first_line} "{source}"\n{text[len(preamble):]}'
-        preambles.append(f'#line 1 "{source}"\n{preamble}')
-        bodies.append(f"namespace source_{number} {{\n{body}}}\n" if apart else body)
-    return "".join(preambles + bodies)
-
-
 def tidy_together(sources):
     """Reads the suites and examples, or the parts of one target, as one file: most of the time
     goes on the headers that they share."""
@@ -129,8 +134,7 @@ def tidy_together(sources):
     lines = joined(sources, apart=stands_alone(sources[0])).split("\n")
     unit.write_text("\n".join(lines), "utf-8")
     flags = [word for source in sources for word in COMMANDS[source]]
-    found = tidy(unit, [*flags, *(f"-iquote{source.parent}" for source in sources)],
-                 "--checks=-readability-duplicate-include")
+    found = tidy(unit, flags, "--checks=-readability-duplicate-include")
 
     def true_place(place):
         """clang-tidy does not follow #line."""
@@ -142,11 +146,9 @@ def tidy_together(sources):
     return re.sub(re.escape(str(unit)) + r":(\d+)", true_place, found)
 
 
-def checks(files, precompiled):
-    """The checks that `files` need, the slowest first."""
+def checks(files, headers):
+    """The checks that `files` need, the slowest first, but for compiling the `headers` among them."""
     code = [file for file in files if file.suffix in (".cpp", ".hpp")]
-    headers = [file for file in code if LIBRARY in file.parents
-               and not OTHER_SCALARS.search(file.as_posix())]
     groups = defaultdict(list)
     for source in (file for file in code if file.suffix == ".cpp"):
         if source in COMMANDS:
@@ -157,8 +159,6 @@ def checks(files, precompiled):
         yield partial(tidy_together, sources)
     if unread := unread_by(sum(groups.values(), []), headers):
         yield partial(tidy_headers, unread)
-    for header in headers:
-        yield partial(compiles_alone, header, precompiled)
     plain_c = [file for file in files if file.suffix in (".c", ".h")]
     if sources := [file for file in plain_c if file.suffix == ".c"]:
         yield partial(tidy_c, sources)
@@ -186,10 +186,12 @@ def main():
     if unknown := [f for f in files if not f.is_file()]:
         sys.exit(f"lint: {unknown[0]} is not a file")
     failures, seen = 0, set()
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        precompiled = COMMON_HEADERS if len(files) > 4 * len(COMMON_HEADERS) else []
-        for found in [*pool.map(precompile, precompiled)] + [
-                *pool.map(lambda check: check(), checks(files, precompiled))]:
+    headers = [file for file in files if LIBRARY in file.parents and file.suffix == ".hpp"
+               and not OTHER_SCALARS.search(file.as_posix())]
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        started = [*map(pool.submit, checks(files, headers)), *compile_each_alone(
+            pool, Path(folder), [header.relative_to(LIBRARY).as_posix() for header in headers])]
+        for found in (check.result() for check in started):
             failures += bool(found)
             # A finding in a header comes from every source that includes it.
             for finding in re.split(r"^(?=\S+ error: )", found, flags=re.MULTILINE):
