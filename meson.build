@@ -1,6 +1,7 @@
 project('sparloom', 'cpp',
   version: '0.1.0',
   meson_version: '>=0.61',
+  subproject_dir: 'subprojects/wraps',  # so that the program and the bindings are plain folders
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
 )
 fs = import('fs')
@@ -152,7 +153,7 @@ meson.override_dependency('sparloom-compiled', sparloom_compiled_dep)
 if meson.is_subproject()
   subdir_done()
 elif get_option('wheel')
-  subdir('examples/bindings')
+  subdir('subprojects/bindings')
   subdir_done()
 endif
 
@@ -206,7 +207,7 @@ if petsc_dep.found() and not cpp.has_header_symbol('petscsys.h', 'PETSC_USE_REAL
   message('Leaving out PETSc, which must be of double precision and on the same MPI')
   petsc_dep = dependency('', required: false)
 endif
-subdir('examples/bindings')
+subdir('subprojects/bindings')
 
 have_program = have_mpi and get_option('program')
 catch2_dep = dependency('', required: false)
@@ -256,11 +257,12 @@ demo = executable('demo', 'examples/poisson.cpp', objects: demo_objects, cpp_arg
 
 program = disabler()
 if have_program
+  subdir('subprojects/program')
   cli11_dep = dependency('CLI11', include_type: 'system')
   fmt_dep = dependency('fmt', include_type: 'system')
   program = executable('sparloom', program_sources,
     cpp_args: ['-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()), lazy_collector],
-    cpp_pch: incremental ? 'examples/sparloom/pch/program.hpp' : [],
+    cpp_pch: incremental ? 'subprojects/program/pch/program.hpp' : [],
     link_with: [archives['double'], archives['complex_double']],
     dependencies: [sparloom_mpi_dep, mumps_compiled_dep, metis_dep, ptscotch_dep, cli11_dep, json_dep,
                    fmt_dep],

@@ -42,8 +42,9 @@ class Layers(unittest.TestCase):
                  for fault in faults(path.relative_to(LIBRARY).as_posix(), path.read_text("utf-8"))]
         self.assertFalse(found, "\n" + "\n".join(found))
 
-    def test_the_examples_use_public_names_only(self):
-        sources = sorted((LIBRARY.parents[1] / "examples").rglob("*.[ch]pp"))
+    def test_the_examples_and_products_use_public_names_only(self):
+        sources = [path for folder in ["examples", "subprojects/program", "subprojects/bindings"]
+                   for path in sorted((LIBRARY.parents[1] / folder).rglob("*.[ch]pp"))]
         self.assertTrue(sources)
         private = re.compile(r"\bdetail::|::detail\b|\b(engine|backend|local_rows)_of\(")
         self.assertEqual([path.name for path in sources if private.search(path.read_text("utf-8"))], [])

@@ -11,7 +11,7 @@ from .session import Contender, Session
 from .systems import System
 
 CLIENTS = Path(__file__).resolve().parents[1] / "clients"
-BINDINGS = Path("examples/bindings")  # in the build folder
+BINDINGS = Path("subprojects/bindings")  # in the build folder
 Figures = dict[str, Any]
 
 

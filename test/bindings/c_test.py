@@ -14,7 +14,7 @@ class C(Layer):
             self.assertEqual(self.script(f"mpirun -n {ranks} ./calls"), "passed\n" * ranks)
 
     def test_the_example(self):
-        said = self.script(f"mpicc {EXAMPLES}/c/poisson.c {FLAGS} && mpirun -n 2 ./a.out")
+        said = self.script(f"mpicc {EXAMPLES}/poisson.c {FLAGS} && mpirun -n 2 ./a.out")
         self.assertIn("u(0.4998) = 0.2500 after", said)
 
     def test_the_manual_without_mpi(self):

@@ -13,7 +13,7 @@ class Fortran(Layer):
 
     def test_the_example(self):
         """The peak is the product of 1 / (1 + pi^2 dt) over the steps."""
-        said = self.script(f"mpifort {EXAMPLES}/fortran/heat.f90 {FLAGS} && mpirun -n 2 ./a.out")
+        said = self.script(f"mpifort {EXAMPLES}/heat.f90 {FLAGS} && mpirun -n 2 ./a.out")
         self.assertEqual(said, "the peak has fallen to 0.7477\n")
 
     def test_the_manual_without_mpi(self):

@@ -7,7 +7,7 @@ from manual import ROOT
 from outside import MPIEXEC, Installed, shell
 
 HERE = Path(__file__).resolve().parent
-EXAMPLES = ROOT / "examples/bindings"
+EXAMPLES = ROOT / "examples"
 
 
 class Layer(Installed):

@@ -109,7 +109,7 @@ def tidy_headers(headers):
 
 
 def tidy_c(sources):
-    flags = [word for word in COMMANDS[ROOT / "examples/bindings/petsc/plugin.cpp"] if not word.startswith("-std")]
+    flags = [word for word in COMMANDS[ROOT / "subprojects/bindings/petsc/plugin.cpp"] if not word.startswith("-std")]
     return tidy(sources[0], [*flags, "-std=c99"], *sources[1:])
 
 
@@ -123,8 +123,8 @@ def unread_by(sources, headers):
 
 def stands_alone(source):
     """Whether the source is a suite, an example or the like, which means the same inside a namespace."""
-    return source.name.endswith(("_test.cpp", "through.cpp")) or ROOT / "examples" in source.parents and (
-        ROOT / "examples/sparloom" not in source.parents)
+    return source.name.endswith(("_test.cpp", "through.cpp")) or any(
+        ROOT / folder in source.parents for folder in ("examples", "subprojects/bindings"))
 
 
 def tidy_together(sources):
@@ -181,7 +181,8 @@ def checks(files, headers):
 def main():
     SCRATCH.mkdir(exist_ok=True)
     files = [Path(name).resolve() for name in sys.argv[2:]] or SCRIPTS + sorted(
-        file for folder in ("include", "test", "examples", "benchmarks")
+        file for folder in ("include", "test", "examples", "subprojects/program", "subprojects/bindings",
+                            "benchmarks")
         for pattern in ("*.[ch]pp", "*.[ch]", "*.py") for file in (ROOT / folder).rglob(pattern))
     if unknown := [f for f in files if not f.is_file()]:
         sys.exit(f"lint: {unknown[0]} is not a file")

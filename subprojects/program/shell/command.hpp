@@ -1,7 +1,7 @@
 #pragma once
 
 // What a command tells the command line about itself. To add one, write NAME.cpp, and list it in
-// `all_commands` below and in examples/meson.build.
+// `all_commands` below and in ../meson.build.
 
 #include <functional>
 #include <optional>
