@@ -11,6 +11,9 @@ suites = [
   'amg/scale_mpi',
   'amg/sparsify_mpi',
   'amg/stages_mpi',
+  'automatic/acceptance_mpi',
+  'automatic/campaign_mpi',
+  'automatic/decide',
   'automatic/sequences_mpi',
   'automatic/solve_mpi',
   'comm/errors_mpi',
@@ -89,7 +92,7 @@ mpi_main = static_library('mpi_main', 'support/mpi_main.cpp',
 shared_module('yield_when_idle', 'support/yield_when_idle.cpp', build_by_default: false)
 
 # The rank counts of the further runs that an MPI suite gets by using a tag.
-tagged_runs = {'[wide]': [6, 8, 16], '[ranks32]': [32], '[stock]': [1, 2, 4]}
+tagged_runs = {'[wide]': [6, 8, 16], '[ranks32]': [32], '[stock]': [1, 2, 4], '[multiple]': [1, 2, 3]}
 stock_components = ['-u', 'OMPI_MCA_pml', '-u', 'OMPI_MCA_btl', '-u', 'OMPI_MCA_osc']
 
 # A test that this build cannot run is still listed, and reports why.
