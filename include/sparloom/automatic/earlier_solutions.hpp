@@ -11,7 +11,7 @@
 
 #include <sparloom/core/lapack.hpp>
 #include <sparloom/matrix/basic_matrix.hpp>
-#include <sparloom/solve/vector/batched_sums.hpp>
+#include <sparloom/solve/vector/kernels.hpp>
 
 namespace sparloom::detail {
 
@@ -33,21 +33,18 @@ class earlier_solutions {
   void improve(const basic_matrix<T>& a, std::span<const T> b, std::span<T> x,
                std::span<const real_t<T>> row_norms) const {
     if (kept_.empty()) return;
-    vector_loops loops(std::ssize(x), a.team().threads());
-    batched_sums sums(std::ssize(x), a.team().threads());
+    vector_kernels<T> kernels(std::ssize(x), a.team().threads());
     std::vector<buffer<T>> directions(kept_.begin(), kept_.end());
     std::vector<buffer<T>> images(kept_.size(), buffer<T>(x.size()));
     std::vector<double> squares(kept_.size());
     buffer<T> r(x.size());
     const auto dot = [&](const buffer<T>& u, const buffer<T>& v) {
-      auto parts = sums(real_terms(u.data(), v.data()), imaginary_terms(u.data(), v.data()));
+      auto parts = kernels.dot_and_inner(u.data(), v.data(), u.data(), v.data());
       a.team().reduce(parts, reduction::sum);
-      return from_parts<wide_t<T>>(parts[0], parts[1]);
+      return from_parts<wide_t<T>>(parts[1], parts[2]);
     };
     const auto add = [&](wide_t<T> factor, const buffer<T>& v, T* to) {
-      loops.for_each([by = static_cast<T>(factor), from = v.data(), to](entry_index i) {
-        to[i] += times(by, from[i]);
-      });
+      kernels.axpby(static_cast<T>(factor), v.data(), T{1}, to);
     };
     const auto equilibrate = [&](buffer<T>& v) {
       for (std::size_t i = 0; i < row_norms.size(); ++i)

@@ -216,7 +216,7 @@ template <Scalar T>
 any_operator<T> pc::ams<T>::build(const setup_matrix<T>& a, const setup_context<T>& context) const {
   return collectively(a.team(), [&] {
     check_options(a.team(), *this);
-    detail::require_square(a, "AMS");
+    detail::check_square_owners(a, "AMS");
     const setup_matrix<T> g = detail::gradient_of(a, context.gradient);
     const dense_rows<T> extents = detail::edge_vectors(g, context.coordinates);
     auto cycle = std::make_shared<detail::auxiliary_space_cycle<T>>(a, degree);

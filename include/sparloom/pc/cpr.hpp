@@ -57,7 +57,7 @@ any_operator<T> pc::block_jacobi<T>::build(const setup_matrix<T>& a,
                                            const setup_context<T>& context) const {
   return collectively(a.team(), [&]() -> any_operator<T> {
     check_options(a.team(), *this);
-    detail::require_square(a, "block Jacobi");
+    detail::check_square_owners(a, "block Jacobi");
     const setup_matrix<T> inverse = detail::inverse_diagonal_blocks(a, block_size);
     if (!inner) return inverse.matrix();
     const any_operator<T> then = detail::built(inner, inverse.times(a), context);

@@ -136,7 +136,7 @@ any_operator<T> pc::field_split<T>::build(const setup_matrix<T>& a,
                                           const setup_context<T>& context) const {
   return collectively(a.team(), [&] {
     check_options(a.team(), *this);
-    detail::require_square(a, "a field split");
+    detail::check_square_owners(a, "a field split");
     const setup_context<T> known = detail::with_fields(a, context);
     const std::vector<detail::split_field> fields = detail::fields_in_order(a, known.fields);
     detail::check_blocks(a.team(), blocks, fields);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <utility>
 
 #include <sparloom/core/error.hpp>
+#include <sparloom/core/hash.hpp>
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/scalar.hpp>
 
@@ -14,10 +16,13 @@ struct subspace {
   virtual ~subspace() = default;
   global_index dimension = 0;
   entry_index local_rows = 0;
+  std::uint64_t scalar = 0;  ///< its `type_hash`
 };
 
 template <Scalar T>
 struct projector : subspace {
+  projector() { scalar = type_hash<T>(); }
+
   /// Collective, and free of allocation. Removes from `v` its part in the subspace, and returns
   /// that part's squared norm.
   virtual double remove_from(T* v) = 0;
@@ -47,8 +52,9 @@ namespace detail {
 template <Scalar T>
 projector<T>* projector_of(const any_nullspace& n, entry_index length, int rank) {
   if (n.dimension() == 0) return nullptr;
-  auto* typed = dynamic_cast<projector<T>*>(space_of(n));
-  if (typed == nullptr) fail("the nullspace has another scalar type than the system");
+  if (space_of(n)->scalar != type_hash<T>())
+    fail("the nullspace has another scalar type than the system");
+  auto* typed = static_cast<projector<T>*>(space_of(n));
   if (typed->local_rows != length) {
     fail("the nullspace has ", typed->local_rows, " entries on rank ", rank,
          ", but the vector has ", length);

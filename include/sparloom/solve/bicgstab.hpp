@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -32,7 +33,8 @@ class stabilised_bicg {
     T* const v = v_.data();
     T* const t = t_.data();
     T* const shadow = shadow_.data();
-    s_.loops.for_each([=](entry_index i) { shadow[i] = p[i] = r[i]; });
+    s_.copy(r, p);
+    s_.copy(r, shadow);
 
     for (wide rho = shadow_square;;) {
       const auto [shadow_v, vv] = apply_operators(p, v, shadow);
@@ -60,10 +62,8 @@ class stabilised_bicg {
       if (next_rho == wide{}) return status::breakdown;
       if (s_.stalled_for() >= patience && !s_.fixed_steps()) return status::stagnation;
 
-      const auto beta = static_cast<T>(next_rho / rho * (alpha / omega));
-      s_.loops.for_each([=, w = static_cast<T>(omega)](entry_index i) {
-        p[i] = r[i] + times(beta, p[i] - times(w, v[i]));
-      });
+      const wide beta = next_rho / rho * (alpha / omega);
+      s_.axpbypcz(T{1}, r, static_cast<T>(-beta * omega), v, static_cast<T>(beta), p);
       rho = next_rho;
     }
   }
@@ -84,24 +84,18 @@ class stabilised_bicg {
   products apply_operators(const T* in, T* out, const T* u) {
     s_.precondition_residual(in, y_.data());
     s_.multiply(y_.data(), out);
-    return measure(real_terms<T>(out, out), u, out);
+    return summed(s_.dot_and_inner(out, out, u, out));
   }
 
   /// x += step · y, and r −= step · A y. The products are those of the shadow and r.
   products advance(wide step, const T* image) {
-    T* const r = r_.data();
-    const auto update = [=, x = s_.x(), y = y_.data(), a = static_cast<T>(step),
-                         ax = static_cast<T>(step) * s_.unscale()](entry_index i) {
-      x[i] += times(ax, y[i]);
-      r[i] -= times(a, image[i]);
-      return real_product(r[i], r[i]);
-    };
-    return measure(update, shadow_.data(), r);
+    const auto a = static_cast<T>(step);
+    return summed(s_.step_and_inner(a * s_.unscale(), y_.data(), s_.x(), -a, image, r_.data(),
+                                    shadow_.data()));
   }
 
-  template <class Square>
-  products measure(const Square& square, const T* u, const T* v) {
-    const auto sums = s_.reduce(s_.sums(square, real_terms(u, v), imaginary_terms(u, v)));
+  products summed(const std::array<double, 3>& mine) {
+    const auto sums = s_.reduce(mine);
     return {from_parts<wide>(sums[1], sums[2]), sums[0]};
   }
 

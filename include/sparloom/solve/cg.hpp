@@ -40,17 +40,12 @@ class conjugate_gradients {
       if (const auto fault = checks_.check_preconditioner(rz)) return fault;
 
       s_.multiply(p, q);
-      pq = s_.reduce(s_.loops.dot(p, q));
+      pq = s_.reduce(s_.dot(p, q));
       if (const auto reason = checks_.interruption()) return reason;
       if (const auto fault = checks_.check_matrix(pq, rz)) return fault;
 
       const auto alpha = static_cast<real>(rz / pq);
-      const real step = alpha * s_.unscale();
-      rr = s_.reduce(s_.loops.sum([=](entry_index i) {
-        x[i] += step * p[i];
-        r[i] -= alpha * q[i];
-        return real_product(r[i], r[i]);
-      }));
+      rr = s_.reduce(s_.step(alpha * s_.unscale(), p, x, -alpha, q, r));
 
       s_.count_iteration(rr);
       if (s_.looks_converged(rr)) return std::nullopt;
@@ -66,21 +61,20 @@ class conjugate_gradients {
     if (flexible_) {
       T* const z = z_.data();
       s_.precondition_residual(r, z);
-      const auto sums =
-          s_.reduce(s_.sums(real_terms(r, z), real_terms(q, z), imaginary_terms(q, z)));
+      const auto sums = s_.reduce(s_.dot_and_inner(r, z, q, z));
       const T beta =
           previous_pq == 0 ? T{} : from_parts<T>(-sums[1] / previous_pq, -sums[2] / previous_pq);
-      s_.loops.for_each([=](entry_index i) { p[i] = z[i] + times(beta, p[i]); });
+      s_.axpby(T{1}, z, beta, p);
       return sums[0];
     }
     T* const z = s_.preconditioned() ? q : r;
     double rz = rr;
     if (s_.preconditioned()) {
       s_.precondition_residual(r, z);
-      rz = s_.reduce(s_.loops.dot(r, z));
+      rz = s_.reduce(s_.dot(r, z));
     }
     const auto beta = static_cast<real>(previous_rz == 0 ? 0 : rz / previous_rz);
-    s_.loops.for_each([=](entry_index i) { p[i] = z[i] + beta * p[i]; });
+    s_.axpby(real{1}, z, beta, p);
     return rz;
   }
 

@@ -106,8 +106,7 @@ class flexible_gmres {
     small_.start(norm);
     for (int j = 0; j < restart_; ++j) {
       T* const v = v_[j].data();
-      s_.loops.for_each(
-          [v, factor = static_cast<real_t<T>>(1 / norm)](entry_index i) { v[i] *= factor; });
+      s_.scale(static_cast<real_t<T>>(1 / norm), v, v);
       if (!z_.empty()) s_.precondition(v, z_[j].data(), 1);
       s_.multiply(z_.empty() ? v : z_[j].data(), v_[j + 1].data());
 

@@ -37,12 +37,10 @@ class minimal_residual {
 
   std::optional<status> iterate() {
     constexpr int patience = 1000;
-    s_.loops.for_each([r = r_, v = v_, v0 = v_before_, w = w_, w0 = w_before_](entry_index i) {
-      v[i] = r[i];
-      v0[i] = w[i] = w0[i] = T{};
-    });
+    s_.copy(r_, v_);
+    for (T* v : {v_before_, w_, w_before_}) s_.zero(v);
     s_.precondition_residual(v_, z_);
-    const double first = s_.reduce(s_.loops.dot(v_, z_));
+    const double first = s_.reduce(s_.dot(v_, z_));
     if (!is_finite(first)) return status::non_finite;
     if (first == 0) return status::indefinite_preconditioner;
     sign_ = first < 0 ? -1 : 1;
@@ -76,36 +74,29 @@ class minimal_residual {
   /// vⱼ₊₁ = A z − (δ / γⱼ) vⱼ − (γⱼ / γⱼ₋₁) vⱼ₋₁, with z normalised. Returns δ = ⟨A z, z⟩ and
   /// γⱼ₊₁².
   std::pair<double, double> lanczos_step(double gamma_before, double gamma) {
-    s_.loops.for_each(
-        [z = z_, factor = static_cast<real>(sign_ / gamma)](entry_index i) { z[i] *= factor; });
+    s_.scale(static_cast<real>(sign_ / gamma), z_, z_);
     s_.multiply(z_, z_next_);
-    const double delta = s_.reduce(s_.loops.dot(z_next_, z_));
-    s_.loops.for_each([az = z_next_, v = v_, v0 = v_before_, a = static_cast<real>(delta / gamma),
-                       b = static_cast<real>(gamma / gamma_before)](entry_index i) {
-      v0[i] = az[i] - a * v[i] - b * v0[i];
-    });
+    const double delta = s_.reduce(s_.dot(z_next_, z_));
+    combine(1, z_next_, -delta / gamma, v_, -gamma / gamma_before, v_before_);
     std::swap(v_, v_before_);
     s_.precondition(v_, z_next_);
-    return {delta, sign_ * s_.reduce(s_.loops.dot(v_, z_next_))};
+    return {delta, sign_ * s_.reduce(s_.dot(v_, z_next_))};
   }
 
   /// wⱼ₊₁ = factor · (z − near · wⱼ − far · wⱼ₋₁).
   void next_direction(double factor, double near, double far) {
-    s_.loops.for_each(
-        [z = z_, w = w_, w0 = w_before_, f = static_cast<real>(factor), a = static_cast<real>(near),
-         b = static_cast<real>(far)](entry_index i) { w0[i] = f * (z[i] - a * w[i] - b * w0[i]); });
+    combine(factor, z_, -factor * near, w_, -factor * far, w_before_);
     std::swap(w_, w_before_);
   }
 
   /// x += step · w, and r = kept · r + added · v. Returns ‖r‖².
   double advance(double step, double kept, double added) {
-    return s_.reduce(s_.loops.sum(
-        [x = s_.x(), r = r_, w = w_, v = v_, t = static_cast<real>(step) * s_.unscale(),
-         a = static_cast<real>(kept), b = static_cast<real>(added)](entry_index i) {
-          x[i] += t * w[i];
-          r[i] = a * r[i] + b * v[i];
-          return real_product(r[i], r[i]);
-        }));
+    return s_.reduce(s_.step(static_cast<real>(step) * s_.unscale(), w_, s_.x(),
+                             static_cast<real>(added), v_, r_, static_cast<real>(kept)));
+  }
+
+  void combine(double a, const T* x, double b, const T* y, double c, T* z) {
+    s_.axpbypcz(static_cast<real>(a), x, static_cast<real>(b), y, static_cast<real>(c), z);
   }
 
   iteration_control<T>& s_;

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <optional>
-#include <span>
 
 #include <sparloom/solve/control/cg_breakdown.hpp>
 #include <sparloom/solve/solver.hpp>
@@ -19,13 +18,14 @@ class fused_cg {
  public:
   fused_cg(iteration_control<T>& control, bool pipelined)
       : control_(control), checks_(control, false), pipelined_(pipelined) {
-    for (std::span<T>* v : {&r_, &u_, &w_, &p_, &s_}) *v = control.make_vector();
+    v_.x = control.x();
+    for (T** v : {&v_.r, &v_.u, &v_.w, &v_.p, &v_.s}) *v = control.make_vector().data();
     if (!pipelined) return;
-    for (std::span<T>* v : {&m_, &n_, &q_, &z_}) *v = control.make_vector();
+    for (T** v : {&v_.m, &v_.n, &v_.q, &v_.z}) *v = control.make_vector().data();
   }
 
   solve_result run() {
-    return checks_.run(r_.data(), [&](double /*rr*/) { return iterate(); });
+    return checks_.run(v_.r, [&](double /*rr*/) { return iterate(); });
   }
 
  private:
@@ -53,82 +53,52 @@ class fused_cg {
 
   /// Makes u and w from r. Returns this rank's shares of ⟨r, u⟩, ⟨w, u⟩ and ⟨r, r⟩.
   std::array<double, 3> apply_operators() {
-    T* const r = r_.data();
-    T* const u = u_.data();
-    control_.precondition_residual(r, u);
-    control_.multiply(u, w_.data());
-    return control_.sums(real_terms(r, u), real_terms(w_.data(), u), real_terms(r, r));
+    control_.precondition_residual(v_.r, v_.u);
+    control_.multiply(v_.u, v_.w);
+    return control_.cg_products(v_.r, v_.u, v_.w);
   }
 
   std::array<double, 3> sum(const std::array<double, 3>& mine) {
     if (!pipelined_) return control_.reduce(mine);
     return control_.reduce(mine, [this] {
-      control_.precondition_residual(w_.data(), m_.data());
-      control_.multiply(m_.data(), n_.data());
+      control_.precondition_residual(v_.w, v_.m);
+      control_.multiply(v_.m, v_.n);
     });
   }
 
   /// Takes a step, and returns what `apply_operators` does.
   std::array<double, 3> advance(real alpha, real beta) {
-    T* const r = r_.data();
-    T* const u = u_.data();
-    T* const w = w_.data();
-    const auto move = [=, x = control_.x(), p = p_.data(), s = s_.data(),
-                       step = alpha * control_.unscale()](entry_index i) {
-      p[i] = u[i] + beta * p[i];
-      s[i] = w[i] + beta * s[i];
-      x[i] += step * p[i];
-      r[i] -= alpha * s[i];
-    };
-    if (!pipelined_) {
-      control_.loops.for_each(move);
-      return apply_operators();
-    }
-    const auto move_all = [=, m = m_.data(), n = n_.data(), q = q_.data(),
-                           z = z_.data()](entry_index i) {
-      move(i);
-      q[i] = m[i] + beta * q[i];
-      z[i] = n[i] + beta * z[i];
-      u[i] -= alpha * q[i];
-      w[i] -= alpha * z[i];
-      return real_product(r[i], u[i]);
-    };
-    return control_.sums(move_all, real_terms(w, u), real_terms(r, r));
+    const real step = alpha * control_.unscale();
+    if (pipelined_) return control_.pipelined_cg_step(step, alpha, beta, v_);
+    control_.fused_cg_step(step, alpha, beta, v_);
+    return apply_operators();
   }
 
   /// The pipelined recurrences gather rounding errors, so now and then the truth is measured.
   bool has_drifted(int step, double rr) {
     constexpr int interval = 50;
     if (!pipelined_ || step == 0 || step % interval != 0 || control_.fixed_steps()) return false;
-    const bool drifted = control_.true_residual(n_.data()) > 4 * rr;
-    control_.multiply(m_.data(), n_.data());
+    const bool drifted = control_.true_residual(v_.n) > 4 * rr;
+    control_.multiply(v_.m, v_.n);
     return drifted;
   }
 
   /// A recurrence may show a fault that is only rounding. This measures the same two products
   /// directly. If they are sound it reports a breakdown, after which a restart may follow.
   status confirm_fault(real beta) {
-    T* const p = p_.data();
+    T* const p = v_.p;
     const double ru = control_.reduce(apply_operators())[0];
     if (const auto fault = checks_.check_preconditioner(ru)) return *fault;
-    control_.loops.for_each([=, u = u_.data()](entry_index i) { p[i] = u[i] + beta * p[i]; });
-    control_.multiply(p, s_.data());
-    return checks_.check_matrix(control_.reduce(control_.loops.dot(p, s_.data())), ru)
+    control_.axpby(real{1}, v_.u, beta, p);
+    control_.multiply(p, v_.s);
+    return checks_.check_matrix(control_.reduce(control_.dot(p, v_.s)), ru)
         .value_or(status::breakdown);
   }
 
   iteration_control<T>& control_;
   cg_breakdown_checks<T> checks_;
   bool pipelined_;
-  std::span<T> r_;
-  std::span<T> u_;
-  std::span<T> w_;
-  std::span<T> p_;
-  std::span<T> s_;
-  std::span<T> m_;
-  std::span<T> n_;
-  std::span<T> q_;
-  std::span<T> z_;
+  typename vector_kernels<T>::fused_vectors v_{};
 };
 
 template <Scalar T>

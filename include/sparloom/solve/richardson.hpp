@@ -13,17 +13,12 @@ solve_result krylov_loop<krylov_method::richardson>::run(iteration_control<T>& c
   const std::span<T> r = control.make_vector();
   const std::span<T> z = control.make_vector();
   const std::span<T> q = control.make_vector();
-  const auto step = [x = control.x(), r = r.data(), z = z.data(), q = q.data(),
-                     unscale = control.unscale()](entry_index i) {
-    x[i] += unscale * z[i];
-    r[i] -= q[i];
-    return real_product(r[i], r[i]);
-  };
   return control.run(r.data(), [&](double first) -> std::optional<status> {
     for (;;) {
       control.precondition_residual(r.data(), z.data());
       control.multiply(z.data(), q.data());
-      const double rr = control.reduce(control.loops.sum(step));
+      const double rr = control.reduce(
+          control.step(control.unscale(), z.data(), control.x(), -1, q.data(), r.data()));
       control.count_iteration(rr);
       if (control.looks_converged(rr)) return std::nullopt;
       if (const auto reason = control.interruption()) return reason;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <sparloom/solve/any_operator.hpp>
-#include <sparloom/solve/vector/vectors.hpp>
+#include <sparloom/solve/vector/kernels.hpp>
 #include <sparloom/storage/api/storages.hpp>
 
 namespace sparloom::detail {
@@ -23,7 +23,7 @@ class scaled_and_renumbered final : public operator_state<T> {
         left_(std::move(left)),
         right_(std::move(right)),
         scales_(scales),
-        loops_(this->rows, this->team.threads()),
+        kernels_(this->rows, this->team.threads()),
         b_(this->rows),
         x_(order_.size()) {
     this->traits = m_.traits();
@@ -33,15 +33,14 @@ class scaled_and_renumbered final : public operator_state<T> {
     const local_index* const from = order_.data();
     T* const b = b_.data();
     T* const x = order_.empty() ? z : x_.data();
-    if (!order_.empty()) loops_.for_each([=](entry_index i) { b[i] = r[from[i]]; });
+    if (!order_.empty()) kernels_.loops.for_each([=](entry_index i) { b[i] = r[from[i]]; });
     const auto scale = [&](const std::vector<T>& by, const T* in, T* out) {
-      if (!by.empty())
-        loops_.for_each([=, d = by.data()](entry_index i) { out[i] = times(d[i], in[i]); });
+      if (!by.empty()) kernels_.times_diagonal(by.data(), in, out);
     };
     scale(left_, order_.empty() ? r : b, b);
     apply_nested(*state_of(m_), b, x, scales_ ? 0 : norm);
     scale(right_, x, x);
-    if (!order_.empty()) loops_.for_each([=](entry_index i) { z[from[i]] = x[i]; });
+    if (!order_.empty()) kernels_.loops.for_each([=](entry_index i) { z[from[i]] = x[i]; });
   }
 
   [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
@@ -62,7 +61,7 @@ class scaled_and_renumbered final : public operator_state<T> {
   std::vector<T> left_;
   std::vector<T> right_;
   bool scales_;  // on any rank
-  vector_loops loops_;
+  vector_kernels<T> kernels_;
   buffer<T> b_;
   buffer<T> x_;
 };

@@ -12,7 +12,8 @@
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/core/hash.hpp>
 #include <sparloom/solve/factory.hpp>
-#include <sparloom/solve/vector/vectors.hpp>
+#include <sparloom/solve/relaxation/diagonal.hpp>
+#include <sparloom/solve/vector/kernels.hpp>
 
 namespace sparloom::detail {
 
@@ -24,12 +25,12 @@ class vector_space {
 
   explicit vector_space(const setup_matrix<T>& a)
       : team_(a.team()),
-        loops_(a.local_rows(), team_.threads()),
+        kernels_(a.local_rows(), team_.threads()),
         first_(a.row_owners().begin(team_.rank())) {}
 
   [[nodiscard]] const any_team& team() const { return team_; }
-  [[nodiscard]] local_index size() const { return static_cast<local_index>(loops_.size()); }
-  [[nodiscard]] buffer<T> zeros() const { return loops_.make<T>(); }
+  [[nodiscard]] local_index size() const { return static_cast<local_index>(kernels_.loops.size()); }
+  [[nodiscard]] buffer<T> zeros() const { return kernels_.loops.template make<T>(); }
 
   /// The vector of `entry(i)`.
   template <class Entry>
@@ -46,16 +47,12 @@ class vector_space {
 
   /// y = α x + β y
   void update(real alpha, std::span<const T> x, real beta, std::span<T> y) const {
-    loops_.for_each([alpha, beta, in = x.data(), out = y.data()](entry_index i) {
-      out[i] = alpha * in[i] + beta * out[i];
-    });
+    kernels_.axpby(alpha, x.data(), beta, y.data());
   }
 
   /// y = diag(d) x. `y` may be `x`.
   void scale(std::span<const T> d, std::span<const T> x, std::span<T> y) const {
-    loops_.for_each([by = d.data(), in = x.data(), out = y.data()](entry_index i) {
-      out[i] = times(by[i], in[i]);
-    });
+    kernels_.times_diagonal(d.data(), x.data(), y.data());
   }
 
   /// Collective. Σᵢ term(i) over all ranks, in double precision.
@@ -79,7 +76,7 @@ class vector_space {
 
  private:
   any_team team_;
-  vector_loops loops_;
+  vector_kernels<T> kernels_;
   global_index first_;
 };
 
@@ -114,15 +111,6 @@ any_operator<T> built(const factory<T>& how, const setup_matrix<T>& a,
                       const setup_context<T>& context = {}) {
   any_operator<T> made = how.build(a, context);
   return made ? made : any_operator<T>(a.team(), a.local_rows(), identity{});
-}
-
-/// Local.
-template <Scalar T>
-void require_square(const setup_matrix<T>& a, std::string_view method) {
-  if (a.rows() != a.cols()) {
-    fail(method, " needs a square matrix, not one of ", a.rows(), " x ", a.cols());
-  }
-  if (a.row_owners() != a.column_owners()) fail(method, " needs x and y to have the same owners");
 }
 
 /// Local. Refuses `count` items where each of the rank's rows needs one.

@@ -148,7 +148,7 @@ class saddle_point_test {
 template <Scalar T>
 std::optional<std::vector<int>> saddle_point_fields(const setup_matrix<T>& a) {
   return collectively(a.team(), [&]() -> std::optional<std::vector<int>> {
-    require_square(a, "a field split");
+    check_square_owners(a, "a field split");
     const std::vector<int> constraints = constraint_rows(a);
     if (sum_over_ranks(a.team(), std::ranges::count(constraints, 1)) == 0) return {};
     return saddle_point_test<T>(a, constraints).fields();

@@ -21,12 +21,9 @@ namespace sparloom::detail {
 /// Collective. ‖v‖₂, safe from overflow.
 template <Scalar T>
 double norm_of(const any_team& team, std::span<const T> v) {
-  vector_loops loops(std::ssize(v), team.threads());
-  const auto scale = normaliser<real_t<T>>(max_all(team, loops.largest(v.data())));
-  return std::sqrt(sum_all(team, loops.sum([=](entry_index i) {
-           return real_product(scale * v[i], scale * v[i]);
-         }))) /
-         scale;
+  vector_kernels<T> kernels(std::ssize(v), team.threads());
+  const auto scale = normaliser<real_t<T>>(max_all(team, kernels.loops.largest(v.data())));
+  return std::sqrt(sum_all(team, kernels.square(scale, v.data()))) / scale;
 }
 
 /// Measures the current x of A x = b. Every function is collective.

@@ -43,10 +43,8 @@ class iteration_control : public linear_system<T> {
         options_(options),
         earlier_(earlier) {
     scale_ = normaliser<real>(max_all(team(), loops.largest(b)));
-    b_norm_ = std::sqrt(sum_all(team(), loops.sum([=, s = scale_](entry_index i) {
-      x[i] = T{};
-      return real_product(s * b[i], s * b[i]);
-    })));
+    b_norm_ = std::sqrt(sum_all(team(), this->square(scale_, b)));
+    this->zero(x);
     target_ =
         std::max({options.rtol, b_norm_ > 0 ? options.atol * scale_ / b_norm_ : 0, 4 * epsilon});
   }
@@ -102,11 +100,9 @@ class iteration_control : public linear_system<T> {
   double true_residual(T* r) {
     const bool from_zero = iterations_ == 0;
     if (!from_zero) this->multiply(x(), r);
-    double square = this->reduce(loops.sum([=, b = b_, x = x(), s = scale_](entry_index i) {
-      r[i] = s * (from_zero ? b[i] : b[i] - r[i]);
-      return real_product(r[i], r[i]) + real_product(T{}, x[i]);  // A may have no use for a NaN
-    }));
-    if (this->remove_nullspace(r) != 0) square = this->reduce(loops.template dot<T>(r, r));
+    double square =
+        this->reduce(this->residual(scale_, b_, from_zero ? 0 : 1, from_zero ? x() : r, r, x()));
+    if (this->remove_nullspace(r) != 0) square = this->reduce(this->dot(r, r));
     true_residual_ = relative(square);
     return square;
   }
@@ -135,9 +131,7 @@ class iteration_control : public linear_system<T> {
     return true;
   }
 
-  void keep_waypoint() {
-    loops.for_each([to = earlier_->x, x = x()](entry_index i) { to[i] = x[i]; });
-  }
+  void keep_waypoint() { this->copy(x(), earlier_->x); }
 
   /// Collective. Copies x, which must be the iterate last counted, if its recursive residual is
   /// under half that of any copy. A failure can then return to it.

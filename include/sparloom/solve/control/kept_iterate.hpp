@@ -19,7 +19,7 @@ class kept_iterate {
       values_ = system.make_vector();
       sync_errors(system.team());
     }
-    system.loops.for_each([=, to = values_.data()](entry_index i) { to[i] = x[i]; });
+    system.copy(x, values_.data());
   }
 
   void restore(std::span<T> x) const {

@@ -13,7 +13,7 @@
 #include <sparloom/core/operator.hpp>
 #include <sparloom/solve/any_nullspace.hpp>
 #include <sparloom/solve/any_operator.hpp>
-#include <sparloom/solve/vector/batched_sums.hpp>
+#include <sparloom/solve/vector/kernels.hpp>
 
 namespace sparloom::detail {
 
@@ -33,11 +33,11 @@ struct workspace {
   }
 };
 
-/// The operators of a solve and its reductions. A solver branches only on reduced values. An
-/// exception from an operator or the monitor waits for the next reduction, where every rank learns
-/// of it.
+/// The operators of a solve, its vector kernels and its reductions. A solver branches only on
+/// reduced values. An exception from an operator or the monitor waits for the next reduction, where
+/// every rank learns of it.
 template <Scalar T>
-class linear_system {
+class linear_system : public vector_kernels<T> {
  public:
   /// The values that every reduction carries after the solver's own.
   static constexpr std::size_t flags = 2;
@@ -45,8 +45,7 @@ class linear_system {
   /// Local. `m` may be empty. `singular` may be null; it and `room` are borrowed.
   linear_system(any_team team, entry_index size, any_operator<T> a, any_operator<T> m,
                 projector<T>* singular, workspace<T>& room)
-      : loops(size, team.threads()),
-        sums(size, team.threads()),
+      : vector_kernels<T>(size, team.threads()),
         team_(std::move(team)),
         a_(std::move(a)),
         m_(std::move(m)),
@@ -63,16 +62,16 @@ class linear_system {
 
   /// Local. A vector of zeros that lasts until the solve ends.
   std::span<T> make_vector() {
-    if (taken_ == room_.vectors.size()) room_.vectors.emplace_back(loops.size());
+    if (taken_ == room_.vectors.size()) room_.vectors.emplace_back(this->loops.size());
     const std::span<T> v = room_.vectors[taken_++];
-    loops.for_each([data = v.data()](entry_index i) { data[i] = T{}; });
+    this->zero(v.data());
     return v;
   }
 
   /// Local. So many vectors that hold no values yet. `which` is 0 or 1.
   std::span<buffer<T>> make_basis(int which, std::size_t count) {
     std::vector<buffer<T>>& basis = room_.bases[which];
-    while (basis.size() < count) basis.emplace_back(loops.size());
+    while (basis.size() < count) basis.emplace_back(this->loops.size());
     return std::span(basis).first(count);
   }
 
@@ -93,10 +92,10 @@ class linear_system {
   }
 
   void precondition(const T* in, T* out, double norm = 0) {
-    if (weighted_) over_weights(in, scratch_);
+    if (weighted_) this->over_diagonal(weights_, in, scratch_);
     apply(m_, weighted_ ? scratch_ : in, out, weighted_ ? 0 : norm);
     if (singular_ != nullptr) singular_->remove_from(out);
-    if (weighted_) over_weights(out, out);
+    if (weighted_) this->over_diagonal(weights_, out, out);
   }
 
   /// From a residual. Returns the squared norm of what it has removed.
@@ -105,9 +104,7 @@ class linear_system {
   }
 
   /// Local. out = W in.
-  void times_weights(const T* in, T* out) const {
-    loops.for_each([=, w = weights_](entry_index i) { out[i] = w[i] * in[i]; });
-  }
+  void times_weights(const T* in, T* out) const { this->times_diagonal(weights_, in, out); }
 
   /// Collective. Sums all but the last `flags` values over the ranks, in one message that travels
   /// while `meanwhile` runs.
@@ -140,9 +137,6 @@ class linear_system {
 
   double reduce(double mine) { return reduce(std::array{mine})[0]; }
 
-  vector_loops loops;
-  batched_sums sums;
-
  protected:
   /// Local. Runs the caller's code, which returns false if it wants the solve to stop.
   template <class F>
@@ -158,12 +152,8 @@ class linear_system {
   [[nodiscard]] bool must_stop() const { return must_stop_; }
 
  private:
-  void over_weights(const T* in, T* out) const {
-    loops.for_each([=, w = weights_](entry_index i) { out[i] = w[i] == 0 ? T{} : in[i] / w[i]; });
-  }
-
   void apply(const any_operator<T>& op, const T* in, T* out, double norm) {
-    if (!op) return loops.for_each([=](entry_index i) { out[i] = in[i]; });
+    if (!op) return this->copy(in, out);
     attempt([&] {
       const new_nest outermost;
       apply_nested(*state_of(op), in, out, norm);

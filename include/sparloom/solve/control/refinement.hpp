@@ -66,7 +66,7 @@ class refinement {
   std::span<const T> nullspace_part_of_b() {
     std::ranges::copy(b_, r());
     singular_->remove_from(r());
-    s_.loops.for_each([r = r(), b = b_.data()](entry_index i) { r[i] = b[i] - r[i]; });
+    s_.axpby(real_t<T>{1}, b_.data(), real_t<T>{-1}, r());
     return room_.outer[0];
   }
 
