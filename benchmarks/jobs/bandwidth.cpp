@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <sparloom/core/buffer.hpp>
+#include <sparloom/core/detail/buffer.hpp>
 
 #include "worker/job.hpp"
 #include "worker/measure.hpp"

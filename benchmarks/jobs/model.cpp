@@ -9,11 +9,11 @@
 
 #include <sparloom/api_mpi.hpp>
 
-#include <sparloom/amg/defaults/defaults.hpp>
-#include <sparloom/amg/defaults/modes.hpp>
-#include <sparloom/amg/setup/hierarchy.hpp>
+#include <sparloom/amg/detail/defaults/defaults.hpp>
+#include <sparloom/amg/detail/defaults/modes.hpp>
+#include <sparloom/amg/detail/setup/hierarchy.hpp>
 #include <sparloom/io/gallery.hpp>
-#include <sparloom/matrix/redistribute.hpp>
+#include <sparloom/matrix/detail/redistribute.hpp>
 #include <sparloom/model/forecast.hpp>
 #include <sparloom/mpi/calibrate.hpp>
 #include <sparloom/runtime/options.hpp>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/io/gallery/nas.hpp>
+#include <sparloom/io/detail/gallery/nas.hpp>
 
 #include "jobs/inverse_iteration.hpp"
 #include "worker/library.hpp"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/io/api/instances.hpp>
+#include <sparloom/api.hpp>
 #include <sparloom/mpi/team.hpp>
 
 #include "libraries/petsc_check.hpp"

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include <sparloom/matrix/summa.hpp>
-#include <sparloom/mpi/ballots.hpp>
+#include <sparloom/mpi/detail/payload_type.hpp>
 
 #include "worker/job.hpp"
 #include "worker/measure.hpp"
@@ -32,10 +32,10 @@ class backend final : public sl::detail::team_backend {
     node_of.resize(bench::ranks());
   }
 
-  // Only the checks before the first step vote and gather.
-  void vote(sl::detail::ballot& tally) const override {
-    const auto& ballots = sl::detail::mpi_ballots::instance();
-    MPI_Allreduce(MPI_IN_PLACE, &tally, 1, ballots.type, ballots.op, MPI_COMM_WORLD);
+  // Only the checks before the first step reduce and gather.
+  void checked_reduce(sl::detail::reduction_payload& payload) const override {
+    const auto& ballots = sl::detail::mpi_payload_type::instance();
+    MPI_Allreduce(MPI_IN_PLACE, &payload, 1, ballots.type, ballots.op, MPI_COMM_WORLD);
   }
 
   void all_gather(std::span<const std::byte> mine, std::span<std::byte> all,

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include <sparloom/core/buffer.hpp>
+#include <sparloom/core/detail/buffer.hpp>
 
 #include "worker/dense.hpp"
 

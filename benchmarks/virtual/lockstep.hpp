@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/core/buffer.hpp>
+#include <sparloom/core/detail/buffer.hpp>
 
 namespace bench {
 

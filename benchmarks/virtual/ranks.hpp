@@ -24,7 +24,7 @@ namespace bench {
 
 class virtual_backend final : public sparloom::detail::team_backend {
  public:
-  using ballot = sparloom::detail::ballot;
+  using reduction_payload = sparloom::detail::reduction_payload;
   using outgoing = sparloom::detail::message<const std::byte>;
   using incoming = sparloom::detail::message<std::byte>;
 
@@ -78,17 +78,17 @@ class virtual_backend final : public sparloom::detail::team_backend {
     });
   }
 
-  void vote(ballot& tally) const override {
-    meet(&tally, [&](const auto& all) {
-      for (const ballot* other : std::span(all).subspan(1)) tally.merge(*other);
-      for (ballot* result : all) *result = tally;
-      note(operation::all_reduce, sizeof tally);
+  void checked_reduce(reduction_payload& payload) const override {
+    meet(&payload, [&](const auto& all) {
+      for (const reduction_payload* other : std::span(all).subspan(1)) payload.merge(*other);
+      for (reduction_payload* result : all) *result = payload;
+      note(operation::all_reduce, sizeof payload);
     });
   }
 
-  /// The counts travel, their receipts come back, and the ranks vote.
+  /// The counts travel, their receipts come back, and the ranks reduce.
   [[nodiscard]] bool announce(std::span<const std::int64_t> out, std::span<std::int64_t> in,
-                              ballot& tally) const override {
+                              reduction_payload& payload) const override {
     meet(std::pair(out, in), [&](const auto& all) {
       pattern counts;
       pattern receipts;
@@ -103,7 +103,7 @@ class virtual_backend final : public sparloom::detail::team_backend {
       note(std::move(counts), nullptr);
       note(std::move(receipts), nullptr);
     });
-    vote(tally);
+    checked_reduce(payload);
     return true;
   }
 
@@ -241,6 +241,6 @@ inline void run_ranks(int count, trace& record,
 }  // namespace bench
 
 template <>
-inline constexpr bool sparloom::detail::opens_without_vote<bench::virtual_p2p> = true;
+inline constexpr bool sparloom::detail::opens_unchecked<bench::virtual_p2p> = true;
 template <>
 inline constexpr bool sparloom::detail::is_built_in<bench::virtual_p2p> = true;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include <sparloom/io/machine_file.hpp>
-#include <sparloom/model/cost.hpp>
+#include <sparloom/model/detail/cost.hpp>
 
 namespace bench {
 namespace {

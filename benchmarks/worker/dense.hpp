@@ -7,7 +7,7 @@
 #include <functional>
 #include <span>
 
-#include <sparloom/core/hash.hpp>
+#include <sparloom/core/detail/hash.hpp>
 
 #include "worker/job.hpp"
 #include "worker/measure.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include <sparloom/core/hash.hpp>
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/io/matrix_market.hpp>
 #include <sparloom/mpi/team.hpp>

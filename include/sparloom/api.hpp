@@ -5,12 +5,7 @@
 
 #include <sparloom/core/index.hpp>  // first, because it asks for C++20
 
-#include <sparloom/automatic/api/instances.hpp>
 #include <sparloom/comm/collectively.hpp>
-#include <sparloom/io/api/instances.hpp>
-#include <sparloom/matrix/api/instances.hpp>
+#include <sparloom/instances.hpp>
 #include <sparloom/matrix/assemble_vector.hpp>
-#include <sparloom/pc/api/coupled_instances.hpp>
-#include <sparloom/pc/api/direct.hpp>
-#include <sparloom/pc/api/ilu_instances.hpp>
-#include <sparloom/pc/api/instances.hpp>
+#include <sparloom/pc/direct.hpp>

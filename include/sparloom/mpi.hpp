@@ -4,8 +4,8 @@
 
 #include <sparloom/comm/tap.hpp>
 #include <sparloom/model/automatic_tap.hpp>
-#include <sparloom/mpi/api/compositions.hpp>
 #include <sparloom/mpi/collective.hpp>
+#include <sparloom/mpi/compositions.hpp>
 #include <sparloom/mpi/one_sided.hpp>
 #include <sparloom/sparloom.hpp>
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/classical.hpp>
+#include <sparloom/amg/detail/classical.hpp>
 #include <sparloom/graph/multicolour.hpp>
-#include <sparloom/solve/gauss_seidel.hpp>
+#include <sparloom/solve/detail/gauss_seidel.hpp>
 
 #include "amg/solves.hpp"
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/amg/aggregation.hpp>
-#include <sparloom/amg/classical.hpp>
+#include <sparloom/amg/detail/aggregation.hpp>
+#include <sparloom/amg/detail/classical.hpp>
 
 #include "amg/stages.hpp"
 

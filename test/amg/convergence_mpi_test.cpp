@@ -156,9 +156,10 @@ TEST_CASE("the Laplacian of a real social network") {
   const auto file = test::shared_file("matrices/wiki-Vote.mtx.gz");
   if (!file) return;
   SKIP_UNLESS(world().size() <= 2);
-  const sparse votes = test::joined(world(), sl::read_matrix_market(world(), *file));
-  test::laplacian graph{votes.rows};
-  for (const auto& vote : votes.entries) graph.link(vote.row, vote.column);
+  const sparse reductions = test::joined(world(), sl::read_matrix_market(world(), *file));
+  test::laplacian graph{reductions.rows};
+  for (const auto& checked_reduce : reductions.entries)
+    graph.link(checked_reduce.row, checked_reduce.column);
   const sparse whole = graph.matrix();
   const matrix a = spread(whole);
   for (const amg_family family : {amg_family::automatic, amg_family::classical}) {

@@ -94,7 +94,7 @@ TEST_CASE("the collectives of a level that has moved are those of its owners") {
     if (s.what == operation::exchange || !s.level) continue;
     of_others[*s.level] += s.stride < ranks / run.levels[*s.level].active_ranks ? 1 : 0;
   }
-  // Two votes hand a level over to its sub-team, and four close the setup.
+  // Two checked reductions hand a level over to its sub-team, and four close the setup.
   CHECK(of_others == std::vector{0, 0, 2, 2, 2, 2, 4});
 }
 

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/scaling/potentials.hpp>
-#include <sparloom/solve/multigrid/level_meters.hpp>
+#include <sparloom/amg/detail/scaling/potentials.hpp>
+#include <sparloom/solve/detail/multigrid/level_meters.hpp>
 
 #include "amg/solves.hpp"
 

@@ -7,8 +7,8 @@
 
 #include <sparloom/api_mpi.hpp>
 
-#include <sparloom/amg/defaults/modes.hpp>
-#include <sparloom/amg/setup/preconditioner.hpp>
+#include <sparloom/amg/detail/defaults/modes.hpp>
+#include <sparloom/amg/detail/setup/preconditioner.hpp>
 
 #include "amg/systems.hpp"
 

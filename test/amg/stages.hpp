@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
-#include <sparloom/amg/setup/hierarchy.hpp>
-#include <sparloom/amg/setup/strength.hpp>
+#include <sparloom/amg/detail/setup/hierarchy.hpp>
+#include <sparloom/amg/detail/setup/strength.hpp>
 #include <sparloom/api_mpi.hpp>
 
 #include "amg/systems.hpp"

@@ -6,9 +6,9 @@
 #include <set>
 #include <vector>
 
-#include <sparloom/amg/aggregation.hpp>
-#include <sparloom/amg/classical.hpp>
-#include <sparloom/amg/defaults/modes.hpp>
+#include <sparloom/amg/detail/aggregation.hpp>
+#include <sparloom/amg/detail/classical.hpp>
+#include <sparloom/amg/detail/defaults/modes.hpp>
 
 #include "amg/stages.hpp"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
-#include <sparloom/solve/vector/batched_sums.hpp>
+#include <sparloom/solve/detail/vector/batched_sums.hpp>
 
 #include "automatic/random_systems.hpp"
 #include "support/catch.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include <sparloom/automatic/decide.hpp>
+#include <sparloom/automatic/detail/decide.hpp>
 
 #include "support/catch.hpp"
 

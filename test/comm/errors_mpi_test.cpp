@@ -9,9 +9,9 @@
 #include <vector>
 
 #include <sparloom/comm/collectively.hpp>
-#include <sparloom/comm/nearby_links.hpp>
+#include <sparloom/comm/detail/nearby_links.hpp>
 #include <sparloom/comm/via_nodes.hpp>
-#include <sparloom/solve/multigrid/level_meters.hpp>
+#include <sparloom/solve/detail/multigrid/level_meters.hpp>
 
 #include "support/products.hpp"
 

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/core/hash.hpp>
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/runtime/policies.hpp>
 
 #include "support/products.hpp"
@@ -23,7 +23,7 @@ namespace sl = sparloom;
 // MPI's profiling interface shows which calls the library makes.
 namespace spy {
 
-struct tally {
+struct payload {
   int allgathers = 0;
   int reduce_scatters = 0;
   int neighbour_exchanges = 0;
@@ -31,7 +31,7 @@ struct tally {
   int gets = 0;
 };
 
-tally calls;
+payload calls;
 int open_windows = 0;
 bool refuses_windows = false;
 
@@ -236,8 +236,8 @@ void check_products(const sl::mpi::team& team, const sl::any_transport& transpor
 }
 
 /// The calls of one product.
-spy::tally calls_of(const whole_matrix& whole, const char* partitioner,
-                    const sl::any_transport& transport) {
+spy::payload calls_of(const whole_matrix& whole, const char* partitioner,
+                      const sl::any_transport& transport) {
   const matrix a = make(test::world(), whole, partitioner, transport);
   const std::vector<double> x(a.local_cols());
   auto y = a.make_vector();
@@ -293,16 +293,16 @@ TEST_CASE("collective uses allgather and reduce-scatter where whole pieces trave
   const whole_matrix dense = test::full(50, 50);
   const auto [height, width] = sl::detail::fitted({}, ranks);
 
-  const spy::tally bba = calls_of(dense, "bba", sl::collective{});
+  const spy::payload bba = calls_of(dense, "bba", sl::collective{});
   CHECK(bba.allgathers == (height > 1 ? 1 : 0));
   CHECK(bba.reduce_scatters == (width > 1 ? 1 : 0));
   CHECK(bba.neighbour_exchanges == (width > 1 ? 1 : 0));  // the transpose
 
-  const spy::tally bra = calls_of(dense, "bra", sl::collective{});
+  const spy::payload bra = calls_of(dense, "bra", sl::collective{});
   CHECK(bra.allgathers == (ranks > 1 ? 1 : 0));
   CHECK(bra.reduce_scatters + bra.neighbour_exchanges == 0);
 
-  const spy::tally halo = calls_of(test::banded(200, {-1, 0, 1}), "bra", sl::collective{});
+  const spy::payload halo = calls_of(test::banded(200, {-1, 0, 1}), "bra", sl::collective{});
   CHECK(halo.neighbour_exchanges == (ranks > 1 ? 1 : 0));
   CHECK(halo.allgathers + halo.reduce_scatters == 0);
 }
@@ -311,19 +311,21 @@ TEST_CASE("put and get make one call of their own kind for each neighbour", "[st
   const auto& team = test::world();
   const int neighbours = (team.rank() > 0 ? 1 : 0) + (team.rank() + 1 < team.size() ? 1 : 0);
   const whole_matrix chain = test::banded(200, {-1, 0, 1});
-  const spy::tally put = calls_of(chain, "bra", sl::put{});
+  const spy::payload put = calls_of(chain, "bra", sl::put{});
   CHECK(put.puts == neighbours);
   CHECK(put.gets == 0);
-  const spy::tally get = calls_of(chain, "bra", sl::get{});
+  const spy::payload get = calls_of(chain, "bra", sl::get{});
   CHECK(get.gets == neighbours);
   CHECK(get.puts == 0);
 }
 
-TEST_CASE("put and get work on all ranks and on sibling communicators at once", "[stock][hosts]") {
+TEST_CASE("put and get work on all ranks and on with_same_layout communicators at once",
+          "[stock][hosts]") {
   const auto& world = test::world();
-  const sl::mpi::team sibling(world.communicator().split(world.rank() % 2), {.threads = 1});
+  const sl::mpi::team with_same_layout(world.communicator().split(world.rank() % 2),
+                                       {.threads = 1});
   for (const char* name : {"put", "get"}) {
-    for (const sl::mpi::team& team : {world, sibling}) {
+    for (const sl::mpi::team& team : {world, with_same_layout}) {
       CAPTURE(name, team.size());
       check_conformance(team, sl::any_transport(name));
       check_products(team, sl::any_transport(name));

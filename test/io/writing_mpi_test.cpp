@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include <sparloom/core/hash.hpp>
+#include <sparloom/core/detail/hash.hpp>
 
 #include "io/files.hpp"
 

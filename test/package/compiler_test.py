@@ -20,7 +20,7 @@ FAST_MATH = r"""
 #include <cstdio>
 #include <cstdlib>
 #include <sparloom/matrix/matrix.hpp>
-#include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/detail/cg.hpp>
 namespace sl = sparloom;
 int main() {
   const double nan = std::strtod("nan", nullptr), minus_zero = std::strtod("-0", nullptr);
@@ -110,7 +110,7 @@ class Optimised(Compiling):
             self.skipTest("clang++ is not installed")
         folder = self.project({"complex.cpp": """
             #include <sparloom/matrix/matrix.hpp>
-            #include <sparloom/solve/cg.hpp>
+            #include <sparloom/solve/detail/cg.hpp>
             using number = std::complex<double>;
             bool solve(const sparloom::basic_matrix<number>& A, std::vector<number>& x) {
               return sparloom::cg(A, A.make_vector(1.0), x).converged();

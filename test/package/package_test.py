@@ -16,9 +16,9 @@ BUILD = Path(os.environ["BUILD_DIR"])
 # Between them these call on every library that the packages name.
 ON_THREADS = """
 #include <iostream>
-#include <sparloom/core/lapack.hpp>
+#include <sparloom/core/detail/lapack.hpp>
 #include <sparloom/core/team.hpp>
-#include <sparloom/io/text/output_file.hpp>
+#include <sparloom/io/detail/text/output_file.hpp>
 int main() {
   double diagonal[]{2, 2}, beside[]{1};
   int info = 0;
@@ -30,7 +30,7 @@ int main() {
 ON_RANKS = """
 #include <iostream>
 #include <sparloom/mpi/team.hpp>
-#include <sparloom/solve/cg.hpp>
+#include <sparloom/solve/detail/cg.hpp>
 int main() {
   const boost::mpi::environment env(boost::mpi::threading::funneled);
   const sparloom::mpi::team team(MPI_COMM_WORLD);

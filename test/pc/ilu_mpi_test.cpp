@@ -8,8 +8,8 @@
 #include <numeric>
 #include <vector>
 
-#include <sparloom/pc/ilu/matching.hpp>
-#include <sparloom/pc/ilu/minimum_degree.hpp>
+#include <sparloom/pc/detail/ilu/matching.hpp>
+#include <sparloom/pc/detail/ilu/minimum_degree.hpp>
 
 #include "support/catch.hpp"
 #include "support/systems.hpp"

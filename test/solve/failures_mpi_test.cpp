@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include <sparloom/solve/gauss_seidel.hpp>
-#include <sparloom/solve/nullspace.hpp>
+#include <sparloom/solve/detail/gauss_seidel.hpp>
+#include <sparloom/solve/detail/nullspace.hpp>
 
 #include "solve/methods.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
-#include <sparloom/solve/polynomial.hpp>
+#include <sparloom/solve/detail/polynomial.hpp>
 
 #include "support/catch.hpp"
 #include "support/systems.hpp"

@@ -8,9 +8,9 @@
 
 #include <sparloom/graph/diagnose.hpp>
 #include <sparloom/graph/multicolour.hpp>
-#include <sparloom/solve/gauss_seidel.hpp>
-#include <sparloom/solve/hermitian.hpp>
-#include <sparloom/solve/polynomial.hpp>
+#include <sparloom/solve/detail/gauss_seidel.hpp>
+#include <sparloom/solve/detail/hermitian.hpp>
+#include <sparloom/solve/detail/polynomial.hpp>
 
 #include "support/catch.hpp"
 #include "support/systems.hpp"

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <sparloom/io/matrix_market.hpp>
-#include <sparloom/solve/nullspace.hpp>
+#include <sparloom/solve/detail/nullspace.hpp>
 
 #include "solve/methods.hpp"
 #include "support/shared.hpp"

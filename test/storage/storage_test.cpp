@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/storage/automatic.hpp>
-#include <sparloom/storage/csc.hpp>
+#include <sparloom/storage/detail/automatic.hpp>
+#include <sparloom/storage/detail/csc.hpp>
 
 #include "support/catch.hpp"
 #include "support/whole_matrix.hpp"

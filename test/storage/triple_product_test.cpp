@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
-#include <sparloom/storage/spgemm/transpose.hpp>
-#include <sparloom/storage/spgemm/triple_product.hpp>
+#include <sparloom/storage/detail/spgemm/transpose.hpp>
+#include <sparloom/storage/detail/spgemm/triple_product.hpp>
 
 #include "support/catch.hpp"
 #include "support/whole_matrix.hpp"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/matrix/detail/basic_matrix.hpp>
 
 #include "support/catch.hpp"
 #include "support/team.hpp"

@@ -9,7 +9,7 @@
 #include <iterator>
 #include <string>
 
-#include <sparloom/io/text/text_reader.hpp>
+#include <sparloom/io/detail/text/text_reader.hpp>
 
 #include "support/catch.hpp"
 #include "support/team.hpp"

@@ -11,7 +11,7 @@
 #include <span>
 #include <type_traits>
 
-#include <sparloom/amg/amg.hpp>
+#include <sparloom/amg/detail/amg.hpp>
 #include <sparloom/matrix/matrix.hpp>
 
 namespace sparloom {

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <numeric>
 
-#include <sparloom/analysis/growth.hpp>
-#include <sparloom/analysis/symmetry.hpp>
-#include <sparloom/solve/relaxation/diagonal.hpp>
+#include <sparloom/analysis/detail/growth.hpp>
+#include <sparloom/analysis/detail/symmetry.hpp>
+#include <sparloom/solve/detail/relaxation/diagonal.hpp>
 
 namespace sparloom::detail {
 

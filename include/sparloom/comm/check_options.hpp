@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include <sparloom/comm/collectives.hpp>
-#include <sparloom/core/hash.hpp>
+#include <sparloom/comm/detail/collectives.hpp>
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/core/option_table.hpp>
 
 namespace sparloom {

@@ -6,7 +6,7 @@
 #include <concepts>
 #include <type_traits>
 
-#include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/detail/collectives.hpp>
 
 namespace sparloom {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <string>
 
-#include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/core/cores.hpp>
 #include <sparloom/core/team.hpp>
 

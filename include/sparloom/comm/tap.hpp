@@ -22,7 +22,7 @@ struct tap {
 };
 
 template <class Inner>
-inline constexpr bool detail::opens_without_vote<tap<Inner>> = detail::opens_without_vote<Inner>;
+inline constexpr bool detail::opens_unchecked<tap<Inner>> = detail::opens_unchecked<Inner>;
 template <class Inner>
 inline constexpr bool detail::is_built_in<tap<Inner>> = detail::is_built_in<Inner>;
 

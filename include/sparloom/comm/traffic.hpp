@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
-#include <sparloom/comm/agree.hpp>
-#include <sparloom/comm/route.hpp>
+#include <sparloom/comm/detail/agree.hpp>
+#include <sparloom/comm/detail/route.hpp>
 
 namespace sparloom {
 
@@ -65,7 +65,7 @@ inline traffic combined(std::span<const traffic> ranks) {
 
 /// Collective. The same over the ranks of `team`.
 inline traffic combined(const any_team& team, const traffic& mine) {
-  const ballot all = vote(
+  const reduction_payload all = checked_reduce(
       team, {.greatest = {mine.messages_max, mine.words_max},
              .counts = {mine.messages, mine.words, mine.internode_messages, mine.internode_words}});
   return {all.greatest[0], all.greatest[1], all.counts[0],

@@ -9,14 +9,14 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/comm/agree.hpp>
 #include <sparloom/comm/along_lines.hpp>
-#include <sparloom/comm/metered_channel.hpp>
+#include <sparloom/comm/detail/agree.hpp>
+#include <sparloom/comm/detail/metered_channel.hpp>
+#include <sparloom/comm/detail/route.hpp>
 #include <sparloom/comm/plan.hpp>
-#include <sparloom/comm/route.hpp>
 #include <sparloom/comm/via_nodes.hpp>
-#include <sparloom/core/buffer.hpp>
-#include <sparloom/core/hash.hpp>
+#include <sparloom/core/detail/buffer.hpp>
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/core/team.hpp>
 
 namespace sparloom {
@@ -78,7 +78,7 @@ std::vector<message<Byte>> messages_of(const side& s, std::span<Byte> bytes, ele
 }
 
 /// A blocking channel that is cheap to open, for exchanges that happen once. A `wary` one needs no
-/// vote before it, and throws the error of a rank that has failed.
+/// checked reduction before it, and throws the error of a rank that has failed.
 class one_shot_channel : public channel_buffers {
  public:
   one_shot_channel(any_team team, const plan& p, element_type element, bool wary = false)
@@ -192,7 +192,7 @@ routing_policy routing_of([[maybe_unused]] const X& transport) {
 /// Whether a transport's `open` communicates at most through collectives.hpp, so that a rank may
 /// fail before it.
 template <class X>
-inline constexpr bool opens_without_vote = false;
+inline constexpr bool opens_unchecked = false;
 
 /// A team and a transport, without their types.
 struct network {
@@ -208,7 +208,7 @@ struct network {
           if constexpr (requires { transport.open_comparing_once(typed, p, element, *compared); }) {
             return metered(transport.open_comparing_once(typed, p, element, *compared));
           } else {
-            if constexpr (!opens_without_vote<X>) sync_errors(typed);
+            if constexpr (!opens_unchecked<X>) sync_errors(typed);
             return metered(transport.open(typed, p, element));
           }
         }),

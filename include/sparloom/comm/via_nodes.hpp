@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <sparloom/comm/routing.hpp>
-#include <sparloom/core/distinct.hpp>
+#include <sparloom/core/detail/distinct.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -8,8 +8,8 @@
 #include <cstddef>
 #include <vector>
 
+#include <sparloom/core/detail/lapack.hpp>
 #include <sparloom/core/error.hpp>
-#include <sparloom/core/lapack.hpp>
 #include <sparloom/core/scalar.hpp>
 
 namespace sparloom {

@@ -13,10 +13,10 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/core/ballot.hpp>
 #include <sparloom/core/cores.hpp>
+#include <sparloom/core/detail/meter.hpp>
+#include <sparloom/core/detail/reduction_payload.hpp>
 #include <sparloom/core/error.hpp>
-#include <sparloom/core/meter.hpp>
 
 namespace sparloom {
 
@@ -69,15 +69,15 @@ class team_backend {
     std::ranges::copy(mine, all.begin());
   }
 
-  /// Merges the ranks' ballots. If one names a failure, no message is in flight afterwards.
-  virtual void vote(ballot& /*tally*/) const {}
+  /// Merges the ranks' payloads. If one names a failure, no message is in flight afterwards.
+  virtual void checked_reduce(reduction_payload& /*payload*/) const {}
 
   /// Sends and receives messages of known sizes, to and from other ranks.
   virtual void transfer(std::span<const message<const std::byte>> /*out*/,
                         std::span<const message<std::byte>> /*in*/) const {}
 
-  /// The same where a rank may have failed, and so be in `vote` instead. If that keeps this rank
-  /// waiting it returns false, and must vote at once, while the messages still live.
+  /// The same where a rank may have failed, and so be in `checked_reduce` instead. If that keeps
+  /// this rank waiting it returns false, and must reduce at once, while the messages still live.
   [[nodiscard]] virtual bool try_transfer(std::span<const message<const std::byte>> out,
                                           std::span<const message<std::byte>> in) const {
     transfer(out, in);
@@ -85,9 +85,9 @@ class team_backend {
   }
 
   /// `in[r]` becomes what rank r holds in `out` for this rank; only nonzero counts travel. It also
-  /// merges the ranks' ballots, none of which names a failure. It returns as `try_transfer` does.
+  /// merges the ranks' payloads, none of which names a failure. It returns as `try_transfer` does.
   [[nodiscard]] virtual bool announce(std::span<const std::int64_t> out, std::span<std::int64_t> in,
-                                      ballot& /*tally*/) const {
+                                      reduction_payload& /*payload*/) const {
     std::ranges::copy(out, in.begin());
     return true;
   }
@@ -132,7 +132,7 @@ class team_backend {
   }
 
   /// Collective, and free of allocation. A sub-team must call it before it communicates, right
-  /// after a vote of a larger team.
+  /// after a checked reduction of a larger team.
   virtual void connect() const {}
 
   const team_backend& whole = *this;  ///< the team that the caller made
@@ -141,7 +141,7 @@ class team_backend {
   meter*& running = running_;  ///< the meter that is being charged, if any; one for the whole
   int threads = 1;
   std::vector<int> node_of{0};                 ///< each rank's node, numbered from 0 without gaps
-  mutable std::uint64_t error_reductions = 0;  ///< votes on several ranks so far
+  mutable std::uint64_t error_reductions = 0;  ///< checked reductions on several ranks so far
 
  private:
   /// Local. `of_every` for several ranks. Only the teams of built-in transports are asked.

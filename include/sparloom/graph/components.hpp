@@ -2,4 +2,4 @@
 
 // `find_nullspace`.
 
-#include <sparloom/solve/nullspace.hpp>
+#include <sparloom/solve/detail/nullspace.hpp>

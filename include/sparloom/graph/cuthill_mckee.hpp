@@ -12,7 +12,7 @@
 #include <vector>
 
 #include <sparloom/graph/csr_graph.hpp>
-#include <sparloom/graph/gathered_pattern.hpp>
+#include <sparloom/graph/detail/gathered_pattern.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <sparloom/graph/components.hpp>
-#include <sparloom/solve/relaxation/diagonal.hpp>
+#include <sparloom/solve/detail/relaxation/diagonal.hpp>
 
 namespace sparloom {
 

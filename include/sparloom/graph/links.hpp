@@ -14,7 +14,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include <sparloom/matrix/assemble.hpp>
+#include <sparloom/matrix/detail/assemble.hpp>
 
 namespace sparloom {
 namespace detail::property {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/graph/gathered_pattern.hpp>
-#include <sparloom/graph/part_numbering.hpp>
+#include <sparloom/graph/detail/gathered_pattern.hpp>
+#include <sparloom/graph/detail/part_numbering.hpp>
 
 namespace sparloom {
 namespace detail {

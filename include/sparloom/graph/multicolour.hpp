@@ -10,7 +10,7 @@
 #include <numeric>
 #include <vector>
 
-#include <sparloom/solve/gauss_seidel.hpp>
+#include <sparloom/solve/detail/gauss_seidel.hpp>
 
 namespace sparloom {
 namespace detail {

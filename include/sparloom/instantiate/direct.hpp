@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sparloom/instantiate/setup.hpp>
-#include <sparloom/pc/direct.hpp>
+#include <sparloom/pc/detail/direct.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define SPARLOOM_INSTANTIATE_DIRECT(T)                                             \

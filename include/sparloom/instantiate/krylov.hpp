@@ -1,8 +1,7 @@
 #pragma once
 
 #include <sparloom/instantiate/matrix.hpp>
-#include <sparloom/solve/api/instances.hpp>  // first, because `extern template` may not follow an instantiation
 
-#include <sparloom/solve/krylov.hpp>
+#include <sparloom/solve/detail/krylov.hpp>
 
 #define SPARLOOM_INSTANTIATE_KRYLOV(T) SPARLOOM_KRYLOV_INSTANCES(template, T)

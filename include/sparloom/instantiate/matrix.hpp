@@ -2,8 +2,8 @@
 
 // A part that builds or applies matrices includes this one, and so leaves the engine to it.
 
-#include <sparloom/matrix/api/instances.hpp>
-#include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/api.hpp>
+#include <sparloom/matrix/detail/basic_matrix.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are keywords and types
 #define SPARLOOM_ENGINE_INSTANCES(PREFIX, T) PREFIX class sparloom::detail::engine<T>;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Defines what mpi/api/mumps.hpp declares. It is the only object of libsparloom that needs MPI and
-// MUMPS, and a program without api_mpi.hpp never links it.
+// Defines what mpi/detail/mumps/library.hpp declares. It is the only object of libsparloom that
+// needs MPI and MUMPS, and a program without api_mpi.hpp never links it.
 
 #include <sparloom/mpi/mumps.hpp>
 

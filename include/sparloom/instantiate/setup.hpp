@@ -1,6 +1,6 @@
 #pragma once
 
 #include <sparloom/instantiate/matrix.hpp>
-#include <sparloom/matrix/setup_matrix.hpp>
+#include <sparloom/matrix/detail/setup_matrix.hpp>
 
 #define SPARLOOM_INSTANTIATE_SETUP(T) SPARLOOM_SETUP_INSTANCES(template, T)

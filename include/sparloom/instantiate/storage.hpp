@@ -1,7 +1,7 @@
 #pragma once
 
-#include <sparloom/storage/api/instances.hpp>
-#include <sparloom/storage/automatic.hpp>
-#include <sparloom/storage/csc.hpp>
+#include <sparloom/api.hpp>
+#include <sparloom/storage/detail/automatic.hpp>
+#include <sparloom/storage/detail/csc.hpp>
 
 #define SPARLOOM_INSTANTIATE_STORAGE(T) SPARLOOM_STORAGE_INSTANCES(template, T)

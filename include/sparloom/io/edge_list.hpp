@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/core/distinct.hpp>
-#include <sparloom/core/index_set.hpp>
-#include <sparloom/io/edge_list/records.hpp>
-#include <sparloom/io/matrix_market_read.hpp>
+#include <sparloom/core/detail/distinct.hpp>
+#include <sparloom/core/detail/index_set.hpp>
+#include <sparloom/io/detail/edge_list/records.hpp>
+#include <sparloom/io/detail/matrix_market_read.hpp>
 
 namespace sparloom {
 

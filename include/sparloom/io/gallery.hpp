@@ -11,10 +11,10 @@
 #include <string_view>
 #include <vector>
 
-#include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/comm/memory.hpp>
-#include <sparloom/io/api/gallery.hpp>
-#include <sparloom/io/gallery/name.hpp>
+#include <sparloom/io/detail/gallery/name.hpp>
+#include <sparloom/io/gallery_api.hpp>
 #include <sparloom/matrix/rows.hpp>
 
 namespace sparloom::detail {

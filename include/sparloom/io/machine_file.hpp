@@ -15,11 +15,11 @@
 #include <variant>
 #include <vector>
 
-#include <sparloom/comm/agree.hpp>
+#include <sparloom/comm/detail/agree.hpp>
 #include <sparloom/core/names.hpp>
-#include <sparloom/io/text/fields.hpp>
-#include <sparloom/io/text/line_stream.hpp>
-#include <sparloom/io/text/output_file.hpp>
+#include <sparloom/io/detail/text/fields.hpp>
+#include <sparloom/io/detail/text/line_stream.hpp>
+#include <sparloom/io/detail/text/output_file.hpp>
 #include <sparloom/model/machine.hpp>
 
 namespace sparloom {

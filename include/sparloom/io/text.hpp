@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <string_view>
 
-#include <sparloom/comm/agree.hpp>
-#include <sparloom/io/api/text.hpp>
-#include <sparloom/io/text/fields.hpp>
-#include <sparloom/io/text/output_file.hpp>
+#include <sparloom/comm/detail/agree.hpp>
+#include <sparloom/io/detail/text/fields.hpp>
+#include <sparloom/io/detail/text/output_file.hpp>
+#include <sparloom/io/text_api.hpp>
 
 namespace sparloom::detail {
 

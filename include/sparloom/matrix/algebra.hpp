@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/matrix/detail/basic_matrix.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <vector>
 
-#include <sparloom/matrix/api/assemble.hpp>
+#include <sparloom/matrix/assemble.hpp>
 
 namespace sparloom {
 

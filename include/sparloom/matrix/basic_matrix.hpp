@@ -1,185 +1,116 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
+#include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
-#include <sparloom/matrix/api/basic_matrix.hpp>
-#include <sparloom/matrix/assembly/localise.hpp>
-#include <sparloom/matrix/spgemm/sparse_product.hpp>
-#include <sparloom/matrix/spmv/engine.hpp>
+#include <sparloom/comm/traffic.hpp>
+#include <sparloom/core/operator.hpp>
+#include <sparloom/matrix/rows.hpp>
+#include <sparloom/partition/partitioner.hpp>
 
 namespace sparloom {
+namespace detail {
 
 template <Scalar T>
-struct basic_matrix<T>::state {
-  explicit state(detail::engine<T>&& built) : forward(std::move(built)) {}
-  detail::engine<T> forward;
-  std::unique_ptr<detail::engine<T>> transpose;
-  std::vector<T> conjugated;
-  std::int64_t refills = 0;
-  std::function<void(detail::engine<T>&, std::span<const T>)> refiller;
-};
-
+class engine;
 template <Scalar T>
-basic_matrix<T>::basic_matrix(detail::engine<T>&& built,
-                              std::function<void(detail::engine<T>&, std::span<const T>)> refiller)
-    : state_(std::make_shared<state>(std::move(built))) {
-  state_->refiller = std::move(refiller);
-}
+struct local_matrix;
 
-template <Scalar T>
-void basic_matrix<T>::refill(std::span<const T> values) const {
-  detail::agree(team(), [&] {
-    if (!refillable()) detail::fail("refill needs a matrix that was built with refillable = true");
-    state_->refiller(engine(), values);
-    state_->transpose.reset();
-    ++state_->refills;
-  });
-}
+}  // namespace detail
 
+/// What every `matrix` can do, whatever its policies; take this in functions that accept any.
+///
+/// It is a handle: copies share the entries, which only `refill` changes. They and preconditioners
+/// share a workspace too, so one matrix serves one call at a time. Functions are local, throw
+/// nothing and borrow nothing unless they say so. Destruction never communicates.
 template <Scalar T>
-bool basic_matrix<T>::refillable() const {
-  return static_cast<bool>(state_->refiller);
-}
+class basic_matrix {
+ public:
+  using value_type = T;
 
-template <Scalar T>
-std::int64_t basic_matrix<T>::refills() const {
-  return state_->refills;
-}
+  [[nodiscard]] global_index rows() const { return row_owners().size(); }
+  [[nodiscard]] global_index cols() const { return column_owners().size(); }
+  /// Stored entries on all ranks, explicit zeros included.
+  [[nodiscard]] entry_index nnz() const;
 
-template <Scalar T>
-entry_index basic_matrix<T>::nnz() const {
-  return engine().nnz();
-}
+  /// How many entries of y = A x this rank owns.
+  [[nodiscard]] local_index local_rows() const;
+  /// How many entries of x this rank owns.
+  [[nodiscard]] local_index local_cols() const;
+  /// The entries that the partitioner gave to this rank.
+  [[nodiscard]] entry_index local_nnz() const;
+  [[nodiscard]] process_grid grid() const;
 
-template <Scalar T>
-local_index basic_matrix<T>::local_rows() const {
-  return engine().rows().owned() * engine().format().width;
-}
+  /// These three are borrowed from the matrix.
+  [[nodiscard]] const any_team& team() const;
+  [[nodiscard]] const ownership& row_owners() const;
+  [[nodiscard]] const ownership& column_owners() const;
 
-template <Scalar T>
-local_index basic_matrix<T>::local_cols() const {
-  return engine().cols().owned() * engine().format().width;
-}
-
-template <Scalar T>
-entry_index basic_matrix<T>::local_nnz() const {
-  return engine().local_nnz();
-}
-
-template <Scalar T>
-process_grid basic_matrix<T>::grid() const {
-  return engine().grid();
-}
-
-template <Scalar T>
-const any_team& basic_matrix<T>::team() const {
-  return engine().team();
-}
-
-template <Scalar T>
-const ownership& basic_matrix<T>::row_owners() const {
-  return engine().rows().owners;
-}
-
-template <Scalar T>
-const ownership& basic_matrix<T>::column_owners() const {
-  return engine().cols().owners;
-}
-
-template <Scalar T>
-void basic_matrix<T>::apply(std::span<const T> x, std::span<T> y) const {
-  detail::agree(team(),
-                [&] { detail::check_product<T>(x, local_cols(), y, local_rows(), team().rank()); });
-  apply(x, y, unchecked);
-}
-
-template <Scalar T>
-void basic_matrix<T>::apply(std::span<const T> x, std::span<T> y, unchecked_t /*tag*/) const {
-  engine().multiply(x.data(), y.data());
-}
-
-template <Scalar T>
-void basic_matrix<T>::apply_transpose(std::span<const T> x, std::span<T> y) const {
-  prepare_transpose(x, y).multiply(x.data(), y.data());
-}
-
-template <Scalar T>
-void basic_matrix<T>::apply_adjoint(std::span<const T> x, std::span<T> y) const {
-  auto& transpose = prepare_transpose(x, y);
-  if constexpr (detail::is_complex<T>) {
-    std::ranges::transform(x, state_->conjugated.begin(), detail::conjugate<T>);
-    transpose.multiply(state_->conjugated.data(), y.data());
-    std::ranges::transform(y, y.begin(), detail::conjugate<T>);
-  } else {
-    transpose.multiply(x.data(), y.data());
+  /// This rank's part of a vector like y, filled with `value`.
+  [[nodiscard]] std::vector<T> make_vector(T value = T{}) const {
+    return std::vector<T>(local_rows(), value);
   }
-}
 
-template <Scalar T>
-csr_rows<T> basic_matrix<T>::to_rows() const {
-  return detail::agree(team(), [&] { return globalised(owned_rows(), team().threads()); });
-}
+  /// y = A x. Collective. Throws `error` if a length is wrong or the vectors overlap.
+  void apply(std::span<const T> x, std::span<T> y) const;
 
-template <Scalar T>
-sparloom::traffic basic_matrix<T>::traffic() const {
-  return detail::agree(team(), [&] { return engine().count_traffic(); });
-}
+  /// y = A x. Collective, but only neighbours wait for each other.
+  void apply(std::span<const T> x, std::span<T> y, unchecked_t tag) const;
 
-template <Scalar T>
-std::vector<std::int64_t> basic_matrix<T>::words_sent() const {
-  std::vector<std::int64_t> words(team().size());
-  const auto add = [&](const side& sent) {
-    for (std::size_t p = 0; p < sent.peers.size(); ++p) words[sent.peers[p]] += sent.count(p);
-  };
-  for (const auto& stage : engine().column_route().stages) add(stage.moves.send);
-  for (const auto& stage : engine().row_route().stages)
-    add(stage.moves.recv);  // fold runs in reverse
-  return words;
-}
+  /// y = Aᵀ x. Collective; throws like `apply`. The first call stores a transposed copy.
+  void apply_transpose(std::span<const T> x, std::span<T> y) const;
 
-template <Scalar T>
-basic_matrix<T> basic_matrix<T>::transposed() const {
-  return detail::agree(team(), [&] { return basic_matrix(engine().make_transpose()); });
-}
+  /// y = Aᴴ x. Collective; throws like `apply`. It shares the copy of `apply_transpose`.
+  void apply_adjoint(std::span<const T> x, std::span<T> y) const;
 
-template <Scalar T>
-void basic_matrix<T>::time_phases(bool on) const {
-  engine().set_timing(on);
-}
+  /// Takes new values, in the order of the arrays that the matrix was built from with `refillable`.
+  /// Preconditioners keep the values that they have until their own `update`.
+  ///
+  /// Collective. Throws `error`, and changes nothing, if the matrix is not refillable, if the count
+  /// is wrong or if a value is not finite.
+  void refill(std::span<const T> values) const;
 
-template <Scalar T>
-sparloom::phase_times basic_matrix<T>::phase_times() const {
-  return engine().times();
-}
+  /// Whether it was built with `refillable`.
+  [[nodiscard]] bool refillable() const;
 
-template <Scalar T>
-detail::engine<T>& basic_matrix<T>::engine() const {
-  return state_->forward;
-}
+  /// How often it has been refilled.
+  [[nodiscard]] std::int64_t refills() const;
 
-template <Scalar T>
-detail::engine<T>& basic_matrix<T>::prepare_transpose(std::span<const T> x, std::span<T> y) const {
-  auto made = detail::agree(team(), [&] {
-    detail::check_product<T>(x, local_rows(), y, local_cols(), team().rank());
-    if constexpr (detail::is_complex<T>) state_->conjugated.resize(x.size());
-    return state_->transpose ? nullptr
-                             : std::make_unique<detail::engine<T>>(engine().make_transpose());
-  });
-  if (made) state_->transpose = std::move(made);
-  return *state_->transpose;
-}
+  /// A copy of the rows that this rank owns. Collective; throws `error` if memory runs out.
+  [[nodiscard]] csr_rows<T> to_rows() const;
 
-template <Scalar T>
-detail::local_matrix<T> basic_matrix<T>::owned_rows() const {
-  if (engine().is_row_distributed()) return engine().to_block();
-  return detail::row_distributed(engine().net(), engine().to_block());
-}
+  /// The messages of one `apply`. Collective; throws `error` if memory runs out.
+  [[nodiscard]] sparloom::traffic traffic() const;
+
+  /// The scalars that this rank sends to each rank in one `apply`.
+  [[nodiscard]] std::vector<std::int64_t> words_sent() const;
+
+  /// Aᵀ, with each entry left on its rank. Collective; throws `error` if memory runs out.
+  [[nodiscard]] basic_matrix transposed() const;
+
+  /// Starts timing the phases of A x from zero, or stops.
+  void time_phases(bool on = true) const;
+
+  /// What this rank has spent on A x while the timing was on, in solvers too.
+  [[nodiscard]] sparloom::phase_times phase_times() const;
+
+  /// For the library's own use.
+  explicit basic_matrix(detail::engine<T>&& built,
+                        std::function<void(detail::engine<T>&, std::span<const T>)> refiller = {});
+  friend detail::engine<T>& engine_of(const basic_matrix& a) { return a.engine(); }
+  friend detail::local_matrix<T> local_rows_of(const basic_matrix& a) { return a.owned_rows(); }
+
+ private:
+  struct state;
+
+  [[nodiscard]] detail::engine<T>& engine() const;
+  [[nodiscard]] detail::local_matrix<T> owned_rows() const;
+  [[nodiscard]] detail::engine<T>& prepare_transpose(std::span<const T> x, std::span<T> y) const;
+
+  std::shared_ptr<state> state_;
+};
 
 }  // namespace sparloom

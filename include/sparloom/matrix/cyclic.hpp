@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <vector>
 
-#include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/core/scalar.hpp>
-#include <sparloom/matrix/dense/grid_transfer.hpp>
+#include <sparloom/matrix/detail/dense/grid_transfer.hpp>
 #include <sparloom/partition/partitioner.hpp>
 #include <sparloom/storage/dense.hpp>
 

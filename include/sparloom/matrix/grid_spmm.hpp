@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <span>
 
-#include <sparloom/matrix/dense/tile_exchange.hpp>
+#include <sparloom/matrix/detail/dense/tile_exchange.hpp>
 #include <sparloom/matrix/spmm.hpp>
 
 namespace sparloom {

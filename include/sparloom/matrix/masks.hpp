@@ -12,7 +12,7 @@
 #include <set>
 #include <vector>
 
-#include <sparloom/core/hash.hpp>
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/matrix/rows.hpp>
 #include <sparloom/partition/ownership.hpp>
 

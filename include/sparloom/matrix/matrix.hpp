@@ -4,11 +4,11 @@
 #include <memory>
 #include <utility>
 
-#include <sparloom/core/hash.hpp>
-#include <sparloom/matrix/api/matrix.hpp>
-#include <sparloom/matrix/assembly/refill.hpp>
-#include <sparloom/matrix/basic_matrix.hpp>
-#include <sparloom/storage/automatic.hpp>
+#include <sparloom/core/detail/hash.hpp>
+#include <sparloom/matrix/detail/assembly/refill.hpp>
+#include <sparloom/matrix/detail/basic_matrix.hpp>
+#include <sparloom/matrix/matrix_api.hpp>
+#include <sparloom/storage/detail/automatic.hpp>
 
 namespace sparloom::detail {
 

@@ -1,55 +1,100 @@
 #pragma once
 
-#include <numeric>
+// Changing who owns the rows of a matrix and the entries of a vector, in the same numbering.
+
+#include <algorithm>
+#include <ranges>
 #include <span>
-#include <utility>
+#include <type_traits>
 #include <vector>
 
-#include <sparloom/matrix/api/redistribute.hpp>
-#include <sparloom/matrix/assembly/localise.hpp>
-#include <sparloom/schedule/contiguous.hpp>
+#include <sparloom/matrix/rows.hpp>
+#include <sparloom/partition/ownership.hpp>
 
 namespace sparloom {
 
-template <Scalar T>
-ownership balanced_by_nonzeros(const any_team& team, const csr_rows<T>& rows) {
-  return detail::agree(team, [&] {
-    const ownership now = detail::owners_of(team, rows.view()).first;
-    const std::vector<entry_index> counts = detail::gather_each(team, rows.offsets.back());
-    const entry_index before = std::reduce(counts.begin(), counts.begin() + team.rank());
-    const entry_index total = std::reduce(counts.begin(), counts.end());
-    if (total == 0) return ownership::even(now.size(), team.size());
+/// A contiguous range of values that can travel as bytes.
+template <class R>
+concept Entries = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
+    std::is_trivially_copyable_v<std::ranges::range_value_t<R>>;
 
-    std::vector<global_index> starts(team.size() + 1, 0);
-    for (int r = 1; r < team.size(); ++r) {
-      const entry_index cut = detail::split_point(total, team.size(), r) - before;
-      if (cut <= 0 || cut > rows.offsets.back()) continue;  // another rank finds this one
-      starts[r] = now.begin(team.rank()) + detail::row_nearest(rows.offsets, cut);
+namespace detail {
+
+/// Local. Where the share of each new owner begins among the items that this rank has now.
+inline std::vector<std::int64_t> cuts_of(const any_team& team, const ownership& from,
+                                         const ownership& to) {
+  const global_index first = from.begin(team.rank());
+  std::vector<std::int64_t> cuts{0};
+  for (int r = 0; r < team.size(); ++r) {
+    cuts.push_back(std::clamp(to.end(r), first, from.end(team.rank())) - first);
+  }
+  return cuts;
+}
+
+/// Collective. Refuses a caller's ownership unless it can take the place of `from`.
+inline void check_new_owners(const any_team& team, const ownership& from, const ownership& to,
+                             std::string_view items) {
+  require_shared(team, to, items);
+  if (to.size() != from.size()) {
+    fail("the new ownership is for ", to.size(), ", but ", items, " number ", from.size());
+  }
+}
+
+/// Collective. This rank's `values` once `to` owns the items. Those of its k-th item begin at
+/// `before(k)` now, and at `after(k)` then. All ranks know who writes to them.
+template <class V, class Before, class After>
+std::vector<V> shifted(const any_team& team, std::span<const V> values, const ownership& from,
+                       const ownership& to, const Before& before, const After& after) {
+  std::vector<std::int64_t> leaving = cuts_of(team, from, to);
+  std::vector<std::int64_t> arriving = cuts_of(team, to, from);
+  std::ranges::transform(leaving, leaving.begin(), before);
+  std::ranges::transform(arriving, arriving.begin(), after);
+  const rank_buffers<V> in = counted_all_to_all(team, values, leaving, std::move(arriving));
+  return {in.items.begin(), in.items.end()};
+}
+
+/// The same where each item is `width` values.
+template <class V>
+std::vector<V> shifted(const any_team& team, std::span<const V> values, const ownership& from,
+                       const ownership& to, int width = 1) {
+  const auto place = [width](std::int64_t k) { return k * width; };
+  return shifted(team, values, from, to, place, place);
+}
+
+}  // namespace detail
+
+/// The ownership of the rows under which the ranks have most nearly equal numbers of entries.
+///
+/// Collective. Throws `error` for arrays that are inconsistent. Borrows nothing.
+template <Scalar T>
+ownership balanced_by_nonzeros(const any_team& team, const csr_rows<T>& rows);
+
+/// This rank's entries of a vector once `to` owns them, given the `entries` that it has now. Each
+/// entry is `width` consecutive values.
+///
+/// Collective. Throws `error` if the lengths do not fit `width` and `to`. Borrows nothing.
+template <Entries R, class V = std::ranges::range_value_t<R>>
+std::vector<V> redistribute(const any_team& team, const R& entries, const ownership& to,
+                            int width = 1) {
+  return detail::agree(team, [&] {
+    detail::check_width(team, width, "the width");
+    const auto length = std::ssize(entries);
+    if (length % width != 0) {
+      detail::fail("rank ", team.rank(), " has ", length, " values, no multiple of the width ",
+                   width);
     }
-    starts.back() = now.size();
-    detail::max_each(team, starts);
-    return ownership(std::move(starts));
+    const ownership from = ownership::from_counts(team, length / width);
+    detail::check_new_owners(team, from, to, "the entries");
+    return detail::shifted<V>(team, entries, from, to, width);
   });
 }
 
+/// This rank's rows once `to` owns them, each as it was. The entries of x follow the rows if the
+/// matrix is square, and otherwise keep their owners.
+///
+/// Collective. Throws `error` for arrays that are inconsistent or an ownership that does not fit
+/// them. Borrows nothing.
 template <Scalar T>
-csr_rows<T> redistribute(const any_team& team, const csr_rows<T>& rows, const ownership& to) {
-  return detail::agree(team, [&] {
-    const ownership from = detail::owners_of(team, rows.view()).first;
-    detail::check_new_owners(team, from, to, "the rows");
-    std::vector<entry_index> lengths(rows.offsets.size());
-    std::adjacent_difference(rows.offsets.begin(), rows.offsets.end(), lengths.begin());
-    lengths = detail::shifted<entry_index>(team, std::span(lengths).subspan(1), from, to);
-
-    csr_rows<T> moved{rows.cols};
-    std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(moved.offsets));
-    const auto before = [&](std::int64_t i) { return rows.offsets[i]; };
-    const auto after = [&](std::int64_t i) { return moved.offsets[i]; };
-    moved.columns = detail::shifted<global_index>(team, rows.columns, from, to, before, after);
-    moved.values = detail::shifted<T>(team, rows.values, from, to, before, after);
-    if (rows.cols != from.size()) moved.owned_cols = rows.owned_cols;
-    return moved;
-  });
-}
+csr_rows<T> redistribute(const any_team& team, const csr_rows<T>& rows, const ownership& to);
 
 }  // namespace sparloom

@@ -11,10 +11,10 @@
 #include <string>
 #include <vector>
 
-#include <sparloom/core/index_set.hpp>
-#include <sparloom/matrix/api/setup_matrix.hpp>
-#include <sparloom/matrix/assembly/localise.hpp>
-#include <sparloom/matrix/setup/state.hpp>
+#include <sparloom/core/detail/index_set.hpp>
+#include <sparloom/matrix/detail/assembly/localise.hpp>
+#include <sparloom/matrix/detail/setup/state.hpp>
+#include <sparloom/matrix/setup_matrix.hpp>
 
 namespace sparloom {
 

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <utility>
 
-#include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/matrix/detail/basic_matrix.hpp>
 #include <sparloom/storage/dense.hpp>
-#include <sparloom/storage/kernels/wide_csr.hpp>
+#include <sparloom/storage/detail/kernels/wide_csr.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -13,7 +13,7 @@
 
 #include <sparloom/core/operator.hpp>
 #include <sparloom/matrix/cyclic.hpp>
-#include <sparloom/matrix/dense/summa_panels.hpp>
+#include <sparloom/matrix/detail/dense/summa_panels.hpp>
 
 namespace sparloom {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include <sparloom/comm/transport.hpp>
-#include <sparloom/model/cost.hpp>
+#include <sparloom/model/detail/cost.hpp>
 
 namespace sparloom {
 
@@ -38,8 +38,8 @@ struct automatic_tap {
 };
 
 template <class Inner>
-inline constexpr bool detail::opens_without_vote<automatic_tap<Inner>> =
-    detail::opens_without_vote<Inner>;
+inline constexpr bool detail::opens_unchecked<automatic_tap<Inner>> =
+    detail::opens_unchecked<Inner>;
 template <class Inner>
 inline constexpr bool detail::is_built_in<automatic_tap<Inner>> = detail::is_built_in<Inner>;
 

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include <sparloom/comm/traffic.hpp>
-#include <sparloom/matrix/assembly/localise.hpp>
-#include <sparloom/model/cost.hpp>
-#include <sparloom/model/footprints.hpp>
-#include <sparloom/partition/halo.hpp>
+#include <sparloom/matrix/detail/assembly/localise.hpp>
+#include <sparloom/model/detail/cost.hpp>
+#include <sparloom/model/detail/footprints.hpp>
+#include <sparloom/partition/detail/halo.hpp>
 #include <sparloom/partition/partitioners.hpp>
 
 namespace sparloom {

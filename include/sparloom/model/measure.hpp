@@ -9,11 +9,11 @@
 #include <span>
 #include <vector>
 
-#include <sparloom/core/hash.hpp>
-#include <sparloom/model/rings.hpp>
+#include <sparloom/core/detail/hash.hpp>
+#include <sparloom/model/detail/rings.hpp>
 #include <sparloom/schedule/contiguous.hpp>
-#include <sparloom/storage/automatic.hpp>
-#include <sparloom/storage/kernels/threaded_rows.hpp>
+#include <sparloom/storage/detail/automatic.hpp>
+#include <sparloom/storage/detail/kernels/threaded_rows.hpp>
 
 namespace sparloom {
 

@@ -12,9 +12,10 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/mpi/api/mumps.hpp>
-#include <sparloom/mpi/mumps/instance.hpp>
+#include <sparloom/mpi/detail/mumps/instance.hpp>
+#include <sparloom/mpi/detail/mumps/library.hpp>
 #include <sparloom/mpi/team.hpp>
+#include <sparloom/pc/direct.hpp>
 
 namespace sparloom::detail {
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include <sparloom/mpi/detail/window.hpp>
 #include <sparloom/mpi/p2p.hpp>
-#include <sparloom/mpi/window.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -81,7 +81,7 @@ struct p2p {
 };
 
 template <>
-inline constexpr bool detail::opens_without_vote<p2p> = true;
+inline constexpr bool detail::opens_unchecked<p2p> = true;
 template <>
 inline constexpr bool detail::is_built_in<p2p> = true;
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/graph/part_numbering.hpp>
-#include <sparloom/matrix/reordering.hpp>
-#include <sparloom/mpi/ptscotch/session.hpp>
+#include <sparloom/graph/detail/part_numbering.hpp>
+#include <sparloom/matrix/detail/reordering.hpp>
+#include <sparloom/mpi/detail/ptscotch/session.hpp>
 
 namespace sparloom {
 namespace detail {

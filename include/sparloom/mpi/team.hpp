@@ -16,9 +16,9 @@
 #include <new>
 #include <optional>
 
-#include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/core/team.hpp>
-#include <sparloom/mpi/backend.hpp>
+#include <sparloom/mpi/detail/backend.hpp>
 
 namespace sparloom {
 namespace detail {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/comm/collectives.hpp>
+#include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/threads.hpp>
 
@@ -83,12 +83,12 @@ class ownership {
 
 namespace detail {
 
-/// Collective. `ownership::from_counts` within a setup. It merges a `tally` on the way.
+/// Collective. `ownership::from_counts` within a setup. It merges a `payload` on the way.
 inline ownership owners_by_count(const any_team& team, global_index count,
-                                 ballot* tally = nullptr) {
+                                 reduction_payload* payload = nullptr) {
   if (count < 0) fail("rank ", team.rank(), " asks to own ", count, " entries");
   narrow<local_index>(count, "the number of rows or columns on one rank");
-  std::vector<global_index> starts = gather_each(team, count, tally);
+  std::vector<global_index> starts = gather_each(team, count, payload);
   starts.push_back(0);
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), global_index{0});
   return ownership(std::move(starts));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <sparloom/comm/routing.hpp>
-#include <sparloom/core/hash.hpp>
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/partition/ownership.hpp>
 
 namespace sparloom {

@@ -1,85 +1,47 @@
 #pragma once
 
-// The definitions of `pc::block_jacobi` and `pc::cpr`.
+#include <sparloom/core/option_table.hpp>
+#include <sparloom/solve/factory.hpp>
 
-#include <span>
-#include <utility>
+namespace sparloom::pc {
 
-#include <sparloom/comm/check_options.hpp>
-#include <sparloom/pc/api/cpr.hpp>
-#include <sparloom/pc/blocks/block_solver.hpp>
-#include <sparloom/pc/blocks/diagonal_blocks.hpp>
-
-namespace sparloom {
-namespace detail {
-
-/// CPR on a matrix whose diagonal blocks are the identity. It models `Preconditioner`.
+/// D⁻¹, where D holds the diagonal blocks of cells with `block_size` consecutive unknowns; or, with
+/// `inner`, its preconditioner of D⁻¹A after D⁻¹. A cell may lie on several ranks. It models
+/// `Preconditioner` and `TextOptions`.
 template <Scalar T>
-struct pressure_then_all {
-  pc::cpr<T> options;
+struct block_jacobi {
+  int block_size = 1;
+  factory<T> inner{};
 
-  [[nodiscard]] any_operator<T> build(const setup_matrix<T>& a,
-                                      const setup_context<T>& /*context*/) const {
-    const int threads = a.team().threads();
-    const row_subset all(a.local_rows(), threads, [](local_index) { return true; });
-    const row_subset pressures(a.local_rows(), threads, [&](local_index i) {
-      return a.global_column(i) % options.block_size == options.pressure;
-    });
-    const setup_matrix<T> app = a.submatrix(pressures.rows(), pressures.rows());
-    const any_operator<T> first = options.pressure_solver ? built(options.pressure_solver, app)
-                                                          : multigrid_or_ilu<T>(app, {}).op;
-    const factory<T> ilu = pc::ilu{.block_size = options.block_size};
-    const any_operator<T> second = built(options.second_stage ? options.second_stage : ilu, a);
-
-    const vector_space<T> space(a);
-    auto stages = [=, columns = a.submatrix(all.rows(), pressures.rows()).matrix(),
-                   g = vector_space(app).zeros(), p = vector_space(app).zeros(),
-                   rest = space.zeros(),
-                   dual = vector_space(app)](std::span<const T> r, std::span<T> z) mutable {
-      pressures.gather(r.data(), g);
-      first.apply(g, p, unchecked);
-      columns.apply(p, rest, unchecked);
-      space.update(1, r, -1, rest);
-      second.apply(rest, z, unchecked);
-      pressures.gather(z.data(), g);
-      dual.update(1, p, 1, g);
-      pressures.scatter(g, z.data());
-    };
-    return {a.team(), a.local_rows(), std::move(stages),
-            joint_traits(false, {first.traits(), second.traits()})};
+  static void list(auto& self, auto& table) {
+    table.number("block_size", self.block_size, {1, 64}, "consecutive unknowns of a cell");
   }
+
+  /// Collective. Throws `error` if `a` is not square or not whole cells, or if a diagonal block is
+  /// singular. Borrows nothing.
+  [[nodiscard]] any_operator<T> build(const setup_matrix<T>& a,
+                                      const setup_context<T>& context = {}) const;
 };
 
-}  // namespace detail
-
+/// Wallis's constrained pressure residual, with quasi-IMPES weights: on D⁻¹A it solves for the
+/// pressures, and then smooths what is left of the residual. It models `Preconditioner` and
+/// `TextOptions`. See docs/coupled.md.
 template <Scalar T>
-any_operator<T> pc::block_jacobi<T>::build(const setup_matrix<T>& a,
-                                           const setup_context<T>& context) const {
-  return collectively(a.team(), [&]() -> any_operator<T> {
-    check_options(a.team(), *this);
-    detail::check_square_owners(a, "block Jacobi");
-    const setup_matrix<T> inverse = detail::inverse_diagonal_blocks(a, block_size);
-    if (!inner) return inverse.matrix();
-    const any_operator<T> then = detail::built(inner, inverse.times(a), context);
-    auto both = [then, first = inverse.matrix(), scaled = detail::vector_space(a).zeros()](
-                    std::span<const T> r, std::span<T> z) mutable {
-      first.apply(r, scaled, unchecked);
-      then.apply(scaled, z, unchecked);
-    };
-    return {a.team(), a.local_rows(), std::move(both),
-            detail::joint_traits(false, {then.traits()})};
-  });
-}
+struct cpr {
+  int block_size = 1;
+  int pressure = 0;              ///< its place in a cell, from 0
+  factory<T> pressure_solver{};  ///< by default one cycle of AMG
+  factory<T> second_stage{};     ///< by default block ILU(0)
 
-template <Scalar T>
-any_operator<T> pc::cpr<T>::build(const setup_matrix<T>& a, const setup_context<T>& context) const {
-  return collectively(a.team(), [&] {
-    check_options(a.team(), *this);
-    if (pressure >= block_size) {
-      detail::fail("pressure is ", pressure, ", outside a cell's 0 to ", block_size - 1);
-    }
-    return block_jacobi<T>{block_size, detail::pressure_then_all<T>{*this}}.build(a, context);
-  });
-}
+  static void list(auto& self, auto& table) {
+    table.number("block_size", self.block_size, {1, 64}, "consecutive unknowns of a cell");
+    table.number("pressure", self.pressure, {0, 63}, "the pressure's place in a cell, from 0");
+  }
 
-}  // namespace sparloom
+  /// Collective. Throws `error` as `block_jacobi` does, or if `pressure` is not below `block_size`.
+  /// Borrows nothing.
+  [[nodiscard]] any_operator<T> build(const setup_matrix<T>& a,
+                                      const setup_context<T>& context = {}) const;
+};
+
+}  // namespace sparloom::pc

@@ -1,178 +1,80 @@
 #pragma once
 
-// The definitions of `pc::direct`: the choice of an ordering, and the care for memory.
-
-#include <algorithm>
-#include <cmath>
-#include <limits>
-#include <memory>
+#include <functional>
 #include <optional>
-#include <utility>
 
-#include <sparloom/analysis/matrix_analysis.hpp>
-#include <sparloom/comm/check_options.hpp>
-#include <sparloom/comm/memory.hpp>
-#include <sparloom/matrix/setup_matrix.hpp>
-#include <sparloom/pc/api/direct.hpp>
-#include <sparloom/pc/direct/input.hpp>
-#include <sparloom/pc/direct/inverse.hpp>
+#include <sparloom/core/option_table.hpp>
+#include <sparloom/pc/detail/direct/factorisation.hpp>
+#include <sparloom/solve/factory.hpp>
 
 namespace sparloom {
-namespace detail {
+namespace pc {
 
-/// Collective. The team's memory, less what its processes hold now.
-inline double unused_memory(const any_team& team) {
-  double mapped = 0;
-  double resident = 0;
-  kernel_file("/proc/self/statm") >> mapped >> resident;
-  const double all = team_memory(team);
-  return std::max(0.0, all - sum_all(team, resident * getpagesize()));
-}
-
-[[noreturn]] inline void refuse_for_memory(const char* stage, double needed, double available) {
-  fail("a direct solver needs at least ", needed / 1e9, " GB to ", stage, ", and may take ",
-       available / 1e9, " GB: use more nodes or an iterative method");
-}
-
-/// A matrix between its analysis and its factorisation. All is collective.
-template <Scalar T>
-class analysed_matrix {
- public:
-  analysed_matrix(const setup_matrix<T>& a, symmetries kind, const pc::direct& options)
-      : a_(a), kind_(kind), options_(options), nnz_(sum_all(a.team(), 1.0 * a.local_nnz())) {
-    if (a.rows() == 0) return;
-    // An ordering that counts on tiny pivots can cost a thousand times the flops.
-    matches_ = matrix_analysis(a).tiny_pivots();
-    // Rank 0 holds the pattern, that of A + Aᵀ, and the ordering's copy of that.
-    const double gathered = (matches_ ? 80 : 32) * nnz_ + 100 * static_cast<double>(a.rows());
-    if (a.team().rank() == 0 && gathered > node_memory()) {
-      refuse_for_memory("order this matrix on rank 0", gathered, node_memory());
-    }
-    coordinate_rows<wide_t<T>> rows = coordinates_of(a, kind.symmetric);
-    if (matches_) gather_on_rank_0(a.team(), rows);
-    factors_ = installed_direct_library<wide_t<T>>.open(a.team(), std::move(rows));
-    cost_ = factors_->analyse(options.ordering == pc::fill_ordering::automatic
-                                  ? pc::fill_ordering::minimum_degree
-                                  : options.ordering);
-  }
-
-  [[nodiscard]] const direct_cost& cost() const { return cost_; }
-
-  any_operator<T> factor() {
-    if (a_.rows() == 0) return {a_.team(), 0, identity{}};
-    double available = unused_memory(a_.team());
-    if (options_.gigabytes) available = std::min(available, *options_.gigabytes * 1e9);
-    if (options_.ordering == pc::fill_ordering::automatic) try_dissection(available);
-    constexpr double epsilon = std::numeric_limits<real_t<T>>::epsilon();
-    constexpr double roundoff = std::numeric_limits<double>::epsilon();
-    pivoting pivots{
-        matches_ ? 0.1 : 0.01,
-        options_.null_pivot.value_or(std::min(1e4, static_cast<double>(a_.rows())) * roundoff)};
-    std::shared_ptr<factored_inverse<T>> inverse;
-    for (;;) {
-      factor_within(available, pivots);
-      inverse = std::make_shared<factored_inverse<T>>(a_, factors_, options_.refinement);
-      // Pivots that are truly null leave no residual in a consistent system. The usual threshold
-      // lets the entries of some indefinite matrices grow until no digit is left.
-      const double error = inverse->backward_error();
-      if (factors_->null_pivots() > 0 && error > 500 * epsilon && !options_.null_pivot &&
-          pivots.null >= roundoff) {
-        pivots.null = roundoff * roundoff;
-      } else if (error > 10 * std::sqrt(epsilon) && pivots.threshold < 0.5) {
-        pivots.threshold = 0.5;
-      } else {
-        break;
-      }
-    }
-    inverse->traits.hermitian = kind_.hermitian;
-    return any_operator<T>(std::move(inverse));
-  }
-
- private:
-  /// Nested dissection runs on one rank, for as long as some 10⁴ flops for each entry take. On
-  /// meshes it saves half of the flops or more.
-  void try_dissection(double available) {
-    const bool pays = cost_.flops / a_.team().size() > 4e4 * nnz_;
-    const bool may_make_it_fit = cost_.bytes > available && cost_.factor_entries > 10 * nnz_;
-    if (!pays && !may_make_it_fit) return;
-    const direct_cost dissected = factors_->analyse(pc::fill_ordering::nested_dissection);
-    const bool far_worse = dissected.flops > 1.5 * cost_.flops;
-    cost_ = far_worse ? factors_->analyse(pc::fill_ordering::minimum_degree) : dissected;
-  }
-
-  /// Delayed pivots need workspace that no analysis foresees, so it doubles until it is enough.
-  /// Pages that stay untouched cost nothing, so a small matrix starts with plenty.
-  void factor_within(double available, pivoting pivots) {
-    double needed = cost_.bytes;
-    for (double bytes = std::clamp(2e8, 1.5 * needed, 16 * needed); needed < available;
-         bytes *= 2) {
-      needed = std::min(bytes, available);
-      if (factors_->factor(needed, pivots)) return;
-    }
-    refuse_for_memory("factor this matrix", needed, available);
-  }
-
-  setup_matrix<T> a_;
-  symmetries kind_;
-  pc::direct options_;
-  double nnz_;
-  bool matches_ = false;  // rows to columns, for a strong diagonal
-  std::shared_ptr<factorisation<wide_t<T>>> factors_;
-  direct_cost cost_;
+/// The fill-reducing ordering of a direct solver.
+enum class fill_ordering {
+  automatic,  ///< minimum degree, and then nested dissection if that could pay for itself
+  minimum_degree,
+  minimum_fill,
+  nested_dissection
 };
 
-/// Collective.
-template <Scalar T>
-void check_direct(const setup_matrix<T>& a, const pc::direct& options) {
-  check_options(a.team(), options);
-  if (installed_direct_library<wide_t<T>>.open == nullptr) {
-    fail(
-        "a direct solver needs MUMPS, and this program was built without it: install "
-        "libmumps-dev, build with the dependency sparloom-mumps, and include <sparloom/mpi.hpp> "
-        "or <sparloom/api_mpi.hpp>");
+/// A⁻¹, through a sparse factorisation by MUMPS: LDLᵀ if A = Aᵀ, and otherwise LU. It works in
+/// double precision, whatever the scalar. For a singular A it gives one solution of a consistent
+/// system. docs/installing.md says how to get MUMPS.
+///
+/// The factors and the vectors are distributed. Rank 0 gathers the pattern to order it, and the
+/// values too if the diagonal is so weak that rows must be matched to columns. Every rank keeps
+/// some integers and scale factors for each row of the whole matrix. MUMPS has global state, so a
+/// process may build or apply only one of these at a time.
+struct direct {
+  fill_ordering ordering = fill_ordering::automatic;
+  int refinement = 0;  ///< steps of x ← x + A⁻¹(b − Ax) in each application
+  /// A pivot counts as zero if its row is below this, relative to the norm of the scaled matrix.
+  /// By default it is min(n, 10⁴) ε, or ε² if a trial solve shows that to have hit true pivots.
+  std::optional<double> null_pivot{};
+  std::optional<double>
+      gigabytes{};  ///< a limit for all ranks together, below the memory they have
+
+  static void list(auto& self, auto& table) {
+    table.choice("ordering", self.ordering,
+                 {"automatic", "minimum_degree", "minimum_fill", "nested_dissection"},
+                 "the fill-reducing ordering");
+    table.number("refinement", self.refinement, {0, 100}, "steps of iterative refinement");
+    table.number("null_pivot", self.null_pivot, {0, 1, true},
+                 "the relative size below which a pivot counts as zero");
+    table.number("gigabytes", self.gigabytes, {},
+                 "the most memory that the factorisation may take");
   }
-  if (!has_direct_solver<T>(a.team())) {
-    fail(
-        "a direct solver needs MPI to be running, even on one rank, and a thread that may call it: "
-        "see MPI_Init_thread");
-  }
-  check_owners(a.row_owners(), a.column_owners(), "the rows and columns of a matrix to factor");
-}
+
+  /// Collective. Throws `error` if MUMPS is absent, if A is not square and finite, or if its
+  /// factors do not fit in memory; it then says what they need. The result borrows nothing, and
+  /// may outlive MPI.
+  template <Scalar T>
+  [[nodiscard]] any_operator<T> build(const setup_matrix<T>& a,
+                                      const setup_context<T>& context = {}) const;
+};
+
+}  // namespace pc
+
+namespace detail {
 
 template <Scalar T>
-bool has_direct_solver(const any_team& team) {
-  const auto serves = installed_direct_library<wide_t<T>>.serves;
-  return serves != nullptr && serves(team);
-}
+struct direct_analysis {
+  /// With the first, cheap ordering. `factor` may find a better one.
+  direct_cost cost;
+  /// Collective, and for one call. It throws as `pc::direct::build` does.
+  std::function<any_operator<T>()> factor;
+};
 
+/// Local, and the same on every rank. A `self` team has one only while MPI is running.
+template <Scalar T>
+bool has_direct_solver(const any_team& team);
+
+/// Collective. The caller says whether A = Aᴴ; a real A is then read from its lower triangle.
+/// Throws as `pc::direct::build` does.
 template <Scalar T>
 direct_analysis<T> analyse_direct(const setup_matrix<T>& a, bool hermitian,
-                                  const pc::direct& options) {
-  return agree(a.team(), [&] {
-    check_direct(a, options);
-    require_same(a.team(), hermitian, "whether the matrix is Hermitian");
-    const symmetries kind{hermitian, is_complex<T> ? symmetries_of(a).symmetric : hermitian};
-    auto waiting =
-        std::make_shared<std::optional<analysed_matrix<T>>>(std::in_place, a, kind, options);
-    const auto factor = [waiting, team = a.team()] {
-      return agree(team, [&] {
-        if (!*waiting) fail("an analysis can be factored only once");
-        return std::exchange(*waiting, std::nullopt)->factor();
-      });
-    };
-    return direct_analysis<T>{(*waiting)->cost(), factor};
-  });
-}
+                                  const pc::direct& options = {});
 
 }  // namespace detail
-
-template <Scalar T>
-any_operator<T> pc::direct::build(const setup_matrix<T>& a,
-                                  const setup_context<T>& /*context*/) const {
-  return detail::agree(a.team(), [&] {
-    detail::check_direct(a, *this);
-    return detail::analysed_matrix<T>(a, detail::symmetries_of(a), *this).factor();
-  });
-}
-
 }  // namespace sparloom

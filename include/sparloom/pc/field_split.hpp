@@ -1,147 +1,70 @@
 #pragma once
 
-// The definition of `pc::field_split`. It takes off one field at a time, the constraints first.
-
-#include <algorithm>
-#include <array>
-#include <memory>
-#include <string>
-#include <utility>
+#include <optional>
 #include <vector>
 
-#include <sparloom/comm/check_options.hpp>
-#include <sparloom/pc/api/field_split.hpp>
-#include <sparloom/pc/field_split/fields.hpp>
-#include <sparloom/pc/field_split/schur.hpp>
+#include <sparloom/core/option_table.hpp>
+#include <sparloom/solve/factory.hpp>
 
 namespace sparloom {
-namespace detail {
+namespace pc {
 
-/// Collective. Whether B D⁻¹ Bᵀ adds to C, as in a stabilised saddle point of either sign
-/// convention. In a definite matrix it takes from C.
-template <Scalar T>
-bool coupling_stabilises(const two_blocks<T>& k) {
-  const vector_space<T> dual(k.c);
-  const buffer<T> q = dual.of([&](local_index i) { return dual.random(i); });
-  buffer<T> u = applied<T>(k.bt.matrix(), q);
-  vector_space(k.a).scale(inverse_diagonal(k.a), u, u);
-  const auto coupling = dual.dot(q, applied<T>(k.b.matrix(), u));
-  const auto own = dual.dot(q, applied<T>(k.c.matrix(), q));
-  return std::abs(own - coupling) > 1.001 * std::abs(own);
-}
-
-/// Its functions are collective.
-template <Scalar T>
-class field_splitter {
- public:
-  /// Borrows `options`.
-  explicit field_splitter(const pc::field_split<T>& options) : options_(options) {}
-
-  /// `fields` are those that `k` has, in the order of `fields_in_order`, and at least two.
-  // NOLINTNEXTLINE(misc-no-recursion): once for each field
-  [[nodiscard]] named_operator<T> split(const setup_matrix<T>& k, const setup_context<T>& context,
-                                        std::span<const split_field> fields) const {
-    const split_field& last = fields.back();
-    const std::span<const split_field> others = fields.first(fields.size() - 1);
-    const two_blocks<T> blocks(k, context.fields, last.number);
-    const by how = approximation(blocks, context, fields);
-
-    setup_context<T> inner = restricted(context, blocks.first, how != by::none);
-    if (how == by::exact) inner.schur = context.schur;
-    const auto has_own_solver = [&](const split_field& f) { return f.constraint || solver_of(f); };
-    named_operator<T> a;
-    if (others.size() > 1 && (how == by::none || std::ranges::any_of(others, has_own_solver))) {
-      a = split(blocks.a, inner, others);
-      a.name = "(" + a.name + ")";
-    } else {
-      as_components(inner.fields, others);
-      a = solved(k.team(), others[0],
-                 [&] { return block_solver(solver_of(others[0]), blocks.a, inner); });
-    }
-    const named_operator<T> s =
-        solved(k.team(), last, [&] { return second_inverse(blocks, a.op, how, context, last); });
-
-    pc::split_kind kind = options_.kind;
-    if (kind == pc::split_kind::automatic) kind = pc::split_kind::triangular;
-    auto state = std::make_shared<block_preconditioner<T>>(blocks, kind, a.op, s.op);
-    constexpr std::array shapes{"", "block diagonal", "block triangular", "block LU"};
-    state->info.description = text(shapes.at(static_cast<int>(kind)), ": ", a.name, "; ", s.name);
-    return {any_operator<T>(std::shared_ptr<operator_state<T>>(state)), state->info.description};
-  }
-
- private:
-  using by = pc::schur_approximation;
-
-  [[nodiscard]] factory<T> solver_of(const split_field& f) const {
-    return f.number < std::ssize(options_.blocks) ? options_.blocks[f.number] : factory<T>();
-  }
-
-  /// `build()`, whose errors count rows within the block, and so must say which block it is.
-  template <class Build>
-  static named_operator<T> solved(const any_team& team, const split_field& f, const Build& build) {
-    sync_errors(team);
-    try {
-      return collectively(team, build);
-    } catch (const agreed_error& cause) {
-      throw error(text("in the block of field ", f.number, ": ", cause.what()));
-    }
-  }
-
-  /// The option is for the pressure; a border around a saddle point is still formed exactly.
-  [[nodiscard]] by approximation(const two_blocks<T>& k, const setup_context<T>& context,
-                                 std::span<const split_field> fields) const {
-    const split_field& last = fields.back();
-    const bool few = last.rows <= most_border_rows;
-    if (few && fields[fields.size() - 2].constraint) return by::exact;
-    const bool given = on_any_rank(k.c.team(), context.schur.has_value());
-    if (options_.schur == by::given || (options_.schur == by::automatic && given)) {
-      check_schur(k.c, context.schur, last);
-      return by::given;
-    }
-    if (options_.schur == by::none && last.constraint && has_zero_diagonal(k.c)) {
-      fail("the block of field ", last.number, " has zeros on its diagonal, so it needs an ",
-           "approximation of the Schur complement");
-    }
-    if (options_.schur != by::automatic) return options_.schur;
-    if (last.constraint) return few ? by::exact : by::automatic;
-    const bool wanted = options_.kind == pc::split_kind::schur || coupling_stabilises(k);
-    return wanted ? by::automatic : by::none;
-  }
-
-  [[nodiscard]] static bool has_zero_diagonal(const setup_matrix<T>& c) {
-    return on_any_rank(c.team(), std::ranges::count(c.diagonal(), T{}) > 0);
-  }
-
-  [[nodiscard]] named_operator<T> second_inverse(const two_blocks<T>& k,
-                                                 const any_operator<T>& a_inverse, by how,
-                                                 const setup_context<T>& context,
-                                                 const split_field& last) const {
-    if (how == by::none) return block_solver(solver_of(last), k.c);
-    schur_complement<T> s(k, a_inverse, solver_of(last));
-    named_operator<T> inverse = s.inverse(how, context.schur);
-    if (options_.kind == pc::split_kind::diagonal) {
-      inverse.op =
-          weighted_sum(vector_space(k.c), s.sign_of(inverse.op) * usual_sign(k.a), inverse.op);
-    }
-    return inverse;
-  }
-
-  const pc::field_split<T>& options_;
+/// What is inverted in place of [A Bᵀ; B C], where S is like C − B A⁻¹ Bᵀ.
+enum class split_kind {
+  automatic,
+  diagonal,    ///< [A 0; 0 ±S], which is definite if A is, for MINRES
+  triangular,  ///< [A Bᵀ; 0 S]
+  schur        ///< the whole block LU factorisation, which solves twice with A
 };
 
-}  // namespace detail
+/// What stands for S. D is the diagonal of A.
+enum class schur_approximation {
+  automatic,
+  none,        ///< C, which makes the split block Jacobi or block Gauss-Seidel
+  diagonal,    ///< C − diag(B D⁻¹ Bᵀ), for viscous flow
+  product,     ///< C − B D⁻¹ Bᵀ, for Darcy flow and short time steps
+  blend,       ///< a fitted sum of the inverses of those two, after Cahouet and Chabard
+  commutator,  ///< Elman's least-squares commutator, for convection
+  given,       ///< `setup_context::schur`, with a fitted factor and sign
+  exact        ///< formed column by column, for a field of at most 64 rows
+};
 
+/// A block preconditioner over the fields of `setup_context::fields`, or else over those that the
+/// diagonal of a saddle point shows. It models `Preconditioner` and `TextOptions`. See
+/// docs/coupled.md.
 template <Scalar T>
-any_operator<T> pc::field_split<T>::build(const setup_matrix<T>& a,
-                                          const setup_context<T>& context) const {
-  return collectively(a.team(), [&] {
-    check_options(a.team(), *this);
-    detail::check_square_owners(a, "a field split");
-    const setup_context<T> known = detail::with_fields(a, context);
-    const std::vector<detail::split_field> fields = detail::fields_in_order(a, known.fields);
-    detail::check_blocks(a.team(), blocks, fields);
-    return detail::field_splitter<T>(*this).split(a, known, fields).op;
-  });
-}
+struct field_split {
+  static constexpr int most_fields = 64;
 
+  split_kind kind = split_kind::automatic;
+  schur_approximation schur = schur_approximation::automatic;
+  /// For each field, what solves with its block or with the matrices that stand for S. Those that
+  /// are empty or missing are chosen from the block.
+  std::vector<factory<T>> blocks{};
+
+  static void list(auto& self, auto& table) {
+    table.choice("kind", self.kind, {"automatic", "diagonal", "triangular", "schur"},
+                 "the blocks that are kept");
+    table.choice(
+        "schur", self.schur,
+        {"automatic", "none", "diagonal", "product", "blend", "commutator", "given", "exact"},
+        "what stands for the Schur complement");
+  }
+
+  /// Collective. Throws `error` if `a` is not square, if the context does not fit it, if it has
+  /// fewer than two fields, or if a block's preconditioner throws. Borrows nothing.
+  [[nodiscard]] any_operator<T> build(const setup_matrix<T>& a,
+                                      const setup_context<T>& context = {}) const;
+};
+
+}  // namespace pc
+
+namespace detail {
+
+/// Collective. Each row's field if the square `a` is a saddle point: 0 for the primal unknowns, 1
+/// for the constraints, and the next number for a few dense constraints.
+template <Scalar T>
+std::optional<std::vector<int>> saddle_point_fields(const setup_matrix<T>& a);
+
+}  // namespace detail
 }  // namespace sparloom

@@ -1,48 +1,68 @@
 #pragma once
 
-// The definition of `pc::ilu::build`.
+#include <optional>
 
-#include <algorithm>
-#include <memory>
-#include <span>
-#include <utility>
-
-#include <sparloom/comm/check_options.hpp>
-#include <sparloom/pc/api/ilu.hpp>
-#include <sparloom/pc/ilu/gathered.hpp>
+#include <sparloom/core/option_table.hpp>
+#include <sparloom/solve/factory.hpp>
 
 namespace sparloom {
-namespace detail {
+namespace pc {
 
-/// Local.
-template <Scalar T>
-void check_ilu_matrix(const setup_matrix<T>& a) {
-  if (a.rows() != a.cols()) fail("ILU needs a square matrix, not ", a.rows(), " by ", a.cols());
-  if (a.row_owners() != a.column_owners()) fail("ILU needs x and y to have the same owners");
-  const std::span<const real_t<T>> norms = a.l1_norms();
-  const auto bad = std::ranges::find_if_not(norms, [](real_t<T> norm) { return is_finite(norm); });
-  if (bad == norms.end()) return;
-  fail("ILU needs finite entries, but the absolute sum of row ",
-       a.row_owners().begin(a.team().rank()) + (bad - norms.begin()), " (counted from 0) is ",
-       *bad);
-}
+enum class ilu_switch { automatic, on, off };
+enum class ilu_ordering { automatic, natural, minimum_degree };
 
-}  // namespace detail
+/// Incomplete LU factorisation, as restricted additive Schwarz with one subdomain for each thread
+/// of each rank. It models `Preconditioner` and `TextOptions`. See docs/ilu.md.
+struct ilu {
+  /// The most entries of A that `ranks` may bring together on one rank.
+  static constexpr entry_index most_gathered_entries = 50'000'000;
 
-template <Scalar T>
-any_operator<T> pc::ilu::build(const setup_matrix<T>& a,
-                               const setup_context<T>& /*context*/) const {
-  return detail::agree(a.team(), [&] {
-    check_options(a.team(), *this);
-    detail::check_ilu_matrix(a);
-    std::shared_ptr<detail::operator_state<T>> made;
-    if (ranks && *ranks < a.team().size()) {
-      made = std::make_shared<detail::gathered_ilu<T>>(a, detail::group_owners(a, *ranks), *this);
-    } else {
-      made = std::make_shared<detail::schwarz_ilu<T>>(a, *this);
-    }
-    return any_operator<T>(std::move(made));
-  });
-}
+  int levels = 0;                          ///< k of ILU(k)
+  std::optional<double> drop_tolerance{};  ///< if given: threshold ILU with pivoting, not ILU(k)
+  double fill = 10;    ///< threshold ILU keeps at most this many times its subdomain's entries
+  int block_size = 1;  ///< the consecutive unknowns of a node
+  int overlap = 0;     ///< layers of neighbouring rows around each subdomain
+  /// Maximum-weight matching with its scaling. Automatic: where the diagonal is zero or weak.
+  ilu_switch matching = ilu_switch::automatic;
+  /// If given, the matrix and each vector are gathered on at most so many ranks, and each of those
+  /// has a single subdomain. With 1, one rank holds them whole and no coupling is left out.
+  std::optional<int> ranks{};
+  /// Threshold ILU exchanges columns where the pivot is below this part of its row's largest entry.
+  double pivot_threshold = 0.01;
+  /// Automatic: minimum degree for threshold ILU, and natural for ILU(k).
+  ilu_ordering ordering = ilu_ordering::automatic;
+  /// Whether L and U are stored in float; vectors never are. Automatic: for ILU(k).
+  ilu_switch single_precision = ilu_switch::automatic;
+  /// Threshold ILU is refused once it has taken so many multiply-adds for each entry of A.
+  std::optional<double> most_work{};
 
+  static void list(auto& self, auto& table) {
+    table.number("levels", self.levels, {0, 1000}, "k of ILU(k)");
+    table.number("drop_tolerance", self.drop_tolerance, {0, 1, true},
+                 "asks for threshold ILU with pivoting, which drops entries below this");
+    table.number("fill", self.fill, {1}, "threshold ILU keeps at most this many times A's entries");
+    table.number("block_size", self.block_size, {1, 64}, "consecutive unknowns of a node");
+    table.number("overlap", self.overlap, {0, 100}, "layers of rows around each subdomain");
+    table.choice("matching", self.matching, {"automatic", "on", "off"},
+                 "permute large entries to the diagonal, and scale");
+    table.number("ranks", self.ranks, {1}, "gather the matrix on this many ranks");
+    table.number("pivot_threshold", self.pivot_threshold, {0, 1},
+                 "threshold ILU replaces a pivot below this part of its row's largest entry");
+    table.choice("ordering", self.ordering, {"automatic", "natural", "minimum_degree"},
+                 "the order of elimination");
+    table.choice("single_precision", self.single_precision, {"automatic", "on", "off"},
+                 "store the factors in float");
+    table.number("most_work", self.most_work, {0},
+                 "the multiply-adds that threshold ILU may take for each entry", "none");
+  }
+
+  /// M⁻¹ for the square `a`. A pivot that vanishes is replaced, so a singular matrix is no error.
+  /// Collective. Throws `error` for a bad option, an entry that is not finite, x and y with
+  /// different owners, or more than `most_gathered_entries` or `most_work`. Borrows nothing.
+  template <Scalar T>
+  [[nodiscard]] any_operator<T> build(const setup_matrix<T>& a,
+                                      const setup_context<T>& context = {}) const;
+};
+
+}  // namespace pc
 }  // namespace sparloom

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/core/option_field.hpp>
+#include <sparloom/core/detail/option_field.hpp>
 
 namespace sparloom {
 

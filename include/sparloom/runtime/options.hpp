@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <sparloom/amg/options.hpp>
-#include <sparloom/core/option_field.hpp>
+#include <sparloom/core/detail/option_field.hpp>
 #include <sparloom/solve/result.hpp>
 
 namespace sparloom {

@@ -12,13 +12,13 @@
 #include <variant>
 
 #include <sparloom/comm/tap.hpp>
-#include <sparloom/core/hash.hpp>
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/core/names.hpp>
 #include <sparloom/matrix/matrix.hpp>
 #include <sparloom/model/automatic_tap.hpp>
 #include <sparloom/mpi/collective.hpp>
 #include <sparloom/mpi/one_sided.hpp>
-#include <sparloom/storage/csc.hpp>
+#include <sparloom/storage/detail/csc.hpp>
 
 namespace sparloom {
 
@@ -132,7 +132,7 @@ class any_transport {
   requires(!std::same_as<X, any_transport> && Transport<X>) any_transport(X x)
       : routes(name_of_routes(x)),
         kind_(detail::type_hash<X>()),
-        needs_vote_(!detail::opens_without_vote<X>),
+        needs_check_(!detail::opens_unchecked<X>),
         given_routes_(routes),
         policy_(detail::routing_of(x)),
         open_([x](const mpi::team& team, const plan& p, element_type element) {
@@ -149,7 +149,7 @@ class any_transport {
   [[nodiscard]] detail::any_channel open_comparing_once(const mpi::team& team, const plan& p,
                                                         element_type element,
                                                         bool& compared) const {
-    if ((!compared || needs_vote_) && !detail::same_on_all_ranks(team, kind_))
+    if ((!compared || needs_check_) && !detail::same_on_all_ranks(team, kind_))
       detail::fail("the ranks disagree on the transport");
     compared = true;
     return open_(team, p, element);
@@ -175,7 +175,7 @@ class any_transport {
   }
 
   std::uint64_t kind_;
-  bool needs_vote_;
+  bool needs_check_;
   routing given_routes_;
   detail::routing_policy policy_;
   std::function<detail::any_channel(const mpi::team&, const plan&, element_type)> open_;

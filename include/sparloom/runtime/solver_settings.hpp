@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include <sparloom/automatic/api/solve.hpp>
-#include <sparloom/pc/api/amg.hpp>
-#include <sparloom/pc/api/registry.hpp>
+#include <sparloom/automatic/solve.hpp>
+#include <sparloom/pc/amg.hpp>
+#include <sparloom/pc/registry.hpp>
 #include <sparloom/runtime/options.hpp>
 
 namespace sparloom {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/core/error.hpp>
-#include <sparloom/core/hash.hpp>
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/scalar.hpp>
 

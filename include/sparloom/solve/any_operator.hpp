@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <sparloom/comm/agree.hpp>
+#include <sparloom/comm/detail/agree.hpp>
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/operator.hpp>
 

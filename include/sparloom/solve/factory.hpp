@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/matrix/api/setup_matrix.hpp>
+#include <sparloom/matrix/setup_matrix.hpp>
 #include <sparloom/solve/any_operator.hpp>
 #include <sparloom/storage/dense.hpp>
 

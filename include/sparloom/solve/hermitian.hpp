@@ -1,27 +1,27 @@
 #pragma once
 
-#include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include <sparloom/matrix/setup_matrix.hpp>
-#include <sparloom/solve/api/hermitian.hpp>
-#include <sparloom/solve/relaxation/diagonal.hpp>
-#include <sparloom/solve/smoother.hpp>
 
 namespace sparloom {
 
+/// An estimate of ‖A − Aᴴ‖ / ‖A‖, with every row and column scaled to one size, from products
+/// with hashed vectors. `diagnose` compares entry by entry instead.
+///
+/// Collective. Throws `error` unless A is square with the same owners for x and y. Borrows nothing.
 template <Scalar T>
-double asymmetry(const setup_matrix<T>& a) {
-  return detail::agree(a.team(), [&] {
-    detail::check_square_owners(a, "a test of symmetry");
-    // Rows are weighed by their l1 norms, because the diagonal may be zero.
-    const auto sums = a.l1_norms();
-    const auto largest = static_cast<real_t<T>>(
-        detail::max_all(a.team(), sums.empty() ? 0 : std::ranges::max(sums)));
-    detail::buffer<T> weights(sums.size());
-    std::ranges::transform(sums, weights.begin(),
-                           [&](auto sum) { return sum == 0 ? largest : sum; });
-    return detail::asymmetry_of<T>(a, weights);
-  });
+double asymmetry(const setup_matrix<T>& a);
+
+/// Whether A equals its conjugate transpose up to rounding: its `asymmetry` is below √ε. A matrix
+/// that is not square does not.
+///
+/// Collective. Throws `error` if x and y of a square matrix have different owners. Borrows nothing.
+template <Scalar T>
+bool is_hermitian(const basic_matrix<T>& a) {
+  return a.rows() == a.cols() &&
+         asymmetry<T>(a) < std::sqrt(std::numeric_limits<real_t<T>>::epsilon());
 }
 
 }  // namespace sparloom

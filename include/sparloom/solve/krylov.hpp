@@ -1,97 +1,228 @@
 #pragma once
 
-// The definitions of `krylov`.
-
 #include <array>
+#include <concepts>
 #include <memory>
+#include <ranges>
 #include <span>
+#include <string_view>
+#include <type_traits>
 #include <utility>
 
-#include <sparloom/solve/api/krylov_solver.hpp>
-#include <sparloom/solve/bicgstab.hpp>
-#include <sparloom/solve/cg.hpp>
-#include <sparloom/solve/gmres.hpp>
-#include <sparloom/solve/minres.hpp>
-#include <sparloom/solve/pipelined_cg.hpp>
-#include <sparloom/solve/richardson.hpp>
+#include <sparloom/solve/any_operator.hpp>
+#include <sparloom/solve/result.hpp>
 
 namespace sparloom {
-namespace detail {
 
-template <Scalar T>
-class krylov_state final : public operator_state<T> {
+enum class krylov_method {
+  cg,
+  flexible_cg,
+  single_reduction_cg,
+  pipelined_cg,
+  minres,
+  gmres,
+  bicgstab,
+  richardson
+};
+
+/// An operator from a callable `f(x, y)` that sets this rank's entries of y = A x. Every rank of
+/// the team calls it at the same time, so it may communicate.
+template <std::move_constructible F>
+class matrix_free {
  public:
-  /// Collective.
-  krylov_state(krylov_method method, const any_operator<T>& a, const any_operator<T>& m,
-               solve_options usual)
-      : operator_state<T>(a.team(), a.local_rows()),
-        options(std::move(usual)),
-        system_{method, loop_of(method), a, m} {
-    check_square(a, a.local_rows(), "the matrix", a.team().rank());
-    check_preconditioner(m, a.local_rows(), a.team());
-    check_krylov(a.team(), system_, options);
-    this->traits = {.hermitian = false, .fixed = false};
-  }
+  /// Local. Keeps the callable.
+  matrix_free(any_team team, F f) : team_(std::move(team)), f_(std::move(f)) {}
 
-  solve_result solve(std::span<const T> b, std::span<T> x, const solve_options& with,
-                     system_facts<T>& facts) {
-    return agree(this->team, [&] {
-      check_length(b.size(), this->rows, "b", this->team.rank());
-      check_vectors<T>(b, x, this->team.rank());
-      check_krylov(this->team, system_, with);
-      return refinement<T>(this->team, system_, b, x, with, facts, room_).run();
-    });
-  }
+  /// Borrowed from the operator.
+  [[nodiscard]] const any_team& team() const { return team_; }
 
-  void apply(const T* b, T* x, double /*norm*/) override {
-    agree(this->team, [&] {
-      projector<T>* singular = projector_of<T>(options.nullspace, this->rows, this->team.rank());
-      iteration_control<T> control({this->team, this->rows, system_.a, system_.m, singular, room_},
-                                   b, x, options, nullptr);
-      return system_.loop(control).status;
-    });
-  }
-
-  solve_options options;
+  template <Scalar T>
+  requires std::invocable<F&, std::span<const T>, std::span<T>>
+  void apply(std::span<const T> x, std::span<T> y) const { f_(x, y); }
 
  private:
-  static auto loop_of(krylov_method method) {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name
-#define SPARLOOM_LOOP_OF(NAME) &krylov_loop<krylov_method::NAME>::template run<T>,
-    constexpr std::array loops{SPARLOOM_EACH_KRYLOV_METHOD(SPARLOOM_LOOP_OF)};
-#undef SPARLOOM_LOOP_OF
-    return loops.at(static_cast<std::size_t>(method));
+  any_team team_;
+  mutable F f_;
+};
+
+namespace detail {
+
+inline constexpr std::array<std::string_view, 8> krylov_names{
+    "cg",    "flexible_cg", "single_reduction_cg", "pipelined_cg", "minres",
+    "gmres", "bicgstab",    "richardson"};
+
+template <Scalar T>
+class iteration_control;
+
+/// The iterations of one method, which its own header defines.
+template <krylov_method Method>
+struct krylov_loop;
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
+#define SPARLOOM_DECLARE_LOOP(NAME, ...)                    \
+  template <>                                               \
+  struct krylov_loop<krylov_method::NAME> {                 \
+    template <Scalar T>                                     \
+    static solve_result run(iteration_control<T>& control); \
+  };
+#define SPARLOOM_EACH_KRYLOV_METHOD(DO, ...) \
+  DO(cg, __VA_ARGS__)                        \
+  DO(flexible_cg, __VA_ARGS__)               \
+  DO(single_reduction_cg, __VA_ARGS__)       \
+  DO(pipelined_cg, __VA_ARGS__)              \
+  DO(minres, __VA_ARGS__)                    \
+  DO(gmres, __VA_ARGS__)                     \
+  DO(bicgstab, __VA_ARGS__)                  \
+  DO(richardson, __VA_ARGS__)
+// NOLINTEND(bugprone-macro-parentheses)
+SPARLOOM_EACH_KRYLOV_METHOD(SPARLOOM_DECLARE_LOOP, none)
+#undef SPARLOOM_DECLARE_LOOP
+
+/// A method with its operators.
+template <Scalar T>
+struct krylov_system {
+  krylov_method method;
+  solve_result (*loop)(iteration_control<T>&);
+  any_operator<T> a;
+  any_operator<T> m;
+};
+
+/// Collective, inside `agree`. One solve, with a workspace of its own.
+template <Scalar T>
+solve_result solve_once(const any_team& team, const krylov_system<T>& system, std::span<const T> b,
+                        std::span<T> x, const solve_options& options);
+
+/// Whether an `O` is nothing but its `any_operator`.
+template <class O>
+inline constexpr bool is_handle = false;
+template <Scalar T>
+inline constexpr bool is_handle<any_operator<T>> = true;
+
+/// `op` for the length of a call. It is empty for the identity.
+template <Scalar T, class O>
+any_operator<T> borrowed([[maybe_unused]] const any_team& team, [[maybe_unused]] local_index size,
+                         O& op) {
+  if constexpr (std::same_as<std::remove_const_t<O>, identity>) {
+    return {};
+  } else if constexpr (is_handle<std::remove_const_t<O>>) {
+    return op;
+  } else {
+    return any_operator<T>(std::shared_ptr<operator_state<T>>(
+        std::make_shared<operator_model<T, O&>>(team, size, op, traits_of(op))));
+  }
+}
+
+template <class O>
+any_team team_of([[maybe_unused]] const O& a) {
+  if constexpr (requires { a.team(); }) {
+    return a.team();
+  } else {
+    return self{};
+  }
+}
+
+/// Local. Refuses an operator that knows its size and does not map `length` entries to as many.
+template <class O>
+void check_square([[maybe_unused]] const O& a, [[maybe_unused]] std::size_t length,
+                  [[maybe_unused]] std::string_view name, [[maybe_unused]] int rank) {
+  if constexpr (requires { a.rows() != a.cols(); }) {
+    if (a.rows() != a.cols()) fail(name, " is ", a.rows(), " x ", a.cols(), ", not square");
+  }
+  if constexpr (requires { a.local_rows() != a.local_cols(); }) {
+    if (std::cmp_not_equal(length, a.local_rows()) || std::cmp_not_equal(length, a.local_cols())) {
+      fail("b has ", length, " entries on rank ", rank, ", but ", name, " has ", a.local_rows(),
+           " rows and ", a.local_cols(), " columns there");
+    }
+  }
+}
+
+/// Local. The same for a preconditioner, which must not have more ranks than the matrix either.
+template <class M>
+void check_preconditioner(const M& m, std::size_t length, const any_team& team) {
+  if constexpr (is_handle<M>) {
+    if (!m) return;
+  }
+  check_square(m, length, "the preconditioner", team.rank());
+  if constexpr (requires { m.team(); }) {
+    if (m.team().size() <= team.size()) return;
+    fail("the preconditioner spans ", m.team().size(), " ranks, but the matrix only ", team.size(),
+         "; an operator on several ranks needs a member team(), as matrix_free has");
+  }
+}
+
+/// The type of `cg` and the other solvers.
+template <krylov_method Method>
+struct krylov_function {
+  // NOLINTNEXTLINE(google-explicit-constructor): its name
+  constexpr operator krylov_method() const { return Method; }
+
+  /// Solves A x = b with the preconditioner `m`, starting from `x`.
+  ///
+  /// Collective over the team of `a`. Failing to converge is a status, not an exception. Throws
+  /// `error` for wrong lengths, for options that are bad or differ between ranks, for a
+  /// preconditioner that does not suit the method, and when an operator or the monitor throws.
+  /// Borrows its arguments until it returns.
+  template <Vector X, Scalar T = std::ranges::range_value_t<X>, Operator<T> A, Operator<T> M>
+  solve_result operator()(A&& a, const Vector auto& b, X&& x, M&& m,
+                          const solve_options& options = {}) const {
+    const any_team team = team_of(a);
+    return agree(team, [&] {
+      check_square(a, std::ranges::size(b), "the matrix", team.rank());
+      check_preconditioner(m, std::ranges::size(b), team);
+      const auto size = static_cast<local_index>(std::ranges::size(b));
+      const krylov_system<T> system{Method, &krylov_loop<Method>::template run<T>,
+                                    borrowed<T>(team, size, a), borrowed<T>(team, size, m)};
+      // NOLINTNEXTLINE(modernize-avoid-c-arrays): b and x are the caller's, who may have such
+      return solve_once<T>(team, system, b, x, options);
+    });
   }
 
-  krylov_system<T> system_;
-  workspace<T> room_;
+  /// The same without a preconditioner.
+  template <Vector X, Operator<std::ranges::range_value_t<X>> A>
+  solve_result operator()(A&& a, const Vector auto& b, X&& x,
+                          const solve_options& options = {}) const {
+    return (*this)(a, b, x, identity{}, options);
+  }
 };
 
 }  // namespace detail
 
-template <Scalar T>
-krylov<T>::krylov(krylov_method method, const any_operator<T>& a, const any_operator<T>& m,
-                  const solve_options& options)
-    : any_operator<T>(detail::agree(a.team(), [&]() -> std::shared_ptr<detail::operator_state<T>> {
-        return std::make_shared<detail::krylov_state<T>>(method, a, m, options);
-      })) {}
-
-template <Scalar T>
-solve_result krylov<T>::solve(std::span<const T> b, std::span<T> x) const {
-  return solve(b, x, static_cast<detail::krylov_state<T>&>(*state_of(*this)).options);
+/// The enumerator's name. Local.
+constexpr std::string_view to_string(krylov_method method) {
+  return detail::krylov_names.at(static_cast<std::size_t>(method));
 }
 
-template <Scalar T>
-solve_result krylov<T>::solve(std::span<const T> b, std::span<T> x,
-                              const solve_options& options) const {
-  detail::system_facts<T> facts;
-  return solve(b, x, options, facts);
-}
+/// Conjugate gradients: `cg(A, b, x, M, options)`, where the last two are optional. A and M must be
+/// Hermitian and definite, of either sign. The other solvers are called alike.
+inline constexpr detail::krylov_function<krylov_method::cg> cg{};
 
-template <Scalar T>
-solve_result krylov<T>::solve(std::span<const T> b, std::span<T> x, const solve_options& options,
-                              detail::system_facts<T>& facts) const {
-  return static_cast<detail::krylov_state<T>&>(*state_of(*this)).solve(b, x, options, facts);
-}
+/// CG that makes each direction conjugate to the last one explicitly, so M may vary from step to
+/// step or be somewhat unsymmetric. It takes one more vector.
+inline constexpr detail::krylov_function<krylov_method::flexible_cg> flexible_cg{};
+
+/// `cg` with one global reduction per iteration instead of three, for two more vectors. A monitor
+/// that asks to stop gets one more iteration.
+inline constexpr detail::krylov_function<krylov_method::single_reduction_cg> single_reduction_cg{};
+
+/// `single_reduction_cg` whose reduction travels while M and A are applied. It takes nine vectors,
+/// and rounding costs it more iterations on ill-conditioned systems. Its recurrences need M in full
+/// precision; with a single-precision cycle it is `single_reduction_cg`.
+inline constexpr detail::krylov_function<krylov_method::pipelined_cg> pipelined_cg{};
+
+/// MINRES, for a Hermitian matrix that may be indefinite. M must be Hermitian and definite. It
+/// takes seven vectors.
+inline constexpr detail::krylov_function<krylov_method::minres> minres{};
+
+/// Restarted flexible GMRES, preconditioned from the right, for any square matrix. M may vary from
+/// step to step. It takes up to 2 · `restart` + 1 vectors.
+inline constexpr detail::krylov_function<krylov_method::gmres> gmres{};
+
+/// BiCGStab, preconditioned from the right, for any square matrix. An iteration applies A and M
+/// twice. It takes six vectors.
+inline constexpr detail::krylov_function<krylov_method::bicgstab> bicgstab{};
+
+/// x += M⁻¹(b − A x), again and again: with `amg` for M, multigrid as a solver on its own. A
+/// monitor that asks to stop gets one more iteration.
+inline constexpr detail::krylov_function<krylov_method::richardson> richardson{};
 
 }  // namespace sparloom

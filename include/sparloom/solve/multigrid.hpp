@@ -1,46 +1,28 @@
 #pragma once
 
-// The definition of `multigrid`.
-
-#include <memory>
 #include <vector>
 
-#include <sparloom/solve/multigrid/v_cycle.hpp>
 #include <sparloom/solve/smoother.hpp>
 
 namespace sparloom {
-namespace detail {
 
-/// Local.
+/// A level that is smoothed, and its transfers from and to the next coarser one.
 template <Scalar T>
-void check_levels(const std::vector<mg_level<T>>& levels, const any_operator<T>& coarse) {
-  for (std::size_t l = 0; l < levels.size(); ++l) {
-    const local_index fine = levels[l].a.local_rows();
-    const local_index below =
-        l + 1 < levels.size() ? levels[l + 1].a.local_rows() : coarse.local_rows();
-    const auto check = [&](const basic_matrix<T>& m, const char* name, local_index rows,
-                           local_index cols) {
-      if (m.local_rows() == rows && m.local_cols() == cols) return;
-      fail(name, " of level ", l, " is ", m.local_rows(), " x ", m.local_cols(), " on rank ",
-           coarse.team().rank(), ", not ", rows, " x ", cols);
-    };
-    check(levels[l].a, "A", fine, fine);
-    check(levels[l].p, "P", fine, below);
-    check(levels[l].r, "R", below, fine);
-  }
-}
+struct mg_level {
+  basic_matrix<T> a;
+  basic_matrix<T> p;  ///< prolongation
+  basic_matrix<T> r;  ///< restriction
+  any_smoother<T> smoother;
+};
 
-}  // namespace detail
-
+/// One V-cycle over anyone's levels. It counts as Hermitian unless the coarse solver says no; for
+/// CG, the caller sees to it that R = Pᴴ and that each smoother's `post` is the adjoint of `pre`.
 template <Scalar T>
-multigrid<T>::multigrid(const std::vector<mg_level<T>>& levels, const any_operator<T>& coarse) {
-  if (!coarse) detail::fail("a multigrid needs a coarse solver");
-  any_operator<T>::operator=(any_operator<T>(
-      detail::agree(coarse.team(), [&]() -> std::shared_ptr<detail::operator_state<T>> {
-        detail::require_same(coarse.team(), levels.size(), "the number of levels");
-        detail::check_levels(levels, coarse);
-        return std::make_shared<detail::v_cycle<T>>(levels, coarse);
-      })));
-}
+class multigrid : public any_operator<T> {
+ public:
+  /// `levels` go from the finest down, and `coarse` solves on the level below the last.
+  /// Collective. Throws `error`, naming the level, if sizes do not fit. Borrows nothing.
+  multigrid(const std::vector<mg_level<T>>& levels, const any_operator<T>& coarse);
+};
 
 }  // namespace sparloom

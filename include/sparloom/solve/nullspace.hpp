@@ -1,58 +1,55 @@
 #pragma once
 
-// The definitions of `nullspace` and `find_nullspace`.
-
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/matrix/setup_matrix.hpp>
-#include <sparloom/solve/api/nullspace.hpp>
-#include <sparloom/solve/nullspace/components.hpp>
-#include <sparloom/solve/nullspace/projectors.hpp>
+#include <sparloom/solve/any_nullspace.hpp>
 
 namespace sparloom {
 
+/// The vectors that both A and Aᴴ map to zero, for `solve_options::nullspace`. A solver removes
+/// them from b and from every correction to x. It is a handle that serves one call at a time.
 template <Scalar T>
-nullspace<T>::nullspace(const any_team& team, const std::vector<std::vector<T>>& vectors)
-    : any_nullspace(detail::agree(
-          team, [&] { return std::make_shared<detail::basis_projector<T>>(team, vectors); })) {}
+class nullspace : public any_nullspace {
+ public:
+  /// That of a matrix that is not singular. Local.
+  nullspace() = default;
+
+  /// The span of `vectors`, of which each rank gives the entries that it owns. They need not be
+  /// orthogonal or independent.
+  ///
+  /// Collective. Throws `error` if their lengths differ, if a value is not finite, or if the ranks
+  /// give different numbers of them. Borrows nothing.
+  nullspace(const any_team& team, const std::vector<std::vector<T>>& vectors);
+
+  /// One constant vector for each component, in the memory of a single vector. Each rank labels
+  /// the rows that it owns: equal labels make a component, and a negative one belongs to none.
+  ///
+  /// Collective. Throws `error` if memory runs out. Borrows nothing.
+  static nullspace of_components(const any_team& team, std::span<const global_index> labels);
+
+  /// Removes from `v` its part in the nullspace, which makes a right-hand side consistent.
+  /// Collective over `team`. Throws `error` for a wrong length.
+  void remove_from(const any_team& team, std::span<T> v) const;
+
+ private:
+  explicit nullspace(std::shared_ptr<detail::subspace> space) : any_nullspace(std::move(space)) {}
+};
+
+/// One constant vector for each connected component of A whose rows and columns all sum to zero up
+/// to rounding, as in a graph Laplacian or a pure Neumann problem. An all-zero row and column is
+/// such a component. Other nullspaces, such as rigid-body modes, are not found.
+///
+/// Collective. Throws `error` unless A is square with the same owners for x and y. Borrows nothing.
+template <Scalar T>
+nullspace<T> find_nullspace(const setup_matrix<T>& a);
 
 template <Scalar T>
-nullspace<T> nullspace<T>::of_components(const any_team& team,
-                                         std::span<const global_index> labels) {
-  return nullspace(detail::agree(
-      team, [&] { return std::make_shared<detail::constants_projector<T>>(team, labels); }));
-}
-
-template <Scalar T>
-void nullspace<T>::remove_from(const any_team& team, std::span<T> v) const {
-  auto* projector = detail::agree(
-      team, [&] { return detail::projector_of<T>(*this, std::ssize(v), team.rank()); });
-  if (projector != nullptr) projector->remove_from(v.data());
-}
-
-namespace detail {
-
-/// Collective. `a` is row-distributed, and x and y have the same owners.
-template <Scalar T>
-nullspace<T> floating_nullspace(const any_team& team, const local_matrix<T>& a) {
-  const auto labels = floating_components<T>(team, a).labels();
-  return labels ? nullspace<T>::of_components(team, *labels) : nullspace<T>{};
-}
-
-}  // namespace detail
-
-template <Scalar T>
-nullspace<T> find_nullspace(const setup_matrix<T>& a) {
-  return detail::agree(a.team(), [&] {
-    if (a.row_owners() != a.column_owners()) {
-      detail::fail(
-          "find_nullspace needs a square matrix whose x and y have the same owners; this one is ",
-          a.rows(), " x ", a.cols());
-    }
-    return detail::floating_nullspace(a.team(), state_of(a).a);
-  });
+nullspace<T> find_nullspace(const basic_matrix<T>& a) {
+  return find_nullspace(setup_matrix<T>(a));
 }
 
 }  // namespace sparloom

@@ -1,71 +1,148 @@
 #pragma once
 
-// The definitions of `any_smoother`.
-
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/matrix/setup_matrix.hpp>
-#include <sparloom/solve/api/smoother.hpp>
-#include <sparloom/solve/relaxation/diagonal.hpp>
+#include <sparloom/solve/any_operator.hpp>
 
 namespace sparloom {
-namespace detail {
 
-/// Richardson's step with any preconditioner.
+/// What a smoother is made from. The spans, one element per owned row, are borrowed for the
+/// duration of `prepare`; the matrix is a handle and may be kept.
 template <Scalar T>
-class operator_sweeps {
- public:
-  operator_sweeps(basic_matrix<T> a, any_operator<T> m)
-      : a_(std::move(a)),
-        m_(std::move(m)),
-        loops_(a_.local_rows(), a_.team().threads()),
-        residual_(loops_.make<T>()),
-        step_(loops_.make<T>()) {}
-
-  void pre(const T* b, T* x) { apply_nested(*state_of(m_), b, x); }
-
-  void post(const T* b, T* x) {
-    engine_of(a_).multiply(x, residual_.data(), {.omega = -1, .b = b});
-    pre(residual_.data(), step_.data());
-    loops_.for_each([x, step = step_.data()](entry_index i) { x[i] += step[i]; });
-  }
-
- private:
-  basic_matrix<T> a_;
-  any_operator<T> m_;
-  vector_loops loops_;
-  buffer<T> residual_;
-  buffer<T> step_;
+struct smoother_input {
+  basic_matrix<T> matrix;
+  std::span<const T> diagonal;  ///< zero in rows that take no part
+  std::span<const real_t<T>> absolute_row_sums;
+  double radius;  ///< λmax: a bound on the spectral radius of D⁻¹A
 };
 
-/// Collective.
-inline void require_same_smoother(const any_team& team, std::uint64_t type) {
-  if (!same_on_all_ranks(team, type)) fail("the ranks disagree on the smoother");
-}
+/// Steps of the form x += M⁻¹(b − A x). `pre` starts from x = 0, whatever x holds; `post` goes on
+/// from x. For CG, `post` must be the adjoint of `pre`. Both are collective and must not throw.
+template <class S, class T>
+concept Sweeps = std::move_constructible<S> && requires(S& s, const T* b, T* x) {
+  s.pre(b, x);
+  s.post(b, x);
+};
+
+/// Decides how errors are smoothed. `prepare` is collective and throws `error` for a bad parameter.
+template <class S, class T>
+concept Smoother = Scalar<T> && requires(const S& s, const smoother_input<T>& input) {
+  { s.prepare(input) } -> Sweeps<T>;
+};
+
+template <Scalar T>
+class any_smoother;
+
+namespace detail {
+
+/// A `Smoother` without its type. `prepare` is empty if it has no form for T.
+template <Scalar T>
+struct smoother_policy {
+  smoother_policy() = default;
+
+  template <class S>
+  static smoother_policy of([[maybe_unused]] const S& smoother) {
+    smoother_policy made;
+    made.type = type_hash<S>();
+    if constexpr (Smoother<S, T>) {
+      made.prepare = [smoother](const smoother_input<T>& input) {
+        return any_smoother<T>(smoother.prepare(input));
+      };
+    }
+    return made;
+  }
+
+  std::function<any_smoother<T>(const smoother_input<T>&)> prepare;
+  std::uint64_t type = 0;
+};
 
 }  // namespace detail
 
+/// Any `Sweeps`. It is a handle that copies share. Its constructors borrow nothing.
 template <Scalar T>
-any_smoother<T>::any_smoother(const basic_matrix<T>& a, const any_operator<T>& m)
-    : any_smoother(detail::agree(a.team(), [&] {
-        const local_index n = a.local_rows();
-        if (!m || m.local_rows() != n || m.local_cols() != n || a.local_cols() != n) {
-          detail::fail("a smoother needs a square matrix and an operator of its size, which is ", n,
-                       " on rank ", a.team().rank());
-        }
-        return any_smoother(detail::operator_sweeps<T>(a, m));
-      })) {}
+class any_smoother {
+ public:
+  /// Keeps `sweeps`. Local.
+  template <class S>
+  requires(!std::same_as<S, any_smoother> && Sweeps<S, T>) explicit any_smoother(S sweeps)
+      : held_(std::make_shared<model<S>>(std::move(sweeps))) {}
 
+  /// The sweeps of `smoother` on `a`. Collective. Throws `error` if `a` is not square or has a zero
+  /// on its diagonal, or if the ranks give different smoothers.
+  template <Smoother<T> S>
+  any_smoother(const setup_matrix<T>& a, const S& smoother)
+      : any_smoother(detail::agree(
+            a.team(), [&] { return prepared(a, detail::smoother_policy<T>::of(smoother)); })) {}
+
+  /// x += M⁻¹(b − A x), with any operator for M⁻¹. Collective. Throws `error` if the sizes differ.
+  any_smoother(const basic_matrix<T>& a, const any_operator<T>& m);
+
+  /// As `Sweeps` says: collective, and on this rank's entries.
+  void pre(const T* b, T* x) const { held_->pre(b, x); }
+  void post(const T* b, T* x) const { held_->post(b, x); }
+
+  /// For the library's own use. Collective. The sweeps for several vectors at once, if they have
+  /// such a form; `a` is that of their matrix.
+  friend std::optional<any_smoother> interleaved_sweeps(const any_smoother& s,
+                                                        const basic_matrix<T>& a) {
+    return s.held_->interleaved_form(a);
+  }
+
+ private:
+  struct interface {
+    virtual ~interface() = default;
+    virtual void pre(const T* b, T* x) = 0;
+    virtual void post(const T* b, T* x) = 0;
+    virtual std::optional<any_smoother> interleaved_form(const basic_matrix<T>& a) = 0;
+  };
+
+  template <class S>
+  struct model final : interface {
+    explicit model(S prepared) : sweeps(std::move(prepared)) {}
+    void pre(const T* b, T* x) override { sweeps.pre(b, x); }
+    void post(const T* b, T* x) override { sweeps.post(b, x); }
+    std::optional<any_smoother> interleaved_form(
+        [[maybe_unused]] const basic_matrix<T>& a) override {
+      if constexpr (requires { sweeps.interleaved_form(a); })
+        return any_smoother(sweeps.interleaved_form(a));
+      return std::nullopt;
+    }
+    S sweeps;
+  };
+
+  static any_smoother prepared(const setup_matrix<T>& a, const detail::smoother_policy<T>& policy);
+
+  std::shared_ptr<interface> held_;
+};
+
+/// A smoother as a preconditioner: its `pre` sweeps from zero. It shares the matrix and keeps it
+/// alive. It is `symmetric` unless the smoother's own `symmetric()` says no, as for a one-way
+/// Gauss-Seidel.
 template <Scalar T>
-any_smoother<T> any_smoother<T>::prepared(const setup_matrix<T>& a,
-                                          const detail::smoother_policy<T>& policy) {
-  detail::require_same_smoother(a.team(), policy.type);
-  detail::check_relaxable(a, "a smoother");
-  const basic_matrix<T> stored = a.matrix();
-  const double lambda_max =
-      detail::lambda_max_bound(a, detail::asymmetry_of(a) < detail::nearly_hermitian<T>);
-  return policy.prepare({stored, a.diagonal(), a.l1_norms(), lambda_max});
-}
+class relaxation : public any_operator<T> {
+ public:
+  /// Collective. Throws `error` if `a` is not square or has a zero on its diagonal.
+  template <Smoother<T> S>
+  relaxation(const setup_matrix<T>& a, const S& smoother)
+      : any_operator<T>(detail::agree(a.team(), [&] {
+          const auto sweep = [sweeps = any_smoother<T>(a, smoother)](std::span<const T> r,
+                                                                     std::span<T> z) {
+            sweeps.pre(r.data(), z.data());
+          };
+          return any_operator<T>(a.team(), a.local_rows(), sweep, detail::traits_of(smoother));
+        })) {}
+
+  template <Smoother<T> S>
+  relaxation(const basic_matrix<T>& a, const S& smoother)
+      : relaxation(setup_matrix<T>(a), smoother) {}
+};
 
 }  // namespace sparloom

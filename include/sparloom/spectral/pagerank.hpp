@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/matrix/basic_matrix.hpp>
+#include <sparloom/matrix/detail/basic_matrix.hpp>
+#include <sparloom/solve/detail/vector/batched_sums.hpp>
 #include <sparloom/solve/result.hpp>
-#include <sparloom/solve/vector/batched_sums.hpp>
 
 namespace sparloom {
 

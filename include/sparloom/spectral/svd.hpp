@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <sparloom/solve/result.hpp>
-#include <sparloom/spectral/lanczos.hpp>
+#include <sparloom/spectral/detail/lanczos.hpp>
 
 namespace sparloom {
 

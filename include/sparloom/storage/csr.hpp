@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sparloom/core/buffer.hpp>
+#include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/storage/storage.hpp>
 
 namespace sparloom {

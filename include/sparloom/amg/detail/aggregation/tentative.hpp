@@ -1,0 +1,156 @@
+#pragma once
+
+// The tentative prolongator: the near-nullspace cut up by aggregate.
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/detail/aggregation/aggregates.hpp>
+#include <sparloom/core/detail/lapack.hpp>
+
+namespace sparloom::detail {
+
+/// The aggregates that a rank's rows belong to, in local numbers.
+struct local_aggregates {
+  static constexpr local_index none = -1;
+
+  local_aggregates(aggregates all, int rank, int threads)
+      : numbering{all.owners, rank}, of(all.of.size()), roots(std::move(all.roots)) {
+    index_set others;
+    const global_index first = numbering.first();
+    const global_index end = first + numbering.owned();
+    for (const global_index g : all.of) {
+      if ((g < first || g >= end) && g != no_aggregate) others.insert(g);
+    }
+    numbering.adopt(others);
+    parallel_for(std::ssize(of), threads, [&](entry_index i) {
+      of[i] = all.of[i] == no_aggregate ? none : numbering.local(all.of[i], others);
+    });
+  }
+
+  index_map numbering;
+  buffer<local_index> of;
+  buffer<local_index> roots;
+};
+
+/// Local. For the constant vector: a one in each row that has an aggregate.
+template <Scalar T>
+local_prolongation<T> piecewise_constant(const index_map& rows, const local_aggregates& groups) {
+  local_csr<T> t{groups.numbering.size(), buffer<entry_index>(groups.of.size() + 1),
+                 buffer<local_index>(groups.of.size() + 1)};
+  entry_index count = t.offsets[0] = 0;
+  for (std::size_t i = 0; i < groups.of.size(); ++i) {
+    t.columns[count] = groups.of[i];
+    t.offsets[i + 1] = count += groups.of[i] == local_aggregates::none ? 0 : 1;
+  }
+  t.columns.resize(count);
+  t.values.assign(count, T{1});
+  return {{rows, groups.numbering, std::move(t)}};
+}
+
+/// B = Q R for the k modes B on one aggregate, from their Gram matrix, which unlike B can be summed
+/// across ranks. Dependent modes are dropped, and leave zero columns in Q and zero rows in R.
+template <Scalar W>
+class gram_factoriser {
+ public:
+  explicit gram_factoriser(int k)
+      : k_(k), norms_(k), order_(k), work_(2 * norms_.size()), u_(lapack::room_for(k)) {}
+
+  /// Replaces `gram` by the matrix that takes B to Q, and stores R. All are k × k, row by row.
+  void operator()(std::span<W> gram, std::span<W> r) {
+    const auto at = [k = k_](int row, int column) { return std::size_t{1} * row * k + column; };
+    for (int c = 0; c < k_; ++c) norms_[c] = std::sqrt(std::real(gram[at(c, c)]));
+    for (int a = 0; a < k_; ++a) {
+      for (int b = 0; b < k_; ++b) {
+        const double scale = norms_[a] * norms_[b];
+        u_[at(b, a)] = scale == 0 ? 0 : gram[at(a, b)] / scale;  // LAPACK goes by columns
+      }
+    }
+    constexpr double dependent = 1e-12;
+    int rank = 0;
+    int info = 0;
+    lapack::pstrf('U', k_, u_.data(), k_, order_.data(), rank, dependent, work_.data(), info);
+
+    std::ranges::fill(r, W{});
+    for (int a = 0; a < rank; ++a) {
+      for (int b = a; b < k_; ++b) r[at(a, order_[b] - 1)] = u_[at(b, a)] * norms_[order_[b] - 1];
+    }
+    lapack::trti2('U', 'N', rank, u_.data(), k_, info);
+    std::ranges::fill(gram, W{});
+    for (int a = 0; a < rank; ++a) {
+      for (int b = a; b < rank; ++b)
+        gram[at(order_[a] - 1, b)] = u_[at(b, a)] / norms_[order_[a] - 1];
+    }
+  }
+
+ private:
+  int k_;
+  std::vector<double> norms_;
+  std::vector<int> order_;
+  std::vector<double> work_;
+  std::vector<W> u_;
+};
+
+/// `numbering` with each index replaced by `k` consecutive ones.
+inline index_map widened(const index_map& numbering, int k) {
+  std::vector<global_index> starts;
+  for (int r = 0; r <= numbering.owners.ranks(); ++r)
+    starts.push_back(numbering.owners.begin(r) * k);
+  index_map wide{ownership(std::move(starts)), numbering.rank};
+  for (const global_index other : numbering.ghosts) {
+    for (int c = 0; c < k; ++c) wide.ghosts.push_back(other * k + c);
+  }
+  return wide;
+}
+
+/// Collective. The modes, orthonormal on each aggregate. Their coefficients are the coarse modes.
+template <Scalar T>
+local_prolongation<T> piecewise_orthonormal(const level<T>& fine, const local_aggregates& groups) {
+  using wide = wide_t<T>;
+  const int k = fine.unknowns.modes.cols;
+  const std::size_t square = std::size_t{1} * k * k;
+  const auto takes_part = [&](local_index i) {
+    return groups.of[i] != local_aggregates::none && fine.norms.diagonal[i] != T{} &&
+           fine.norms.l1_norm[i] > std::abs(fine.norms.diagonal[i]);
+  };
+  const auto modes_at = [&](local_index i) {
+    return &fine.unknowns.modes.values[std::size_t{1} * i * k];
+  };
+
+  std::vector<wide> factors(groups.numbering.size() * square);
+  for (local_index i = 0; i < fine.size(); ++i) {
+    if (!takes_part(i)) continue;
+    wide* gram = &factors[groups.of[i] * square];
+    for (int a = 0; a < k; ++a) {
+      for (int b = 0; b < k; ++b) *gram++ += times<wide>(conjugate(modes_at(i)[a]), modes_at(i)[b]);
+    }
+  }
+  const route way =
+      halo_route(network(fine.team()), groups.numbering.owners, groups.numbering.ghosts);
+  add_to_owners<wide>(fine.team(), way, factors, square);
+  std::vector<wide> r(groups.numbering.owned() * square);
+  gram_factoriser<wide> factorise(k);
+  for (std::size_t at = 0; at < r.size(); at += square)
+    factorise({&factors[at], square}, {&r[at], square});
+  fetch_ghosts<wide>(fine.team(), way, factors, square);
+
+  const index_map cols = widened(groups.numbering, k);
+  local_csr<T> t{cols.size()};
+  for (local_index i = 0; i < fine.size(); ++i) {
+    for (int b = 0; b < k && takes_part(i); ++b) {
+      wide q{};
+      for (int a = 0; a < k; ++a)
+        q += times<wide>(modes_at(i)[a], factors[(groups.of[i] * std::size_t{1} * k + a) * k + b]);
+      if (q == wide{}) continue;
+      t.columns.push_back(groups.of[i] * k + b);
+      t.values.push_back(static_cast<T>(q));
+    }
+    t.offsets.push_back(std::ssize(t.values));
+  }
+  return {{fine.a.rows, cols, std::move(t)}, {k, {k, std::vector<T>(r.begin(), r.end())}}};
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <sparloom/amg/coarsening.hpp>
+#include <sparloom/matrix/detail/setup_matrix.hpp>
+#include <sparloom/solve/detail/relaxation/diagonal.hpp>
+
+namespace sparloom::detail {
+
+/// `factor` times each value, in another precision.
+template <Scalar L, Scalar T>
+buffer<L> converted(const buffer<T>& values, real_t<T> factor, int threads) {
+  buffer<L> out(values.size());
+  vector_loops(std::ssize(values), threads)
+      .for_each([=, in = values.data(), to = out.data()](entry_index k) {
+        to[k] = static_cast<L>(factor * in[k]);
+      });
+  return out;
+}
+
+/// `scale` times a level's matrix, in single precision.
+template <Scalar T>
+struct single_level {
+  basic_matrix<single_t<T>> matrix;
+  real_t<T> scale;
+};
+
+/// Collective. `f(multiply, diagonal)` for some multiple of `a`: the `single` one, if there is one.
+template <Scalar T, class F>
+auto with_fastest_product(const setup_matrix<T>& a, const std::optional<single_level<T>>& single,
+                          const F& f) {
+  if (!single) return f(setup_product<T>(a), a.diagonal());
+  using low = single_t<T>;
+  const buffer<low> diagonal =
+      converted<low>(state_of(a).norms().diagonal, single->scale, a.team().threads());
+  return f(setup_product<low>(single->matrix), std::span<const low>(diagonal));
+}
+
+/// One level during setup, with short names for the parts of its matrix. Serial is simply the case
+/// of an empty halo.
+template <Scalar T>
+struct level : fine_level<T> {
+  /// Collective.
+  level(setup_matrix<T> rows, int number, bool is_hermitian, double bound, buffer<real_t<T>> scale)
+      : fine_level<T>(std::move(rows), number, is_hermitian, bound),
+        net(state_of(this->matrix).net),
+        a(state_of(this->matrix).a),
+        halo(state_of(this->matrix).halo()),
+        norms(state_of(this->matrix).norms()),
+        diagonal_scale(std::move(scale)) {}
+
+  /// Collective. What a coarsening needs of `fine`, which may be a user's changed copy. It shares
+  /// the entries.
+  static level of(const fine_level<T>& fine) {
+    const auto& [block_size, modes] = fine.unknowns;
+    check_owners(fine.matrix.row_owners(), fine.matrix.column_owners(),
+                 "the rows and columns of a level");
+    if (block_size < 1) fail("a level's block size is ", block_size, ", not at least 1");
+    check_length(modes.values.size(), std::size_t{1} * modes.cols * fine.matrix.local_rows(),
+                 "a level's near-nullspace", fine.matrix.team().rank());
+    level made(fine.matrix, fine.depth, fine.hermitian, fine.lambda_max, {});
+    made.unknowns = fine.unknowns;
+    return made;
+  }
+
+  [[nodiscard]] const any_team& team() const { return net.team; }
+  [[nodiscard]] local_index size() const { return a.rows.owned(); }
+
+  const network& net;
+  const local_matrix<T>& a;
+  const route& halo;
+  const diagonal_and_l1_norms<T>& norms;
+  /// The finest level's |diag(A)|, carried here as |R| · m · |P| · 1. Entries below ε times it are
+  /// rounding error.
+  buffer<real_t<T>> diagonal_scale;
+  std::optional<single_level<T>> single{};
+};
+
+/// A `prolongation` whose P may still change.
+template <Scalar T>
+struct local_prolongation {
+  local_matrix<T> p;
+  near_nullspace<T> coarse{};
+  coarse_roots roots{};
+};
+
+}  // namespace sparloom::detail

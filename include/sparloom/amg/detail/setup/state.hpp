@@ -1,0 +1,183 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/detail/scaling/basis.hpp>
+#include <sparloom/amg/detail/setup/preconditioner.hpp>
+#include <sparloom/amg/detail/setup/profile.hpp>
+#include <sparloom/comm/check_options.hpp>
+
+namespace sparloom::detail {
+
+/// What an `amg` holds. Every function is collective unless it says otherwise.
+template <Scalar T>
+class amg_state final : public operator_state<T> {
+ public:
+  amg_state(setup_matrix<T> a, amg_options options, amg_parts<T> parts)
+      : operator_state<T>(a.team(), a.local_rows()),
+        meters(a.team(), options.profile),
+        options_(std::move(options)),
+        parts_(std::move(parts)),
+        owners_(a.row_owners()),
+        pattern_(pattern_hash(state_of(a).a, a.team().threads())) {
+    this->info.multigrid = true;
+    check_options(this->team, options_);
+    require_same(this->team, options_.profile, "profile", static_cast<bool>(parts_.coarsen),
+                 "whether a coarsening is given");
+    const bool gives = parts_.coarsen || parts_.smoother.type != 0 || parts_.smoothing_step ||
+                       parts_.coarse || !state_of(a).net.routes.built_in;
+    parts_.all_built_in = !on_any_rank(this->team, gives);
+    build(std::move(a));
+    options_.progress = {};  // which may refer to what the caller no longer has
+  }
+
+  void apply(const T* r, T* z, double norm) override {
+    const metering charged = meters.solve(0);
+    meters.count_cycle();
+    apply_nested(*state_of(cycle_), r, z, norm);
+  }
+
+  [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
+    return state_of(cycle_)->interleaved_form();
+  }
+
+  bool update(setup_matrix<T>&& a) override {
+    return !on_any_rank(this->team, !has_pattern_of(a) || first_zero_diagonal(a) >= 0) &&
+           update_if_suited(std::move(a));
+  }
+
+  /// If it throws, the preconditioner stays as it was.
+  void update_or_build(const basic_matrix<T>& stored) {
+    if (stored.row_owners() != owners_)
+      fail("the new matrix has other rows, or other owners, than the old one");
+    setup_matrix<T> a(stored);
+    if (!has_pattern_of(a)) {
+      fail("the new matrix has another pattern on rank ", this->team.rank(),
+           "; build a new AMG for it");
+    }
+    if (update_if_suited(std::move(a))) return;
+    build(stored,
+          "The values had changed too much for the old interpolation, so the update was a setup.");
+  }
+
+  /// Local.
+  [[nodiscard]] bool restorable() const { return built_->setup.restorable(); }
+
+  /// If `restorable`.
+  void restore() {
+    built_->setup.restore();
+    const amg_report& fuller = built_->setup.report;
+    report.operator_complexity = fuller.operator_complexity;
+    std::copy(fuller.levels.begin() + 1, fuller.levels.end(), report.levels.begin() + 1);
+  }
+
+  level_meters meters;
+  amg_report report;
+
+ private:
+  /// Of the caller's matrix.
+  struct facts {
+    bool hermitian;
+    bool convective;
+    std::optional<traffic> messages;  ///< of this rank
+    sampled_weights<T> weights;
+  };
+
+  struct product_of_setup {
+    amg_setup<T> setup;
+    change_of_basis<T> basis;
+    facts first;  ///< of the values for which the interpolation was made
+    std::vector<std::string> notes;
+  };
+
+  /// Local.
+  [[nodiscard]] bool has_pattern_of(const setup_matrix<T>& a) const {
+    return pattern_hash(state_of(a).a, this->team.threads()) == pattern_;
+  }
+
+  /// For a matrix that `has_pattern_of` the old one.
+  bool update_if_suited(setup_matrix<T> a) {
+    constexpr double tolerable = 0.3;
+    const metering charged = meters.setup(0);
+    const facts given = facts_of(a);
+    if (given.convective != built_->first.convective ||
+        given.hermitian != built_->first.hermitian ||
+        given.weights.distance(this->team, built_->first.weights) > tolerable)
+      return false;
+    std::optional<amg_setup<T>> next = built_->setup.updated(built_->basis.of(std::move(a)));
+    if (next) install({std::move(*next), built_->basis, built_->first, built_->notes}, given);
+    return next.has_value();
+  }
+
+  static facts facts_of(const setup_matrix<T>& a) {
+    check_relaxable(a, "AMG");
+    const auto& stored = state_of(a).stored;
+    const matrix_analysis analysis(a);
+    return {analysis.hermitian(), analysis.convective(),
+            stored ? std::optional(engine_of(*stored).own_traffic()) : std::nullopt,
+            sampled_weights<T>(a)};
+  }
+
+  void build(setup_matrix<T> a, const char* why = nullptr) {
+    const metering charged = meters.setup(0);
+    const facts given = facts_of(a);
+    prepared_matrix<T> p =
+        prepare_matrix(std::move(a), options_, options_.rescale && !parts_.coarsen);
+    amg_setup<T> setup(p.certain ? std::move(p.b) : p.b, std::move(p.unknowns), parts_, options_,
+                       meters);
+    product_of_setup made{std::move(setup), p.basis, given, std::move(p.notes)};
+    if (!p.certain) adapt(p, made);
+    if (made.basis.scales && on_any_rank(this->team, std::ranges::any_of(made.basis.right, [](T v) {
+                                           return v != T{1};
+                                         }))) {
+      made.notes.emplace_back(
+          "AMG has rescaled the unknowns, so that its smooth vector is the constant.");
+    }
+    install(std::move(made), given, why);
+  }
+
+  /// While the cycle converges slowly, it finds a smoother vector, on which another is built.
+  void adapt(prepared_matrix<T>& p, product_of_setup& made) {
+    const double fast = 0.25;
+    cycle_trial<T> best = try_cycle(p.b, made.setup.cycle());
+    for (int again = 0; again < 3 && best.rate > fast; ++again) {
+      p.scale_by(best.smoother);
+      amg_setup<T> next(p.b, {}, parts_, options_, meters);
+      cycle_trial<T> trial = try_cycle(p.b, next.cycle());
+      if (!(trial.rate < best.rate)) return;
+      made.setup = std::move(next);
+      made.basis = p.basis;
+      const double before = std::exchange(best, std::move(trial)).rate;
+      if (best.rate > 0.9 * before) return;
+    }
+  }
+
+  void install(product_of_setup made, const facts& given, const char* note = nullptr) {
+    any_operator<T> cycle = made.basis.around(made.setup.cycle());
+    amg_report described = made.setup.report;
+    described.notes.insert(described.notes.begin(), made.notes.begin(), made.notes.end());
+    if (note != nullptr) described.notes.emplace_back(note);
+    const traffic messages = combined(this->team, given.messages.value_or(traffic{}));
+    // That was the last checked reduction, so nothing may fail from here on.
+    if (given.messages) described.levels.front().traffic = messages;
+    built_ = std::move(made);
+    cycle_ = std::move(cycle);
+    report = std::move(described);
+    this->traits = cycle_.traits();
+    this->traits.hermitian &= given.hermitian;
+  }
+
+  amg_options options_;
+  amg_parts<T> parts_;
+  ownership owners_;
+  std::uint64_t pattern_;
+  std::optional<product_of_setup> built_;
+  any_operator<T> cycle_;
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,144 @@
+#pragma once
+
+// What kind of matrix this is, judged from a sample of its rows. The sample depends on global
+// indices alone and the counts are integers, so the verdict is the same at any rank count.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include <sparloom/core/detail/hash.hpp>
+#include <sparloom/matrix/detail/setup_matrix.hpp>
+
+namespace sparloom::detail {
+
+/// Local. The sums of `count(i)`, an array of counts, over this rank's rows i of sampled nodes.
+template <std::size_t N, Scalar T, class Count>
+std::array<std::int64_t, N> sample_own_rows(const setup_matrix<T>& matrix, int block_size,
+                                            const Count& count) {
+  constexpr global_index samples = 512;
+  const index_map& rows = state_of(matrix).a.rows;
+  const global_index nodes = rows.owners.size() / block_size;
+  std::array<std::int64_t, N> sums{};
+  for (global_index s = 0; s < std::min(samples, nodes); ++s) {
+    const global_index node = nodes <= samples ? s : static_cast<global_index>(hash(s) % nodes);
+    for (global_index row = node * block_size; row < (node + 1) * block_size; ++row) {
+      if (!rows.owns(row)) continue;
+      const auto i = static_cast<local_index>(row - rows.first());
+      if (matrix.l1_norms()[i] <= std::abs(matrix.diagonal()[i])) continue;
+      const std::array<std::int64_t, N> counts = count(i);
+      for (std::size_t k = 0; k < N; ++k) sums[k] += counts[k];
+    }
+  }
+  return sums;
+}
+
+/// Collective. The same over all ranks.
+template <std::size_t N, Scalar T, class Count>
+std::array<std::int64_t, N> sample_rows(const setup_matrix<T>& matrix, int block_size,
+                                        const Count& count) {
+  std::array<std::int64_t, N> sums = sample_own_rows<N>(matrix, block_size, count);
+  sum_each(matrix.team(), sums);
+  return sums;
+}
+
+/// A count whose sum over the rows is positive if the `fact` holds for most.
+inline std::int64_t for_or_against(bool fact) { return fact ? 1 : -1; }
+
+/// Files often keep no more digits than this.
+inline constexpr double cancels = 1e-4;
+
+/// What holds for most rows that are coupled to any other, once `majorities` is summed over ranks.
+struct row_statistics {
+  std::array<std::int64_t, 2> majorities;
+
+  /// A row has sizeable entries of the diagonal's sign.
+  [[nodiscard]] bool positive_off_diagonals() const { return majorities[0] > 0; }
+  /// |Σⱼ aᵢⱼ| < 0.01 Σⱼ|aᵢⱼ|, so constants are what smoothing leaves.
+  [[nodiscard]] bool smooth_constant() const { return majorities[1] > 0; }
+};
+
+/// Local.
+template <Scalar T>
+row_statistics own_row_statistics(const setup_matrix<T>& matrix) {
+  return {sample_own_rows<2>(matrix, 1, [&](local_index i) {
+    const double sign = std::real(matrix.diagonal()[i]) < 0 ? -1 : 1;
+    T sum{};
+    double along = 0;
+    double against = 0;
+    state_of(matrix).a.entries.for_row(i, [&](local_index j, T value) {
+      sum += value;
+      if (j == i) return;
+      along = std::max(along, sign * std::real(value));
+      against = std::max(against, -sign * std::real(value));
+    });
+    return std::array{for_or_against(along > against / 10),
+                      for_or_against(std::abs(sum) < 100 * cancels * matrix.l1_norms()[i])};
+  })};
+}
+
+/// Collective. The largest number of unknowns per node that the matrix bears out, or 1. The
+/// same reduction gives the `rows`.
+///
+/// Either each unknown of a node has a constant of its own that A annihilates, as the translations
+/// of elasticity are; or the pattern is made of dense blocks, and A does not annihilate the one
+/// constant of a scalar problem, as it does for discontinuous or high-order elements.
+template <Scalar T>
+int detected_block_size(const setup_matrix<T>& matrix, row_statistics& rows) {
+  constexpr int largest = 6;
+  const global_index first = state_of(matrix).a.cols.first();
+  const local_index owned = matrix.local_rows();
+  const auto ghosts = matrix.ghosts();
+  // By size from 2: positive if most rows balance, and if entries fill over 4/5 of the blocks.
+  std::array<std::int64_t, largest - 1> balanced{};
+  std::array<std::int64_t, largest - 1> filled{};
+  for (int size = 2; size <= largest; ++size) {
+    if (matrix.rows() % size != 0 || matrix.rows() == size) continue;
+    const auto margins = sample_own_rows<2>(matrix, size, [&](local_index i) {
+      std::array<T, largest> sums{};
+      std::int64_t nodes = 0;
+      global_index node = -largest;  // its first column
+      const auto [columns, values] = matrix.row(i);
+      for (std::size_t k = 0; k < columns.size(); ++k) {
+        const global_index j = columns[k] < owned ? first + columns[k] : ghosts[columns[k] - owned];
+        if (j < node || j >= node + size) {
+          node = j - j % size;
+          ++nodes;
+        }
+        sums[j - node] += values[k];
+      }
+      const auto small = [&](T sum) { return std::abs(sum) < cancels * matrix.l1_norms()[i]; };
+      return std::array<std::int64_t, 2>{for_or_against(std::ranges::all_of(sums, small)),
+                                         5 * std::ssize(columns) - 4 * nodes * size};
+    });
+    balanced[size - 2] = margins[0];
+    filled[size - 2] = margins[1];
+  }
+  rows = own_row_statistics(matrix);
+  sum_together(matrix.team(), balanced, filled, rows.majorities);
+  for (int size = largest; size > 1; --size) {
+    if (balanced[size - 2] > 0 || (filled[size - 2] > 0 && !rows.smooth_constant())) return size;
+  }
+  return 1;
+}
+
+/// Collective. In sampled rows: the positive off-diagonals add up to over half of the negative
+/// ones, and those to over half of the diagonal, as the edges' arbitrary directions make them in
+/// H(curl).
+template <Scalar T>
+bool is_curl_like(const setup_matrix<T>& a) {
+  const auto [rows, mixed] = sample_rows<2>(a, 1, [&](local_index i) {
+    const auto [columns, values] = a.row(i);
+    std::array<double, 2> sums{};
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      if (columns[k] != i)
+        sums[std::real(values[k] / a.diagonal()[i]) > 0 ? 0 : 1] +=
+            std::abs(values[k] / a.diagonal()[i]);
+    }
+    return std::array<std::int64_t, 2>{1, 2 * sums[0] > sums[1] && 2 * sums[1] > 1 ? 1 : 0};
+  });
+  return 2 * mixed > rows;
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,405 @@
+#pragma once
+
+// The loop of `solve`: build a step, iterate, and ask `decide`. Every decision rests on reduced
+// values, so all ranks make it alike.
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/adaptive.hpp>
+#include <sparloom/automatic/detail/column_batch.hpp>
+#include <sparloom/automatic/detail/inconsistency.hpp>
+#include <sparloom/automatic/detail/preconditioners.hpp>
+#include <sparloom/automatic/detail/report.hpp>
+#include <sparloom/automatic/detail/system.hpp>
+#include <sparloom/core/detail/stopwatch.hpp>
+
+namespace sparloom::detail {
+
+constexpr bool rules_out_cg(status s) {
+  return s == status::indefinite_matrix || s == status::indefinite_preconditioner ||
+         s == status::nonhermitian_matrix || s == status::nonhermitian_preconditioner ||
+         s == status::breakdown;
+}
+
+/// How the latest attempt went.
+struct attempt_summary {
+  bool final = false;  ///< no other method could have done better
+  int iterations = 0;
+  double digits = 0;  ///< gained after the first iteration
+  double setup = 0;   ///< the work of building the preconditioner, in iterations
+};
+
+/// The iterations that a kept preconditioner may take for so many digits.
+using iteration_budget = std::function<int(double)>;
+
+/// One analysis of a matrix, its plan, and the step that is in use. Every function is collective
+/// unless it says otherwise.
+template <Scalar T>
+class plan_executor {
+ public:
+  /// It borrows `given`.
+  plan_executor(const basic_matrix<T>& a, const solver_options<T>& given)
+      : system_(a, given),
+        given_(given),
+        resources_(resources_of(team(), system_.profile, given)),
+        plan_(make_plan(system_.profile, resources_)),
+        first_reason_(plan_.steps.front().why) {}
+
+  /// Goes on from the attempts and iterations that are in the `report`, and from a `stretch` that
+  /// has led to x. With a `budget` it makes one attempt.
+  void solve(std::span<const T> b, std::span<T> x, solve_options options, solve_report& report,
+             std::optional<last_stretch> stretch, const iteration_budget& budget = {}) {
+    if (options.nullspace.dimension() == 0) options.nullspace = system_.nullspace;
+    system_facts<T> facts = system_.facts();
+    facts.stretch = stretch;
+    const bool prescribes = system_.dirichlet.are_loaded(b, x);
+    const std::vector<T> start(x.begin(), prescribes ? x.end() : x.begin());
+    if (prescribes) facts.reference = system_.dirichlet.prescribe(b, x);
+
+    begin(options);
+    while (!run_step(b, x, options, facts, budget, report) && !budget && take(next_step()))
+      facts.stretch.reset();
+    if (prescribes && !report.succeeded() && report.status != status::stopped &&
+        report.status != status::inconsistent) {
+      const double before = norm_of<T>(team(), system_.dirichlet.residual(b, start));
+      if (const double relative = before / norm_of(team(), b);
+          !(report.relative_residual <= relative)) {
+        std::ranges::copy(start, x.begin());
+        report.relative_residual = relative;
+      }
+    }
+    describe(options, report);
+    system_.forget_rows();
+    if (summary.final || budget || current().kind == pc_kind::direct) return;
+    past_.clear();  // another b may do better with the first step
+    current_.reset();
+  }
+
+  /// Runs CG on up to eight columns at once, if the step allows it.
+  std::array<column_progress, interleaved::width> advance_columns(std::span<const T> b,
+                                                                  std::span<T> x, int columns,
+                                                                  const solve_options& options,
+                                                                  double& setup_seconds) {
+    const bool singular = system_.nullspace.dimension() + options.nullspace.dimension() > 0;
+    if (singular || options.fixed_steps || given_.adaptive) return {};
+    stopwatch clock;
+    begin(options);
+    if (current().method != krylov_method::cg || build() || !multigrid()) return {};
+    if (!std::exchange(batch_sought_, true)) batch_ = column_batch<T>::of(system_.a, m_);
+    setup_seconds += clock.lap();
+    if (!batch_ || current().method != krylov_method::cg) return {};
+    return batch_->advance(system_.dirichlet, b, x, columns, options);
+  }
+
+  /// Takes `a` as the matrix. Returns whether there is a preconditioner, which it keeps.
+  bool replace_matrix(const basic_matrix<T>& a) {
+    const bool same_product =
+        &engine_of(a) == &engine_of(system_.a) && system_.dirichlet.count() == 0;
+    forget_batch();
+    system_.replace(a);
+    if (!same_product || system_.dirichlet.count() > 0) krylov_.reset();
+    return current_ && m_;
+  }
+
+  /// Gives the preconditioner the matrix's values. Returns false if they call for a new one.
+  bool update_preconditioner() { return state_of(m_)->update(system_.rows(true)); }
+
+  /// Local. The step in use, and the kind of matrix that it serves.
+  [[nodiscard]] std::optional<std::pair<step, reason>> served() const {
+    return current_ ? std::optional(std::pair(plan_.steps[*current_], first_reason_))
+                    : std::nullopt;
+  }
+
+  /// Local. Begins with a step that has `served` the same kind of matrix.
+  void resume(const std::pair<step, reason>& served) {
+    if (served.second == first_reason_) resume_at(served.first, plan_);
+  }
+
+  /// Local. The report before any solve.
+  [[nodiscard]] solve_report forecast() const {
+    const solve_attempt first = attempt_of(plan_.steps.front());
+    solve_report report;
+    report.relative_residual = 1;
+    name_findings(first, system_.nullspace, report);
+    give_advice(missing_hint(system_.profile, resources_), system_.scattered, report);
+    return report;
+  }
+
+  /// These two are local.
+  [[nodiscard]] const analysed_system<T>& system() const { return system_; }
+  [[nodiscard]] std::optional<amg<T>> multigrid() const { return amg<T>::held_by(m_); }
+
+  attempt_summary summary;
+
+ private:
+  [[nodiscard]] const any_team& team() const { return system_.a.team(); }
+  [[nodiscard]] step& current() { return plan_.steps[*current_]; }
+
+  void begin(const solve_options& options) {
+    if (!current_)
+      take(options.fixed_steps ? decision{action::take, first_iterative()} : next_step());
+  }
+
+  [[nodiscard]] int first_iterative() const {
+    return plan_.steps[0].kind == pc_kind::direct ? 1 : 0;
+  }
+
+  /// `decide`, with the analysis that it may ask for.
+  decision next_step() {
+    decision next = decide(plan_, past_);
+    if (next.action != action::analyse) return next;
+    step& direct = plan_.steps[next.step];
+    direct.work = infinite_work;
+    try {
+      const matrix_profile& a = system_.profile;
+      direct_ = analyse_direct(system_.rows(false), a.hermitian);
+      const bool fits = direct_.cost.bytes < 0.8 * team_memory(team());
+      if (fits) direct.work = factor_work(a, direct_.cost);
+      if (!fits) met_.unmet_bytes = std::exchange(direct_, {}).cost.bytes;
+    } catch (const agreed_error&) {
+      direct_ = {};
+    }
+    return decide(plan_, past_);
+  }
+
+  /// Local. Returns false if there is no step to take.
+  bool take(const decision& next) {
+    if (next.action != action::take) return false;
+    const bool keeps_preconditioner = current_ && next.step == *current_ + 1 &&
+                                      plan_.steps[next.step].when == condition::cg_failed;
+    current_ = next.step;
+    if (next.why) current().why = *next.why;
+    most_work_ = next.most_work;
+    forget_batch();
+    krylov_.reset();
+    if (!keeps_preconditioner) m_ = {};
+    return true;
+  }
+
+  void forget_batch() {
+    batch_.reset();
+    batch_sought_ = false;
+  }
+
+  /// Returns why the step cannot be built, if it cannot.
+  std::optional<std::string> build() {
+    if (krylov_) return std::nullopt;
+    step& s = current();
+    try {
+      agree(team(), [&] {
+        if (given_.progress) given_.progress(name_of(s.kind, given_.preconditioner_name));
+        if (!m_ && s.kind == pc_kind::direct) m_ = direct_.factor();
+        if (!m_)
+          m_ = preconditioner_of(s, system_.rows(is_amg(s.kind)), system_.profile, given_,
+                                 most_work_);
+        if (m_ && s.method == krylov_method::cg && !given_.method &&
+            !(m_.symmetric() && m_.traits().fixed))
+          s.method = krylov_method::gmres;
+        if (s.why == reason::named && multigrid()) s.restart = 30;
+        krylov_.emplace(s.method, system_.dirichlet.product(), m_);
+      });
+    } catch (const agreed_error& cause) {
+      krylov_.reset();
+      if (uses_hints(s.kind, system_.profile, given_)) throw;
+      if (s.kind == pc_kind::direct) s.work = infinite_work;
+      return cause.what();
+    }
+    return std::nullopt;
+  }
+
+  /// Local.
+  [[nodiscard]] double work_of_an_iteration(int restart) {
+    const matrix_profile& a = system_.profile;
+    const auto cycle = multigrid();
+    double entries =
+        current().application * a.nnz * (cycle ? 0.7 * cycle->report().operator_complexity : 1);
+    if (m_ && state_of(m_)->info.factor_entries > 0)
+      entries = 1.5 * static_cast<double>(state_of(m_)->info.factor_entries);
+    if (current().kind == pc_kind::direct) entries = 3 * direct_.cost.factor_entries;
+    return iteration_work(a, current().method, restart, entries);
+  }
+
+  /// Builds the step and iterates with it. Returns whether no other could do better.
+  bool run_step(std::span<const T> b, std::span<T> x, solve_options options, system_facts<T>& facts,
+                const iteration_budget& budget, solve_report& report) {
+    stopwatch clock;
+    const std::optional<std::string> refusal = build();
+    solve_attempt made = attempt_of(current());
+    report.setup_seconds += made.seconds = clock.lap();
+    summary = {};
+    if (refusal) {
+      made.end = "setup_failed: " + *refusal;
+      made.relative_residual = report.relative_residual;
+      report.attempts.push_back(std::move(made));
+      if (report.iterations == 0) report.status = status::breakdown;
+      past_.push_back({*current_, ending::setup_failed});
+      return false;
+    }
+    options.max_iterations -= report.iterations;
+    options.restart = options.restart.value_or(current().restart);
+    facts.doubtful = !past_.empty() || current().drop_tolerance > 0;
+    past_.push_back({*current_, ending::running});
+    convergence_forecast forecast(options.max_iterations);
+    solve_result end;
+    try {
+      end = iterate(b, x, options, facts, budget, forecast, report);
+    } catch (...) {
+      past_.pop_back();
+      throw;
+    }
+    const bool too_slow = past_.back().end == ending::too_slow;
+    if (!too_slow)
+      past_.back().end = rules_out_cg(end.status) ? ending::not_definite : ending::failed;
+    met_.at_rounding = facts.at_rounding && is_finite(end.error_estimate);
+    met_.bad_input = end.status == status::non_finite &&
+                     on_any_rank(team(), !std::ranges::all_of(b, is_finite<T>) ||
+                                             !std::ranges::all_of(x, is_finite<T>));
+    summary.final =
+        !too_slow &&
+        (end.succeeded() || end.status == status::inconsistent || end.status == status::stopped ||
+         end.status == status::iteration_limit || options.fixed_steps || met_.at_rounding ||
+         met_.bad_input || (given_.method && rules_out_cg(end.status)));
+    if (too_slow) end.status = status::stagnation;
+    const bool may_be_singular =
+        forecast.stalled() || end.relative_residual > 100 * forecast.lowest();
+    if (!summary.final && !budget && may_be_singular && is_inconsistent(b, x, options, facts)) {
+      end.status = status::inconsistent;
+      summary.final = true;
+    }
+    if (summary.final || budget) past_.pop_back();
+
+    made.seconds += clock.lap();
+    made.iterations = end.iterations;
+    made.relative_residual = end.relative_residual;
+    made.end = too_slow && !summary.final ? "too_slow" : to_string(end.status);
+    report.attempts.push_back(std::move(made));
+    end.iterations += report.iterations;
+    static_cast<solve_result&>(report) = end;
+    return summary.final;
+  }
+
+  /// Marks the running attempt as too slow if it leaves it.
+  solve_result iterate(std::span<const T> b, std::span<T> x, solve_options options,
+                       system_facts<T>& facts, const iteration_budget& budget,
+                       convergence_forecast& forecast, solve_report& report) {
+    constexpr int soonest = 12;
+    const double work = work_of_an_iteration(*options.restart);
+    bool leaves = false;
+    bool cancelled = false;
+    facts.proceed = [&](const iteration& now, double goal) {
+      if (now.number == 1) {
+        summary.digits += forecast.digits();
+        forecast.restart();
+      }
+      forecast.add(now.relative_residual);
+      ++summary.iterations;
+      if (options.fixed_steps || now.relative_residual <= goal) return true;
+      const double needed = forecast.remaining(goal);
+      if (budget) {
+        leaves = summary.iterations + (now.number < 5 ? 0 : needed / 1.5) >
+                 budget(summary.digits + forecast.digits(goal));
+      } else if (now.number >= soonest && summary.iterations < options.max_iterations) {
+        past_.back().spent = summary.iterations * work;
+        past_.back().remaining = std::min(needed, 1e6) * work;
+        leaves = next_step().action != action::proceed;
+        if (needed > solve_options{}.max_iterations) past_.back().remaining = infinite_work;
+      }
+      return !leaves;
+    };
+    if (options.monitor) {
+      options.monitor = [&, watch = options.monitor](const iteration& now) {
+        cancelled |= !watch({report.iterations + now.number, now.relative_residual});
+        return !cancelled;
+      };
+    }
+    int runs = 0;
+    const auto run = [&](const solve_options& rest) {
+      ++runs;
+      return krylov_->solve(b, x, rest, facts);
+    };
+    auto cycle = multigrid();
+    const solve_result end = given_.adaptive && cycle
+                                 ? adapt(team(), *cycle, run, options, *given_.adaptive)
+                                 : run(options);
+    facts.proceed = {};
+    report.restorations += runs - 1;
+    summary.digits += forecast.digits();
+    summary.setup = 0.4 * current().work.value_or(0) / work;
+    if (leaves && end.status == status::stopped && !on_any_rank(team(), cancelled))
+      past_.back().end = ending::too_slow;
+    return end;
+  }
+
+  bool is_inconsistent(std::span<const T> b, std::span<const T> x, const solve_options& options,
+                       const system_facts<T>& facts) {
+    const bool gmres_follows = plan_.steps[decide(plan_, past_).step].when == condition::cg_failed;
+    if (resources_.preconditioner_named() || gmres_follows) return false;
+    std::vector<T> r = system_.dirichlet.others_of(system_.dirichlet.residual(b, x));
+    const double tolerable = options.rtol * facts.reference * norm_of(team(), b);
+    if (auto* known = projector_of<T>(options.nullspace, std::ssize(r), team().rank()))
+      known->remove_from(r.data());
+    return shows_inconsistency(system_.rows(false), *krylov_, r, std::max(tolerable, options.atol),
+                               {.rtol = 0,
+                                .max_iterations = 2 * summary.iterations + 50,
+                                .restart = options.restart,
+                                .nullspace = options.nullspace},
+                               system_.facts());
+  }
+
+  /// These two are local.
+  [[nodiscard]] solve_attempt attempt_of(const step& s) const {
+    return {std::string(to_string(s.method)),
+            std::string(name_of(s.kind, given_.preconditioner_name)),
+            sentence_for(s, direct_.cost.factor_entries)};
+  }
+
+  void name_findings(const solve_attempt& method, const any_nullspace& nullspace,
+                     solve_report& report) const {
+    report.solver = method.solver;
+    report.preconditioner = method.preconditioner;
+    report.reason = method.reason;
+    report.prescribed_rows = system_.dirichlet.count();
+    report.nullspace_dimension = nullspace.dimension();
+    report.notes.clear();
+    note_findings(system_.profile, report);
+  }
+
+  void describe(const solve_options& options, solve_report& report) const {
+    name_findings(report.attempts.back(), options.nullspace, report);
+    const std::optional<amg<T>> cycle = multigrid();
+    report.amg = cycle ? std::optional(cycle->report()) : std::nullopt;
+    report.profile = cycle && given_.amg.profile ? std::optional(cycle->profile()) : std::nullopt;
+    if (cycle)
+      report.notes.insert(report.notes.end(), report.amg->notes.begin(), report.amg->notes.end());
+    if (m_ && !state_of(m_)->info.description.empty())
+      report.notes.push_back("Field split: " + state_of(m_)->info.description + ".");
+    report.explanation = explanation_of(report, options.rtol);
+    give_advice(advise(system_.profile, resources_, met_, report, options.rtol), system_.scattered,
+                report);
+  }
+
+  analysed_system<T> system_;
+  const solver_options<T>& given_;
+  resources resources_;
+  solve_plan plan_;
+  reason first_reason_;
+  std::vector<attempt> past_;
+  obstacles met_;
+  direct_analysis<T> direct_{};
+
+  std::optional<int> current_;
+  double most_work_ = infinite_work;  // that its setup may take
+  any_operator<T> m_;
+  std::optional<krylov<T>> krylov_;
+  std::optional<column_batch<T>> batch_;
+  bool batch_sought_ = false;
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,201 @@
+#pragma once
+
+// The choice of methods as data: from what is known of a matrix to a sequence of steps. All is
+// local, and rests on numbers that are the same on every rank.
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include <sparloom/automatic/detail/work.hpp>
+#include <sparloom/pc/ilu.hpp>
+
+namespace sparloom::detail {
+
+/// What the caller has settled, and what the machine offers.
+struct resources {
+  std::optional<krylov_method> method{};
+  bool given_preconditioner = false;
+  bool tuned_amg = false;  ///< its options are given, and it applies
+  bool has_modes = false;  ///< or coordinates
+  bool has_gradient = false;
+  bool direct_allowed = false;
+  bool direct_present = false;
+  double copies = 1e3;  ///< how many times A's entries fit in one rank's memory
+
+  [[nodiscard]] bool preconditioner_named() const { return given_preconditioner || tuned_amg; }
+  [[nodiscard]] bool may_factor() const {
+    return direct_allowed && direct_present && !method && !preconditioner_named();
+  }
+};
+
+enum class pc_kind {
+  none,
+  jacobi,
+  amg,
+  flow_amg,  ///< classical, with coarse points that follow only the main direction of the flow
+  ilu,
+  threshold_ilu,  ///< with matching and pivoting, on each rank's overlapping subdomain
+  gathered_ilu,   ///< the same on one rank, with no coupling left out
+  cpr,
+  field_split,
+  diagonal_split,  ///< which is definite
+  ams,
+  direct,
+  given
+};
+
+enum class reason {
+  named,
+  tuned,
+  gradient,
+  expander,
+  definite,
+  nearly_definite,
+  cg_failed,
+  fields,
+  saddle_point,
+  not_definite,
+  cells,
+  wide_graph,
+  no_structure,
+  whole_matrix,
+  nothing_definite,
+  cheaper,
+  last_resort,
+  least_slow
+};
+
+enum class condition {
+  always,
+  cg_failed,  ///< the step before has found that CG does not apply; its preconditioner stays
+  cheaper     ///< than any way of iterating
+};
+
+struct step {
+  pc_kind kind;
+  krylov_method method;
+  reason why;
+  /// Expected for its setup and solve, in products with A. The direct solver's needs an analysis.
+  std::optional<double> work;
+  double application = 1;  ///< of the preconditioner, likewise, unless that tells
+  int restart = 30;
+  condition when = condition::always;
+  double drop_tolerance = 0;
+  double fill = 10;
+};
+
+struct solve_plan {
+  std::vector<step> steps;
+  double analysis = 0;    ///< the work of learning the direct solver's, in products with A
+  double negligible = 0;  ///< work that no user would notice, likewise
+};
+
+/// For a matrix that has a diagonal but is not definite, by rising expected work. ILU's iterations
+/// grow with the radius of the graph.
+inline std::vector<step> steps_for_convection(const matrix_profile& a) {
+  using enum krylov_method;
+  std::vector<step> steps{
+      {pc_kind::ilu, a.hermitian ? gmres : bicgstab, reason::not_definite, 100 + 4 * a.radius}};
+  if (a.block_size > 1 && !a.hermitian)
+    steps.push_back({pc_kind::cpr, gmres, reason::cells, 400, 5});
+  if (!a.weak_diagonal && !a.hermitian && !a.nearly_definite())
+    steps.push_back({pc_kind::flow_amg, bicgstab, reason::wide_graph, 500, 5});
+  std::ranges::stable_sort(steps, {}, &step::work);
+  return steps;
+}
+
+/// From the most promising to the strongest.
+inline std::vector<step> iterative_steps(const matrix_profile& a, const resources& given) {
+  using enum krylov_method;
+  const krylov_method usual = a.hermitian ? cg : gmres;
+  if (given.tuned_amg) return {{pc_kind::amg, usual, reason::tuned, 300, 5}};
+  if (given.given_preconditioner) {
+    const bool definite = !a.mixed_signs && !a.zero_diagonal;
+    return {{pc_kind::given, definite ? usual : gmres, reason::named, 300, 1, 100}};
+  }
+  std::vector<step> steps;
+  if (given.has_gradient) {
+    steps.push_back({pc_kind::ams, usual, reason::gradient, 600, 10});
+  } else if (a.nearly_definite()) {
+    if (a.expander) steps.push_back({pc_kind::jacobi, cg, reason::expander, 100, 0.2});
+    steps.push_back(
+        {pc_kind::amg, usual, a.hermitian ? reason::definite : reason::nearly_definite, 300, 5});
+  }
+  if (a.saddle_point || (a.has_fields && !a.nearly_definite())) {
+    steps.push_back({given.method == minres ? pc_kind::diagonal_split : pc_kind::field_split, gmres,
+                     a.has_fields ? reason::fields : reason::saddle_point,
+                     600 + std::min(100 * a.schur_terms / a.nnz, 2e4), 6, 100});
+  }
+  if (!a.zero_diagonal && (!a.hermitian || (a.mixed_signs && !a.weak_diagonal))) {
+    for (const step& next : steps_for_convection(a)) steps.push_back(next);
+  }
+  const auto gathered = [&](double drop_tolerance, double fill) {
+    steps.push_back(
+        {pc_kind::gathered_ilu, gmres, reason::whole_matrix,
+         1.6 * threshold_ilu_work(a, fill, given.may_factor()) * std::max(a.cores / 2, 1.0), 1, 100,
+         condition::always, drop_tolerance, fill});
+  };
+  const bool gathers = a.nnz <= pc::ilu::most_gathered_entries && given.copies >= 10;
+  if (!gathers || !a.weak_diagonal || a.nnz > 2e6) {
+    steps.push_back({pc_kind::threshold_ilu, gmres, reason::no_structure,
+                     threshold_ilu_work(a, 10, given.may_factor()), 1, 100, condition::always,
+                     1e-4});
+  }
+  if (gathers) gathered(1e-5, 10);
+  if (gathers && given.copies >= 20) gathered(1e-9, 20);
+  return steps;
+}
+
+/// The steps whose preconditioner suits the `method`, with that method.
+inline void impose(krylov_method method, bool keeps_all, std::vector<step>& steps) {
+  using enum krylov_method;
+  const bool needs_definite =
+      method == cg || method == single_reduction_cg || method == pipelined_cg || method == minres;
+  if (needs_definite && !keeps_all) {
+    std::erase_if(
+        steps, [](const step& s) { return s.method != cg && s.kind != pc_kind::diagonal_split; });
+    if (steps.empty()) steps = {{pc_kind::none, cg, reason::nothing_definite, 100, 0}};
+  }
+  for (step& s : steps) s.method = method;
+}
+
+inline solve_plan make_plan(const matrix_profile& a, const resources& given) {
+  solve_plan plan{iterative_steps(a, given), analysis_work(a), negligible_work(a)};
+  std::vector<step>& steps = plan.steps;
+  if (given.method) {
+    impose(*given.method, given.preconditioner_named(), steps);
+    return plan;
+  }
+  const auto with_cg = std::ranges::find_if(steps, [](const step& s) {
+    return s.method == krylov_method::cg && s.kind != pc_kind::jacobi;
+  });
+  if (with_cg != steps.end()) {
+    steps.insert(with_cg + 1, {with_cg->kind, krylov_method::gmres, reason::cg_failed,
+                               with_cg->work, with_cg->application, 100, condition::cg_failed});
+  }
+  constexpr double fills_entirely =
+      1e5;  // the rows from which a random graph is not worth ordering
+  if (given.may_factor() && !(a.expander && a.rows > fills_entirely)) {
+    steps.push_back({pc_kind::direct, krylov_method::gmres, reason::cheaper, std::nullopt, 1, 10,
+                     condition::cheaper});
+  }
+  return plan;
+}
+
+/// For a matrix of the same kind as an earlier one: the plan begins at the step that served that.
+inline void resume_at(const step& served, solve_plan& plan) {
+  std::vector<step>& steps = plan.steps;
+  const auto same = std::ranges::find_if(steps, [&](const step& s) {
+    return s.kind == served.kind && s.drop_tolerance == served.drop_tolerance;
+  });
+  if (same == steps.end()) return;
+  same->when = condition::always;
+  if (same->kind == pc_kind::direct) {
+    std::rotate(steps.begin(), same, same + 1);
+  } else {
+    steps.erase(steps.begin(), same);
+  }
+}
+
+}  // namespace sparloom::detail

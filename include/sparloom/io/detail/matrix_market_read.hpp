@@ -1,0 +1,163 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sparloom/comm/detail/collectives.hpp>
+#include <sparloom/core/detail/buffer.hpp>
+#include <sparloom/io/detail/matrix_market/file.hpp>
+#include <sparloom/io/detail/matrix_market_header.hpp>
+#include <sparloom/io/matrix_market_api.hpp>
+#include <sparloom/matrix/detail/assemble.hpp>
+#include <sparloom/matrix/rows.hpp>
+#include <sparloom/partition/ownership.hpp>
+#include <sparloom/storage/dense.hpp>
+
+namespace sparloom {
+
+namespace detail::market {
+
+[[noreturn]] inline void refuse_sum(const std::filesystem::path& path, global_index row,
+                                    global_index column) {
+  fail(name_of(path), ": the sum of the entries at (", row + 1, ", ", column + 1, ") overflows");
+}
+
+/// Collective. Even shares of the rows, if the memory can hold them and `entry_bytes` per entry.
+inline ownership share_rows(const any_team& team, const file& source, std::size_t entry_bytes) {
+  const header& head = source.head();
+  constexpr double row_bytes = 3 * sizeof(entry_index);
+  const auto rows = static_cast<double>(head.rows);
+  auto entries = static_cast<double>(head.entries);
+  if (head.mirror != symmetry::general) entries += std::max(entries - rows, 0.0);
+  source.require_memory(rows * row_bytes + entries * static_cast<double>(entry_bytes));
+  constexpr global_index most = std::numeric_limits<local_index>::max();
+  if (head.rows > most * team.size()) {
+    source.refuse(head.rows, " rows are too many: a rank holds at most ", most);
+  }
+  return ownership::even(head.rows, team.size());
+}
+
+/// Collective. This rank's `rows` of the file, or of its one row if `transposed`, row by row.
+template <Scalar T>
+dense_rows<T> read_values(const any_team& team, const std::filesystem::path& path, file& source,
+                          const ownership& rows, bool transposed) {
+  const header& head = source.head();
+  const global_index cols = transposed ? 1 : head.cols;
+  source.require_memory(static_cast<double>(rows.size()) * static_cast<double>(cols) * sizeof(T));
+  if (!std::in_range<local_index>(cols)) source.refuse(cols, " columns are too many");
+  const global_index first = rows.begin(team.rank());
+  std::vector<T> values(rows.count(team.rank()) * cols);
+  source.read<T>(rows, transposed, {}, [&](std::span<const triplet<T>> batch) {
+    for (const auto& entry : batch) {
+      T& value = values[(entry.row - first) * cols + entry.column];
+      value = head.array ? entry.value : value + entry.value;
+    }
+  });
+  source.refuse_mirror_pairs();
+  if (const auto bad = std::ranges::find_if_not(values, is_finite<T>); bad != values.end()) {
+    const global_index i = first + (bad - values.begin()) / cols;
+    const global_index j = (bad - values.begin()) % cols;
+    refuse_sum(path, transposed ? j : i, transposed ? i : j);
+  }
+  return {static_cast<local_index>(cols), std::move(values)};
+}
+
+/// What may explain why a table does not have the `rows` that are needed.
+inline std::string_view table_advice(const header& head, global_index rows) {
+  if (!head.is_table) return "";
+  if (head.cells.counts_up && head.rows == rows + 1) {
+    return "; if the first row numbers the columns, remove it";
+  }
+  if (head.rows != rows) return "";
+  return head.cells.delimiter == ',' ? "; save one column, with decimal points and no row numbers"
+                                     : "; save one column, without row numbers";
+}
+
+}  // namespace detail::market
+
+template <Scalar T>
+csr_rows<T> read_matrix_market(const any_team& team, const std::filesystem::path& path,
+                               const read_options& options) {
+  namespace market = detail::market;
+  return detail::agree(team, [&] {
+    market::file source(team, path);
+    const market::header& head = source.head();
+    const ownership rows =
+        market::share_rows(team, source, sizeof(triplet<T>) + sizeof(global_index) + sizeof(T));
+    detail::buffer<triplet<T>> entries;
+    const entry_index most = head.entries * (head.mirror == market::symmetry::general ? 1 : 2);
+    entries.reserve(std::min(most, most / team.size() * 5 / 4));
+    source.read<T>(rows, false, options.progress,
+                   [&](std::span<const triplet<T>> batch) { market::append(entries, batch); });
+    csr_rows<T> a = detail::owned_rows<T>(team, rows, head.cols, entries);
+    if (detail::on_any_rank(team, a.values.size() < entries.size())) {
+      entries = detail::buffer<triplet<T>>();
+      source.refuse_mirror_pairs();
+      const auto k = std::ranges::find_if_not(a.values, detail::is_finite<T>) - a.values.begin();
+      if (k < std::ssize(a.values)) {
+        const auto i = std::ranges::upper_bound(a.offsets, k) - a.offsets.begin() - 1;
+        market::refuse_sum(path, rows.begin(team.rank()) + i, a.columns[k]);
+      }
+    }
+    if (options.progress) options.progress(1);
+    return a;
+  });
+}
+
+template <Scalar T>
+std::vector<T> read_vector(const any_team& team, const std::filesystem::path& path,
+                           const ownership& owners) {
+  namespace market = detail::market;
+  return detail::agree(team, [&] {
+    detail::require_shared(team, owners, "the vector");
+    market::file source(team, path, market::formats::or_table);
+    const market::header& head = source.head();
+    const global_index n = owners.size();
+    const bool transposed = head.cols != 1;
+    const auto check_shape = [&] {
+      if (head.rows != 1 && head.cols != 1) {
+        source.refuse("this is a ", head.rows, " x ", head.cols, " matrix, but a vector of length ",
+                      n, " is needed", market::table_advice(head, n));
+      }
+      if (const global_index length = transposed ? head.cols : head.rows; length != n) {
+        source.refuse("the vector has length ", length, ", but length ", n, " is needed",
+                      market::table_advice(head, n));
+      }
+    };
+    if (!head.is_table) check_shape();
+    std::vector<T> values = market::read_values<T>(team, path, source, owners, transposed).values;
+    check_shape();
+    return values;
+  });
+}
+
+template <Scalar T>
+dense_rows<T> read_dense(const any_team& team, const std::filesystem::path& path,
+                         const ownership& rows) {
+  namespace market = detail::market;
+  return detail::agree(team, [&] {
+    detail::require_shared(team, rows, "the rows");
+    market::file source(team, path, market::formats::or_table);
+    const market::header& head = source.head();
+    const global_index n = rows.size();
+    const bool transposed = n != 1 && head.cols == n && head.rows == 1;
+    const auto check_shape = [&] {
+      if (head.rows == (transposed ? 1 : n)) return;
+      source.refuse("the matrix is ", head.rows, " x ", head.cols, ", but ", n, " rows are needed",
+                    market::table_advice(head, n));
+    };
+    if (!head.is_table) check_shape();
+    dense_rows<T> a = market::read_values<T>(team, path, source, rows, transposed);
+    check_shape();
+    return a;
+  });
+}
+
+}  // namespace sparloom

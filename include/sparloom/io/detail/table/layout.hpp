@@ -1,0 +1,166 @@
+#pragma once
+
+// Tables of numbers without a banner, one row on each line, as numpy.savetxt, pandas, R, MATLAB and
+// spreadsheets write them. The first row decides how all are laid out.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sparloom/core/names.hpp>
+#include <sparloom/io/detail/text/fields.hpp>
+#include <sparloom/io/detail/text/line_stream.hpp>
+
+namespace sparloom::detail::table {
+
+inline constexpr std::string_view padding = " \t\"\x1a";
+
+struct layout {
+  char delimiter = ' ';    ///< a comma, a semicolon, or a space for any run of blanks
+  std::size_t indent = 0;  ///< empty cells at the left of every row
+  bool labelled = false;   ///< whether a row's label comes next, as from a data frame's index
+  std::size_t cols = 0;    ///< of numbers
+  bool complex = false;
+  bool unnamed_pair = false;  ///< whether a comma parts two columns that lack a name each
+  bool counts_up =
+      false;  ///< whether the first row is 0, 1, 2, …, which are pandas's default names
+};
+
+inline std::string_view trimmed(std::string_view cell) {
+  cell.remove_prefix(std::min(cell.find_first_not_of(padding), cell.size()));
+  return cell.substr(0, cell.find_last_not_of(padding) + 1);
+}
+
+/// `line` without its comment, and without empty cells at its end.
+inline std::string_view content_of(std::string_view line) {
+  line = without_comment(line);
+  return line.substr(0, line.find_last_not_of(" \t\"\x1a,;") + 1);
+}
+
+/// The cells of a line. Between commas or semicolons they may be empty.
+inline std::vector<std::string_view> cells_of(std::string_view line, char delimiter) {
+  line = content_of(line);
+  if (delimiter == ' ') return split(line, is_separator);
+  std::vector<std::string_view> cells;
+  bool quoted = false;
+  for (std::size_t begin = 0, k = 0; k <= line.size(); ++k) {
+    if (k < line.size() && line[k] == '"') quoted = !quoted;
+    if (k < line.size() && (quoted || line[k] != delimiter)) continue;
+    cells.push_back(trimmed(line.substr(begin, k - begin)));
+    begin = k + 1;
+  }
+  return cells;
+}
+
+/// A comma is the delimiter unless blanks part numbers too, as in "1,5 2,5".
+inline char delimiter_of(std::string_view line) {
+  if (cells_of(line, ';').size() > 1) return ';';
+  const std::vector<std::string_view> cells = cells_of(line, ',');
+  const auto is_two_numbers = [](std::string_view cell) {
+    return cell.find_first_of(" \t") != std::string_view::npos &&
+           cell.find_first_not_of("0123456789+-.eE \t") == std::string_view::npos;
+  };
+  return cells.size() > 1 && std::ranges::none_of(cells, is_two_numbers) ? ',' : ' ';
+}
+
+inline std::size_t empty_at_left(const std::vector<std::string_view>& cells) {
+  return std::ranges::find_if_not(cells, &std::string_view::empty) - cells.begin();
+}
+
+/// Whether a cell stands where a value would, though it may not be a good one.
+inline bool is_like_value(std::string_view cell) {
+  cell.remove_prefix(std::min(cell.find_first_not_of("([+-.,"), cell.size()));
+  const std::string word = lower_case(std::string(cell.substr(0, 9)));
+  return (!word.empty() && is_digit(word[0])) || word == "nan" || word == "na" || word == "inf" ||
+         word == "infinity";
+}
+
+/// Whether a cell is like 1+2j, (1+2j) or 2i.
+inline bool is_complex_cell(std::string_view cell) {
+  if (cell.ends_with(')')) cell.remove_suffix(1);
+  return cell.ends_with('j') || cell.ends_with('i');
+}
+
+/// Whether two cells of a line and the comma between them could be one number: 1,5 or 1,234.5 or
+/// 1.234,5.
+inline bool could_be_one_number(std::string_view left, std::string_view right) {
+  constexpr std::size_t none = std::string_view::npos;
+  if (right.data() != left.data() + left.size() + 1 || !is_digit(right.front())) return false;
+  if (left.find_first_not_of("0123456789+-.") != none) return false;
+  if (const std::size_t point = left.rfind('.'); point != none)
+    return point + 4 == left.size() && right.find('.') == none;
+  return right.find('.') == none || right.find('.') == 3;
+}
+
+inline bool counts_from_zero(const std::vector<std::string_view>& cells, std::size_t first) {
+  for (std::size_t k = first; k < cells.size(); ++k) {
+    if (cells[k] != std::to_string(k - first)) return false;
+  }
+  return true;
+}
+
+/// Whether a record is a title or the names of the columns.
+inline bool is_heading(std::string_view line) {
+  const char delimiter = delimiter_of(line);
+  const std::vector<std::string_view> cells = cells_of(line, delimiter);
+  const std::size_t first = empty_at_left(cells);
+  if (first == 1 && counts_from_zero(cells, 1)) return true;  // pandas: ",0,1,2"
+  if (delimiter != ' ') return std::ranges::none_of(cells, is_like_value);
+  return cells.empty() || !is_like_value(cells[0]);  // a title may have numbers among its words
+}
+
+/// Refuses a row that begins with a spreadsheet's error value, and so would pass for a comment.
+inline void refuse_error_value(std::string_view line) {
+  if (!line.starts_with('#')) return;
+  for (const std::string_view value : {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"}) {
+    if (line.starts_with(value)) fail("the value ", excerpt(value), " is not a number");
+  }
+}
+
+/// The layout of a table whose first row is `line`, below a `heading` that may be empty.
+inline layout layout_of(std::string_view line, std::string_view heading) {
+  layout form{delimiter_of(line)};
+  const std::vector<std::string_view> cells = cells_of(line, form.delimiter);
+  const std::vector<std::string_view> names = cells_of(heading, form.delimiter);
+  form.indent = empty_at_left(cells);
+  form.labelled = names.size() == cells.size() && empty_at_left(names) == form.indent + 1;
+  const std::size_t first = form.indent + (form.labelled ? 1 : 0);
+  form.cols = cells.size() - first;
+  form.complex =
+      std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(first), cells.end(), is_complex_cell);
+  form.counts_up = counts_from_zero(cells, first);
+  form.unnamed_pair = form.delimiter == ',' && cells.size() == 2 && names.size() != 2;
+  return form;
+}
+
+/// Reads up to the first row, which a few headings may precede, and leaves that row unread.
+inline layout find_layout(line_stream& in) {
+  constexpr int most_headings = 20;
+  std::string heading;
+  std::string first = "nothing";
+  for (int headings = 0; headings <= most_headings;) {
+    const std::optional<std::string_view> line = in.line();
+    if (!line) break;
+    try {
+      refuse_error_value(*line);
+      if (!is_record(*line)) continue;
+      if (is_heading(*line)) {
+        heading = *line;
+        if (headings++ == 0) first = excerpt(*line);
+        continue;
+      }
+      const layout form = layout_of(*line, heading);
+      in.put_back_line();
+      return form;
+    } catch (const error& cause) {
+      fail_at(in.path(), in.line_number(), cause.what());
+    }
+  }
+  fail_at(in.path(), 1, "expected a Matrix Market banner or rows of numbers, but found ", first);
+}
+
+}  // namespace sparloom::detail::table

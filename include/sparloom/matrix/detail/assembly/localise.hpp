@@ -1,0 +1,166 @@
+#pragma once
+
+// Between the caller's CSR arrays, with global columns, and a local matrix, with local ones.
+
+#include <atomic>
+#include <concepts>
+#include <utility>
+#include <vector>
+
+#include <sparloom/matrix/detail/assemble.hpp>
+#include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
+
+namespace sparloom::detail {
+
+/// Local. Refuses arrays that do not describe rows.
+template <Scalar T, class Offset, class Index>
+void check_offsets(const csr_arrays<T, Offset, Index>& a, int rank) {
+  const int base = a.index_base;
+  if (base != 0 && base != 1) fail("index_base is ", base, " on rank ", rank, ", not 0 or 1");
+  if (a.offsets.empty())
+    fail("the row offsets on rank ", rank, " are empty; no rows is {", base, "}");
+  if (std::cmp_not_equal(a.offsets.front(), base)) {
+    fail("the row offsets on rank ", rank, " start at ", a.offsets.front(), ", not ", base,
+         a.offsets.front() == 1 ? "; if the arrays count from 1, set index_base" : "");
+  }
+  if (const auto fall = std::ranges::is_sorted_until(a.offsets); fall != a.offsets.end()) {
+    fail("the row offsets on rank ", rank, " fall from ", fall[-1], " to ", *fall, " at local row ",
+         fall - a.offsets.begin() - 1 + base);
+  }
+  if (std::cmp_not_equal(a.offsets.back(), a.columns.size() + base) ||
+      a.columns.size() != a.values.size()) {
+    fail("the row offsets on rank ", rank, " end at ", a.offsets.back(), ", but there are ",
+         a.columns.size(), " columns and ", a.values.size(), " values");
+  }
+}
+
+/// Collective. Who owns the rows and the columns of the matrix whose rows these are.
+template <Scalar T, class Offset, class Index>
+std::pair<ownership, ownership> owners_of(const any_team& team,
+                                          const csr_arrays<T, Offset, Index>& a) {
+  check_offsets(a, team.rank());
+  require_same(team, a.cols, "the number of columns");
+  require_same(team, a.owned_cols.has_value(), "whether owned_cols is given");
+  ownership rows = ownership::from_counts(team, std::ssize(a.offsets) - 1);
+  if (!a.owned_cols)
+    return {rows, rows.size() == a.cols ? rows : ownership::even(a.cols, team.size())};
+  ownership cols = ownership::from_counts(team, *a.owned_cols);
+  if (cols.size() != a.cols) fail("owned_cols add up to ", cols.size(), ", not ", a.cols);
+  return {std::move(rows), std::move(cols)};
+}
+
+/// Local. The column of entry `k`, in row `i`, counted from 0. Throws `error` if it is out of
+/// range.
+template <Scalar T, class Offset, class Index>
+global_index checked_column(const csr_arrays<T, Offset, Index>& a, const index_map& rows,
+                            local_index i, entry_index k) {
+  const int base = a.index_base;
+  const auto j = static_cast<global_index>(a.columns[k]);
+  if (j < base || j - base >= a.cols) {
+    fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the column ", a.columns[k],
+         ", outside ", base, " to ", a.cols - 1 + base);
+  }
+  return j - base;
+}
+
+/// Local. Checks every entry, and returns the columns that `cols` does not own. Sets `canonical` to
+/// whether every row is sorted without repeats.
+template <Scalar T, class Offset, class Index>
+index_set find_ghosts(const csr_arrays<T, Offset, Index>& a, const index_map& rows,
+                      const index_map& cols, int threads, bool& canonical) {
+  std::vector<index_set> found(threads);
+  std::atomic<bool> all_sorted = true;
+  on_threads(threads, [&](int t) {
+    const int base = a.index_base;
+    const global_index first = cols.first() + base;
+    const global_index end = first + cols.owned();
+    const local_index last = split_point(rows.size(), threads, t + 1);
+    bool sorted = true;
+    for (local_index i = split_point(rows.size(), threads, t); i < last; ++i) {
+      global_index previous = -1;
+      for (auto k = a.offsets[i] - base; k < a.offsets[i + 1] - base; ++k) {
+        const auto j = static_cast<global_index>(a.columns[k]);
+        if (j < first || j >= end) found[t].insert(checked_column(a, rows, i, k));
+        if (!is_finite(a.values[k])) {
+          fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the value ",
+               a.values[k], " in column ", j);
+        }
+        sorted &= j > std::exchange(previous, j);
+      }
+    }
+    if (!sorted) all_sorted = false;
+  });
+  for (int t = 1; t < threads; ++t) found[0].insert(found[t].members());
+  canonical = all_sorted;
+  return std::move(found[0]);
+}
+
+/// Local. The local matrix whose row i is row i of `a`, checked, sorted and without repeats.
+template <Scalar T, class Offset, class Index>
+local_matrix<T> localised(const csr_arrays<T, Offset, Index>& a, index_map rows,
+                          const ownership& col_owners, int threads) {
+  threads = threads_for(std::ssize(a.values), threads);
+  index_map cols{col_owners, rows.rank};
+  bool canonical = false;
+  index_set ghosts = find_ghosts(a, rows, cols, threads, canonical);
+  cols.adopt(ghosts);
+
+  local_csr<T> out{cols.size(), buffer<entry_index>(a.offsets.begin(), a.offsets.end()),
+                   buffer<local_index>(a.columns.size()), buffer<T>(a.values.size())};
+  const int base = a.index_base;
+  if (base != 0) {
+    for (entry_index& offset : out.offsets) offset -= base;
+  }
+  const global_index first = cols.first() + base;
+  const auto owned = static_cast<std::uint64_t>(cols.owned());
+  const auto is_owned = [=](global_index j) {
+    return static_cast<std::uint64_t>(j - first) < owned;
+  };
+  on_threads(threads, [&](int t) {
+    const row_range mine = balanced_range(out.offsets, threads, t);
+    for (local_index i = mine.begin; i < mine.end; ++i) {
+      const entry_index end = out.offsets[i + 1];
+      entry_index next = out.offsets[i];
+      for (entry_index k = next; k < end; ++k) {
+        if (!is_owned(a.columns[k])) continue;
+        out.columns[next] = static_cast<local_index>(a.columns[k] - first);
+        out.values[next++] = a.values[k];
+      }
+      for (entry_index k = out.offsets[i]; next < end; ++k) {
+        if (is_owned(a.columns[k])) continue;
+        out.columns[next] = ghosts.number(a.columns[k] - base);
+        out.values[next++] = a.values[k];
+      }
+    }
+  });
+  if (!canonical) {
+    normalise(out, threads);
+    const auto row_at = [&](local_index i) { return rows.global(i) + base; };
+    check_sums(out, row_at, [&](local_index j) { return cols.global(j) + base; });
+  }
+  return {std::move(rows), std::move(cols), std::move(out)};
+}
+
+/// Collective. The caller's rows as a row-distributed local matrix.
+template <Scalar T, class Offset, class Index>
+local_matrix<T> block_of_rows(const any_team& team, const csr_arrays<T, Offset, Index>& a) {
+  const auto [rows, cols] = owners_of(team, a);
+  return localised(a, {rows, team.rank()}, cols, team.threads());
+}
+
+/// Local. The rows of a row-distributed matrix, with sorted global columns.
+template <Scalar T>
+csr_rows<T> globalised(const local_matrix<T>& a, int threads) {
+  const local_csr<T>& in = a.entries;
+  csr_rows<T> out{a.cols.owners.size(),
+                  {in.offsets.begin(), in.offsets.end()},
+                  std::vector<global_index>(in.columns.size()),
+                  {in.values.begin(), in.values.end()},
+                  a.cols.owned()};
+  parallel_for(std::ssize(in.columns), threads,
+               [&](entry_index k) { out.columns[k] = a.cols.global(in.columns[k]); });
+  if (!a.cols.ghosts.empty()) normalise(out, threads);
+  return out;
+}
+
+}  // namespace sparloom::detail

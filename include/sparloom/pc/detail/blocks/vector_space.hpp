@@ -1,0 +1,177 @@
+#pragma once
+
+// The vector operations that preconditioners made of other preconditioners need.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include <sparloom/comm/collectively.hpp>
+#include <sparloom/core/detail/hash.hpp>
+#include <sparloom/solve/detail/relaxation/diagonal.hpp>
+#include <sparloom/solve/detail/vector/kernels.hpp>
+#include <sparloom/solve/factory.hpp>
+
+namespace sparloom::detail {
+
+/// Vectors with the owners of a matrix's rows. Functions are local unless they say so.
+template <Scalar T>
+class vector_space {
+ public:
+  using real = real_t<T>;
+
+  explicit vector_space(const setup_matrix<T>& a)
+      : team_(a.team()),
+        kernels_(a.local_rows(), team_.threads()),
+        first_(a.row_owners().begin(team_.rank())) {}
+
+  [[nodiscard]] const any_team& team() const { return team_; }
+  [[nodiscard]] local_index size() const { return static_cast<local_index>(kernels_.loops.size()); }
+  [[nodiscard]] buffer<T> zeros() const { return kernels_.loops.template make<T>(); }
+
+  /// The vector of `entry(i)`.
+  template <class Entry>
+  [[nodiscard]] buffer<T> of(const Entry& entry) const {
+    buffer<T> v(size());
+    parallel_for(size(), team_.threads(), [&](local_index i) { v[i] = static_cast<T>(entry(i)); });
+    return v;
+  }
+
+  /// Entry i of a vector in [−½, ½) that is the same at any rank count.
+  [[nodiscard]] real random(local_index i) const {
+    return static_cast<real>(uniform(first_ + i) - 0.5);
+  }
+
+  /// y = α x + β y
+  void update(real alpha, std::span<const T> x, real beta, std::span<T> y) const {
+    kernels_.axpby(alpha, x.data(), beta, y.data());
+  }
+
+  /// y = diag(d) x. `y` may be `x`.
+  void scale(std::span<const T> d, std::span<const T> x, std::span<T> y) const {
+    kernels_.times_diagonal(d.data(), x.data(), y.data());
+  }
+
+  /// Collective. Σᵢ term(i) over all ranks, in double precision.
+  template <class Term>
+  [[nodiscard]] auto sum(const Term& term) const {
+    using value = decltype(term(0));
+    std::conditional_t<std::is_arithmetic_v<value>, double, std::complex<double>> mine{};
+    for (local_index i = 0; i < size(); ++i) mine += term(i);
+    if constexpr (std::is_arithmetic_v<value>) {
+      return sum_over_ranks(team_, mine);
+    } else {
+      return std::complex{sum_over_ranks(team_, mine.real()), sum_over_ranks(team_, mine.imag())};
+    }
+  }
+
+  /// Collective. uᴴv.
+  [[nodiscard]] auto dot(std::span<const T> u, std::span<const T> v) const {
+    using wide = decltype(sum([](local_index) { return T{}; }));
+    return sum([&](local_index i) { return conjugate(wide(u[i])) * wide(v[i]); });
+  }
+
+ private:
+  any_team team_;
+  vector_kernels<T> kernels_;
+  global_index first_;
+};
+
+/// Local. 1 / aᵢᵢ, or 0 where that is zero.
+template <Scalar T>
+buffer<T> inverse_diagonal(const setup_matrix<T>& a) {
+  return vector_space(a).of(
+      [d = a.diagonal()](local_index i) { return d[i] == T{} ? T{} : T{1} / d[i]; });
+}
+
+/// Collective. M x, for setup code.
+template <Scalar T>
+buffer<T> applied(const any_operator<T>& m, const buffer<T>& x) {
+  buffer<T> y(m.local_rows());
+  m.apply(x, y);
+  return y;
+}
+
+/// Local. The traits of an operator that is made of `parts`, in a Hermitian way or not.
+inline operator_traits joint_traits(bool hermitian, std::initializer_list<operator_traits> parts) {
+  operator_traits all{.hermitian = hermitian};
+  for (const operator_traits& part : parts) {
+    all = {all.hermitian && part.hermitian, all.fixed && part.fixed,
+           std::max(all.accuracy, part.accuracy)};
+  }
+  return all;
+}
+
+/// Collective. What `how` builds, where no operator stands for the identity.
+template <Scalar T>
+any_operator<T> built(const factory<T>& how, const setup_matrix<T>& a,
+                      const setup_context<T>& context = {}) {
+  any_operator<T> made = how.build(a, context);
+  return made ? made : any_operator<T>(a.team(), a.local_rows(), identity{});
+}
+
+/// Local. Refuses `count` items where each of the rank's rows needs one.
+template <Scalar T>
+void check_one_for_each_row(const setup_matrix<T>& a, entry_index count, std::string_view what) {
+  if (count == a.local_rows()) return;
+  const int rank = a.team().rank();
+  const global_index row =
+      a.row_owners().begin(rank) + std::min<entry_index>(count, a.local_rows());
+  fail("rank ", rank, " gives ", count, " ", what, " for its ", a.local_rows(), " rows, so ",
+       count < a.local_rows() ? "they end" : "they go on", " at row ", row, " (counted from 0)");
+}
+
+/// Some of a rank's rows, by sorted local number.
+class row_subset {
+ public:
+  /// The rows i below `size` for which `has(i)`.
+  template <class Predicate>
+  row_subset(local_index size, int threads, const Predicate& has) : threads_(threads) {
+    for (local_index i = 0; i < size; ++i) {
+      if (has(i)) rows_.push_back(i);
+    }
+  }
+
+  [[nodiscard]] std::span<const local_index> rows() const { return rows_; }
+
+  template <Scalar T>
+  void gather(const T* whole, buffer<T>& part) const {
+    parallel_for(std::ssize(rows_), threads_, [&](entry_index k) { part[k] = whole[rows_[k]]; });
+  }
+
+  template <Scalar T>
+  void scatter(const buffer<T>& part, T* whole) const {
+    parallel_for(std::ssize(rows_), threads_, [&](entry_index k) { whole[rows_[k]] = part[k]; });
+  }
+
+  /// These rows of a table with `width` columns.
+  template <class V>
+  [[nodiscard]] std::vector<V> of(const std::vector<V>& whole, std::size_t width = 1) const {
+    std::vector<V> part;
+    if (whole.empty()) return part;
+    for (const local_index i : rows_) {
+      part.insert(part.end(), whole.begin() + i * width, whole.begin() + (i + 1) * width);
+    }
+    return part;
+  }
+
+ private:
+  std::vector<local_index> rows_;
+  int threads_;
+};
+
+/// Local. This rank's rows of diag(d), for a matrix with the rows of `like`.
+template <Scalar T>
+csr_rows<T> diagonal_rows(const setup_matrix<T>& like, std::span<const T> d) {
+  csr_rows<T> rows{.cols = like.rows(), .values = {d.begin(), d.end()}};
+  for (local_index i = 0; i < like.local_rows(); ++i) {
+    rows.columns.push_back(like.row_owners().begin(like.team().rank()) + i);
+    rows.offsets.push_back(i + 1);
+  }
+  return rows;
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,247 @@
+#pragma once
+
+// Approximate inverses of S = C − B A⁻¹ Bᵀ. With D the diagonal of A, they are made of
+//
+//     L = C − B D⁻¹ Bᵀ,   which is like a Laplacian, and
+//     M = C − diag(B D⁻¹ Bᵀ),   which is like the mass matrix over the viscosity.
+//
+// For A = σ − ν Δ the symbol of S⁻¹ is ν + σ / |ξ|², so S⁻¹ ≈ α M⁻¹ + β L⁻¹. A rough and a smooth
+// vector give α and β. Stokes flow has β ≈ 0 and Darcy flow α ≈ 0; time steps and long channels
+// need both terms.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparloom/pc/detail/blocks/block_solver.hpp>
+#include <sparloom/pc/detail/field_split/saddle_point.hpp>
+#include <sparloom/pc/detail/field_split/two_blocks.hpp>
+
+namespace sparloom::detail {
+
+/// Local. α X + β Y, or α X without a Y.
+template <Scalar T>
+any_operator<T> weighted_sum(const vector_space<T>& space, double alpha, const any_operator<T>& x,
+                             double beta = 0, const any_operator<T>& y = {}) {
+  auto sum = [=, other = space.zeros()](std::span<const T> r, std::span<T> z) mutable {
+    x.apply(r, z, unchecked);
+    if (y) y.apply(r, other, unchecked);
+    space.update(static_cast<real_t<T>>(beta), other, static_cast<real_t<T>>(alpha), z);
+  };
+  return {space.team(), space.size(), std::move(sum),
+          joint_traits(true, {x.traits(), y ? y.traits() : operator_traits{}})};
+}
+
+/// Collective. Whether B Bᵀ has over 200 terms for each entry of `bt`, as where one unknown is in
+/// most constraints, and over 10⁸ in all.
+template <Scalar T>
+bool fills_in(const setup_matrix<T>& bt) {
+  const vector_space<T> rows(bt);
+  const double terms = rows.sum([&](local_index i) { return std::pow(bt.row(i).size(), 2); });
+  return terms > std::max(1e8, 200 * rows.sum([&](local_index i) { return bt.row(i).size(); }));
+}
+
+/// Collective. diag(X Y), without the rest of it.
+template <Scalar T>
+buffer<T> diagonal_of_product(const setup_matrix<T>& x, const setup_matrix<T>& y) {
+  const csr_rows<T> left = x.to_rows();
+  const csr_rows<T> right = y.adjoint().to_rows();
+  return vector_space(x).of([&](local_index i) {
+    T sum{};
+    for (entry_index k = left.offsets[i], l = right.offsets[i]; k < left.offsets[i + 1]; ++k) {
+      while (l < right.offsets[i + 1] && right.columns[l] < left.columns[k]) ++l;
+      if (l < right.offsets[i + 1] && right.columns[l] == left.columns[k])
+        sum += left.values[k] * conjugate(right.values[l]);
+    }
+    return sum;
+  });
+}
+
+/// Its functions are collective.
+template <Scalar T>
+class schur_complement {
+ public:
+  /// Borrows `k`. `solver` is for the matrices that stand for S, and may be empty.
+  schur_complement(const two_blocks<T>& k, any_operator<T> a_inverse, factory<T> solver)
+      : k_(k), space_(k.c), a_inverse_(std::move(a_inverse)), solver_(std::move(solver)) {
+    auto product = [space = space_, a = a_inverse_, bt = k.bt.matrix(), b = k.b.matrix(),
+                    c = k.c.matrix(), f = vector_space(k.a).zeros(), u = vector_space(k.a).zeros(),
+                    g = space_.zeros()](std::span<const T> p, std::span<T> s) mutable {
+      bt.apply(p, f, unchecked);
+      a.apply(f, u, unchecked);
+      b.apply(u, g, unchecked);
+      c.apply(p, s, unchecked);
+      space.update(-1, g, 1, s);
+    };
+    s_ = {space_.team(), space_.size(), std::move(product), {.hermitian = false}};
+  }
+
+  named_operator<T> inverse(pc::schur_approximation how, const std::optional<csr_rows<T>>& given) {
+    using by = pc::schur_approximation;
+    if (how == by::exact) return exact_inverse();
+    if (how == by::given) {
+      const setup_matrix<T> like = k_.c.with_rows(given.value_or(csr_rows<T>{k_.c.rows()}));
+      return fitted(block_solver(solver_, like), rough(like), "the given matrix");
+    }
+    const setup_matrix<T> right = k_.bt.scaled(inverse_diagonal(k_.a), {});
+    std::optional<setup_matrix<T>> coupling;
+    if (how != by::diagonal && (how != by::automatic || !fills_in(k_.bt)))
+      coupling = k_.b.times(right);
+    const buffer<T> diagonal =
+        coupling ? buffer<T>(coupling->diagonal().begin(), coupling->diagonal().end())
+                 : diagonal_of_product(k_.b, right);
+    const setup_matrix<T> m = k_.c.plus(k_.c.with_rows(diagonal_rows<T>(k_.c, diagonal)), -1);
+    m_ = block_solver(solver_, m);
+    rough_ = rough(m);
+    if (!coupling) return fitted(m_, rough_, "a diagonal");
+    const setup_matrix<T> l = k_.c.plus(*coupling, -1);
+    l_ = laplacian_solver(solver_, l);
+    if (how == by::product) return fitted(l_, rough_, "a product");
+    if (how == by::commutator) return least_squares_commutator();
+    find_smooth_probe(m);
+    if (how == by::blend) return best_blend(m, l, false);
+    const named_operator<T> simple = best_blend(m, l, true);
+    return a_inverse_.symmetric() || !is_slow(simple.op) ? simple : least_squares_commutator();
+  }
+
+  /// The sign of qᴴ S q.
+  [[nodiscard]] double sign_of(const any_operator<T>& s_inverse) const {
+    const buffer<T> q = space_.of([&](local_index i) { return space_.random(i); });
+    return std::real(space_.dot(q, applied(s_inverse, q))) < 0 ? -1 : 1;
+  }
+
+ private:
+  struct probe {
+    buffer<T> q;
+    buffer<T> s;  ///< S q
+  };
+
+  [[nodiscard]] probe probe_of(buffer<T> q) const {
+    buffer<T> s = applied(s_, q);
+    return {std::move(q), std::move(s)};
+  }
+
+  [[nodiscard]] probe rough(const setup_matrix<T>& m) const {
+    return probe_of(space_.of([&, inverse = inverse_diagonal(m)](local_index i) {
+      return std::sqrt(std::abs(inverse[i])) * space_.random(i);
+    }));
+  }
+
+  /// Two steps of inverse iteration on L q = λ diag(M) q. The right sides sum to zero, which keeps
+  /// an enclosed flow's constant from growing.
+  void find_smooth_probe(const setup_matrix<T>& m) {
+    const buffer<T> w = space_.of([d = m.diagonal()](local_index i) { return std::abs(d[i]); });
+    const double volume = space_.sum([&](local_index i) { return std::real(w[i]); });
+    const auto centre = [&](const buffer<T>& q) {
+      const auto mean = static_cast<T>(space_.dot(w, q) / volume);
+      centred_ = space_.of([&](local_index i) { return q[i] - mean; });
+      source_ = space_.of([&](local_index i) { return w[i] * centred_[i]; });
+    };
+    centre(rough_.q);
+    centre(applied(l_.op, source_));
+    smooth_ = probe_of(applied(l_.op, source_));
+    centre(smooth_.q);
+  }
+
+  /// sᴴ X s / sᴴ q, which is 1 if X = S⁻¹. A constant in X s does not change it.
+  [[nodiscard]] double gain(const any_operator<T>& x, const probe& p) const {
+    const double ratio = std::real(space_.dot(p.s, applied(x, p.s)) / space_.dot(p.s, p.q));
+    return is_finite(ratio) && ratio != 0 ? ratio : 1;
+  }
+
+  [[nodiscard]] named_operator<T> fitted(const named_operator<T>& x, const probe& p,
+                                         const std::string& what) const {
+    return {weighted_sum(space_, 1 / gain(x.op, p), x.op), x.name + " on " + what};
+  }
+
+  /// qᴴ S q / vᴴ X v
+  [[nodiscard]] double quotient(const probe& p, const setup_matrix<T>& x,
+                                const buffer<T>& v) const {
+    return std::real(space_.dot(p.q, p.s) / space_.dot(v, applied<T>(x.matrix(), v)));
+  }
+
+  /// α and β solve α qᴴSq / qᴴMq + β qᴴSq / qᴴLq = 1 for both probes. If `thrifty`, a term is left
+  /// out where the other alone fits both nearly as well.
+  [[nodiscard]] named_operator<T> best_blend(const setup_matrix<T>& m, const setup_matrix<T>& l,
+                                             bool thrifty) const {
+    const double m_rough = quotient(rough_, m, rough_.q);
+    const double m_smooth = quotient(smooth_, m, centred_);
+
+    if (!is_finite(m_smooth) || m_smooth / m_rough >= (thrifty ? 0.55 : 1))
+      return fitted(m_, rough_, "a diagonal");
+    const double l_rough = quotient(rough_, l, rough_.q);
+    const double l_smooth = quotient(smooth_, l, smooth_.q);
+    if (l_rough / l_smooth >= (thrifty ? 0.8 : 1)) return fitted(l_, rough_, "a product");
+    const double determinant = m_rough * l_smooth - l_rough * m_smooth;
+    return fitted({weighted_sum(space_, (l_smooth - l_rough) / determinant, m_.op,
+                                (m_rough - m_smooth) / determinant, l_.op),
+                   m_.name + " on a diagonal plus " + l_.name},
+                  rough_, "a product");
+  }
+
+  /// −L⁻¹ B D⁻¹ A D⁻¹ Bᵀ L⁻¹. Half of M⁻¹ is added for the modes that only C controls.
+  [[nodiscard]] named_operator<T> least_squares_commutator() const {
+    const vector_space<T> primal(k_.a);
+    auto product = [primal, l = l_.op, a = k_.a.matrix(), bt = k_.bt.matrix(), b = k_.b.matrix(),
+                    d = inverse_diagonal(k_.a), u = primal.zeros(), f = primal.zeros(),
+                    p = space_.zeros()](std::span<const T> r, std::span<T> z) mutable {
+      l.apply(r, p, unchecked);
+      bt.apply(p, u, unchecked);
+      primal.scale(d, u, u);
+      a.apply(u, f, unchecked);
+      primal.scale(d, f, f);
+      b.apply(f, p, unchecked);
+      l.apply(p, z, unchecked);
+    };
+    const any_operator<T> commutator(space_.team(), space_.size(), std::move(product),
+                                     joint_traits(a_inverse_.symmetric(), {l_.op.traits()}));
+    const bool stabilised = space_.sum([&](local_index i) { return k_.c.l1_norms()[i]; }) > 0;
+    return {stabilised ? weighted_sum(space_, -1, commutator, 0.5 / gain(m_.op, rough_), m_.op)
+                       : weighted_sum(space_, -1, commutator),
+            l_.name + " in a least-squares commutator"};
+  }
+
+  /// Whether GMRES on S gains less than a digit in 18 steps from a smooth right side. The whole
+  /// solve then takes over a hundred, and the commutator's dearer steps pay.
+  [[nodiscard]] bool is_slow(const any_operator<T>& x) const {
+    return gmres_rate(s_, x, source_, 18) > 0.88;
+  }
+
+  [[nodiscard]] named_operator<T> exact_inverse() const {
+    const global_index n = k_.c.rows();
+    if (n > most_border_rows) {
+      fail("the Schur complement has ", n, " rows, and more than ", most_border_rows,
+           " are not formed exactly");
+    }
+    csr_rows<T> rows{.cols = n, .values = std::vector<T>(n * space_.size())};
+    for (global_index j = 0; j < n; ++j) {
+      const buffer<T> column = applied(
+          s_, space_.of([&](local_index i) { return k_.c.global_column(i) == j ? T{1} : T{}; }));
+      for (local_index i = 0; i < space_.size(); ++i) rows.values[i * n + j] = column[i];
+    }
+    for (local_index i = 0; i < space_.size(); ++i) {
+      for (global_index j = 0; j < n; ++j) rows.columns.push_back(j);
+      rows.offsets.push_back((i + 1) * n);
+    }
+    const factory<T> dense = pc::amg<T>{
+        {.block_size = 1, .coarsest_rows = most_border_rows, .precision = amg_precision::full}};
+    return {built(solver_ ? solver_ : dense, k_.c.with_rows(rows)), "the exact Schur complement"};
+  }
+
+  const two_blocks<T>& k_;
+  vector_space<T> space_;
+  any_operator<T> a_inverse_;
+  factory<T> solver_;
+  any_operator<T> s_;
+  named_operator<T> m_;  ///< M⁻¹
+  named_operator<T> l_;  ///< L⁻¹
+  probe rough_;
+  probe smooth_;
+  buffer<T> centred_;  ///< the smooth q less its mean
+  buffer<T> source_;   ///< |diag(M)| times that
+};
+
+}  // namespace sparloom::detail

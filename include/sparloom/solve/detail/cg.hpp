@@ -1,0 +1,100 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include <sparloom/solve/detail/control/cg_breakdown.hpp>
+#include <sparloom/solve/detail/solver.hpp>
+
+namespace sparloom::detail {
+
+template <Scalar T>
+class conjugate_gradients {
+ public:
+  conjugate_gradients(iteration_control<T>& control, bool flexible)
+      : s_(control),
+        checks_(control, flexible),
+        flexible_(flexible && s_.preconditioned()),
+        r_(s_.make_vector()),
+        p_(s_.make_vector()),
+        q_(s_.make_vector()),
+        z_(flexible_ ? s_.make_vector() : std::span<T>{}) {}
+
+  solve_result run() {
+    return checks_.run(r_.data(), [&](double rr) { return iterate(rr); });
+  }
+
+ private:
+  using real = real_t<T>;
+
+  /// Steps until there is a reason to stop, or until the recursive residual `rr` looks small
+  /// enough.
+  std::optional<status> iterate(double rr) {
+    T* const x = s_.x();
+    T* const r = r_.data();
+    T* const p = p_.data();
+    T* const q = q_.data();
+
+    for (double rz = 0, pq = 0;;) {
+      rz = next_direction(rr, rz, pq);
+      if (const auto fault = checks_.check_preconditioner(rz)) return fault;
+
+      s_.multiply(p, q);
+      pq = s_.reduce(s_.dot(p, q));
+      if (const auto reason = checks_.interruption()) return reason;
+      if (const auto fault = checks_.check_matrix(pq, rz)) return fault;
+
+      const auto alpha = static_cast<real>(rz / pq);
+      rr = s_.reduce(s_.step(alpha * s_.unscale(), p, x, -alpha, q, r));
+
+      s_.count_iteration(rr);
+      if (s_.looks_converged(rr)) return std::nullopt;
+      if (const auto reason = s_.interruption()) return reason;
+    }
+  }
+
+  /// p = z + β p, where z = M⁻¹ r. Returns ⟨r, z⟩. The previous products are 0 at first.
+  double next_direction(double rr, double previous_rz, double previous_pq) {
+    T* const r = r_.data();
+    T* const p = p_.data();
+    T* const q = q_.data();
+    if (flexible_) {
+      T* const z = z_.data();
+      s_.precondition_residual(r, z);
+      const auto sums = s_.reduce(s_.dot_and_inner(r, z, q, z));
+      const T beta =
+          previous_pq == 0 ? T{} : from_parts<T>(-sums[1] / previous_pq, -sums[2] / previous_pq);
+      s_.axpby(T{1}, z, beta, p);
+      return sums[0];
+    }
+    T* const z = s_.preconditioned() ? q : r;
+    double rz = rr;
+    if (s_.preconditioned()) {
+      s_.precondition_residual(r, z);
+      rz = s_.reduce(s_.dot(r, z));
+    }
+    const auto beta = static_cast<real>(previous_rz == 0 ? 0 : rz / previous_rz);
+    s_.axpby(real{1}, z, beta, p);
+    return rz;
+  }
+
+  iteration_control<T>& s_;
+  cg_breakdown_checks<T> checks_;
+  bool flexible_;
+  std::span<T> r_;
+  std::span<T> p_;
+  std::span<T> q_;  // A p, and before it z unless that has its own vector
+  std::span<T> z_;
+};
+
+template <Scalar T>
+solve_result krylov_loop<krylov_method::cg>::run(iteration_control<T>& control) {
+  return conjugate_gradients<T>(control, false).run();
+}
+
+template <Scalar T>
+solve_result krylov_loop<krylov_method::flexible_cg>::run(iteration_control<T>& control) {
+  return conjugate_gradients<T>(control, true).run();
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,234 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <sparloom/solve/detail/control/kept_iterate.hpp>
+#include <sparloom/solve/detail/control/linear_system.hpp>
+#include <sparloom/solve/detail/control/system_facts.hpp>
+
+namespace sparloom::detail {
+
+/// The iterate at which the `last_stretch` begins.
+template <Scalar T>
+struct waypoint {
+  T* x;
+  std::optional<double> residual{};  ///< relative to b; none if the method has stepped over it
+};
+
+/// One pass of an iterative method: from x = 0 until its recursive residual meets the tolerance, or
+/// it cannot go on. Whether x is right is for `refinement` to say.
+///
+/// A pass is a series of restarts, each from the true residual. Residuals are scaled by a power of
+/// two that brings b near 1, so that no norm overflows or underflows.
+template <Scalar T>
+class iteration_control : public linear_system<T> {
+ public:
+  using real = real_t<T>;
+  using linear_system<T>::loops;
+  using linear_system<T>::team;
+  static constexpr double epsilon = std::numeric_limits<real>::epsilon();
+
+  /// Collective. It borrows all but the system. An inner solve has no `earlier`, and never goes
+  /// back to an earlier x.
+  iteration_control(linear_system<T> system, const T* b, T* x, const solve_options& options,
+                    waypoint<T>* earlier)
+      : linear_system<T>(std::move(system)),
+        b_(b),
+        x_(x, loops.size()),
+        options_(options),
+        earlier_(earlier) {
+    scale_ = normaliser<real>(max_all(team(), loops.largest(b)));
+    b_norm_ = std::sqrt(sum_all(team(), this->square(scale_, b)));
+    this->zero(x);
+    target_ =
+        std::max({options.rtol, b_norm_ > 0 ? options.atol * scale_ / b_norm_ : 0, 4 * epsilon});
+  }
+
+  [[nodiscard]] const solve_options& options() const { return options_; }
+  [[nodiscard]] bool fixed_steps() const { return options_.fixed_steps.has_value(); }
+
+  /// Collective. `precondition` for a vector about as large as the residual.
+  void precondition_residual(const T* in, T* out) {
+    this->precondition(in, out, recursive_ * b_norm_);
+  }
+
+  /// x, and the factor that turns a correction from scaled residuals into one for x.
+  [[nodiscard]] T* x() const { return x_.data(); }
+  [[nodiscard]] real unscale() const { return 1 / scale_; }
+
+  /// Collective. `iterate(square)` goes on from the residual in `r` and its squared norm. It
+  /// returns why the pass should end, or nothing for a restart.
+  template <class Iterate>
+  solve_result run(T* r, const Iterate& iterate) {
+    return conclude(restarts(r, iterate), r);
+  }
+
+  /// Collective. The first half of `run`.
+  template <class Iterate>
+  status restarts(T* r, const Iterate& iterate) {
+    sync_errors(team());
+    for (std::optional<status> ended;;) {
+      const double square = true_residual(r);
+      recursive_ = lowest_ = true_residual_;
+      if (const auto reason = reason_not_to_restart(square, ended)) return *reason;
+      if (!inner()) remember_x();
+      restarted_at_ = true_residual_;
+      lowest_at_ = iterations_;
+      ended = iterate(square);
+      if (!ended && !fixed_steps() && recursive_ <= target_) return status::converged;
+      if (ended && (inner() || ended == status::stopped)) return *ended;
+    }
+  }
+
+  /// Collective. The second half: after a failure it goes back to the best x.
+  solve_result conclude(status reason, T* scratch) {
+    if (!inner() && reason != status::converged && reason != status::stopped) fall_back(scratch);
+    return result(reason);
+  }
+
+  [[nodiscard]] solve_result result(status reason) const {
+    return {reason, iterations_, recursive_};
+  }
+
+  /// Collective. Puts the scaled true residual, less its part in the nullspace, in `r`, and
+  /// returns its squared norm.
+  double true_residual(T* r) {
+    const bool from_zero = iterations_ == 0;
+    if (!from_zero) this->multiply(x(), r);
+    double square =
+        this->reduce(this->residual(scale_, b_, from_zero ? 0 : 1, from_zero ? x() : r, r, x()));
+    if (this->remove_nullspace(r) != 0) square = this->reduce(this->dot(r, r));
+    true_residual_ = relative(square);
+    return square;
+  }
+
+  /// Counts the iteration that has led to x, and shows the monitor its recursive squared residual.
+  void count_iteration(double square) {
+    if (count_step(square)) keep_waypoint();
+  }
+
+  /// The same for a method that forms x later. Returns whether that x is for `keep_waypoint`.
+  bool count_step(double square) {
+    constexpr double progress = 0.99;
+    ++iterations_;
+    recursive_ = relative(square);
+    if (recursive_ < progress * lowest_) {
+      lowest_ = recursive_;
+      lowest_at_ = iterations_;
+    }
+    if (options_.monitor)
+      this->attempt([&] { return options_.monitor({iterations_, recursive_}); });
+    const double begins = last_stretch::span * target_;
+    if (inner() || earlier_->residual ||
+        !(target_ < recursive_ && recursive_ <= begins && begins < 1))
+      return false;
+    earlier_->residual = recursive_;
+    return true;
+  }
+
+  void keep_waypoint() { this->copy(x(), earlier_->x); }
+
+  /// Collective. Copies x, which must be the iterate last counted, if its recursive residual is
+  /// under half that of any copy. A failure can then return to it.
+  void keep_if_promising() {
+    if (inner() || fixed_steps() || 2 * recursive_ >= std::min(best_.residual, promising_.residual))
+      return;
+    promising_.residual = recursive_;
+    promising_.keep(*this, x());
+  }
+
+  /// The iterations since the restart, or since its recursive residual was last at a new low.
+  [[nodiscard]] int stalled_for() const { return iterations_ - lowest_at_; }
+
+  /// Whether a recursive squared residual is small enough.
+  [[nodiscard]] bool looks_converged(double square) const {
+    return fixed_steps() ? is_zero(square) : relative(square) <= target_;
+  }
+
+  /// Why no further step should be taken: a limit, a monitor's wish, or the recursive residual.
+  [[nodiscard]] std::optional<status> interruption() const {
+    constexpr double hopeless_growth = 1e10;
+    if (const auto reason = limit()) return reason;
+    if (!is_finite(recursive_)) return status::non_finite;
+    if (!fixed_steps() && recursive_ > hopeless_growth * std::max(1.0, restarted_at_))
+      return status::divergence;
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
+
+  [[nodiscard]] bool inner() const { return earlier_ == nullptr; }
+
+  [[nodiscard]] double relative(double square) const {
+    return is_zero(square) ? 0 : std::sqrt(square) / b_norm_;
+  }
+
+  [[nodiscard]] std::optional<status> limit() const {
+    if (this->must_stop() || iterations_ == options_.fixed_steps) return status::stopped;
+    if (!fixed_steps() && iterations_ >= options_.max_iterations) return status::iteration_limit;
+    return std::nullopt;
+  }
+
+  /// Given the true residual and how the last iterations `ended`. A restart is worth it only while
+  /// each gains something; after a breakdown it may well succeed.
+  [[nodiscard]] std::optional<status> reason_not_to_restart(double square,
+                                                            std::optional<status> ended) const {
+    if (!is_finite(true_residual_)) return status::non_finite;
+    if (looks_converged(square)) return status::converged;
+    if (ended && (ended != status::breakdown || fixed_steps())) return ended;
+    if (const auto reason = limit()) return reason;
+    if (!fixed_steps() && true_residual_ > (ended ? 0.9 : 0.999) * restarted_at_)
+      return ended.value_or(status::stagnation);
+    return std::nullopt;
+  }
+
+  /// Collective. Keeps the x whose true residual was just measured, if it is the best so far.
+  void remember_x() {
+    if (!(true_residual_ < best_.residual)) return;
+    best_.residual = true_residual_;
+    if (iterations_ > 0) best_.keep(*this, x());
+  }
+
+  /// Collective. Leaves in x the best of the last iterate and those that were kept.
+  void fall_back(T* scratch) {
+    const auto beats_x = [&](double residual) {
+      return residual < infinity && !(true_residual_ <= residual);
+    };
+    if (promising_.residual < best_.residual && beats_x(promising_.residual)) {
+      remember_x();
+      promising_.restore(x_);
+      true_residual(scratch);
+    }
+    if (beats_x(best_.residual)) {
+      best_.restore(x_);
+      true_residual_ = best_.residual;
+    }
+    recursive_ = true_residual_;
+  }
+
+  const T* b_;
+  std::span<T> x_;
+  const solve_options& options_;
+  waypoint<T>* earlier_;
+  real scale_ = 1;
+  double b_norm_ = 0;
+  int iterations_ = 0;
+  int lowest_at_ = 0;
+  kept_iterate<T> best_;       // by its true residual
+  kept_iterate<T> promising_;  // by its recursive one
+
+  // Residuals, relative to b.
+  double target_ = 0;
+  double true_residual_ = 0;
+  double restarted_at_ = infinity;
+  double recursive_ = 0;
+  double lowest_ = 0;
+};
+
+}  // namespace sparloom::detail

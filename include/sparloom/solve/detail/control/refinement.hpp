@@ -1,0 +1,317 @@
+#pragma once
+
+// Every solve is iterative refinement, x += d with A d ≈ b − A x, until x passes the acceptance
+// test. Most need one pass. docs/contract.md states the test.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <sparloom/solve/detail/control/error_measures.hpp>
+#include <sparloom/solve/detail/control/iteration_control.hpp>
+#include <sparloom/solve/krylov.hpp>
+
+namespace sparloom::detail {
+
+/// One solve. Every function is collective, inside `agree`.
+template <Scalar T>
+class refinement {
+ public:
+  /// It borrows its arguments, which have been checked.
+  refinement(const any_team& team, const krylov_system<T>& method, std::span<const T> b,
+             std::span<T> x, const solve_options& options, system_facts<T>& facts,
+             workspace<T>& space)
+      : method_(method),
+        b_(b),
+        x_(x),
+        options_(options),
+        facts_(facts),
+        workspace_(space.with_rows(b.size())),
+        singular_(projector_of<T>(options.nullspace, std::ssize(b), team.rank())),
+        s_(team, std::ssize(b), facts.whole ? facts.whole : method.a, {}, singular_, space),
+        m_(s_, b, x, facts, space) {}
+
+  solve_result run() {
+    if (is_zero(m_.b_norm)) {
+      std::ranges::fill(x_, T{});
+      return {status::converged, 0, 0, 0};
+    }
+    set_goal();
+    x_is_zero_ = !on_any_rank(s_.team(), !std::ranges::all_of(x_, is_zero<T>));
+    m_.measure(x_is_zero_);
+    return {refine(), iterations_, m_.residual, estimate_};
+  }
+
+ private:
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
+  static constexpr double epsilon = std::numeric_limits<real_t<T>>::epsilon();
+  static constexpr double two_digits = 1 / last_stretch::span;
+
+  /// With s = ‖nullspace part of b‖ / ‖b‖, the rest must reach √(rtol² − s²). If s > rtol the
+  /// system is inconsistent.
+  void set_goal() {
+    rtol_ = std::max(options_.rtol, options_.atol / (facts_.reference * m_.b_norm));
+    goal_ = rtol_ * facts_.reference;
+    bound_ = std::sqrt(std::max(rtol_, epsilon));
+    if (singular_ == nullptr) return;
+    outside_ = norm_of<T>(s_.team(), nullspace_part_of_b()) / m_.b_norm;
+    inconsistent_ = outside_ > std::max(goal_, 100 * epsilon * facts_.reference);
+    if (outside_ < goal_) goal_ *= std::sqrt(1 - std::pow(outside_ / goal_, 2));
+  }
+
+  /// In the residual's place.
+  std::span<const T> nullspace_part_of_b() {
+    std::ranges::copy(b_, r());
+    singular_->remove_from(r());
+    s_.axpby(real_t<T>{1}, b_.data(), real_t<T>{-1}, r());
+    return workspace_.outer[0];
+  }
+
+  status refine() {
+    constexpr int most_idle = 3;  // passes that halve no measure of the residual
+    std::optional<status> ended;
+    if (facts_.stretch && is_finite(m_.residual)) {
+      stretch_ = {facts_.stretch->length * m_.relative_size(nullptr), facts_.stretch->reduction};
+    }
+    for (bool first = true;; first = false) {
+      if (!is_finite(m_.residual)) return status::non_finite;
+      const bool judges = first ? meets_rtol() && (!options_.fixed_steps || m_.rest == 0)
+                                : meets_rtol() || ended != status::stopped;
+      if (judges) {
+        if (const auto verdict = judge()) return *verdict;
+      }
+      if (ended || idle_ > most_idle) break;
+      ended = improve();
+    }
+    const status reason = ended.value_or(status::stagnation);
+    const bool least_squares = inconsistent_ && m_.residual <= 1.01 * outside_;
+    return least_squares && reason == status::stagnation ? status::inconsistent : reason;
+  }
+
+  /// Local.
+  [[nodiscard]] bool meets_rtol() const {
+    return m_.rest <= goal_ && (inconsistent_ || m_.residual <= rtol_);
+  }
+
+  /// Local. What a check may take, or a pass whose right side is all rounding.
+  [[nodiscard]] int few_iterations() const { return std::max(30, 2 * iterations_); }
+
+  /// The acceptance test. It returns how the solve ends, or else sets the `depth_` of the next
+  /// pass.
+  std::optional<status> judge() {
+    if (inconsistent_ && meets_rtol()) return status::inconsistent;
+    if (!stretch_) m_.relative_size(nullptr);
+    const auto [least_error, right_side] = m_.equilibrated();
+    const double equilibrated = least_error == 0 ? 0 : least_error / right_side;
+    if (!(least_error < least_error_ / 2) && !gained_) ++idle_;
+    least_error_ = std::min(least_error_, least_error);
+    near_rounding_ = least_error <= m_.rounding;
+    componentwise_ = false;
+    depth_ = near_rounding_ ? two_digits * two_digits : two_digits;
+
+    // The last stretch tells the error for nothing, unless it has not reached some rows.
+    estimate_ = stretch_ ? stretch_->length * stretch_->reduction : infinity;
+    if (stretch_ && (stretch_->reduction > 0.1 || 10 * estimate_ < least_error))
+      estimate_ = infinity;
+    if (options_.atol > 0 && m_.residual * m_.b_norm <= options_.atol) return status::converged;
+
+    // No rows are hidden if equilibrating them makes the residual at most 1000 times worse.
+    const double tolerance = std::max(rtol_, std::min(1000 * m_.rest / facts_.reference, bound_));
+    if (meets_rtol() && equilibrated <= tolerance) {
+      if (is_beyond_doubt()) return success();
+      if (near_rounding_ || !is_finite(estimate_) || estimate_ <= bound_) estimate_error();
+      if (estimate_ <= (idle_ > 0 ? bound_ : bound_ / 3)) return success();
+      if (near_rounding_ && at_rounding()) {
+        if (zero_noise_fields()) estimate_error();
+        return success();
+      }
+      if (!near_rounding_ && is_finite(estimate_))
+        depth_ = std::min(depth_, two_digits * bound_ / estimate_);
+    } else if (near_rounding_) {
+      // An x that is huge along a nullspace has a small backward error too, but explains none of b.
+      if (equilibrated > two_digits) return status::stagnation;
+      if (inconsistent_ || options_.fixed_steps) return std::nullopt;
+      componentwise_ = idle_ < 2;
+      if (at_rounding(componentwise_)) {
+        // Where rounding could conceal an inconsistency, a correction to five digits meets it.
+        const bool conceals = equilibrated > rtol_;
+        if (!estimate_error(conceals ? 1e-5 : two_digits) && conceals) estimate_ = infinity;
+        facts_.at_rounding = !(estimate_ <= bound_);
+        return facts_.at_rounding ? status::stagnation : success();
+      }
+    } else {
+      depth_ = std::min(depth_, std::max(rtol_ / equilibrated / 2, std::sqrt(epsilon)));
+    }
+    if (idle_ > 0 && !near_rounding_ && meets_rtol() && zero_noise_fields()) {
+      estimate_error();
+      return success();
+    }
+    return std::nullopt;
+  }
+
+  /// Local. Whether the last stretch settles that x is right: it ends a first pass that has gone
+  /// steadily, and leaves a margin of 30 at the default rtol, or of 1000 if the pass was slow.
+  [[nodiscard]] bool is_beyond_doubt() const {
+    if (!is_finite(estimate_) || facts_.doubtful || passes_ > 1) return false;
+    if (near_rounding_ && stretch_->reduction < two_digits * two_digits) return false;
+    return std::max(estimate_, stretch_->length * two_digits) <=
+           std::pow(bound_, iterations_ <= 50 ? 1.375 : 1.75);
+  }
+
+  /// `inconsistent` if b's part in the nullspace fails the test with equilibrated rows.
+  status success() {
+    estimate_ = std::max(estimate_, epsilon / 2);
+    if (singular_ != nullptr) {
+      nullspace_part_of_b();
+      const auto [outside, whole] = m_.equilibrated();
+      if (outside > std::min(1000 * std::max(rtol_, epsilon), bound_) * whole)
+        return status::inconsistent;
+    }
+    return m_.residual <= rtol_ ? status::converged : status::rounding_limited;
+  }
+
+  bool at_rounding(bool strict = false) {
+    m_.measure(false, false);
+    return m_.at_rounding(strict);
+  }
+
+  /// A field whose solution is zero, as the velocity of a fluid at rest, never gets a right digit.
+  /// It is set to zero if the backward error then is at rounding level.
+  bool zero_noise_fields() {
+    const std::size_t before = m_.vanished.count();
+    for (int f = 0; f < facts_.field_count && facts_.field_count > 1; ++f) {
+      std::ranges::copy(x_, scratch());
+      for (entry_index i = 0; i < std::ssize(x_); ++i) x_[i] = m_.field(i) == f ? T{} : x_[i];
+      m_.measure(false);
+      m_.vanished[f] = meets_rtol() && m_.at_rounding();
+      if (m_.vanished[f]) continue;
+      std::copy_n(scratch(), x_.size(), x_.begin());
+      m_.measure(false);
+    }
+    return m_.vanished.count() > before;
+  }
+
+  /// The error is ‖d‖ / ‖x‖ for a correction d, which is neither counted nor kept. Returns whether
+  /// that has lowered its residual by the factor `depth`.
+  bool estimate_error(double depth = two_digits) {
+    componentwise_ = false;
+    if (near_rounding_) {
+      m_.measure(false, false);
+      m_.add_rounding_errors();
+    }
+    solve_options check = options_;
+    check.rtol = depth;
+    check.max_iterations = few_iterations();
+    check.fixed_steps = std::nullopt;
+    check.monitor = {};
+    waypoint<T> unused{earlier()};
+    const double left = pass(check, true, d(), unused).relative_residual;
+    estimate_ = left < 1 ? m_.relative_size(d()) / std::pow(1 - left, 2) : infinity;
+    m_.measure(x_is_zero_);
+    return left <= depth;
+  }
+
+  /// One more pass. It lowers ‖r‖ while that is too large and falls, and otherwise the
+  /// equilibrated residual. Returns why no other should follow, if so.
+  std::optional<status> improve() {
+    const double before = m_.rest;
+    const bool plain = options_.fixed_steps || (gained_ && !near_rounding_ && before > goal_);
+    solve_options rest = options_;
+    rest.rtol = plain ? std::min(goal_ / before, iterations_ == 0 ? 1 : 0.1) : depth_;
+    rest.max_iterations -= iterations_;
+    const bool polishes = near_rounding_ && few_iterations() < rest.max_iterations;
+    if (polishes) rest.max_iterations = few_iterations();
+    bool abandoned = false;
+    rest.monitor = [&](const iteration& now) {
+      abandoned |= facts_.proceed && !facts_.proceed(now, std::max(rest.rtol, 4 * epsilon));
+      return (!options_.monitor ||
+              options_.monitor({iterations_ + now.number, now.relative_residual * before})) &&
+             !abandoned;
+    };
+    waypoint<T> from{earlier()};
+    const bool in_place = std::exchange(x_is_zero_, false);
+    T* const step = in_place ? x_.data() : d();
+    const solve_result end = pass(rest, !plain, step, from);
+    iterations_ += end.iterations;
+    ++passes_;
+    s_.loops.for_each([=, x = x_.data(), e = earlier(), whole = !from.residual](entry_index i) {
+      e[i] = whole ? step[i] : step[i] - e[i];
+      if (!in_place) step[i] = std::exchange(x[i], x[i] + step[i]);
+    });
+    m_.measure(false);
+
+    stretch_.reset();
+    estimate_ = infinity;
+    const bool keeps_last = (end.status == status::stopped && !abandoned) ||
+                            end.status == status::iteration_limit || options_.fixed_steps;
+    if (!keeps_last && !(m_.rest <= (plain ? before : std::max(10 * before, facts_.reference)))) {
+      for (std::size_t i = 0; i < x_.size(); ++i) x_[i] = in_place ? T{} : step[i];
+      m_.measure(x_is_zero_ = in_place);
+    } else if ((end.converged() || options_.fixed_steps) &&
+               (meets_rtol() || !options_.fixed_steps)) {
+      stretch_ = {m_.relative_size(earlier()), end.relative_residual / from.residual.value_or(1)};
+    }
+    gained_ = m_.rest < before / 2 && before > goal_;
+    if (options_.fixed_steps) return end.converged() ? status::stopped : end.status;
+    // Rounding, or rows of unlike sizes, may have stalled a method that was working.
+    const bool stalled = end.status == status::stagnation || end.status == status::breakdown;
+    if (polishes && (stalled || end.status == status::iteration_limit)) return std::nullopt;
+    if (end.converged() || (stalled && end.relative_residual < 1e-3)) return std::nullopt;
+    return end.status;
+  }
+
+  /// A `to` ≈ r. A `weighted` pass lowers ‖W r‖, and leaves W r in r.
+  solve_result pass(solve_options options, bool weighted, T* to, waypoint<T>& from) {
+    options.atol = 0;
+    linear_system<T> system(s_.team(), std::ssize(b_), method_.a, method_.m, singular_, workspace_);
+    if (weighted) {
+      system.weigh(m_.weights(componentwise_), scratch());
+      system.times_weights(r(), r());
+    }
+    iteration_control<T> control(std::move(system), r(), to, options, &from);
+    const solve_result end = method_.loop(control);
+    if (weighted) control.times_weights(to, to);
+    if (weighted && from.residual) control.times_weights(from.x, from.x);
+    for (const local_index i : facts_.eliminated) to[i] = from.x[i] = T{};
+    return end;
+  }
+
+  /// These four are local.
+  T* r() { return workspace_.outer[0].data(); }
+  T* earlier() { return workspace_.outer[1].data(); }
+  T* d() { return workspace_.outer[2].data(); }
+  T* scratch() { return workspace_.outer[3].data(); }
+
+  const krylov_system<T>& method_;
+  std::span<const T> b_;
+  std::span<T> x_;
+  const solve_options& options_;
+  system_facts<T>& facts_;
+  workspace<T>& workspace_;
+  projector<T>* singular_;
+  linear_system<T> s_;
+  error_measures<T> m_;
+
+  double rtol_ = 0;     // or what atol comes to
+  double goal_ = 0;     // for `error_measures::rest`
+  double bound_ = 0;    // on the error: √rtol
+  double outside_ = 0;  // b's part in the nullspace
+  bool inconsistent_ = false;
+  bool x_is_zero_ = false;
+  int iterations_ = 0;
+  int passes_ = 0;
+  double estimate_ = infinity;
+  std::optional<last_stretch> stretch_;  // its length relative to x
+
+  double least_error_ = infinity;  // the lowest so far
+  bool near_rounding_ = false;     // in the mean over the rows
+  bool gained_ = true;             // whether the last pass has halved a residual that was too large
+  bool componentwise_ = false;     // whether the next pass weighs each row by |A| |x|
+  int idle_ = 0;
+  double depth_ = two_digits;  // the reduction that a weighted pass aims at
+};
+
+}  // namespace sparloom::detail

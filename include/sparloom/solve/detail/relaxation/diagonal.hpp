@@ -1,0 +1,125 @@
+#pragma once
+
+// What smoothers and AMG want to know about a square matrix.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <sparloom/matrix/detail/setup/product.hpp>
+#include <sparloom/solve/detail/relaxation/spectrum.hpp>
+
+namespace sparloom::detail {
+
+/// Local. Refuses a matrix on which `method` cannot work.
+template <Scalar T>
+void check_square_owners(const setup_matrix<T>& a, std::string_view method) {
+  if (a.rows() != a.cols())
+    fail(method, " needs a square matrix, not one of ", a.rows(), " x ", a.cols());
+  if (a.row_owners() != a.column_owners()) fail(method, " needs x and y to have the same owners");
+}
+
+/// Local. The first row that has entries, but none on the diagonal; or −1.
+template <Scalar T>
+local_index first_zero_diagonal(const setup_matrix<T>& a) {
+  const auto& [diagonal, l1_norm] = state_of(a).norms();
+  for (local_index i = 0; i < std::ssize(diagonal); ++i) {
+    if (diagonal[i] == T{} && l1_norm[i] != 0) return i;
+  }
+  return -1;
+}
+
+/// Local. `check_square_owners` for a method that divides by the diagonal.
+template <Scalar T>
+void check_relaxable(const setup_matrix<T>& a, std::string_view method) {
+  check_square_owners(a, method);
+  if (const local_index i = first_zero_diagonal(a); i >= 0) {
+    fail(method, " divides by the diagonal, which is zero in row ",
+         a.row_owners().begin(a.team().rank()) + i,
+         " (counted from 0). The automatic solver handles such a matrix; so do ILU, and for a "
+         "saddle point the field split");
+  }
+}
+
+/// Collective. ‖S (A − Aᴴ) S u‖ / ‖S A S u‖ for a random u and S = |weights|^(-1/2), which
+/// estimates ‖A − Aᴴ‖ / ‖A‖ in the Frobenius norm, to about n^(-1/2). Aᴴu is not threaded, so one
+/// sample from two products first tells the matrices that are plainly Hermitian.
+template <Scalar T>
+double asymmetry_of(const setup_matrix<T>& a, std::span<const T> weights) {
+  const local_matrix<T>& rows = state_of(a).a;
+  setup_product<T> multiply(a);
+  const double sample =
+      scaled_probe<T>(a.team(), std::ref(multiply), weights, rows.rows.first()).asymmetry();
+  if (sample < 1e-3 * nearly_hermitian<T>) return sample;
+
+  const local_index n = a.local_rows();
+  const auto scaled = [&](local_index i, T value) {
+    return weights[i] == T{} ? T{} : value / std::sqrt(std::abs(weights[i]));
+  };
+  std::vector<T> u(n);
+  for (local_index i = 0; i < n; ++i)
+    u[i] = scaled(i, static_cast<real_t<T>>(uniform(hash(1) + rows.rows.first() + i) - 0.5));
+  u = with_ghosts_of<T>(a, u);
+  std::vector<T> forward(n);
+  std::vector<T> adjoint(u.size());
+  for (local_index i = 0; i < n; ++i) {
+    T sum{};
+    rows.entries.for_row(i, [&, mine = u[i]](local_index j, T value) {
+      sum += times(value, u[j]);
+      adjoint[j] += times(conjugate(value), mine);
+    });
+    forward[i] = sum;
+  }
+  add_to_owners<T>(a.team(), state_of(a).halo(), adjoint);
+  std::array<double, 2> squares{};
+  for (local_index i = 0; i < n; ++i) {
+    squares[0] += std::norm(wide_t<T>(scaled(i, forward[i] - adjoint[i])));
+    squares[1] += std::norm(wide_t<T>(scaled(i, forward[i])));
+  }
+  sum_each(a.team(), squares);
+  return squares[0] == 0 ? 0 : std::sqrt(squares[0] / std::max(squares[1], squares[0] / 4));
+}
+
+/// Collective the first time. The same for a matrix that is relaxable, weighed by its diagonal.
+template <Scalar T>
+double asymmetry_of(const setup_matrix<T>& a) {
+  std::optional<double>& known = state_of(a).analysed.asymmetry;
+  if (!known) known = asymmetry_of(a, a.diagonal());
+  return *known;
+}
+
+/// Collective. Gershgorin's bound on the spectral radius of D⁻¹A.
+template <Scalar T>
+double gershgorin_bound(const setup_matrix<T>& a) {
+  const auto& [diagonal, l1_norm] = state_of(a).norms();
+  double gershgorin = 1;
+  for (std::size_t i = 0; i < diagonal.size(); ++i) {
+    if (diagonal[i] != T{})
+      gershgorin = std::max<double>(gershgorin, l1_norm[i] / std::abs(diagonal[i]));
+  }
+  return max_all(a.team(), gershgorin);
+}
+
+/// Collective. For the Hermitian `a`, or the multiple of it that `multiply` and `diagonal` are
+/// of: 1.1 times Lanczos' estimate of that radius, or Gershgorin's bound if that is less.
+template <Scalar T, Scalar L>
+double lanczos_bound(const setup_matrix<T>& a, const setup_product<L>& multiply,
+                     std::span<const L> diagonal) {
+  constexpr double padding = 1.1;
+  scaled_probe<L> probe(a.team(), std::cref(multiply), diagonal, state_of(a).a.rows.first());
+  const double gershgorin = gershgorin_bound(a);
+  return std::clamp(padding * probe.lanczos_lambda_max(gershgorin / padding), 1.0, gershgorin);
+}
+
+/// Collective. One or the other. Both err upwards, since too small a value makes a smoother
+/// diverge.
+template <Scalar T>
+double lambda_max_bound(const setup_matrix<T>& a, bool hermitian) {
+  return hermitian ? lanczos_bound(a, setup_product<T>(a), a.diagonal()) : gershgorin_bound(a);
+}
+
+}  // namespace sparloom::detail

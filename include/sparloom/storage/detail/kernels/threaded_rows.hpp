@@ -1,0 +1,160 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <sparloom/core/error.hpp>
+#include <sparloom/core/threads.hpp>
+#include <sparloom/schedule/schedule.hpp>
+#include <sparloom/storage/csr.hpp>
+#include <sparloom/storage/detail/local_format.hpp>
+
+namespace sparloom::detail {
+
+/// Refuses `blocks` that do not cover each of the `rows` exactly once.
+inline void check_schedule(const thread_blocks& blocks, local_index rows) {
+  std::vector<row_range> sorted;
+  for (const auto& of_thread : blocks) {
+    for (const auto [begin, end] : of_thread) {
+      if (begin < 0 || end < begin || end > rows) {
+        fail("the schedule has a block from row ", begin, " up to ", end, ", but there are ", rows,
+             " rows");
+      }
+      if (begin < end) sorted.push_back({begin, end});
+    }
+  }
+  std::ranges::sort(sorted, {}, &row_range::begin);
+  sorted.push_back({rows, rows});
+  for (local_index next = 0; const auto [begin, end] : sorted) {
+    if (begin > next) fail("the schedule gives row ", next, " of ", rows, " to no thread");
+    if (begin < next) fail("the schedule has row ", begin, " of ", rows, " in two blocks");
+    next = end;
+  }
+}
+
+/// Whether a product stores every row of y, or only adds to those that have entries.
+enum class coverage { all_rows, rows_with_entries };
+
+/// Rows shared out by a schedule, with each thread's blocks in a storage of their own.
+template <Scalar T>
+class threaded_rows {
+ public:
+  threaded_rows() = default;
+
+  threaded_rows(const row_view<T>& a, const local_format<T>& format, int threads, coverage covers)
+      : width_(format.width) {
+    buffer<entry_index> work(a.rows() + entry_index{1});
+    work[0] = 0;
+    for (local_index i = 0; i < a.rows(); ++i) work[i + 1] = work[i] + (a.end[i] - a.begin[i]);
+    const entry_index accesses = work.back() + (covers == coverage::all_rows ? a.rows() : 0);
+    threads = threads_for(accesses * (width_ / 4 + 1), threads);
+    const thread_blocks blocks = format.assign(work, threads);
+    check_schedule(blocks, a.rows());
+    shares_.resize(blocks.size());
+    on_threads(static_cast<int>(shares_.size()), [&](int t) {
+      for (const row_range block : blocks[t]) {
+        for (const auto [begin, end] : covered(block, work, covers)) {
+          shares_[t].push_back({begin, end - begin, format.store(a.subrows(begin, end - begin))});
+        }
+      }
+    });
+  }
+
+  /// The same blocks on the same threads, each stored as `convert` of the other's.
+  template <Scalar Other, class Convert>
+  threaded_rows(const threaded_rows<Other>& other, const Convert& convert)
+      : width_(other.width_), shares_(other.shares_.size()) {
+    if (shares_.empty()) return;
+    on_threads(static_cast<int>(shares_.size()), [&](int t) {
+      for (const auto& p : other.shares_[t])
+        shares_[t].push_back({p.first, p.count, convert(p.rows)});
+    });
+  }
+
+  /// The same blocks on the same threads, with the values of `a`, which has their pattern.
+  [[nodiscard]] threaded_rows refilled(const row_view<T>& a, const local_format<T>& format) const {
+    threaded_rows made;
+    made.width_ = width_;
+    made.shares_.resize(shares_.size());
+    if (shares_.empty()) return made;
+    on_threads(static_cast<int>(shares_.size()), [&](int t) {
+      for (const auto& [first, count, rows] : shares_[t]) {
+        std::optional<any_stored_rows<T>> same = rows.refilled(a.subrows(first, count));
+        made.shares_[t].push_back(
+            {first, count, same ? std::move(*same) : format.store(a.subrows(first, count))});
+      }
+    });
+    return made;
+  }
+
+  void multiply(const T* x, T* y, const epilogue<T>& then) {
+    for_each_part(shares_, [&](part& p) {
+      p.rows.multiply(x, y + p.first * width_, then.from(p.first * width_));
+    });
+  }
+
+  /// Calls `f(block, its first row)` on each block's thread. Every block must be a `Part`.
+  template <class Part, class F>
+  void for_each_block(const F& f) {
+    for_each_part(shares_, [&](part& p) { f(p.rows.template get<Part>(), p.first); });
+  }
+
+  /// Whether every block is stored as a `Part`, of which `test` holds if it is given.
+  template <class Part>
+  [[nodiscard]] bool holds_only(bool (Part::*test)() const = nullptr) const {
+    const auto is_part = [test](const part& p) {
+      const Part* held = p.rows.template get_if<Part>();
+      return held != nullptr && (test == nullptr || (held->*test)());
+    };
+    return std::ranges::all_of(
+        shares_, [&](const auto& share) { return std::ranges::all_of(share, is_part); });
+  }
+
+  /// Writes row i's entries into `out` from position `next[i]` on, which it advances.
+  void copy_to(local_csr<T>& out, entry_index* next, local_index first_column) const {
+    for_each_part(shares_, [&](const part& p) {
+      p.rows.copy_to({next + p.first, out.columns.data(), out.values.data(), first_column});
+    });
+  }
+
+ private:
+  template <Scalar>
+  friend class threaded_rows;
+
+  struct part {
+    local_index first;
+    local_index count;
+    any_stored_rows<T> rows;
+  };
+
+  /// `block` itself, or what is left of it without its long runs of empty rows.
+  static std::vector<row_range> covered(row_range block, std::span<const entry_index> work,
+                                        coverage covers) {
+    constexpr local_index worth_skipping = 1024;
+    if (covers == coverage::all_rows && block.end > block.begin) return {block};
+    std::vector<row_range> runs;
+    for (local_index i = block.begin; i < block.end; ++i) {
+      if (work[i + 1] == work[i]) continue;
+      if (runs.empty() || i - runs.back().end >= worth_skipping) runs.push_back({i, i});
+      runs.back().end = i + 1;
+    }
+    return runs;
+  }
+
+  template <class Shares, class F>
+  static void for_each_part(Shares& shares, const F& f) {
+    if (shares.empty()) return;
+    on_threads(static_cast<int>(shares.size()), [&](int t) {
+      for (auto& p : shares[t]) f(p);
+    });
+  }
+
+  entry_index width_ = 1;
+  std::vector<std::vector<part>> shares_;  // by thread
+};
+
+}  // namespace sparloom::detail
