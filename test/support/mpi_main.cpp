@@ -51,7 +51,7 @@ void test::overlooking_leaks(const std::function<void()>& call) {
 
 int main(int argc, char** argv) {
   std::optional<boost::mpi::environment> mpi;
-  const bool multiple = std::string(argv[argc - 1]) == "[multiple]";
+  const bool multiple = std::string(argv[argc - 1]).ends_with("[multiple]");
   const auto level = multiple ? boost::mpi::threading::multiple : boost::mpi::threading::funneled;
   test::overlooking_leaks([&] { mpi.emplace(argc, argv, level); });
   const auto& team = test::world();  // made now, while all ranks are in step

@@ -166,15 +166,15 @@ class potential_forest {
           {ours.parent, {theirs.parent, theirs.factor / (m.ratio * ours.factor)}, m.votes});
     }
     const auto owner = [&](const hook& h) { return owners.owner(h.root); };
-    ballot tally{.counts = {std::ssize(proposed)}};
+    reduction_payload payload{.counts = {std::ssize(proposed)}};
     buffer<hook> hooks =
-        sparse_all_to_all(team, grouped_by_rank<hook>(team, proposed, owner), &tally).items;
+        sparse_all_to_all(team, grouped_by_rank<hook>(team, proposed, owner), &payload).items;
     std::ranges::stable_sort(hooks, std::greater{}, &hook::votes);
     for (const hook& h : hooks) {
       node& label = labels[h.root - owners.begin(team.rank())];
       if (label.parent == h.root) label = h.onto;
     }
-    return tally.counts[0] > 0;
+    return payload.counts[0] > 0;
   }
 
   /// Collective. Each tree takes the label of the root that it names, and so on to the end.
