@@ -172,8 +172,8 @@ dense_rows<T> summa_on_rows(const network& net, const P& partitioner, const dens
     const std::vector<T> right = to_grid(team, b, b_rows, B.layout);
     A.values = left.data();
     B.values = right.data();
-    grid_axis inner = refinement(with.op_a == op::none ? A.layout.cols : A.layout.rows,
-                                 with.op_b == op::none ? B.layout.rows : B.layout.cols);
+    grid_axis inner = common_refinement(with.op_a == op::none ? A.layout.cols : A.layout.rows,
+                                        with.op_b == op::none ? B.layout.rows : B.layout.cols);
     run_summa<T>(net, A, B, {C.layout, result.data(), C.stride}, std::move(inner), with);
   }
   C.values = result.data();

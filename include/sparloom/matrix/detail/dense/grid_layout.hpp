@@ -115,7 +115,7 @@ class grid_axis {
 };
 
 /// The common refinement of two axes: one holder for each pair of their holders that occurs.
-inline grid_axis refinement(const grid_axis& a, const grid_axis& b) {
+inline grid_axis common_refinement(const grid_axis& a, const grid_axis& b) {
   grid_axis both(a.size(), 0);
   std::map<std::pair<int, int>, int> numbers;
   for (global_index i = 0; i < a.size(); i = both.period()) {
