@@ -1,5 +1,5 @@
 # One worker for each library, so that none runs with another's code in its memory.
-# docs/benchmarks.md says how to add a job.
+# benchmarks/README.md says how to add a job.
 
 worker_deps = [sparloom_mpi_dep, json_dep]
 frame = static_library('worker',

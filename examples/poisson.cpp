@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
   const boost::mpi::environment env(argc, argv, boost::mpi::threading::funneled);
   const sl::mpi::team team{boost::mpi::communicator{}};
 
-  const char* problem = argc > 1 ? argv[1] : "poisson7:64";   // see docs/gallery.md
+  const char* problem = argc > 1 ? argv[1] : "poisson7:64";   // see docs/files.md
   const sl::bra<double> A(team, sl::gallery(team, problem));  // or your own CSR arrays
   const std::vector<double> b = A.make_vector(1.0);
   std::vector<double> x = A.make_vector(0.0);

@@ -28,7 +28,7 @@ def measure(session):
 
 
 def modelled(n, p):
-    """The basic variant's seconds by the formula in docs/dense.md."""
+    """The basic variant's seconds by the formula in docs/experiments.md."""
     waits = n / PANEL * LATENCY if p > 1 else 0
     return 2 * n**3 / (p * FLOPS) + waits + 8 * n**2 * 2 * (isqrt(p) - 1) / (p * BANDWIDTH)
 
