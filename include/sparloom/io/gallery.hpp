@@ -1,6 +1,6 @@
 #pragma once
 
-// Test matrices that are generated in place, by name. docs/gallery.md defines them.
+// Test matrices that are generated in place, by name. docs/files.md defines them.
 
 #include <algorithm>
 #include <cmath>

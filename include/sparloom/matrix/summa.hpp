@@ -1,6 +1,6 @@
 #pragma once
 
-// The dense product, by SUMMA. docs/dense.md analyses it.
+// The dense product, by SUMMA. docs/experiments.md analyses it.
 
 #include <algorithm>
 #include <cstddef>

@@ -7,7 +7,7 @@ namespace sparloom::pc {
 
 /// Hiptmair and Xu's auxiliary-space preconditioner for curl α curl + β, β ≥ 0, on lowest-order
 /// edge elements in 2D or 3D. It needs `setup_context::gradient` and the vertices' `coordinates`,
-/// and suits CG. It models `Preconditioner` and `TextOptions`. See docs/coupled.md.
+/// and suits CG. It models `Preconditioner` and `TextOptions`. See docs/preconditioners.md.
 template <Scalar T>
 struct ams {
   factory<T> gradient_space{};  ///< for GᴴAG; by default one cycle of AMG

@@ -25,7 +25,7 @@ struct block_jacobi {
 
 /// Wallis's constrained pressure residual, with quasi-IMPES weights: on D⁻¹A it solves for the
 /// pressures, and then smooths what is left of the residual. It models `Preconditioner` and
-/// `TextOptions`. See docs/coupled.md.
+/// `TextOptions`. See docs/preconditioners.md.
 template <Scalar T>
 struct cpr {
   int block_size = 1;

@@ -31,7 +31,7 @@ enum class schur_approximation {
 
 /// A block preconditioner over the fields of `setup_context::fields`, or else over those that the
 /// diagonal of a saddle point shows. It models `Preconditioner` and `TextOptions`. See
-/// docs/coupled.md.
+/// docs/preconditioners.md.
 template <Scalar T>
 struct field_split {
   static constexpr int most_fields = 64;

@@ -12,7 +12,7 @@ enum class ilu_switch { automatic, on, off };
 enum class ilu_ordering { automatic, natural, minimum_degree };
 
 /// Incomplete LU factorisation, as restricted additive Schwarz with one subdomain for each thread
-/// of each rank. It models `Preconditioner` and `TextOptions`. See docs/ilu.md.
+/// of each rank. It models `Preconditioner` and `TextOptions`. See docs/preconditioners.md.
 struct ilu {
   /// The most entries of A that `ranks` may bring together on one rank.
   static constexpr entry_index most_gathered_entries = 50'000'000;

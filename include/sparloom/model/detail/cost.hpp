@@ -1,7 +1,7 @@
 #pragma once
 
 // The modelled time of a route. Its stages follow one another, and each lasts as long as its
-// slowest rank. docs/forecast.md has the formula.
+// slowest rank. docs/scale.md has the formula.
 
 #include <algorithm>
 #include <array>
