@@ -6,6 +6,8 @@ import shutil
 from manual import ROOT, code_with
 from outside import WARNINGS, InScratch, shell
 
+PROGRAM = code_with("README.md", "cpp").replace("sparloom/api_mpi.hpp", "sparloom/mpi.hpp")
+
 WRONG_POLICIES = {
     "Storage": "using a = sl::bra<double, sl::p2p>;",
     "Transport": "using b = sl::bra<double, sl::csr, sl::csc>;",
@@ -48,10 +50,10 @@ int main() {
 
 
 class Compiling(InScratch):
-    """With the README's `mpicxx` line, under which no header counts as the system's."""
+    """With the README's header-only `mpicxx` line, under which no header counts as the system's."""
 
     def setUp(self):
-        line = re.search("mpicxx .*", code_with("README.md", "sh", "mpicxx"))[0]
+        line = re.search("mpicxx .*", code_with("README.md", "sh", "solve.cpp -lboost_mpi"))[0]
         self.line = line.replace("-O2", WARNINGS).replace("-Iinclude", f"-I{ROOT}/include")
         self.compile = self.line.split(" solve.cpp")[0]
         headers = sorted(str(path.relative_to(ROOT / "include")) for path in ROOT.glob("include/**/*.hpp"))
@@ -62,7 +64,7 @@ class Compiling(InScratch):
 
 class Unoptimised(Compiling):
     def test_the_readme(self):
-        shell(self.line, self.project({"solve.cpp": code_with("README.md", "cpp")}))
+        shell(self.line, self.project({"solve.cpp": PROGRAM}))
 
     def test_two_units_that_include_everything_link(self):
         folder = self.project({"all.cpp": self.everything, "main.cpp": "int main() {}"})
@@ -73,7 +75,7 @@ class Unoptimised(Compiling):
     def test_clang_is_silent(self):
         if not shutil.which("clang++"):
             self.skipTest("clang++ is not installed")
-        folder = self.project({"all.cpp": self.everything + code_with("README.md", "cpp")})
+        folder = self.project({"all.cpp": self.everything + PROGRAM})
         shell(f"{self.compile} {self.eigen} -c -fsyntax-only all.cpp", folder,
               OMPI_CXX="clang++", MPICH_CXX="clang++")
 

@@ -1,15 +1,15 @@
-"""The README's program with api_mpi.hpp, linked to this build's libsparloom in each way that the
+"""The README's program, linked to this build's libsparloom in each way that the
 manual gives, and with instances of its own."""
 
 import os
 from pathlib import Path
 
-from manual import code_with
+from manual import ROOT, code_with
 from outside import MPIEXEC, WARNINGS, Installed, shell
 
 BUILD = Path(os.environ["BUILD_DIR"])
 GUIDE = "docs/installing.md"
-PROGRAM = code_with("README.md", "cpp").replace("sparloom/mpi.hpp", "sparloom/api_mpi.hpp")
+PROGRAM = code_with("README.md", "cpp")
 
 
 class Library(Installed):
@@ -20,6 +20,13 @@ class Library(Installed):
 
     def test_the_installed_program_runs(self):
         self.assertIn("converged after", shell("bin/sparloom solve poisson5:9", self.prefix))
+
+    def test_the_readme(self):
+        """Without its first line: the build that runs this test has made the library."""
+        make, line = code_with("README.md", "sh", "-lsparloom").splitlines()
+        self.assertTrue((BUILD / make.split()[-1]).exists(), make)
+        line = line.replace("-O2", WARNINGS).replace("-Iinclude", f"-I{ROOT}/include")
+        shell(line.replace("-Lbuild", f"-L{BUILD}"), self.project({"solve.cpp": PROGRAM}))
 
     def test_pkg_config(self):
         self.assert_solves(code_with(GUIDE, "sh", "sparloom-compiled").replace("-O2", WARNINGS), {})

@@ -1,8 +1,8 @@
 """The manual's code compiles, and its links and tables agree with the tree.
 
 A C++ block that quotes a file of examples/ is compiled there, and the README's program by
-compiler_test.py. Any other is the body of a function, which sees the names in GIVEN and those of a
-comment `<!-- given: DECLARATIONS -->` on the line above the block.
+compiler_test.py and library_test.py. Any other is the body of a function, which sees the names in
+GIVEN and those of a comment `<!-- given: DECLARATIONS -->` on the line above the block.
 """
 
 import os
@@ -88,7 +88,13 @@ class Manual(unittest.TestCase):
 
     def test_the_readme_lists_every_page(self):
         self.assertEqual([page.name for page in PAGES[1:]
-                          if f"](docs/{page.name}" not in prose(PAGES[0])], [])
+                          if f"]({page.relative_to(ROOT)}" not in prose(PAGES[0])], [])
+
+    def test_the_readme_has_the_measured_geometric_means(self):
+        quoted = re.findall(r"Geometric mean ([\d.]+) and ([\d.]+)", prose(PAGES[0]))
+        measured = re.findall(r"^\| Geometric mean.*?([\d.]+); ([\d.]+)", prose(ROOT / "docs/performance.md"), re.M)
+        self.assertTrue(quoted)
+        self.assertEqual(quoted, measured)
 
     def test_the_reference_has_what_the_manual_names_and_no_detail(self):
         index = BUILD / "docs/reference/namespacesparloom.html"
