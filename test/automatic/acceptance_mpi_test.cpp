@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
+#include <sparloom/pc/none.hpp>
 
 #include "amg/systems.hpp"
 #include "support/catch.hpp"
