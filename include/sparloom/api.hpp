@@ -9,3 +9,4 @@
 #include <sparloom/instances.hpp>
 #include <sparloom/matrix/assemble_vector.hpp>
 #include <sparloom/pc/direct.hpp>
+#include <sparloom/pc/none.hpp>

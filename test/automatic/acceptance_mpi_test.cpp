@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
-#include <sparloom/pc/none.hpp>
 
 #include "amg/systems.hpp"
 #include "support/catch.hpp"

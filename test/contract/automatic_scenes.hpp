@@ -110,7 +110,7 @@ inline void add_automatic_scenes(scenes& all, const stage& s) {
         .coordinates = {2, part_of(points, vertices, s.team.rank(), 2)},
         .gradient = path.share(s.team)};
     sl::pc::ams<double> how;
-    t.spoil(context.coordinates.values.back(), not_a_number, "finite");
+    t.spoil(context.coordinates.values.back(), not_a_number, "nan");
     t.differ(how.degree, 3);
     call_preconditioner(s, t, [&] { return how.build(s.a, context); });
   });

@@ -135,7 +135,9 @@ inline void check_failed_allocations(const scene& play, int rank, std::int64_t c
     if (starved.message.empty()) {
       REQUIRE(starved.checksum == good.checksum);
     } else {
-      REQUIRE(starved.message == "out of memory on rank " + std::to_string(rank));
+      // A field split puts the block's name in front.
+      REQUIRE_THAT(starved.message,
+                   Catch::Matchers::EndsWith("out of memory on rank " + std::to_string(rank)));
     }
   }
   const trial again = run(play);

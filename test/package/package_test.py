@@ -149,6 +149,17 @@ class Packages(InScratch):
                      " && (./a.out 2>&1 || echo refused)", folder)
         self.assertRegex(said, r"(?s)ILP64.*refused")
 
+    def test_a_petsc_that_cannot_serve_is_left_out(self):
+        for version, precision, serves in [("3.18", "DOUBLE", True), ("3.17", "DOUBLE", False),
+                                           ("3.18", "SINGLE", False)]:
+            with self.subTest(version=version, precision=precision):
+                folder = self.project({
+                    "petscsys.h": f"#define PETSC_USE_REAL_{precision} 1\n",
+                    "PETSc.pc": f"Name: PETSc\nDescription:\nVersion: {version}\nCflags: -I${{pcfiledir}}\n"})
+                shell(f"meson setup -Dtests=false -Dprogram=false -Dbindings=petsc build {self.unpacked}",
+                      folder, PKG_CONFIG_PATH=folder)
+                self.assertEqual("sparloom_petsc" in shell("meson introspect --targets build", folder), serves)
+
     def test_a_blas_of_64_bit_integers_is_refused(self):
         folder = self.project({"ilp64.cpp": ILP64, "CMakeLists.txt": code_with(GUIDE, "cmake")})
         blas = folder / "libilp64.a"

@@ -42,9 +42,7 @@ TEST_CASE("huge rows do not hide the others") {
   for (const method how : all_methods) {
     CAPTURE(penalty, how);
     const auto result = s.solve(how);
-    // At the two larger penalties no method resolves the other rows, and each must say so.
-    CHECK(result.status == (penalty == 1e30 ? sl::status::converged : sl::status::stagnation));
-    CHECK((!result.converged() || s.error() < 1e-4));
+    CHECK((result.converged() && s.error() < 1e-6));
     for (const sl::solve_options& options :
          std::vector<sl::solve_options>{{}, {.rtol = 1e-2}, {.fixed_steps = 1}}) {
       s.x = s.a.make_vector();

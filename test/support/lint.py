@@ -52,6 +52,7 @@ def reached_from(name):
                           if other.startswith("sparloom/")))
 
 
+@cache
 def weight(name):
     """Roughly the time to read a header with all that it includes, in bytes of the library."""
     return sum((LIBRARY.parent / other).stat().st_size if other.startswith("sparloom/")
@@ -59,38 +60,35 @@ def weight(name):
                for other in reached_from(name) | {f"sparloom/{name}"})
 
 
-def compiles_alone(unit, name, base, is_base):
-    """Compiles the header `name` by way of the file `unit`, starting from the precompiled `base`."""
+def worth_precompiling(names):
+    """Takes the header that saves the others the most time, for as long as one saves any."""
+    users = {name: [user for user in names if f"sparloom/{name}" in reached_from(user)] for name in names}
+    saved = dict.fromkeys(names, 0)  # for each that is not taken
+
+    def gain(name):
+        return sum(max(0, weight(name) - saved[user]) for user in users[name] if user in saved) - saved[name]
+
+    while saved and gain(best := max(saved, key=gain)) > 0:
+        del saved[best]
+        saved |= {user: max(saved[user], weight(best)) for user in users[best] if user in saved}
+    return [name for name in names if name not in saved]
+
+
+def compiles_alone(name, precompiled):
+    """Starting from a header that this one includes anyway cannot hide a missing include. If it is
+    itself among the `precompiled`, this writes its file."""
+    reached = reached_from(name)
     if layer_of(name) in SERIAL_LAYERS:
-        if heavy := [other for other in reached_from(name) if other.startswith(("boost/", "mpi.h"))]:
+        if heavy := [other for other in reached if other.startswith(("boost/", "mpi.h"))]:
             return f"{name}: error: must build without MPI and Boost, but uses {heavy[0]}"
-    # Clang 14 loses this macro of libstdc++ in a chain of precompiled headers.
-    unit.write_text("#if defined __GLIBCXX__ && !defined __N\n#define __N(text) (text)\n#endif\n"
-                    f"#include <sparloom/{name}>\n")
-    command = [*ALONE, *(["-fpch-instantiate-templates", "-o", f"{unit}.pch", "-xc++-header"] if is_base
-                         else ["-fsyntax-only", "-xc++"]), unit]
-    if base and not complaints(*command, "-include-pch", f"{base}.pch"):
-        return ""
-    return complaints(*command)
-
-
-def compile_each_alone(pool, folder, names):
-    """Each header starts from the weightiest one that it includes anyway, precompiled, which cannot
-    hide a missing include. Returns the futures of the complaints."""
-    weights = {name: weight(name) for name in names}
-    bases = {name: max((other for other in names if f"sparloom/{other}" in reached_from(name)),
-                       key=weights.get, default=None) for name in names}
-    units = {name: folder / name.replace("/", "-") for name in names}
-    started = {}
-
-    def check(name):
-        if bases[name] and (found := started[bases[name]].result()):
-            return found
-        return compiles_alone(units[name], name, units.get(bases[name]), name in bases.values())
-
-    for name in sorted(names, key=weights.get):
-        started[name] = pool.submit(check, name)
-    return started.values()
+    unit = SCRATCH / name.replace("/", "-")
+    unit.write_text(f"#include <sparloom/{name}>\n")
+    if name in precompiled:
+        return complaints(*ALONE, "-fpch-instantiate-templates", "-xc++-header", unit, "-o", precompiled[name])
+    base = max((base for base in precompiled if f"sparloom/{base}" in reached and precompiled[base].exists()),
+               key=weight, default=None)
+    start = ["-include-pch", precompiled[base]] if base else []
+    return complaints(*ALONE, *start, "-fsyntax-only", "-xc++", unit)
 
 
 def tidy(source, command, *options):
@@ -146,8 +144,8 @@ def tidy_together(sources):
     return re.sub(re.escape(str(unit)) + r":(\d+)", true_place, found)
 
 
-def checks(files, headers):
-    """The checks that `files` need, the slowest first, but for compiling the `headers` among them."""
+def checks(files, headers, precompiled):
+    """The checks that `files` need, the slowest first. The `headers` are the library's among them."""
     code = [file for file in files if file.suffix in (".cpp", ".hpp")]
     groups = defaultdict(list)
     for source in (file for file in code if file.suffix == ".cpp"):
@@ -159,6 +157,9 @@ def checks(files, headers):
         yield partial(tidy_together, sources)
     if unread := unread_by(sum(groups.values(), []), headers):
         yield partial(tidy_headers, unread)
+    for name in (header.relative_to(LIBRARY).as_posix() for header in headers):
+        if name not in precompiled:
+            yield partial(compiles_alone, name, precompiled)
     plain_c = [file for file in files if file.suffix in (".c", ".h")]
     if sources := [file for file in plain_c if file.suffix == ".c"]:
         yield partial(tidy_c, sources)
@@ -190,9 +191,10 @@ def main():
     headers = [file for file in files if LIBRARY in file.parents and file.suffix == ".hpp"
                and not OTHER_SCALARS.search(file.as_posix())]
     with tempfile.TemporaryDirectory(dir=SCRATCH) as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        started = [*map(pool.submit, checks(files, headers)), *compile_each_alone(
-            pool, Path(folder), [header.relative_to(LIBRARY).as_posix() for header in headers])]
-        for found in (check.result() for check in started):
+        precompiled = {name: Path(folder, name.replace("/", "-") + ".pch") for name in worth_precompiling(
+            [header.relative_to(LIBRARY).as_posix() for header in headers])}
+        for found in [*pool.map(partial(compiles_alone, precompiled=precompiled), precompiled)] + [
+                *pool.map(lambda check: check(), checks(files, headers, precompiled))]:
             failures += bool(found)
             # A finding in a header comes from every source that includes it.
             for finding in re.split(r"^(?=\S+ error: )", found, flags=re.MULTILINE):

@@ -67,7 +67,7 @@ class plan_executor {
     while (!run_step(b, x, options, facts, budget, report) && !budget && take(next_step()))
       facts.stretch.reset();
     if (prescribes && !report.succeeded() && report.status != status::stopped &&
-        report.status != status::inconsistent) {
+        (report.status != status::inconsistent || options.nullspace.dimension() == 0)) {
       const double before = norm_of<T>(team(), system_.dirichlet.residual(b, start));
       if (const double relative = before / norm_of(team(), b);
           !(report.relative_residual <= relative)) {
@@ -192,9 +192,11 @@ class plan_executor {
   std::optional<std::string> build() {
     if (krylov_) return std::nullopt;
     step& s = current();
+    agree(team(), [&] {
+      if (given_.progress) given_.progress(name_of(s.kind, given_.preconditioner_name));
+    });
     try {
       agree(team(), [&] {
-        if (given_.progress) given_.progress(name_of(s.kind, given_.preconditioner_name));
         if (!m_ && s.kind == pc_kind::direct) m_ = direct_.factor();
         if (!m_)
           m_ = preconditioner_of(s, system_.rows(is_amg(s.kind)), system_.profile, given_,
@@ -244,7 +246,10 @@ class plan_executor {
     }
     options.max_iterations -= report.iterations;
     options.restart = options.restart.value_or(current().restart);
-    facts.doubtful = !past_.empty() || current().drop_tolerance > 0;
+    // Any but multigrid may be blind to a few modes, which the last stretch then does not show.
+    const pc_kind kind = current().kind;
+    facts.doubtful =
+        !past_.empty() || !(multigrid() || kind == pc_kind::ams || kind == pc_kind::jacobi);
     past_.push_back({*current_, ending::running});
     convergence_forecast forecast(options.max_iterations);
     solve_result end;

@@ -75,7 +75,7 @@ class analysed_matrix {
       // Pivots that are truly null leave no residual in a consistent system. The usual threshold
       // lets the entries of some indefinite matrices grow until no digit is left.
       const double error = inverse->backward_error();
-      if (factors_->null_pivots() > 0 && error > 500 * epsilon && !options_.null_pivot &&
+      if (factors_->null_pivots() > 0 && error > std::sqrt(epsilon) / 10 && !options_.null_pivot &&
           pivots.null >= roundoff) {
         pivots.null = roundoff * roundoff;
       } else if (error > 10 * std::sqrt(epsilon) && pivots.threshold < 0.5) {

@@ -54,6 +54,7 @@ class error_measures {
   }
 
   double b_norm = 0;
+  double x_norm = 0;    ///< of its first field
   double residual = 1;  ///< ‖b − A x‖ / ‖b‖
   double rest = 1;      ///< the same for what `measure` leaves in the residual's vector
   std::bitset<most_fields> vanished;  ///< the fields that are known to be zero
@@ -81,15 +82,15 @@ class error_measures {
       rest = norm_of<T>(s_.team(), {r_, r_ + s_.loops.size()}) / b_norm;
   }
 
-  /// The greatest ‖v‖ / max(‖x‖, ‖v‖) of a field, or with no `v`, 1 / ‖x‖. It also notes each
-  /// field's typical size, X = ‖x‖ / √n.
+  /// The greatest ‖v‖ / max(‖x‖, ‖v‖) of a field. It also notes `x_norm`, and each field's typical
+  /// size X = ‖x‖ / √n.
   double relative_size(const T* v) {
     const auto scale = normaliser<real>(max_all(s_.team(), s_.loops.largest(x_)));
     const auto squares = [scale](const T* w) {
       return [=](entry_index i) { return real_product(scale * w[i], scale * w[i]); };
     };
     const auto of_x = squares(x_);
-    const auto of_v = squares(v != nullptr ? v : x_);
+    const auto of_v = squares(v);
     const std::size_t count = facts_.field_count;
     std::array<double, 3 * most_fields + linear_system<T>::flags> all{};
     s_.sums.in_pieces(std::span(all).first(3 * count),
@@ -113,14 +114,15 @@ class error_measures {
       if (!vanished[f] && all[count + f] != 0)
         most = std::max(most, all[count + f] < all[f] ? std::sqrt(all[count + f] / all[f]) : 1);
     }
-    return v != nullptr ? most : scale / std::sqrt(all[0]);
+    x_norm = std::sqrt(all[0]) / scale;
+    return most;
   }
 
   /// After `relative_size`. The root mean squares of rᵢ / sᵢ and bᵢ / sᵢ, where sᵢ ≈ Σⱼ|aᵢⱼ| Xⱼ is
   /// the size of row i. The first is a lower bound on the relative error.
   std::array<double, 2> equilibrated() {
     const bool one = facts_.field_count == 1;
-    if (sizes_ == probed_ && !(one && std::exchange(sized_, true))) {
+    if (!one || !std::exchange(sized_, true)) {
       for (int k = 0; k < 2; ++k)
         probe(k, probed_, [=, this](entry_index i) { return one ? 1 : typical_[field(i)]; });
     }
@@ -218,7 +220,7 @@ class error_measures {
   real* probed_;
   real* weights_;
   const real* sizes_;  // with one field, for X = 1
-  bool sized_ = false;
+  bool sized_ = facts_.row_norms.has_value();
   double rows_ = 0;
   std::array<double, most_fields> typical_{};
 };

@@ -73,8 +73,9 @@ class refinement {
   status refine() {
     constexpr int most_idle = 3;  // passes that halve no measure of the residual
     std::optional<status> ended;
-    if (facts_.stretch && is_finite(m_.residual)) {
-      stretch_ = {facts_.stretch->length * m_.relative_size(nullptr), facts_.stretch->reduction};
+    if (facts_.stretch && facts_.field_count == 1 && is_finite(m_.residual)) {
+      m_.relative_size(x_.data());
+      stretch_ = {facts_.stretch->length / m_.x_norm, facts_.stretch->reduction};
     }
     for (bool first = true;; first = false) {
       if (!is_finite(m_.residual)) return status::non_finite;
@@ -103,7 +104,7 @@ class refinement {
   /// pass.
   std::optional<status> judge() {
     if (inconsistent_ && meets_rtol()) return status::inconsistent;
-    if (!stretch_) m_.relative_size(nullptr);
+    if (!stretch_) m_.relative_size(x_.data());
     const auto [least_error, right_side] = m_.equilibrated();
     const double equilibrated = least_error == 0 ? 0 : least_error / right_side;
     if (!(least_error < least_error_ / 2) && !gained_) ++idle_;
@@ -118,8 +119,9 @@ class refinement {
       estimate_ = infinity;
     if (options_.atol > 0 && m_.residual * m_.b_norm <= options_.atol) return status::converged;
 
-    // No rows are hidden if equilibrating them makes the residual at most 1000 times worse.
-    const double tolerance = std::max(rtol_, std::min(1000 * m_.rest / facts_.reference, bound_));
+    // Equilibrating the rows shows those that larger ones hide.
+    const double tolerance = std::clamp(1e4 * m_.rest / facts_.reference, rtol_,
+                                        std::max(rtol_, std::min(1000 * rtol_, bound_)));
     if (meets_rtol() && equilibrated <= tolerance) {
       if (is_beyond_doubt()) return success();
       if (near_rounding_ || !is_finite(estimate_) || estimate_ <= bound_) estimate_error();
@@ -137,8 +139,11 @@ class refinement {
       componentwise_ = idle_ < 2;
       if (at_rounding(componentwise_)) {
         // Where rounding could conceal an inconsistency, a correction to five digits meets it.
-        const bool conceals = equilibrated > rtol_;
-        if (!estimate_error(conceals ? 1e-5 : two_digits) && conceals) estimate_ = infinity;
+        if (equilibrated <= rtol_) {
+          estimate_error();
+        } else if (!correct(1e-5)) {
+          estimate_ = infinity;
+        }
         facts_.at_rounding = !(estimate_ <= bound_);
         return facts_.at_rounding ? status::stagnation : success();
       }
@@ -194,14 +199,32 @@ class refinement {
     return m_.vanished.count() > before;
   }
 
-  /// The error is ‖d‖ / ‖x‖ for a correction d, which is neither counted nor kept. Returns whether
-  /// that has lowered its residual by the factor `depth`.
-  bool estimate_error(double depth = two_digits) {
+  /// The error is ‖d‖ / ‖x‖ for a correction d, which is neither counted nor kept.
+  ///
+  /// A preconditioner may blow up the rounding of r along a nullspace that is not known. So a large
+  /// d is solved for again, from A d, which has next to none of that rounding.
+  void estimate_error() {
+    correct(two_digits);
+    if (estimate_ > bound_ / 3 && is_finite(estimate_)) {
+      const double whole = estimate_;
+      s_.multiply(d(), r());
+      size_correction(two_digits / 3);
+      if (!(30 * estimate_ < whole)) estimate_ = whole;
+    }
+    m_.measure(x_is_zero_);
+  }
+
+  /// Returns whether the correction has lowered its residual by the factor `depth`. It spoils r.
+  bool correct(double depth) {
     componentwise_ = false;
     if (near_rounding_) {
       m_.measure(false, false);
       m_.add_rounding_errors();
     }
+    return size_correction(depth);
+  }
+
+  bool size_correction(double depth) {
     solve_options check = options_;
     check.rtol = depth;
     check.max_iterations = few_iterations();
@@ -210,7 +233,6 @@ class refinement {
     waypoint<T> unused{earlier()};
     const double left = pass(check, true, d(), unused).relative_residual;
     estimate_ = left < 1 ? m_.relative_size(d()) / std::pow(1 - left, 2) : infinity;
-    m_.measure(x_is_zero_);
     return left <= depth;
   }
 
