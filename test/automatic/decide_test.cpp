@@ -107,6 +107,7 @@ TEST_CASE("a setup may take the work of the best alternative, to which the plan 
   const choice::solve_plan plan = make_plan(diffusion, {});
   std::vector<choice::attempt> past{{0, ending::too_slow, 900, 9000}};
   CHECK((after(plan, past).step == 2 && after(plan, past).most_work == 9000));
+  CHECK(after(plan, {{0, ending::too_slow, 900, 1e6}}).most_work == Approx(4 * 2500));
   past.push_back({2, ending::setup_failed});
   CHECK((after(plan, past).step == 0 && after(plan, past).why == choice::reason::least_slow));
   past.push_back({0, ending::running, 5000, 1e6});

@@ -63,7 +63,7 @@ inline void add_automatic_scenes(scenes& all, const stage& s) {
   all.emplace_back("solve with Dirichlet rows", solving(s, held, 4));
   all.emplace_back("solve a saddle point", solving(s, constrained(), 1));
   all.emplace_back("refill", [&](trial& t) {
-    const any_matrix a(s.team, s.rows, {.refillable = true});
+    any_matrix a(s.team, s.rows, {.refillable = true});
     reals values = s.rows.values;
     t.spoil(values.back(), not_a_number, "nan");
     t.shorten(values, "new values on rank");

@@ -5,8 +5,7 @@
 #include <sparloom/core/option_table.hpp>
 #include <sparloom/solve/factory.hpp>
 
-namespace sparloom {
-namespace pc {
+namespace sparloom::pc {
 
 enum class ilu_switch { automatic, on, off };
 enum class ilu_ordering { automatic, natural, minimum_degree };
@@ -64,5 +63,4 @@ struct ilu {
                                       const setup_context<T>& context = {}) const;
 };
 
-}  // namespace pc
-}  // namespace sparloom
+}  // namespace sparloom::pc

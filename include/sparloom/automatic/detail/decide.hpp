@@ -104,6 +104,29 @@ struct alternatives {
         std::min(slow_work, untried ? plan.steps[*untried].work.value_or(0) : infinite_work);
   }
 
+  /// The direct solver, if it takes less than `work`, or its analysis if that takes a third.
+  [[nodiscard]] std::optional<decision> direct_within(const solve_plan& plan, double work) const {
+    if (!direct) return std::nullopt;
+    const std::optional<double> price = plan.steps[*direct].work;
+    if (!price && 3 * plan.analysis <= work) return decision{action::analyse, *direct};
+    if (!price || !(*price < work)) return std::nullopt;
+    return decision{action::take, *direct,
+                    iterating == infinite_work ? reason::last_resort : reason::cheaper};
+  }
+
+  /// The best way of iterating.
+  [[nodiscard]] decision iterative(const solve_plan& plan) const {
+    if (iterating == infinite_work) return {action::stop};
+    if (iterating == slow_work) return {action::take, least_slow, reason::least_slow};
+    if (!plan.steps[*untried].work) return {action::analyse, *untried};
+    double most_work = slow_work;
+    if (direct) most_work = std::min(most_work, plan.steps[*direct].work.value_or(infinite_work));
+    // CG is sure to converge, and far sooner than its early residuals suggest.
+    if (slow_work < infinite_work && plan.steps[least_slow].method == krylov_method::cg)
+      most_work = std::min(most_work, 4 * iterating);
+    return {action::take, *untried, {}, most_work};
+  }
+
   std::optional<int> untried;  ///< the first
   std::optional<int> direct;
   int least_slow = 0;  ///< of those that were left once, if `slow_work` is finite
@@ -114,47 +137,29 @@ struct alternatives {
 /// What to do next. Only the last of the `past` attempts may be running.
 ///
 /// With W the work of the next step, a method is left when spent > W / 3 and remaining > 2 W. The
-/// direct solver cuts in wherever it is cheaper than going on, and is analysed only when three
-/// times the work of that is at stake. Nothing follows exact factors that fail.
+/// direct solver cuts in wherever it is cheaper than going on. Nothing follows exact factors that
+/// fail.
 inline decision decide(const solve_plan& plan, std::span<const attempt> past) {
   constexpr double worth_analysing_first = 1000;
   const alternatives open(plan, past);
-  const std::optional<double> direct_work =
-      open.direct ? plan.steps[*open.direct].work : infinite_work;
-  const auto direct_within = [&](double work) -> std::optional<decision> {
-    if (!direct_work && 3 * plan.analysis <= work) return decision{action::analyse, *open.direct};
-    if (!direct_work || !(*direct_work < work)) return std::nullopt;
-    return decision{action::take, *open.direct,
-                    open.iterating == infinite_work ? reason::last_resort : reason::cheaper};
-  };
+  const decision next = open.direct_within(plan, std::max(open.iterating, plan.negligible))
+                            .value_or(open.iterative(plan));
+  if (past.empty()) return open.iterating >= worth_analysing_first ? next : open.iterative(plan);
 
-  if (!past.empty()) {
-    const attempt& last = past.back();
-    const bool running = last.end == ending::running;
-    if (plan.steps[last.step].kind == pc_kind::direct && last.end != ending::setup_failed)
-      return {running && last.remaining < plan.steps[last.step].work ? action::proceed
-                                                                     : action::stop};
-    if (last.end == ending::not_definite && last.step + 1 < std::ssize(plan.steps) &&
-        plan.steps[last.step + 1].when == condition::cg_failed)
-      return {action::take, last.step + 1};
-    if (running && 3 * last.spent > plan.analysis) {
-      if (const auto direct = direct_within(std::min(last.remaining / 1.5, open.iterating)))
-        return *direct;
-    }
-    if (running && (std::ranges::count(past, last.step, &attempt::step) > 1 ||
-                    3 * last.spent <= open.iterating || last.remaining / 2 <= open.iterating))
-      return {action::proceed};
-  }
-  if (!past.empty() || open.iterating >= worth_analysing_first) {
-    if (const auto direct = direct_within(std::max(open.iterating, plan.negligible)))
-      return *direct;
-  }
-  if (open.iterating == infinite_work) return {action::stop};
-  if (open.iterating == open.slow_work) return {action::take, open.least_slow, reason::least_slow};
-  return {plan.steps[*open.untried].work ? action::take : action::analyse,
-          *open.untried,
-          {},
-          std::min(open.slow_work, direct_work.value_or(infinite_work))};
+  const attempt& last = past.back();
+  const step& taken = plan.steps[last.step];
+  const bool running = last.end == ending::running;
+  if (taken.kind == pc_kind::direct && last.end != ending::setup_failed)
+    return {running && last.remaining < taken.work ? action::proceed : action::stop};
+  if (last.end == ending::not_definite && last.step + 1 < std::ssize(plan.steps) &&
+      plan.steps[last.step + 1].when == condition::cg_failed)
+    return {action::take, last.step + 1};
+  if (!running) return next;
+  const auto direct = open.direct_within(plan, std::min(last.remaining / 1.5, open.iterating));
+  if (direct && 3 * last.spent > plan.analysis) return *direct;
+  const bool returned_to = std::ranges::count(past, last.step, &attempt::step) > 1;
+  const bool too_slow = 3 * last.spent > open.iterating && last.remaining / 2 > open.iterating;
+  return too_slow && !returned_to ? next : decision{action::proceed};
 }
 
 }  // namespace sparloom::detail

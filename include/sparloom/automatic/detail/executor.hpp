@@ -314,7 +314,8 @@ class plan_executor {
         past_.back().spent = summary.iterations * work;
         past_.back().remaining = std::min(needed, 1e6) * work;
         leaves = next_step().action != action::proceed;
-        if (needed > solve_options{}.max_iterations) past_.back().remaining = infinite_work;
+        if (needed > solve_options{}.max_iterations && current().method != krylov_method::cg)
+          past_.back().remaining = infinite_work;
       }
       return !leaves;
     };

@@ -105,6 +105,26 @@ inline std::vector<step> steps_for_convection(const matrix_profile& a) {
   return steps;
 }
 
+/// The steps that assume no structure.
+inline void add_threshold_ilus(const matrix_profile& a, const resources& given,
+                               std::vector<step>& steps) {
+  using enum krylov_method;
+  const auto gathered = [&](double drop_tolerance, double fill) {
+    steps.push_back(
+        {pc_kind::gathered_ilu, gmres, reason::whole_matrix,
+         1.6 * threshold_ilu_work(a, fill, given.may_factor()) * std::max(a.cores / 2, 1.0), 1, 100,
+         condition::always, drop_tolerance, fill});
+  };
+  const bool gathers = a.nnz <= pc::ilu::most_gathered_entries && given.copies >= 10;
+  if (!gathers || !a.weak_diagonal || a.nnz > 2e6) {
+    steps.push_back({pc_kind::threshold_ilu, gmres, reason::no_structure,
+                     threshold_ilu_work(a, 10, given.may_factor()), 1, 100, condition::always,
+                     1e-4});
+  }
+  if (gathers) gathered(1e-5, 10);
+  if (gathers && given.copies >= 20) gathered(1e-9, 20);
+}
+
 /// From the most promising to the strongest.
 inline std::vector<step> iterative_steps(const matrix_profile& a, const resources& given) {
   using enum krylov_method;
@@ -130,20 +150,7 @@ inline std::vector<step> iterative_steps(const matrix_profile& a, const resource
   if (!a.zero_diagonal && (!a.hermitian || (a.mixed_signs && !a.weak_diagonal))) {
     for (const step& next : steps_for_convection(a)) steps.push_back(next);
   }
-  const auto gathered = [&](double drop_tolerance, double fill) {
-    steps.push_back(
-        {pc_kind::gathered_ilu, gmres, reason::whole_matrix,
-         1.6 * threshold_ilu_work(a, fill, given.may_factor()) * std::max(a.cores / 2, 1.0), 1, 100,
-         condition::always, drop_tolerance, fill});
-  };
-  const bool gathers = a.nnz <= pc::ilu::most_gathered_entries && given.copies >= 10;
-  if (!gathers || !a.weak_diagonal || a.nnz > 2e6) {
-    steps.push_back({pc_kind::threshold_ilu, gmres, reason::no_structure,
-                     threshold_ilu_work(a, 10, given.may_factor()), 1, 100, condition::always,
-                     1e-4});
-  }
-  if (gathers) gathered(1e-5, 10);
-  if (gathers && given.copies >= 20) gathered(1e-9, 20);
+  add_threshold_ilus(a, given, steps);
   return steps;
 }
 

@@ -70,7 +70,7 @@ class vector_space {
 
   /// Collective. uᴴv.
   [[nodiscard]] auto dot(std::span<const T> u, std::span<const T> v) const {
-    using wide = decltype(sum([](local_index) { return T{}; }));
+    using wide = wide_t<T>;
     return sum([&](local_index i) { return conjugate(wide(u[i])) * wide(v[i]); });
   }
 

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/error.hpp>
 #include <sparloom/pc/detail/ilu/factors.hpp>
 
 namespace sparloom::detail {

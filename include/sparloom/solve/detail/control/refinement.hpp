@@ -122,39 +122,41 @@ class refinement {
     // Equilibrating the rows shows those that larger ones hide.
     const double tolerance = std::clamp(1e4 * m_.rest / facts_.reference, rtol_,
                                         std::max(rtol_, std::min(1000 * rtol_, bound_)));
-    if (meets_rtol() && equilibrated <= tolerance) {
-      if (is_beyond_doubt()) return success();
-      if (near_rounding_ || !is_finite(estimate_) || estimate_ <= bound_) estimate_error();
-      if (estimate_ <= (idle_ > 0 ? bound_ : bound_ / 3)) return success();
-      if (near_rounding_ && at_rounding()) {
-        if (zero_noise_fields()) estimate_error();
-        return success();
-      }
-      if (!near_rounding_ && is_finite(estimate_))
-        depth_ = std::min(depth_, two_digits * bound_ / estimate_);
-    } else if (near_rounding_) {
-      // An x that is huge along a nullspace has a small backward error too, but explains none of b.
-      if (equilibrated > two_digits) return status::stagnation;
-      if (inconsistent_ || options_.fixed_steps) return std::nullopt;
-      componentwise_ = idle_ < 2;
-      if (at_rounding(componentwise_)) {
-        // Where rounding could conceal an inconsistency, a correction to five digits meets it.
-        if (equilibrated <= rtol_) {
-          estimate_error();
-        } else if (!correct(1e-5)) {
-          estimate_ = infinity;
-        }
-        facts_.at_rounding = !(estimate_ <= bound_);
-        return facts_.at_rounding ? status::stagnation : success();
-      }
-    } else {
-      depth_ = std::min(depth_, std::max(rtol_ / equilibrated / 2, std::sqrt(epsilon)));
-    }
-    if (idle_ > 0 && !near_rounding_ && meets_rtol() && zero_noise_fields()) {
+    const bool small = meets_rtol() && equilibrated <= tolerance;
+    if (small && has_small_error()) return success();
+    if (near_rounding_) return small ? std::nullopt : judge_at_rounding(equilibrated);
+    if (!small) depth_ = std::min(depth_, std::max(rtol_ / equilibrated / 2, std::sqrt(epsilon)));
+    if (small && is_finite(estimate_)) depth_ = std::min(depth_, two_digits * bound_ / estimate_);
+    if (idle_ == 0 || !meets_rtol() || !zero_noise_fields()) return std::nullopt;
+    estimate_error();
+    return success();
+  }
+
+  /// For a small residual. Whether the error is small too, or as small as this precision allows.
+  bool has_small_error() {
+    if (is_beyond_doubt()) return true;
+    if (near_rounding_ || !is_finite(estimate_) || estimate_ <= bound_) estimate_error();
+    if (estimate_ <= (idle_ > 0 ? bound_ : bound_ / 3)) return true;
+    if (!near_rounding_ || !at_rounding()) return false;
+    if (zero_noise_fields()) estimate_error();
+    return true;
+  }
+
+  /// `judge` for a residual that is too large, but near rounding level.
+  std::optional<status> judge_at_rounding(double equilibrated) {
+    // An x that is huge along a nullspace has a small backward error too, but explains none of b.
+    if (equilibrated > two_digits) return status::stagnation;
+    if (inconsistent_ || options_.fixed_steps) return std::nullopt;
+    componentwise_ = idle_ < 2;
+    if (!at_rounding(componentwise_)) return std::nullopt;
+    // Where rounding could conceal an inconsistency, a correction to five digits meets it.
+    if (equilibrated <= rtol_) {
       estimate_error();
-      return success();
+    } else if (!correct(1e-5)) {
+      estimate_ = infinity;
     }
-    return std::nullopt;
+    facts_.at_rounding = !(estimate_ <= bound_);
+    return facts_.at_rounding ? status::stagnation : success();
   }
 
   /// Local. Whether the last stretch settles that x is right: it ends a first pass that has gone
@@ -255,28 +257,38 @@ class refinement {
     };
     waypoint<T> from{earlier()};
     const bool in_place = std::exchange(x_is_zero_, false);
-    T* const step = in_place ? x_.data() : d();
-    const solve_result end = pass(rest, !plain, step, from);
+    const solve_result end = pass(rest, !plain, in_place ? x_.data() : d(), from);
     iterations_ += end.iterations;
     ++passes_;
-    s_.loops.for_each([=, x = x_.data(), e = earlier(), whole = !from.residual](entry_index i) {
-      e[i] = whole ? step[i] : step[i] - e[i];
-      if (!in_place) step[i] = std::exchange(x[i], x[i] + step[i]);
-    });
-    m_.measure(false);
+    add_correction(in_place, from.residual.has_value());
 
     stretch_.reset();
     estimate_ = infinity;
     const bool keeps_last = (end.status == status::stopped && !abandoned) ||
                             end.status == status::iteration_limit || options_.fixed_steps;
     if (!keeps_last && !(m_.rest <= (plain ? before : std::max(10 * before, facts_.reference)))) {
-      for (std::size_t i = 0; i < x_.size(); ++i) x_[i] = in_place ? T{} : step[i];
+      in_place ? s_.zero(x_.data()) : s_.copy(d(), x_.data());
       m_.measure(x_is_zero_ = in_place);
-    } else if ((end.converged() || options_.fixed_steps) &&
-               (meets_rtol() || !options_.fixed_steps)) {
+    } else if (options_.fixed_steps ? meets_rtol() : end.converged()) {
       stretch_ = {m_.relative_size(earlier()), end.relative_residual / from.residual.value_or(1)};
     }
     gained_ = m_.rest < before / 2 && before > goal_;
+    return reason_to_end(end, polishes);
+  }
+
+  /// x += d, unless the pass has written x `in_place`. It leaves the old x in d, and the last
+  /// stretch in `earlier`: all of d, if the pass has kept no waypoint.
+  void add_correction(bool in_place, bool has_waypoint) {
+    s_.loops.for_each(
+        [=, x = x_.data(), e = earlier(), step = in_place ? x_.data() : d()](entry_index i) {
+          e[i] = has_waypoint ? step[i] - e[i] : step[i];
+          if (!in_place) step[i] = std::exchange(x[i], x[i] + step[i]);
+        });
+    m_.measure(false);
+  }
+
+  /// Local. Why no pass should follow one with this `end`, if so.
+  [[nodiscard]] std::optional<status> reason_to_end(const solve_result& end, bool polishes) const {
     if (options_.fixed_steps) return end.converged() ? status::stopped : end.status;
     // Rounding, or rows of unlike sizes, may have stalled a method that was working.
     const bool stalled = end.status == status::stagnation || end.status == status::breakdown;
