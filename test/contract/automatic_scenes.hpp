@@ -120,7 +120,13 @@ inline void add_automatic_scenes(scenes& all, const stage& s) {
     sl::pc::direct how;
     t.spoil(how.gigabytes, not_a_number, "nan");
     t.differ(how.refinement, 1);
-    call_preconditioner(s, t, [&] { return how.build<double>(a); });
+    const reals b = part_for(a, constrained().times(small_numbers<double>(stage::n, 1)));
+    reals x = b;
+    t.call([&] {
+      how.build<double>(a).apply(b, x);  // whose last bits depend on the order of MUMPS's messages
+      for (double& entry : x) entry = std::round(entry);
+      return checksum(x);
+    });
   });
 #endif
 }

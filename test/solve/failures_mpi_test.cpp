@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <stdexcept>
 #include <vector>
 
@@ -97,7 +98,12 @@ TEST_CASE("a failure leaves an x about as good as the best that was seen") {
     const double x_over_b = test::distance(test::gathered(s.x), test::gathered(s.b));
     const double rounding = 4 * std::numeric_limits<double>::epsilon() * x_over_b;
     CHECK(result.relative_residual == Approx(s.residual()).epsilon(1e-3).margin(rounding));
-    CHECK(result.relative_residual < (how <= method::gmres ? 1e-3 : 2 * best));
+    // No true residual is below that of least squares. GMRES forms no x within a cycle.
+    const std::vector<double> b = test::gathered(s.b);
+    const double least =
+        1e-4 * std::sqrt(30 / std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
+    const double seen = how <= method::gmres ? 1e-3 : 2 * std::max(best, least);
+    CHECK(result.relative_residual < (how == method::gmres ? std::max(seen, rounding) : seen));
   }
   known_system<double> skewed(test::tridiagonal(40, -3.0, 2.0, 2.5));
   for (const method how : all_methods) {

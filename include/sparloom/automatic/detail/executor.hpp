@@ -157,14 +157,18 @@ class plan_executor {
     if (next.action != action::analyse) return next;
     step& direct = plan_.steps[next.step];
     direct.work = infinite_work;
+    sync_errors(team());  // so that no earlier failure is taken for that of the analysis
     try {
-      const matrix_profile& a = system_.profile;
-      direct_ = analyse_direct(system_.rows(false), a.hermitian);
-      const bool fits = direct_.cost.bytes < 0.8 * team_memory(team());
-      if (fits) direct.work = factor_work(a, direct_.cost);
-      if (!fits) met_.unmet_bytes = std::exchange(direct_, {}).cost.bytes;
+      agree(team(), [&] {
+        const matrix_profile& a = system_.profile;
+        direct_ = analyse_direct(system_.rows(false), a.hermitian);
+        const bool fits = direct_.cost.bytes < 0.8 * team_memory(team());
+        if (fits) direct.work = factor_work(a, direct_.cost);
+        if (!fits) met_.unmet_bytes = std::exchange(direct_, {}).cost.bytes;
+      });
     } catch (const agreed_error&) {
       direct_ = {};
+      direct.work = infinite_work;
     }
     return decide(plan_, past_);
   }

@@ -80,7 +80,8 @@ class iteration_control : public linear_system<T> {
       restarted_at_ = true_residual_;
       lowest_at_ = iterations_;
       ended = iterate(square);
-      if (!ended && !fixed_steps() && recursive_ <= target_) return status::converged;
+      if (!ended && !fixed_steps() && recursive_ <= target_)
+        return has_run_away(r) ? status::stagnation : status::converged;
       if (ended && (inner() || ended == status::stopped)) return *ended;
     }
   }
@@ -186,6 +187,14 @@ class iteration_control : public linear_system<T> {
     if (!fixed_steps() && true_residual_ > (ended ? 0.9 : 0.999) * restarted_at_)
       return ended.value_or(status::stagnation);
     return std::nullopt;
+  }
+
+  /// Collective. Whether x is worse than one that was kept, whatever its recursive residual says.
+  bool has_run_away(T* scratch) {
+    const double kept = std::min(best_.residual, promising_.residual);
+    if (!(kept < 0.5)) return false;
+    true_residual(scratch);
+    return !(true_residual_ <= 2 * kept);
   }
 
   /// Collective. Keeps the x whose true residual was just measured, if it is the best so far.

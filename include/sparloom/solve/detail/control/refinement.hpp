@@ -234,7 +234,8 @@ class refinement {
     check.monitor = {};
     waypoint<T> unused{earlier()};
     const double left = pass(check, true, d(), unused).relative_residual;
-    estimate_ = left < 1 ? m_.relative_size(d()) / std::pow(1 - left, 2) : infinity;
+    // One that has gained less than a digit may have missed all of the error.
+    estimate_ = left <= 0.1 ? m_.relative_size(d()) * std::max(left / two_digits, 1.0) : infinity;
     return left <= depth;
   }
 
