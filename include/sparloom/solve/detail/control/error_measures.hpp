@@ -136,16 +136,21 @@ class error_measures {
     return {std::sqrt(of_r / rows_), std::sqrt(of_b / rows_)};
   }
 
-  /// W = diag(1 / sᵢ), scaled to at most 1, and 0 for an empty row. The sizes are those of
-  /// `equilibrated`, or with `componentwise` those that `at_rounding` has just found.
+  /// W = diag(s̄ / sᵢ), with s̄ the geometric mean, and 0 for an empty row. It stays below 2¹⁷⁰ in
+  /// double, so that no power of it in a pass overflows. The sizes are those of `equilibrated`, or
+  /// with `componentwise` those that `at_rounding` has just found.
   const real* weights(bool componentwise) {
     const real* const sizes = componentwise ? weights_ : sizes_;
-    double least = infinity;
-    for (const real size : std::span(sizes, s_.loops.size()))
-      least = size > 0 ? std::min<double>(least, size) : least;
-    least = min_all(s_.team(), least);
+    std::array<std::int64_t, 2> sums{};  // of the exponents, and of the rows
+    for (const real size : std::span(sizes, s_.loops.size())) {
+      if (size > 0 && is_finite(size)) sums = {sums[0] + std::ilogb(size), sums[1] + 1};
+    }
+    sum_each(s_.team(), sums);
+    const real mean =
+        std::ldexp(real{1}, static_cast<int>(sums[0] / std::max<std::int64_t>(sums[1], 1)));
+    const real most = std::ldexp(real{1}, std::numeric_limits<real>::max_exponent / 6);
     s_.loops.for_each([=, w = weights_](entry_index i) {
-      w[i] = sizes[i] > 0 ? static_cast<real>(least / sizes[i]) : 0;
+      w[i] = sizes[i] > 0 ? std::min(mean / sizes[i], most) : 0;
     });
     return weights_;
   }
