@@ -19,7 +19,7 @@ layer = {
 layer_deps = have_mpi ? [sparloom_mpi_dep, mumps_compiled_dep] : [sparloom_dep]
 
 if 'c' in wanted or 'fortran' in wanted
-  bindings += {'c': shared_library('sparloom_c', 'c/sparloom.cpp', soversion: 0,
+  bindings += {'c': shared_library('sparloom_c', 'c/sparloom.cpp', soversion: 1,
                                    dependencies: layer_deps, kwargs: layer)}
   pkgconfig.generate(name: 'sparloom-c', description: 'Sparse linear solvers for C',
     libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}', '-lsparloom_c'], install_dir: pkgconfig_dir)
