@@ -17,7 +17,6 @@
 #include <sparloom/automatic/detail/inconsistency.hpp>
 #include <sparloom/automatic/detail/preconditioners.hpp>
 #include <sparloom/automatic/detail/report.hpp>
-#include <sparloom/automatic/detail/system.hpp>
 #include <sparloom/core/detail/stopwatch.hpp>
 
 namespace sparloom::detail {
@@ -75,7 +74,7 @@ class plan_executor {
         report.relative_residual = relative;
       }
     }
-    describe(options, report);
+    describe(system_, resources_, met_, m_, given_.amg.profile, options, report);
     system_.forget_rows();
     if (summary.final || budget || current().kind == pc_kind::direct) return;
     past_.clear();  // another b may do better with the first step
@@ -124,10 +123,10 @@ class plan_executor {
 
   /// Local. The report before any solve.
   [[nodiscard]] solve_report forecast() const {
-    const solve_attempt first = attempt_of(plan_.steps.front());
     solve_report report;
     report.relative_residual = 1;
-    name_findings(first, system_.nullspace, report);
+    name_findings(attempt_of(plan_.steps.front(), given_.preconditioner_name, 0), system_,
+                  system_.nullspace, report);
     give_advice(missing_hint(system_.profile, resources_), system_.scattered, report);
     return report;
   }
@@ -237,7 +236,8 @@ class plan_executor {
                 const iteration_budget& budget, solve_report& report) {
     stopwatch clock;
     const std::optional<std::string> refusal = build();
-    solve_attempt made = attempt_of(current());
+    solve_attempt made =
+        attempt_of(current(), given_.preconditioner_name, direct_.cost.factor_entries);
     report.setup_seconds += made.seconds = clock.lap();
     summary = {};
     if (refusal) {
@@ -361,38 +361,6 @@ class plan_executor {
                                 .restart = options.restart,
                                 .nullspace = options.nullspace},
                                system_.facts());
-  }
-
-  /// These two are local.
-  [[nodiscard]] solve_attempt attempt_of(const step& s) const {
-    return {std::string(to_string(s.method)),
-            std::string(name_of(s.kind, given_.preconditioner_name)),
-            sentence_for(s, direct_.cost.factor_entries)};
-  }
-
-  void name_findings(const solve_attempt& method, const any_nullspace& nullspace,
-                     solve_report& report) const {
-    report.solver = method.solver;
-    report.preconditioner = method.preconditioner;
-    report.reason = method.reason;
-    report.prescribed_rows = system_.dirichlet.count();
-    report.nullspace_dimension = nullspace.dimension();
-    report.notes.clear();
-    note_findings(system_.profile, report);
-  }
-
-  void describe(const solve_options& options, solve_report& report) const {
-    name_findings(report.attempts.back(), options.nullspace, report);
-    const std::optional<amg<T>> cycle = multigrid();
-    report.amg = cycle ? std::optional(cycle->report()) : std::nullopt;
-    report.profile = cycle && given_.amg.profile ? std::optional(cycle->profile()) : std::nullopt;
-    if (cycle)
-      report.notes.insert(report.notes.end(), report.amg->notes.begin(), report.amg->notes.end());
-    if (m_ && !state_of(m_)->info.description.empty())
-      report.notes.push_back("Field split: " + state_of(m_)->info.description + ".");
-    report.explanation = explanation_of(report, options.rtol);
-    give_advice(advise(system_.profile, resources_, met_, report, options.rtol), system_.scattered,
-                report);
   }
 
   analysed_system<T> system_;

@@ -3,16 +3,14 @@
 // The report's sentences: what was chosen and why, the likely cause of a failure or of slowness,
 // and one thing to try that has not been tried. Nothing else of `solve` makes or reads a sentence.
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include <sparloom/automatic/detail/plan.hpp>
-#include <sparloom/automatic/solve.hpp>
-#include <sparloom/matrix/scattering.hpp>
+#include <sparloom/amg/amg.hpp>
+#include <sparloom/automatic/detail/system.hpp>
 
 namespace sparloom::detail {
 
@@ -68,8 +66,23 @@ inline std::string sentence_for(const step& s, double entries) {
   return "it was slow, but the best so far";
 }
 
-/// Local. Adds what the analysis has found to the `report`.
-inline void note_findings(const matrix_profile& a, solve_report& report) {
+/// Local. The step before it has run. `given` and `entries` are as in the two functions above.
+inline solve_attempt attempt_of(const step& s, std::string_view given, double entries) {
+  return {std::string(to_string(s.method)), std::string(name_of(s.kind, given)),
+          sentence_for(s, entries)};
+}
+
+/// Local. Puts the `method`, and what the analysis has found, into the `report`.
+template <Scalar T>
+void name_findings(const solve_attempt& method, const analysed_system<T>& system,
+                   const any_nullspace& nullspace, solve_report& report) {
+  const matrix_profile& a = system.profile;
+  report.solver = method.solver;
+  report.preconditioner = method.preconditioner;
+  report.reason = method.reason;
+  report.prescribed_rows = system.dirichlet.count();
+  report.nullspace_dimension = nullspace.dimension();
+  report.notes.clear();
   report.asymmetry = a.asymmetry;
   if (report.prescribed_rows > 0)
     report.notes.push_back(text("The rows that hold only their diagonal, ", report.prescribed_rows,
@@ -197,6 +210,24 @@ inline std::string explanation_of(const solve_report& report, double rtol) {
   }
   const std::string_view words = explain(report.status);
   return std::string(report.succeeded() ? words : words.substr(0, words.find(';')));
+}
+
+/// Completes the `report` of a solve that ended with the preconditioner `m`. Collective if AMG is
+/// `profiled`, and otherwise local.
+template <Scalar T>
+void describe(const analysed_system<T>& system, const resources& c, const obstacles& met,
+              const any_operator<T>& m, bool profiled, const solve_options& options,
+              solve_report& report) {
+  name_findings(report.attempts.back(), system, options.nullspace, report);
+  const std::optional<amg<T>> cycle = amg<T>::held_by(m);
+  report.amg = cycle ? std::optional(cycle->report()) : std::nullopt;
+  report.profile = cycle && profiled ? std::optional(cycle->profile()) : std::nullopt;
+  if (cycle)
+    report.notes.insert(report.notes.end(), report.amg->notes.begin(), report.amg->notes.end());
+  if (m && !state_of(m)->info.description.empty())
+    report.notes.push_back("Field split: " + state_of(m)->info.description + ".");
+  report.explanation = explanation_of(report, options.rtol);
+  give_advice(advise(system.profile, c, met, report, options.rtol), system.scattered, report);
 }
 
 }  // namespace sparloom::detail
