@@ -115,3 +115,17 @@ TEST_CASE("a setup may take the work of the best alternative, to which the plan 
   past.back().end = ending::failed;
   CHECK(after(plan, past).action == action::stop);
 }
+
+TEST_CASE("an end is final where no other step could do better") {
+  using enum sparloom::status;
+  for (const auto status : {converged, rounding_limited, inconsistent, stopped, iteration_limit})
+    CHECK(choice::is_final({status}, {}, {}, {}));
+  for (const auto status : {stagnation, divergence, non_finite, breakdown, indefinite_matrix})
+    CHECK_FALSE(choice::is_final({status}, {}, {}, {}));
+  CHECK(choice::is_final({breakdown}, {.fixed_steps = 5}, {}, {}));
+  CHECK(choice::is_final({stagnation}, {}, {.at_rounding = true}, {}));
+  CHECK(choice::is_final({non_finite}, {}, {.bad_input = true}, {}));
+  const choice::resources named{.method = krylov_method::cg};
+  CHECK(choice::is_final({indefinite_matrix}, {}, {}, named));
+  CHECK_FALSE(choice::is_final({stagnation}, {}, {}, named));
+}

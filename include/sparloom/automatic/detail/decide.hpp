@@ -57,6 +57,30 @@ class convergence_forecast {
 
 enum class ending { running, setup_failed, not_definite, too_slow, failed };
 
+/// Of an attempt that has ended by itself, with the status `s`.
+constexpr ending ending_of(status s) {
+  const bool rules_out_cg = s == status::indefinite_matrix ||
+                            s == status::indefinite_preconditioner ||
+                            s == status::nonhermitian_matrix ||
+                            s == status::nonhermitian_preconditioner || s == status::breakdown;
+  return rules_out_cg ? ending::not_definite : ending::failed;
+}
+
+/// What a solve has met, besides what its report says.
+struct obstacles {
+  double unmet_bytes = 0;    ///< of factors that do not fit
+  bool at_rounding = false;  ///< as in `system_facts`
+  bool bad_input = false;    ///< b or the first x is not finite
+};
+
+/// Whether no other step could do better than one that has come to this `end` by itself.
+inline bool is_final(const solve_result& end, const solve_options& options, const obstacles& met,
+                     const resources& given) {
+  return end.succeeded() || end.status == status::inconsistent || end.status == status::stopped ||
+         end.status == status::iteration_limit || options.fixed_steps || met.at_rounding ||
+         met.bad_input || (given.method && ending_of(end.status) == ending::not_definite);
+}
+
 /// A step that has been taken. Its work is in products with A.
 struct attempt {
   int step;

@@ -21,12 +21,6 @@
 
 namespace sparloom::detail {
 
-constexpr bool rules_out_cg(status s) {
-  return s == status::indefinite_matrix || s == status::indefinite_preconditioner ||
-         s == status::nonhermitian_matrix || s == status::nonhermitian_preconditioner ||
-         s == status::breakdown;
-}
-
 /// How the latest attempt went.
 struct attempt_summary {
   bool final = false;  ///< no other method could have done better
@@ -264,17 +258,12 @@ class plan_executor {
       throw;
     }
     const bool too_slow = past_.back().end == ending::too_slow;
-    if (!too_slow)
-      past_.back().end = rules_out_cg(end.status) ? ending::not_definite : ending::failed;
+    if (!too_slow) past_.back().end = ending_of(end.status);
     met_.at_rounding = facts.at_rounding && is_finite(end.error_estimate);
     met_.bad_input = end.status == status::non_finite &&
                      on_any_rank(team(), !std::ranges::all_of(b, is_finite<T>) ||
                                              !std::ranges::all_of(x, is_finite<T>));
-    summary.final =
-        !too_slow &&
-        (end.succeeded() || end.status == status::inconsistent || end.status == status::stopped ||
-         end.status == status::iteration_limit || options.fixed_steps || met_.at_rounding ||
-         met_.bad_input || (given_.method && rules_out_cg(end.status)));
+    summary.final = !too_slow && is_final(end, options, met_, resources_);
     if (too_slow) end.status = status::stagnation;
     const bool may_be_singular =
         forecast.stalled() || end.relative_residual > 100 * forecast.lowest();

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <sparloom/amg/amg.hpp>
+#include <sparloom/automatic/detail/decide.hpp>
 #include <sparloom/automatic/detail/system.hpp>
 
 namespace sparloom::detail {
@@ -103,13 +104,6 @@ void name_findings(const solve_attempt& method, const analysed_system<T>& system
 struct advice {
   std::string cause{};
   sparloom::remedy remedy = remedy::none;
-};
-
-/// What a solve has met, besides what its report says.
-struct obstacles {
-  double unmet_bytes = 0;    ///< of factors that do not fit
-  bool at_rounding = false;  ///< as in `system_facts`
-  bool bad_input = false;    ///< b or the first x is not finite
 };
 
 /// Local. What the caller could tell the solver about a matrix like this.
