@@ -129,3 +129,11 @@ TEST_CASE("an end is final where no other step could do better") {
   CHECK(choice::is_final({indefinite_matrix}, {}, {}, named));
   CHECK_FALSE(choice::is_final({stagnation}, {}, {}, named));
 }
+
+TEST_CASE("a preconditioner that is named is treated like the plan's AMG if it is one") {
+  const choice::step named = make_plan(diffusion, {.given_preconditioner = true}).steps.front();
+  CHECK((named.is_trusted(true) && named.restart_for(true) == 30));
+  CHECK((!named.is_trusted(false) && named.restart_for(false) == 100));
+  CHECK(make_plan(diffusion, {}).steps[1].restart_for(true) == 100);
+  CHECK(make_plan(diffusion, {.has_gradient = true}).steps.front().is_trusted(false));
+}

@@ -201,7 +201,6 @@ class plan_executor {
         if (m_ && s.method == krylov_method::cg && !given_.method &&
             !(m_.symmetric() && m_.traits().fixed))
           s.method = krylov_method::gmres;
-        if (s.why == reason::named && multigrid()) s.restart = 30;
         krylov_.emplace(s.method, system_.dirichlet.product(), m_);
       });
     } catch (const agreed_error& cause) {
@@ -243,11 +242,9 @@ class plan_executor {
       return false;
     }
     options.max_iterations -= report.iterations;
-    options.restart = options.restart.value_or(current().restart);
-    // Any but multigrid may be blind to a few modes, which the last stretch then does not show.
-    const pc_kind kind = current().kind;
-    facts.doubtful =
-        !past_.empty() || !(multigrid() || kind == pc_kind::ams || kind == pc_kind::jacobi);
+    const bool cycles = multigrid().has_value();
+    options.restart = options.restart.value_or(current().restart_for(cycles));
+    facts.doubtful = !past_.empty() || !current().is_trusted(cycles);
     past_.push_back({*current_, ending::running});
     convergence_forecast forecast(options.max_iterations);
     solve_result end;

@@ -83,6 +83,18 @@ struct step {
   condition when = condition::always;
   double drop_tolerance = 0;
   double fill = 10;
+
+  // In these two, `multigrid` tells whether its preconditioner has turned out to be an `amg`.
+
+  /// Whether its last stretch shows the error. Other preconditioners may be blind to a few modes.
+  [[nodiscard]] bool is_trusted(bool multigrid) const {
+    return multigrid || kind == pc_kind::ams || kind == pc_kind::jacobi;
+  }
+
+  /// An AMG that is named restarts as the plan's own does.
+  [[nodiscard]] int restart_for(bool multigrid) const {
+    return why == reason::named && multigrid ? 30 : restart;
+  }
 };
 
 struct solve_plan {
