@@ -2,6 +2,6 @@
 
 #include <sparloom/instantiate/matrix.hpp>
 
-#include <sparloom/pc/detail/registry/members.hpp>
+#include <sparloom/pc/detail/registry.hpp>
 
 #define SPARLOOM_INSTANTIATE_REGISTRY(T) SPARLOOM_REGISTRY_INSTANCES(template, T)

@@ -37,13 +37,17 @@ using iteration_budget = std::function<int(double)>;
 template <Scalar T>
 class plan_executor {
  public:
-  /// It borrows `given`.
-  plan_executor(const basic_matrix<T>& a, const solver_options<T>& given)
+  /// It borrows `given`. It begins with a step that has `served`, if that was for the same kind of
+  /// matrix.
+  plan_executor(const basic_matrix<T>& a, const solver_options<T>& given,
+                const std::optional<std::pair<step, reason>>& served = {})
       : system_(a, given),
         given_(given),
         resources_(resources_of(team(), system_.profile, given)),
         plan_(make_plan(system_.profile, resources_)),
-        first_reason_(plan_.steps.front().why) {}
+        first_reason_(plan_.steps.front().why) {
+    if (served && served->second == first_reason_) resume_at(served->first, plan_);
+  }
 
   /// Goes on from the attempts and iterations that are in the `report`, and from a `stretch` that
   /// has led to x. With a `budget` it makes one attempt.
@@ -110,11 +114,6 @@ class plan_executor {
                     : std::nullopt;
   }
 
-  /// Local. Begins with a step that has `served` the same kind of matrix.
-  void resume(const std::pair<step, reason>& served) {
-    if (served.second == first_reason_) resume_at(served.first, plan_);
-  }
-
   /// Local. The report before any solve.
   [[nodiscard]] solve_report forecast() const {
     solve_report report;
@@ -136,12 +135,9 @@ class plan_executor {
   [[nodiscard]] step& current() { return plan_.steps[*current_]; }
 
   void begin(const solve_options& options) {
-    if (!current_)
-      take(options.fixed_steps ? decision{action::take, first_iterative()} : next_step());
-  }
-
-  [[nodiscard]] int first_iterative() const {
-    return plan_.steps[0].kind == pc_kind::direct ? 1 : 0;
+    if (current_) return;
+    const int first_iterative = plan_.steps[0].kind == pc_kind::direct ? 1 : 0;
+    take(options.fixed_steps ? decision{action::take, first_iterative} : next_step());
   }
 
   /// `decide`, with the analysis that it may ask for.

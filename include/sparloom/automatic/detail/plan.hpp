@@ -105,16 +105,16 @@ struct solve_plan {
 
 /// For a matrix that has a diagonal but is not definite, by rising expected work. ILU's iterations
 /// grow with the radius of the graph.
-inline std::vector<step> steps_for_convection(const matrix_profile& a) {
+inline void add_steps_for_convection(const matrix_profile& a, std::vector<step>& steps) {
   using enum krylov_method;
-  std::vector<step> steps{
-      {pc_kind::ilu, a.hermitian ? gmres : bicgstab, reason::not_definite, 100 + 4 * a.radius}};
-  if (a.block_size > 1 && !a.hermitian)
-    steps.push_back({pc_kind::cpr, gmres, reason::cells, 400, 5});
+  const auto add = [&steps, first = std::ssize(steps)](const step& s) {
+    steps.insert(
+        std::ranges::upper_bound(steps.begin() + first, steps.end(), s.work, {}, &step::work), s);
+  };
+  add({pc_kind::ilu, a.hermitian ? gmres : bicgstab, reason::not_definite, 100 + 4 * a.radius});
+  if (a.block_size > 1 && !a.hermitian) add({pc_kind::cpr, gmres, reason::cells, 400, 5});
   if (!a.weak_diagonal && !a.hermitian && !a.nearly_definite())
-    steps.push_back({pc_kind::flow_amg, bicgstab, reason::wide_graph, 500, 5});
-  std::ranges::stable_sort(steps, {}, &step::work);
-  return steps;
+    add({pc_kind::flow_amg, bicgstab, reason::wide_graph, 500, 5});
 }
 
 /// The steps that assume no structure.
@@ -159,9 +159,8 @@ inline std::vector<step> iterative_steps(const matrix_profile& a, const resource
                      a.has_fields ? reason::fields : reason::saddle_point,
                      600 + std::min(100 * a.schur_terms / a.nnz, 2e4), 6, 100});
   }
-  if (!a.zero_diagonal && (!a.hermitian || (a.mixed_signs && !a.weak_diagonal))) {
-    for (const step& next : steps_for_convection(a)) steps.push_back(next);
-  }
+  if (!a.zero_diagonal && (!a.hermitian || (a.mixed_signs && !a.weak_diagonal)))
+    add_steps_for_convection(a, steps);
   add_threshold_ilus(a, given, steps);
   return steps;
 }

@@ -1,9 +1,216 @@
 #pragma once
 
-// `solve` and `solver`, with every method that they may call.
+// The definitions of `solver`.
 
-#include <sparloom/automatic/detail/members.hpp>
-#include <sparloom/pc/detail/direct.hpp>
-#include <sparloom/pc/detail/registry.hpp>
-#include <sparloom/solve/detail/hermitian.hpp>
-#include <sparloom/solve/detail/nullspace.hpp>
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/automatic/detail/earlier_solutions.hpp>
+#include <sparloom/automatic/detail/executor.hpp>
+#include <sparloom/automatic/detail/reuse.hpp>
+
+namespace sparloom {
+namespace detail {
+
+/// What a `solver` holds from one solve, and one matrix, to the next. Every function is collective.
+template <Scalar T>
+class solver_state {
+ public:
+  solver_state(const basic_matrix<T>& a, solver_options<T> options)
+      : a_(a), given_(std::move(options)), earlier_(given_.history) {
+    check_agreement();
+    stopwatch clock;
+    executor_ = std::make_unique<plan_executor<T>>(a_, given_);
+    report = executor_->forecast();
+    report.setup_seconds = setup_seconds_ = clock.lap();
+  }
+
+  /// One column after another, once a batch has advanced those that it can.
+  std::vector<solve_report> solve_columns(std::span<const T> b, std::span<T> x, int columns,
+                                          const solve_options& options) {
+    constexpr int worth_a_batch = 4;
+    check_arguments(b, x, columns, options);
+    pending_ |= std::exchange(refills_, a_.refills()) != a_.refills();
+    const auto part = [n = std::size_t{1} * a_.local_rows()](auto all, int first, int count = 1) {
+      return all.subspan(first * n, count * n);
+    };
+    std::vector<solve_report> all;
+    for (int first = 0; first < columns;) {
+      // After an update, one column alone shows whether the preconditioner will do.
+      int count = pending_ || !executor_ ? 1 : std::min(columns - first, interleaved::width);
+      count = count < worth_a_batch ? 1 : count;
+      const auto norms = executor_ ? executor_->system().uneven_norms() : std::span<real_t<T>>{};
+      for (int c = first; c < first + count; ++c)
+        earlier_.improve(a_, part(b, c), part(x, c), norms);
+      std::array<column_progress, interleaved::width> done{};
+      if (count > 1) {
+        done = executor_->advance_columns(part(b, first, count), part(x, first, count), count,
+                                          options, setup_seconds_);
+      }
+      for (int c = 0; c < count; ++c, ++first) {
+        all.push_back(solved(part(b, first), part(x, first), options, done[c]));
+        if (all.back().succeeded()) earlier_.add(part(x, first));
+      }
+    }
+    solve_report last = all.back();
+    sync_errors(team());
+    report = std::move(last);
+    return all;
+  }
+
+  void update(const basic_matrix<T>& a) {
+    if (a.row_owners() != a_.row_owners() || a.column_owners() != a_.column_owners())
+      fail("the new matrix has another size, or other owners, than the old one");
+    sync_errors(team());
+    a_ = a;
+    pending_ = true;
+  }
+
+  solve_report report;
+
+  /// Local.
+  [[nodiscard]] const any_team& team() const { return team_; }
+
+ private:
+  void check_agreement() const {
+    check_options(team(), given_.amg);
+    const auto bit = [](bool fact, unsigned place) { return fact ? 1U << place : 0U; };
+    const unsigned choices =
+        bit(given_.direct, 0) | bit(given_.find_nullspace, 1) |
+        bit(given_.adaptive.has_value(), 2) | bit(static_cast<bool>(given_.preconditioner), 3) |
+        bit(given_.context.gradient.has_value(), 4) | bit(given_.context.schur.has_value(), 5);
+    if (!same_on_all_ranks(team(), choices)) fail("the ranks disagree on the solver's options");
+    require_same(team(), given_.method ? static_cast<int>(*given_.method) : -1, "the solver");
+    require_same(team(), given_.history, "history");
+    if (given_.history < 0 || given_.history > 32)
+      fail("history is ", given_.history, ", outside 0 to 32");
+  }
+
+  void check_arguments(std::span<const T> b, std::span<const T> x, int columns,
+                       const solve_options& options) const {
+    check_width(team(), columns, "the number of columns");
+    const std::size_t length = std::size_t{1} * columns * a_.local_rows();
+    check_length(b.size(), length, "b", team().rank());
+    check_length(x.size(), length, "x", team().rank());
+    check_distinct<T>(b, x, "b and x", team().rank());
+    check_options(team(), options);
+    require_same(team(), options.nullspace.dimension(), "the dimension of the nullspace");
+  }
+
+  /// One solve, after what a batch has `done` on it.
+  solve_report solved(std::span<const T> b, std::span<T> x, const solve_options& options,
+                      column_progress done) {
+    solve_report made;
+    made.iterations = done.iterations;
+    made.relative_residual = 1;
+    const auto finished = [&](reuse action) {
+      made.reuse = action;
+      made.attempts.front().iterations += done.iterations;
+      made.setup_seconds += std::exchange(setup_seconds_, 0);
+      return std::move(made);
+    };
+    const bool was_built = std::exchange(has_solved_, true) && executor_;
+    reuse action = was_built ? reuse::kept : reuse::built;
+    if (pending_ && was_built) action = policy_.first_action();
+    if (pending_ && action != reuse::built) take_matrix();
+    for (; lagging_ && executor_ && action != reuse::built;
+         action = policy_.after_failure(action)) {
+      if (action == reuse::updated && !update_preconditioner()) break;
+      executor_->solve(b, x, options, made, std::exchange(done.stretch, {}),
+                       [&](double digits) { return policy_.budget(action, digits); });
+      const attempt_summary& last = executor_->summary;
+      if (!last.final) continue;
+      policy_.note(action, last.iterations, last.digits);
+      return finished(action);
+    }
+    if (pending_ || lagging_ || !executor_) {
+      action = reuse::built;
+      analyse_again();
+    }
+    executor_->solve(b, x, options, made, done.stretch);
+    const attempt_summary& last = executor_->summary;
+    policy_.note_fresh(last.iterations, last.digits, last.setup,
+                       executor_->multigrid().has_value());
+    return finished(made.attempts.size() > 1 ? reuse::built : action);
+  }
+
+  /// A failure on the way leaves no executor, so that the next solve starts over.
+  void take_matrix() {
+    stopwatch clock;
+    std::unique_ptr<plan_executor<T>> executor = std::move(executor_);
+    const bool has_preconditioner = executor->replace_matrix(a_);
+    sync_errors(team());
+    lagging_ = has_preconditioner;
+    pending_ = !lagging_;
+    executor_ = std::move(executor);
+    setup_seconds_ += clock.lap();
+  }
+
+  bool update_preconditioner() {
+    stopwatch clock;
+    const bool done = executor_->update_preconditioner();
+    setup_seconds_ += clock.lap();
+    return done;
+  }
+
+  void analyse_again() {
+    stopwatch clock;
+    const auto served = executor_ ? executor_->served() : std::nullopt;
+    sync_errors(team());
+    executor_.reset();
+    pending_ = lagging_ = false;
+    auto fresh = std::make_unique<plan_executor<T>>(a_, given_, served);
+    sync_errors(team());
+    executor_ = std::move(fresh);
+    setup_seconds_ += clock.lap();
+  }
+
+  basic_matrix<T> a_;
+  any_team team_ = a_.team();
+  solver_options<T> given_;
+  earlier_solutions<T> earlier_;
+  reuse_policy policy_;
+  std::unique_ptr<plan_executor<T>> executor_;
+  std::int64_t refills_ = a_.refills();
+  double setup_seconds_ = 0;  // that no solve has reported yet
+  bool has_solved_ = false;
+  bool pending_ = false;  // whether the executor has yet to take the matrix
+  bool lagging_ = false;  // whether it has analysed other values
+};
+
+}  // namespace detail
+
+template <Scalar T>
+solver<T>::solver(const basic_matrix<T>& a, const solver_options<T>& options)
+    : state_(detail::agree(
+          a.team(), [&] { return std::make_shared<detail::solver_state<T>>(a, options); })) {}
+
+template <Scalar T>
+solve_report solver<T>::solve(std::span<const T> b, std::span<T> x, const solve_options& options) {
+  return std::move(solve_columns(b, x, 1, options).front());
+}
+
+template <Scalar T>
+std::vector<solve_report> solver<T>::solve_columns(std::span<const T> b, std::span<T> x,
+                                                   int columns, const solve_options& options) {
+  return detail::agree(state_->team(),
+                       [&] { return state_->solve_columns(b, x, columns, options); });
+}
+
+template <Scalar T>
+void solver<T>::update(const basic_matrix<T>& a) {
+  detail::agree(state_->team(), [&] { state_->update(a); });
+}
+
+template <Scalar T>
+const solve_report& solver<T>::report() const {
+  return state_->report;
+}
+
+}  // namespace sparloom

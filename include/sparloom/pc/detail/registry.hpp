@@ -1,12 +1,121 @@
 #pragma once
 
-// `registry`, with every preconditioner that it names.
+// The definitions of `registry`, apart from the preconditioners that they name.
 
-#include <sparloom/amg/detail/amg.hpp>
-#include <sparloom/matrix/detail/setup_matrix.hpp>
-#include <sparloom/pc/detail/ams.hpp>
-#include <sparloom/pc/detail/cpr.hpp>
-#include <sparloom/pc/detail/direct.hpp>
-#include <sparloom/pc/detail/field_split.hpp>
-#include <sparloom/pc/detail/ilu.hpp>
-#include <sparloom/pc/detail/registry/members.hpp>
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sparloom/pc/amg.hpp>
+#include <sparloom/pc/ams.hpp>
+#include <sparloom/pc/cpr.hpp>
+#include <sparloom/pc/direct.hpp>
+#include <sparloom/pc/field_split.hpp>
+#include <sparloom/pc/ilu.hpp>
+#include <sparloom/pc/inner_solve.hpp>
+#include <sparloom/pc/none.hpp>
+#include <sparloom/pc/registry.hpp>
+#include <sparloom/pc/relaxation.hpp>
+
+namespace sparloom {
+namespace detail {
+
+/// A `P` with its own options read.
+template <TextOptions P>
+P with_options(const option_tree& options, P made = {}) {
+  options.read(made);
+  return made;
+}
+
+}  // namespace detail
+
+template <Scalar T>
+registry<T> registry<T>::standard() {
+  registry all;
+  all.add("amg", [](const option_tree& options, const registry& others) {
+    return detail::with_options<pc::amg<T>>(options,
+                                            {.smoother = others.nested(options, "smoother"),
+                                             .coarse = others.nested(options, "coarse")});
+  });
+  all.add("field_split", [](const option_tree& options, const registry& others) {
+    auto made = detail::with_options<pc::field_split<T>>(options);
+    for (int field = 0; field < made.most_fields; ++field) {
+      const std::string name = detail::text("block", field);
+      if (field > 1 && options.subtree(name).empty()) continue;
+      made.blocks.resize(field);
+      made.blocks.push_back(others.nested(options, name));
+    }
+    return made;
+  });
+  all.add("cpr", [](const option_tree& options, const registry& others) {
+    return detail::with_options<pc::cpr<T>>(
+        options, {.pressure_solver = others.nested(options, "pressure_solver"),
+                  .second_stage = others.nested(options, "second_stage")});
+  });
+  all.add("block_jacobi", [](const option_tree& options, const registry& others) {
+    return detail::with_options<pc::block_jacobi<T>>(options,
+                                                     {.inner = others.nested(options, "inner")});
+  });
+  all.add("ams", [](const option_tree& options, const registry& others) {
+    return detail::with_options<pc::ams<T>>(
+        options, {.gradient_space = others.nested(options, "gradient_space"),
+                  .vector_space = others.nested(options, "vector_space")});
+  });
+  all.template add<pc::ilu>("ilu");
+  all.template add<pc::direct>("direct");
+  all.template add<pc::relaxation<jacobi>>("jacobi");
+  all.template add<pc::relaxation<l1_jacobi>>("l1_jacobi");
+  all.template add<pc::relaxation<chebyshev>>("chebyshev");
+  all.template add<pc::relaxation<gauss_seidel>>("gauss_seidel");
+  all.template add<pc::none>("none");
+  for (int k = 0; const std::string_view name : detail::krylov_names) {
+    all.add(std::string(name), [method = static_cast<krylov_method>(k++)](
+                                   const option_tree& options, const registry& others) {
+      return detail::with_options<pc::inner_solve<T>>(
+          options, {.method = method, .pc = others.nested(options, "pc")});
+    });
+  }
+  return all;
+}
+
+template <Scalar T>
+void registry<T>::add(std::string name, reader read) {
+  std::erase_if(readers_, [&](const auto& entry) { return entry.first == name; });
+  readers_.emplace_back(std::move(name), std::move(read));
+}
+
+template <Scalar T>
+factory<T> registry<T>::make(const option_tree& options) const {
+  factory<T> made = read(options);
+  options.require_all_read();
+  return made;
+}
+
+template <Scalar T>
+factory<T> registry<T>::nested(const option_tree& options, std::string_view name) const {
+  const option_tree below = options.subtree(name);
+  static_cast<void>(below.take("type"));  // so that a misspelt key can be pointed to it
+  return below.empty() ? factory<T>() : read(below);
+}
+
+template <Scalar T>
+factory<T> registry<T>::read(const option_tree& options) const {
+  const std::optional<std::string> type = options.take("type");
+  if (!type)
+    detail::fail("the options need ", options.path("type"), "=NAME, which names a preconditioner");
+  return reader_of(*type, options.path("type"))(options, *this);
+}
+
+template <Scalar T>
+auto registry<T>::reader_of(std::string_view name, std::string_view what) const -> const reader& {
+  if (readers_.empty()) detail::fail("the registry is empty; start from registry::standard()");
+  std::vector<std::string_view> names(readers_.size());
+  std::ranges::transform(readers_, names.begin(),
+                         [](const auto& entry) -> std::string_view { return entry.first; });
+  return readers_[detail::position_of(detail::listed_name(name), names, what)].second;
+}
+
+}  // namespace sparloom
