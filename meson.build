@@ -62,9 +62,28 @@ if have_mumps
                             declare_dependency(dependencies: [sparloom_mpi_dep, mumps_dep]))
 endif
 
-# libsparloom, for the users of api.hpp. The part NAME is include/sparloom/instantiate/NAME.hpp, and
-# instantiate/parts.hpp lists the same parts.
+# libsparloom, for the users of api.hpp. Each part is a list in instances.hpp, here with the headers
+# that define it.
 
+definitions = {
+  'io_common': ['io/detail/matrix_market_header', 'io/gallery', 'io/text'],
+  'storage': ['storage/detail/automatic', 'storage/detail/csc'],
+  'matrix': [],
+  'sweeps': ['solve/detail/gauss_seidel', 'solve/detail/polynomial'],
+  'assembly': ['matrix/detail/assemble', 'matrix/detail/reordering', 'matrix/matrix'],
+  'setup': ['matrix/detail/setup_matrix'],
+  'krylov': ['solve/detail/krylov'],
+  'operators': ['solve/detail/hermitian', 'solve/detail/multigrid', 'solve/detail/nullspace',
+                'solve/detail/smoother'],
+  'amg': ['amg/detail/setup/members'],
+  'coarsenings': ['amg/detail/aggregation', 'amg/detail/classical'],
+  'ilu': ['pc/detail/ilu'],
+  'direct': ['pc/detail/direct'],
+  'coupled': ['pc/detail/ams', 'pc/detail/cpr', 'pc/detail/field_split'],
+  'automatic': ['automatic/detail/solve'],
+  'io': ['io/matrix_market'],
+  'registry': ['pc/detail/registry'],
+}
 product_parts = ['storage', 'matrix', 'sweeps']  # what a single-precision cycle needs of its scalar
 # Each object compiles the code without a scalar again, so a scalar has one object. Double has three:
 # the demo needs only the first two, which take about as long as each other.
@@ -98,17 +117,22 @@ foreach name, scalar : scalars
       instances = [scalar]
       if part in product_parts
         instances = name.endswith('double') ? [scalar, scalar.replace('double', 'float')] : []
-      elif part == 'io_common' and name != 'double'  # it has no scalar
-        instances = []
+      elif part == 'io_common'  # it has no scalar
+        instances = name == 'double' ? ['void'] : []
       endif
       object = name == 'double' ? unit : 'all'
       if incremental
         object = f'@unit@_@part@'
       endif
       foreach instance : instances
-        contents += {object: contents.get(object, incremental ? [] : ['#include <sparloom/api.hpp>']) + [
-          f'#include <sparloom/instantiate/@part@.hpp>',
-          'SPARLOOM_INSTANTIATE_@0@(@1@)'.format(part.to_upper(), instance)]}
+        lines = contents.get(object, ['#include <sparloom/instantiate/part.hpp>'])
+        foreach header : definitions[part]
+          lines += f'#include <sparloom/@header@.hpp>'
+        endforeach
+        foreach list : part == 'matrix' ? ['ENGINE', 'MATRIX'] : [part.to_upper()]
+          lines += f'SPARLOOM_INSTANTIATE(SPARLOOM_@list@_INSTANCES, @instance@)'
+        endforeach
+        contents += {object: lines}
       endforeach
     endforeach
   endforeach
@@ -137,7 +161,7 @@ endforeach
 mumps_compiled_dep = mumps_dep  # for a target that links `archives`
 if have_mumps
   source = configure_file(input: generated_source, output: 'mumps.cpp',
-    configuration: {'lines': '#include <sparloom/instantiate/mumps.hpp>\nSPARLOOM_INSTANTIATE_MUMPS()'})
+    configuration: {'lines': '#include <sparloom/instantiate/mumps.hpp>'})
   archive = static_library('sparloom_mumps', source, dependencies: [sparloom_mpi_dep, mumps_dep],
     override_options: [product_level, 'cpp_std=c++20'], pic: true, build_by_default: false)
   mumps_compiled_dep = declare_dependency(link_with: archive, dependencies: mumps_dep)

@@ -8,5 +8,4 @@
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/instances.hpp>
 #include <sparloom/matrix/assemble_vector.hpp>
-#include <sparloom/pc/direct.hpp>
 #include <sparloom/pc/none.hpp>

@@ -5,5 +5,6 @@
 
 #include <sparloom/instantiate/complex_float_product.hpp>
 
-SPARLOOM_INSTANTIATE_PRODUCT_PARTS(std::complex<double>)
-SPARLOOM_INSTANTIATE_OTHER_PARTS(std::complex<double>)
+SPARLOOM_INSTANTIATE(SPARLOOM_ENGINE_INSTANCES, std::complex<double>)
+SPARLOOM_INSTANTIATE(SPARLOOM_PRODUCT_INSTANCES, std::complex<double>)
+SPARLOOM_INSTANTIATE(SPARLOOM_OTHER_INSTANCES, std::complex<double>)

@@ -5,4 +5,4 @@
 
 #include <sparloom/instantiate/complex_float_product.hpp>
 
-SPARLOOM_INSTANTIATE_OTHER_PARTS(std::complex<float>)
+SPARLOOM_INSTANTIATE(SPARLOOM_OTHER_INSTANCES, std::complex<float>)

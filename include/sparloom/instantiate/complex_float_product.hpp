@@ -4,4 +4,5 @@
 
 #include <sparloom/instantiate/parts.hpp>
 
-SPARLOOM_INSTANTIATE_PRODUCT_PARTS(std::complex<float>)
+SPARLOOM_INSTANTIATE(SPARLOOM_ENGINE_INSTANCES, std::complex<float>)
+SPARLOOM_INSTANTIATE(SPARLOOM_PRODUCT_INSTANCES, std::complex<float>)

@@ -5,4 +5,4 @@
 
 #include <sparloom/instantiate/float_product.hpp>
 
-SPARLOOM_INSTANTIATE_OTHER_PARTS(float)
+SPARLOOM_INSTANTIATE(SPARLOOM_OTHER_INSTANCES, float)

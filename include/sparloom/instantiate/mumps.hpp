@@ -5,6 +5,5 @@
 
 #include <sparloom/mpi/mumps.hpp>
 
-#define SPARLOOM_INSTANTIATE_MUMPS()                       \
-  template struct sparloom::detail::mumps_library<double>; \
-  template struct sparloom::detail::mumps_library<std::complex<double>>;
+template struct sparloom::detail::mumps_library<double>;
+template struct sparloom::detail::mumps_library<std::complex<double>>;
