@@ -3,16 +3,171 @@
 // The definition of `pc::ilu::build`.
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <memory>
+#include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include <sparloom/comm/check_options.hpp>
-#include <sparloom/pc/detail/ilu/gathered.hpp>
+#include <sparloom/matrix/detail/redistribute.hpp>
+#include <sparloom/matrix/detail/setup_matrix.hpp>
+#include <sparloom/pc/detail/ilu/subdomain_ilu.hpp>
 #include <sparloom/pc/ilu.hpp>
 
 namespace sparloom {
 namespace detail {
+
+/// Cai and Sarkis's restricted additive Schwarz: each subdomain reads its overlap's part of x, but
+/// writes only its own rows of y.
+template <Scalar T>
+class schwarz_ilu final : public operator_state<T> {
+ public:
+  /// Collective.
+  schwarz_ilu(const setup_matrix<T>& a, const pc::ilu& options)
+      : operator_state<T>(a.team(), a.local_rows()) {
+    const any_team& team = a.team();
+    const global_index first = a.row_owners().begin(team.rank());
+    if (options.overlap > 0 && team.size() > 1) {
+      const subdomain<T> wide = a.with_overlap(options.overlap);
+      const network& net = state_of(a).net;
+      halo_.emplace(net, halo_route(net, a.row_owners(), wide.overlap()), direction::expand);
+      wide_x_.resize(wide.matrix().local_rows());
+      factor({state_of(wide.matrix()).a.entries, first, wide.overlap()}, options);
+    } else {
+      const auto strong = [](T diagonal, real_t<T> l1_norm) {
+        return 100 * abs1(diagonal) > l1_norm;
+      };
+      factor({state_of(a).a.entries,
+              first,
+              {},
+              std::ranges::equal(a.diagonal(), a.l1_norms(), strong)},
+             options);
+    }
+
+    std::array<std::int64_t, 4> sums{};
+    auto& [entries, multiply_adds, unsymmetric, rounded] = sums;
+    for (const auto& part : parts_) {
+      entries += part->info.factor_entries;
+      multiply_adds += part->info.multiply_adds;
+      unsymmetric += part->hermitian ? 0 : 1;
+      rounded += part->rounded() ? 1 : 0;
+    }
+    sum_each(team, sums);
+    this->info = {entries, multiply_adds};
+    this->traits = {.hermitian = unsymmetric == 0, .accuracy = rounded > 0 ? 1e-7 : 0};
+  }
+
+  void apply(const T* x, T* y, double /*norm*/) override {
+    if (halo_) {
+      halo_->start(x);
+      T* overlap = std::copy_n(x, this->rows, wide_x_.data());
+      halo_->finish_expand();
+      std::copy_n(halo_->wanted(), wide_x_.size() - this->rows, overlap);
+      x = wide_x_.data();
+    }
+    for_parts([&](int t) { parts_[t]->apply(x, y); });
+  }
+
+ private:
+  template <class F>
+  void for_parts(const F& f) const {
+    on_threads(parts_.size() == 1 ? 1 : this->team.threads(), [&](int t) {
+      if (t < std::ssize(parts_)) f(t);
+    });
+  }
+
+  /// Cuts the rank's rows between nodes, into subdomains with equally many entries.
+  void factor(const rank_rows<T>& rows, const pc::ilu& options) {
+    constexpr entry_index worth_a_thread = 16384;
+    const std::span offsets(rows.a.offsets.data(), rows.owned() + std::size_t{1});
+    const int threads = options.ranks ? 1 : this->team.threads();
+    const auto count =
+        static_cast<int>(std::clamp<entry_index>(offsets.back() / worth_a_thread, 1, threads));
+    const auto start = [&](int t) -> local_index {
+      if (t == count) return rows.owned();
+      const auto i = std::ranges::lower_bound(offsets, split_point(offsets.back(), count, t)) -
+                     offsets.begin();
+      return std::max<global_index>(0, i - (rows.first + i) % options.block_size);
+    };
+    parts_.resize(count);
+    for_parts([&](int t) { parts_[t].emplace(rows, start(t), start(t + 1), options); });
+  }
+
+  std::vector<std::optional<subdomain_ilu<T>>> parts_;
+  std::optional<exchange<T>> halo_;
+  buffer<T> wide_x_;
+};
+
+/// Collective. The owners of the rows in so many `groups`. Refuses a group that is too large.
+template <Scalar T>
+ownership group_owners(const setup_matrix<T>& a, int groups) {
+  const int size = a.team().size();
+  const std::vector<entry_index> entries = gather_each(a.team(), a.local_nnz());
+  std::vector<global_index> starts(size + 1, 0);
+  for (int g = 0; g < groups; ++g) {
+    const int leader = split_point(size, groups, g);
+    const int end = split_point(size, groups, g + 1);
+    std::fill(starts.begin() + leader + 1, starts.begin() + end + 1, a.row_owners().end(end - 1));
+    const entry_index sum = std::reduce(entries.begin() + leader, entries.begin() + end);
+    if (sum > pc::ilu::most_gathered_entries && sum > entries[leader]) {
+      fail("ILU with ranks = ", groups, " would gather ", sum, " entries on rank ", leader,
+           ", above the limit of ", pc::ilu::most_gathered_entries, "; give it more ranks");
+    }
+  }
+  return ownership(std::move(starts));
+}
+
+/// ILU on fewer ranks: the first of each group of consecutive ranks takes all the group's rows.
+template <Scalar T>
+class gathered_ilu final : public operator_state<T> {
+ public:
+  /// Collective. `leaders` comes from `group_owners`.
+  gathered_ilu(const setup_matrix<T>& a, const ownership& leaders, const pc::ilu& options)
+      : operator_state<T>(a.team(), a.local_rows()),
+        inner_(moved(a, leaders), options),
+        x_(inner_.rows),
+        y_(inner_.rows),
+        own_(std::min(this->rows, inner_.rows)) {
+    std::vector<global_index> others(inner_.rows - own_);
+    std::iota(others.begin(), others.end(), a.row_owners().end(a.team().rank()));
+    const network& net = state_of(a).net;
+    const route way = halo_route(net, a.row_owners(), others);
+    gather_.emplace(net, way, direction::expand);
+    scatter_.emplace(net, way, direction::fold);
+    this->info = inner_.info;
+    this->traits = inner_.traits;
+  }
+
+  void apply(const T* x, T* y, double norm) override {
+    gather_->start(x);
+    std::copy_n(x, own_, x_.begin());
+    gather_->finish_expand();
+    std::copy_n(gather_->wanted(), inner_.rows - own_, x_.begin() + own_);
+    inner_.apply(x_.data(), y_.data(), norm);
+    std::copy(y_.begin() + own_, y_.end(), scatter_->wanted());
+    scatter_->start();
+    std::copy_n(y_.begin(), own_, y);
+    scatter_->finish_fold([&](std::size_t i, T value) { y[i] = value; });
+  }
+
+ private:
+  static setup_matrix<T> moved(const setup_matrix<T>& a, const ownership& leaders) {
+    csr_rows<T> rows = redistribute(a.team(), a.to_rows(), leaders);
+    rows.owned_cols = rows.size();
+    return a.with_rows(rows);
+  }
+
+  schwarz_ilu<T> inner_;
+  buffer<T> x_;
+  buffer<T> y_;
+  local_index own_;  // the rows that stay
+  std::optional<exchange<T>> gather_;
+  std::optional<exchange<T>> scatter_;
+};
 
 /// Local.
 template <Scalar T>
@@ -35,13 +190,10 @@ any_operator<T> pc::ilu::build(const setup_matrix<T>& a,
   return detail::agree(a.team(), [&] {
     check_options(a.team(), *this);
     detail::check_ilu_matrix(a);
-    std::shared_ptr<detail::operator_state<T>> made;
-    if (ranks && *ranks < a.team().size()) {
-      made = std::make_shared<detail::gathered_ilu<T>>(a, detail::group_owners(a, *ranks), *this);
-    } else {
-      made = std::make_shared<detail::schwarz_ilu<T>>(a, *this);
-    }
-    return any_operator<T>(std::move(made));
+    if (!ranks || *ranks >= a.team().size())
+      return any_operator<T>(std::make_shared<detail::schwarz_ilu<T>>(a, *this));
+    return any_operator<T>(
+        std::make_shared<detail::gathered_ilu<T>>(a, detail::group_owners(a, *ranks), *this));
   });
 }
 

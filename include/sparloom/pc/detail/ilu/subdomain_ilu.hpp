@@ -13,8 +13,8 @@
 
 #include <sparloom/pc/detail/ilu/level_of_fill.hpp>
 #include <sparloom/pc/detail/ilu/minimum_degree.hpp>
-#include <sparloom/pc/detail/ilu/node_blocks.hpp>
 #include <sparloom/pc/detail/ilu/threshold.hpp>
+#include <sparloom/pc/detail/ilu/transformed.hpp>
 #include <sparloom/pc/detail/ilu/triangular_solve.hpp>
 #include <sparloom/pc/ilu.hpp>
 
@@ -89,9 +89,11 @@ struct rank_rows {
         });
       }
     }
-    const auto by_global = [&](local_index i, local_index j) { return global(i) < global(j); };
-    std::sort(rows.begin() + (end - begin), rows.end(), by_global);
-    std::inplace_merge(rows.begin(), rows.begin() + (end - begin), rows.end(), by_global);
+    const auto in_order = [&](local_index i) { return global(i); };
+    const auto others = rows.begin() + (end - begin);
+    std::ranges::sort(others, rows.end(), {}, in_order);
+    std::rotate(rows.begin(), others,
+                std::ranges::lower_bound(others, rows.end(), first + begin, {}, in_order));
     return rows;
   }
 };

@@ -15,11 +15,13 @@
 
 namespace sparloom::detail {
 
-/// Row i is row `rows[i]` of `a`, with column j as `renumbered(j)` unless that is negative. Sorted.
-template <Scalar T, class Renumbered>
-local_csr<T> picked(const local_csr<T>& a, std::span<const local_index> rows, local_index cols,
-                    const Renumbered& renumbered) {
-  local_csr<T> out{cols};
+/// A(rows, columns), sorted. If no `columns` are given, they stay.
+template <Scalar T>
+local_csr<T> picked(const local_csr<T>& a, std::span<const local_index> rows,
+                    std::span<const local_index> columns = {}) {
+  std::vector<local_index> place(columns.empty() ? 0 : a.cols, -1);
+  for (local_index k = 0; k < std::ssize(columns); ++k) place[columns[k]] = k;
+  local_csr<T> out{columns.empty() ? a.cols : static_cast<local_index>(columns.size())};
   entry_index most = 0;
   for (const local_index i : rows) most += a.offsets[i + 1] - a.offsets[i];
   out.columns.reserve(most);
@@ -28,20 +30,14 @@ local_csr<T> picked(const local_csr<T>& a, std::span<const local_index> rows, lo
   for (const local_index i : rows) {
     row.clear();
     a.for_row(i, [&](local_index j, T value) {
-      if (const local_index to = renumbered(j); to >= 0) row.emplace_back(to, value);
+      if (const local_index to = columns.empty() ? j : place[j]; to >= 0)
+        row.emplace_back(to, value);
     });
     std::ranges::sort(row, {}, &std::pair<local_index, T>::first);
     for (const auto& [j, value] : row) append_entry(out, j, value);
     end_row(out);
   }
   return out;
-}
-
-/// Each of `size` numbers' place in `order`, or -1.
-inline std::vector<local_index> places_in(std::span<const local_index> order, local_index size) {
-  std::vector<local_index> place(size, -1);
-  for (local_index k = 0; k < std::ssize(order); ++k) place[order[k]] = k;
-  return place;
 }
 
 template <Scalar T>
@@ -57,9 +53,8 @@ struct transformed_matrix {
   std::vector<unknown> c;
 
   /// A(rows, rows).
-  transformed_matrix(const local_csr<T>& a, std::span<const local_index> rows) : r{a.cols} {
-    const std::vector<local_index> place = places_in(rows, a.cols);
-    b = picked(a, rows, std::ssize(rows), [&](local_index j) { return place[j]; });
+  transformed_matrix(const local_csr<T>& a, std::span<const local_index> rows)
+      : b(picked(a, rows, rows)), r{a.cols} {
     for (const local_index i : rows) {
       append_entry(r, i, T{1});
       end_row(r);
@@ -69,9 +64,8 @@ struct transformed_matrix {
 
   /// Row k becomes what row `rows[k]` was, and likewise the columns, which stay if none are given.
   void permute(std::span<const local_index> rows, std::span<const local_index> columns = {}) {
-    const std::vector<local_index> place = places_in(columns, b.cols);
-    b = picked(b, rows, b.cols, [&](local_index j) { return columns.empty() ? j : place[j]; });
-    r = picked(r, rows, r.cols, [](local_index j) { return j; });
+    b = picked(b, rows, columns);
+    r = picked(r, rows);
     permute_unknowns(columns);
   }
 
@@ -151,5 +145,90 @@ struct transformed_matrix {
     return true;
   }
 };
+
+/// The inverse of the n × n `a`, both by rows, by Gauss-Jordan with scaled partial pivoting. It is
+/// the identity if `a` is singular.
+template <Scalar T>
+std::vector<T> inverse_or_identity(std::vector<T> a, int n) {
+  std::vector<T> identity(a.size());
+  std::vector<real_t<T>> largest(n, std::numeric_limits<real_t<T>>::min());
+  for (int i = 0; i < n; ++i) identity[i * n + i] = 1;
+  for (int k = 0; k < n * n; ++k) largest[k / n] = std::max(largest[k / n], abs1(a[k]));
+  std::vector<T> inverse = identity;
+  for (int k = 0; k < n; ++k) {
+    int p = k;
+    for (int i = k; i < n; ++i) {
+      if (abs1(a[i * n + k]) / largest[i] > abs1(a[p * n + k]) / largest[p]) p = i;
+    }
+    if (!is_usable_pivot(abs1(a[p * n + k]), largest[p])) return identity;
+    std::swap(largest[k], largest[p]);
+    const T scale = T{1} / a[p * n + k];
+    for (int j = 0; j < n; ++j) {
+      a[k * n + j] = times(scale, std::exchange(a[p * n + j], a[k * n + j]));
+      inverse[k * n + j] = times(scale, std::exchange(inverse[p * n + j], inverse[k * n + j]));
+    }
+    for (int i = 0; i < n; ++i) {
+      const T multiplier = i == k ? T{} : a[i * n + k];
+      for (int j = 0; j < n; ++j) {
+        a[i * n + j] -= times(multiplier, a[k * n + j]);
+        inverse[i * n + j] -= times(multiplier, inverse[k * n + j]);
+      }
+    }
+  }
+  return inverse;
+}
+
+/// Block ILU(k) is scalar ILU(k) on a pattern of whole blocks. This fills the blocks of `t`, which
+/// is still a plain restriction, with explicit zeros, and multiplies each node's rows by the
+/// inverse of its diagonal block, which does the pivoting inside the nodes. `node` has each row's
+/// node, and is sorted; nodes may be incomplete.
+template <Scalar T>
+void scale_by_node_blocks(transformed_matrix<T>& t, std::span<const global_index> node) {
+  const local_index n = t.b.rows();
+  local_csr<T> b{n};
+  local_csr<T> r{t.r.cols};
+  std::vector<local_index> columns;
+  std::vector<local_index> place(n, -1);
+  std::vector<T> row;
+  const auto take_node_of = [&](local_index j, T /*value*/) {
+    if (place[j] >= 0) return;
+    while (j > 0 && node[j - 1] == node[j]) --j;
+    for (const global_index its = node[j]; j < n && node[j] == its; ++j) {
+      place[j] = 0;
+      columns.push_back(j);
+    }
+  };
+  for (local_index first = 0, size = 0; first < n; first += size) {
+    take_node_of(first, T{});
+    size = static_cast<local_index>(columns.size());
+    std::vector<T> diagonal(size * size);
+    for (local_index i = 0; i < size; ++i) {
+      t.b.for_row(first + i, [&](local_index j, T value) {
+        take_node_of(j, value);
+        if (node[j] == node[first]) diagonal[i * size + j - first] = value;
+      });
+    }
+    const std::vector<T> inverse = inverse_or_identity(std::move(diagonal), size);
+    std::ranges::sort(columns);
+    for (local_index k = 0; k < std::ssize(columns); ++k) place[columns[k]] = k;
+    for (local_index i = 0; i < size; ++i) {
+      row.assign(columns.size(), T{});
+      for (local_index k = 0; k < size; ++k) {
+        const T weight = inverse[i * size + k];
+        append_entry(r, t.r.columns[first + k], weight);
+        t.b.for_row(first + k,
+                    [&](local_index j, T value) { row[place[j]] += times(weight, value); });
+      }
+      b.columns.insert(b.columns.end(), columns.begin(), columns.end());
+      b.values.insert(b.values.end(), row.begin(), row.end());
+      end_row(b);
+      end_row(r);
+    }
+    for (const local_index j : columns) place[j] = -1;
+    columns.clear();
+  }
+  t.b = std::move(b);
+  t.r = std::move(r);
+}
 
 }  // namespace sparloom::detail

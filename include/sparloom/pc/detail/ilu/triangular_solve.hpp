@@ -1,10 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <complex>
-#include <limits>
+#include <concepts>
 #include <numeric>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -112,15 +110,14 @@ class triangular_solver {
   /// Rounds L and U to float if `single` asks for that and they fit.
   triangular_solver(lu_factors<T> f, bool single)
       : inverse_diagonal_(std::move(f.inverse_diagonal)) {
-    rounded_ = single && !std::same_as<T, narrow_type> && f.largest < 1e20;
     const auto pack = [&](auto& into) {
       into.emplace_back(std::exchange(f.lower, {}), false);
       into.emplace_back(f.upper, true);
     };
-    rounded_ ? pack(narrow_) : pack(full_);
+    single && !std::same_as<T, single_t<T>> && f.largest < 1e20 ? pack(narrow_) : pack(full_);
   }
 
-  [[nodiscard]] bool rounded() const { return rounded_; }
+  [[nodiscard]] bool rounded() const { return !narrow_.empty(); }
 
   /// y = (I + U)⁻¹ (I + L)⁻¹ D⁻¹ x, which may be done in place.
   void solve(const T* x, T* y) const {
@@ -131,12 +128,9 @@ class triangular_solver {
   }
 
  private:
-  using narrow_type = std::conditional_t<is_complex<T>, std::complex<float>, float>;
-
   buffer<T> inverse_diagonal_;
-  std::vector<scheduled_triangle<narrow_type>> narrow_;  // L and U are here,
+  std::vector<scheduled_triangle<single_t<T>>> narrow_;  // L and U are here,
   std::vector<scheduled_triangle<T>> full_;              // or here
-  bool rounded_;
 };
 
 }  // namespace sparloom::detail
