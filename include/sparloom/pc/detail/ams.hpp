@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <memory>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -121,13 +120,12 @@ struct auxiliary_space {
   buffer<T> x;
 };
 
-/// Collective. Where β = 0, A annihilates gradients, and `nodal` = PᴴAP is rounding error beside
-/// the scale Σₑ |pₑᵥ|² |aₑₑ|. Those vertices are left out, and a shift of that size keeps the rest
-/// definite around floating conductors.
+/// Collective. Adds that of P to the `spaces`. Where β = 0, A annihilates gradients, and `nodal` =
+/// PᴴAP is rounding error beside the scale Σₑ |pₑᵥ|² |aₑₑ|. Those vertices are left out, and a
+/// shift of that size keeps the rest definite around floating conductors.
 template <Scalar T>
-std::optional<auxiliary_space<T>> auxiliary_space_of(const setup_matrix<T>& a, setup_matrix<T> p,
-                                                     setup_matrix<T> nodal,
-                                                     const factory<T>& solver) {
+void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matrix<T> nodal,
+                         const factory<T>& solver, std::vector<auxiliary_space<T>>& spaces) {
   setup_matrix<T> restriction = p.adjoint();
   const std::vector<T> d = restriction.with_ghosts(a.diagonal());
   const buffer<T> scale = vector_space(nodal).of([&](local_index v) {
@@ -153,7 +151,7 @@ std::optional<auxiliary_space<T>> auxiliary_space_of(const setup_matrix<T>& a, s
   const row_subset kept(nodal.local_rows(), threads,
                         [&](local_index v) { return std::abs(relative(v)) > 8 * noise; });
   const global_index count = sum_over_ranks(a.team(), kept.rows().size());
-  if (count == 0) return {};
+  if (count == 0) return;
   const buffer<T> shift = vector_space(nodal).of(
       [&](local_index v) { return static_cast<real_t<T>>(noise) * scale[v]; });
   nodal = nodal.plus(nodal.with_rows(diagonal_rows<T>(nodal, shift)));
@@ -165,50 +163,33 @@ std::optional<auxiliary_space<T>> auxiliary_space_of(const setup_matrix<T>& a, s
   }
   const factory<T> cycle = pc::amg<T>{{.block_size = 1}};
   const vector_space<T> space(nodal);
-  return auxiliary_space<T>{p.matrix(), restriction.matrix(), built(solver ? solver : cycle, nodal),
-                            space.zeros(), space.zeros()};
+  spaces.push_back({p.matrix(), restriction.matrix(), built(solver ? solver : cycle, nodal),
+                    space.zeros(), space.zeros()});
 }
 
+/// Collective. The corrections from the `spaces`, between two steps of the `smoother`.
 template <Scalar T>
-class auxiliary_space_cycle final : public operator_state<T> {
- public:
-  /// Collective.
-  auxiliary_space_cycle(const setup_matrix<T>& a, int degree)
-      : operator_state<T>(a.team(), a.local_rows()),
-        a_(a.matrix()),
-        smoother_(a, chebyshev{degree, std::clamp(0.8 / (degree * degree), 0.02, 0.3)}),
-        edges_(a),
-        residual_(edges_.zeros()),
-        correction_(edges_.zeros()) {}
-
-  void add(std::optional<auxiliary_space<T>> space) {
-    if (!space) return;
-    this->traits = joint_traits(true, {this->traits, space->inverse.traits()});
-    spaces_.push_back(std::move(*space));
-  }
-
-  void apply(const T* r, T* z, double /*norm*/) override {
-    const std::span<T> x(z, edges_.size());
-    smoother_.pre(r, z);
-    a_.apply(x, residual_, unchecked);
-    edges_.update(1, {r, x.size()}, -1, residual_);
-    for (auxiliary_space<T>& space : spaces_) {
-      space.restriction.apply(residual_, space.b, unchecked);
+any_operator<T> auxiliary_space_cycle(const setup_matrix<T>& a, const any_smoother<T>& smoother,
+                                      std::vector<auxiliary_space<T>> spaces) {
+  operator_traits traits;
+  for (const auto& space : spaces) traits = joint_traits(true, {traits, space.inverse.traits()});
+  const vector_space<T> edges(a);
+  auto cycle = [smoother, edges, product = a.matrix(), spaces = std::move(spaces),
+                residual = edges.zeros(),
+                correction = edges.zeros()](std::span<const T> r, std::span<T> z) mutable {
+    smoother.pre(r.data(), z.data());
+    product.apply(z, residual, unchecked);
+    edges.update(1, r, -1, residual);
+    for (auxiliary_space<T>& space : spaces) {
+      space.restriction.apply(residual, space.b, unchecked);
       space.inverse.apply(space.b, space.x, unchecked);
-      space.p.apply(space.x, correction_, unchecked);
-      edges_.update(1, correction_, 1, x);
+      space.p.apply(space.x, correction, unchecked);
+      edges.update(1, correction, 1, z);
     }
-    smoother_.post(r, z);
-  }
-
- private:
-  basic_matrix<T> a_;
-  any_smoother<T> smoother_;
-  vector_space<T> edges_;
-  std::vector<auxiliary_space<T>> spaces_;
-  buffer<T> residual_;
-  buffer<T> correction_;
-};
+    smoother.post(r.data(), z.data());
+  };
+  return {a.team(), a.local_rows(), std::move(cycle), traits};
+}
 
 }  // namespace detail
 
@@ -219,13 +200,15 @@ any_operator<T> pc::ams<T>::build(const setup_matrix<T>& a, const setup_context<
     detail::check_square_owners(a, "AMS");
     const setup_matrix<T> g = detail::gradient_of(a, context.gradient);
     const dense_rows<T> extents = detail::edge_vectors(g, context.coordinates);
-    auto cycle = std::make_shared<detail::auxiliary_space_cycle<T>>(a, degree);
-    cycle->add(detail::auxiliary_space_of(a, g, detail::on_gradients(a, g), gradient_space));
+    const any_smoother<T> smoother(
+        a, chebyshev{degree, std::clamp(0.8 / (degree * degree), 0.02, 0.3)});
+    std::vector<detail::auxiliary_space<T>> spaces;
+    detail::add_auxiliary_space(a, g, detail::on_gradients(a, g), gradient_space, spaces);
     for (int d = 0; d < extents.cols; ++d) {
       const setup_matrix<T> pi = detail::nodal_interpolation(g, extents, d);
-      cycle->add(detail::auxiliary_space_of(a, pi, a.galerkin(pi), vector_space));
+      detail::add_auxiliary_space(a, pi, a.galerkin(pi), vector_space, spaces);
     }
-    return any_operator<T>(std::shared_ptr<detail::operator_state<T>>(std::move(cycle)));
+    return detail::auxiliary_space_cycle(a, smoother, std::move(spaces));
   });
 }
 

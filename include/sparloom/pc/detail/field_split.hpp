@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
-#include <string>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -22,12 +22,45 @@ namespace detail {
 template <Scalar T>
 bool coupling_stabilises(const two_blocks<T>& k) {
   const vector_space<T> dual(k.c);
-  const buffer<T> q = dual.of([&](local_index i) { return dual.random(i); });
+  const buffer<T> q = dual.random();
   buffer<T> u = applied<T>(k.bt.matrix(), q);
   vector_space(k.a).scale(inverse_diagonal(k.a), u, u);
   const auto coupling = dual.dot(q, applied<T>(k.b.matrix(), u));
   const auto own = dual.dot(q, applied<T>(k.c.matrix(), q));
   return std::abs(own - coupling) > 1.001 * std::abs(own);
+}
+
+/// Collective. The operator that gives (u, p) from the residual (f, g). `kind` is not automatic.
+template <Scalar T>
+any_operator<T> block_preconditioner(const two_blocks<T>& k, pc::split_kind kind,
+                                     const any_operator<T>& a_inverse,
+                                     const any_operator<T>& s_inverse) {
+  std::optional<basic_matrix<T>> bt;
+  std::optional<basic_matrix<T>> b;
+  if (kind != pc::split_kind::diagonal) bt = k.bt.matrix();
+  if (kind == pc::split_kind::schur) b = k.b.matrix();
+  const vector_space<T> primal(k.a);
+  const vector_space<T> dual(k.c);
+  auto solve = [=, first = k.first, second = k.second, f = primal.zeros(), u = primal.zeros(),
+                g = dual.zeros(), p = dual.zeros()](std::span<const T> r, std::span<T> z) mutable {
+    first.gather(r.data(), f);
+    second.gather(r.data(), g);
+    if (b) {  // g −= B A⁻¹ f
+      a_inverse.apply(f, u, unchecked);
+      b->apply(u, p, unchecked);
+      dual.update(-1, p, 1, g);
+    }
+    s_inverse.apply(g, p, unchecked);
+    if (bt) {  // f −= Bᵀ p
+      bt->apply(p, u, unchecked);
+      primal.update(-1, u, 1, f);
+    }
+    a_inverse.apply(f, u, unchecked);
+    first.scatter(u, z.data());
+    second.scatter(p, z.data());
+  };
+  return {primal.team(), primal.size() + dual.size(), std::move(solve),
+          joint_traits(!bt, {a_inverse.traits(), s_inverse.traits()})};
 }
 
 /// Its functions are collective.
@@ -63,10 +96,11 @@ class field_splitter {
 
     pc::split_kind kind = options_.kind;
     if (kind == pc::split_kind::automatic) kind = pc::split_kind::triangular;
-    auto state = std::make_shared<block_preconditioner<T>>(blocks, kind, a.op, s.op);
+    const any_operator<T> m = block_preconditioner(blocks, kind, a.op, s.op);
     constexpr std::array shapes{"", "block diagonal", "block triangular", "block LU"};
-    state->info.description = text(shapes.at(static_cast<int>(kind)), ": ", a.name, "; ", s.name);
-    return {any_operator<T>(std::shared_ptr<operator_state<T>>(state)), state->info.description};
+    state_of(m)->info.description =
+        text(shapes.at(static_cast<int>(kind)), ": ", a.name, "; ", s.name);
+    return {m, state_of(m)->info.description};
   }
 
  private:
@@ -98,7 +132,8 @@ class field_splitter {
       check_schur(k.c, context.schur, last);
       return by::given;
     }
-    if (options_.schur == by::none && last.constraint && has_zero_diagonal(k.c)) {
+    if (options_.schur == by::none && last.constraint &&
+        on_any_rank(k.c.team(), std::ranges::count(k.c.diagonal(), T{}) > 0)) {
       fail("the block of field ", last.number, " has zeros on its diagonal, so it needs an ",
            "approximation of the Schur complement");
     }
@@ -106,10 +141,6 @@ class field_splitter {
     if (last.constraint) return few ? by::exact : by::automatic;
     const bool wanted = options_.kind == pc::split_kind::schur || coupling_stabilises(k);
     return wanted ? by::automatic : by::none;
-  }
-
-  [[nodiscard]] static bool has_zero_diagonal(const setup_matrix<T>& c) {
-    return on_any_rank(c.team(), std::ranges::count(c.diagonal(), T{}) > 0);
   }
 
   [[nodiscard]] named_operator<T> second_inverse(const two_blocks<T>& k,

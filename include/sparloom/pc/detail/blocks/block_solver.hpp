@@ -40,10 +40,7 @@ double gmres_rate(const any_operator<T>& a, const any_operator<T>& m, const buff
 /// Collective. The same for b = A x with a random x, which is consistent even if A is singular.
 template <Scalar T>
 double gmres_rate(const setup_matrix<T>& a, const any_operator<T>& m, int steps) {
-  const vector_space<T> space(a);
-  const buffer<T> x = space.of([&, inverse = inverse_diagonal(a)](local_index i) {
-    return std::sqrt(std::abs(inverse[i])) * space.random(i);
-  });
+  const buffer<T> x = rough_vector(a);
   const any_operator<T> product = a.matrix();
   return gmres_rate(product, m, applied(product, x), steps);
 }
@@ -53,7 +50,7 @@ template <Scalar T>
 double contraction(const setup_matrix<T>& a, const any_operator<T>& m) {
   const vector_space<T> space(a);
   const any_operator<T> product = a.matrix();
-  buffer<T> r = applied(product, space.of([&](local_index i) { return space.random(i); }));
+  buffer<T> r = applied(product, space.random());
   const auto norm = [&] { return std::sqrt(std::abs(space.dot(r, r))); };
   const double start = norm();
   double before = start;

@@ -45,6 +45,11 @@ class vector_space {
     return static_cast<real>(uniform(first_ + i) - 0.5);
   }
 
+  /// That vector.
+  [[nodiscard]] buffer<T> random() const {
+    return of([&](local_index i) { return random(i); });
+  }
+
   /// y = α x + β y
   void update(real alpha, std::span<const T> x, real beta, std::span<T> y) const {
     kernels_.axpby(alpha, x.data(), beta, y.data());
@@ -85,6 +90,15 @@ template <Scalar T>
 buffer<T> inverse_diagonal(const setup_matrix<T>& a) {
   return vector_space(a).of(
       [d = a.diagonal()](local_index i) { return d[i] == T{} ? T{} : T{1} / d[i]; });
+}
+
+/// Local. |D|^(−½) times the random vector.
+template <Scalar T>
+buffer<T> rough_vector(const setup_matrix<T>& a) {
+  const vector_space<T> space(a);
+  return space.of([&, inverse = inverse_diagonal(a)](local_index i) {
+    return std::sqrt(std::abs(inverse[i])) * space.random(i);
+  });
 }
 
 /// Collective. M x, for setup code.

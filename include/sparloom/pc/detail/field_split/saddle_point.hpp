@@ -15,16 +15,11 @@ namespace sparloom::detail {
 /// A Schur complement of at most this many rows is formed exactly.
 inline constexpr int most_border_rows = 64;
 
-template <Scalar T>
-bool is_coupled(const setup_matrix<T>& a, local_index i) {
-  return a.l1_norms()[i] > std::abs(a.diagonal()[i]);
-}
-
 /// Collective. The sign of most coupled rows' diagonals.
 template <Scalar T>
 real_t<T> usual_sign(const setup_matrix<T>& a) {
   const double balance = vector_space(a).sum([&, d = a.diagonal()](local_index i) {
-    if (std::real(d[i]) == 0 || !is_coupled(a, i)) return 0;
+    if (std::real(d[i]) == 0 || !(a.l1_norms()[i] > std::abs(d[i]))) return 0;
     return std::real(d[i]) > 0 ? 1 : -1;
   });
   return balance < 0 ? -1 : 1;

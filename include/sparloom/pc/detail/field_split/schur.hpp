@@ -17,10 +17,32 @@
 #include <vector>
 
 #include <sparloom/pc/detail/blocks/block_solver.hpp>
+#include <sparloom/pc/detail/blocks/vector_space.hpp>
 #include <sparloom/pc/detail/field_split/saddle_point.hpp>
-#include <sparloom/pc/detail/field_split/two_blocks.hpp>
+#include <sparloom/pc/field_split.hpp>
 
 namespace sparloom::detail {
+
+/// A matrix cut into [A Bᵀ; B C]. Bᵀ names the upper right block, whatever it holds.
+template <Scalar T>
+struct two_blocks {
+  /// Collective. C has the rows whose field is `last`.
+  two_blocks(const setup_matrix<T>& k, const std::vector<int>& fields, int last)
+      : first(k.local_rows(), k.team().threads(), [&](local_index i) { return fields[i] != last; }),
+        second(k.local_rows(), k.team().threads(),
+               [&](local_index i) { return fields[i] == last; }),
+        a(k.submatrix(first.rows(), first.rows())),
+        bt(k.submatrix(first.rows(), second.rows())),
+        b(k.submatrix(second.rows(), first.rows())),
+        c(k.submatrix(second.rows(), second.rows())) {}
+
+  row_subset first;
+  row_subset second;
+  setup_matrix<T> a;
+  setup_matrix<T> bt;
+  setup_matrix<T> b;
+  setup_matrix<T> c;
+};
 
 /// Local. α X + β Y, or α X without a Y.
 template <Scalar T>
@@ -84,7 +106,7 @@ class schur_complement {
     if (how == by::exact) return exact_inverse();
     if (how == by::given) {
       const setup_matrix<T> like = k_.c.with_rows(given.value_or(csr_rows<T>{k_.c.rows()}));
-      return fitted(block_solver(solver_, like), rough(like), "the given matrix");
+      return fitted(block_solver(solver_, like), probe_of(rough_vector(like)), "the given matrix");
     }
     const setup_matrix<T> right = k_.bt.scaled(inverse_diagonal(k_.a), {});
     std::optional<setup_matrix<T>> coupling;
@@ -95,7 +117,7 @@ class schur_complement {
                  : diagonal_of_product(k_.b, right);
     const setup_matrix<T> m = k_.c.plus(k_.c.with_rows(diagonal_rows<T>(k_.c, diagonal)), -1);
     m_ = block_solver(solver_, m);
-    rough_ = rough(m);
+    rough_ = probe_of(rough_vector(m));
     if (!coupling) return fitted(m_, rough_, "a diagonal");
     const setup_matrix<T> l = k_.c.plus(*coupling, -1);
     l_ = laplacian_solver(solver_, l);
@@ -109,7 +131,7 @@ class schur_complement {
 
   /// The sign of qᴴ S q.
   [[nodiscard]] double sign_of(const any_operator<T>& s_inverse) const {
-    const buffer<T> q = space_.of([&](local_index i) { return space_.random(i); });
+    const buffer<T> q = space_.random();
     return std::real(space_.dot(q, applied(s_inverse, q))) < 0 ? -1 : 1;
   }
 
@@ -122,12 +144,6 @@ class schur_complement {
   [[nodiscard]] probe probe_of(buffer<T> q) const {
     buffer<T> s = applied(s_, q);
     return {std::move(q), std::move(s)};
-  }
-
-  [[nodiscard]] probe rough(const setup_matrix<T>& m) const {
-    return probe_of(space_.of([&, inverse = inverse_diagonal(m)](local_index i) {
-      return std::sqrt(std::abs(inverse[i])) * space_.random(i);
-    }));
   }
 
   /// Two steps of inverse iteration on L q = λ diag(M) q. The right sides sum to zero, which keeps
