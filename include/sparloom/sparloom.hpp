@@ -23,16 +23,10 @@
 #include <sparloom/pc/detail/field_split.hpp>
 #include <sparloom/pc/detail/ilu.hpp>
 #include <sparloom/pc/detail/registry.hpp>
-#include <sparloom/solve/detail/bicgstab.hpp>
-#include <sparloom/solve/detail/cg.hpp>
 #include <sparloom/solve/detail/gauss_seidel.hpp>
-#include <sparloom/solve/detail/gmres.hpp>
 #include <sparloom/solve/detail/hermitian.hpp>
 #include <sparloom/solve/detail/krylov.hpp>
-#include <sparloom/solve/detail/minres.hpp>
 #include <sparloom/solve/detail/multigrid.hpp>
 #include <sparloom/solve/detail/nullspace.hpp>
-#include <sparloom/solve/detail/pipelined_cg.hpp>
 #include <sparloom/solve/detail/polynomial.hpp>
-#include <sparloom/solve/detail/richardson.hpp>
 #include <sparloom/storage/detail/csc.hpp>

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <optional>
-#include <span>
 
 #include <sparloom/core/detail/lapack.hpp>
 #include <sparloom/solve/detail/solver.hpp>
@@ -15,12 +14,10 @@ namespace sparloom::detail {
 template <Scalar T>
 class stabilised_bicg {
  public:
-  explicit stabilised_bicg(iteration_control<T>& control) : s_(control) {
-    for (std::span<T>* v : {&r_, &shadow_, &p_, &v_, &y_, &t_}) *v = s_.make_vector();
-  }
+  explicit stabilised_bicg(iteration_control<T>& control) : s_(control) {}
 
   solve_result run() {
-    return s_.run(r_.data(), [&](double rr) { return iterate(rr); });
+    return s_.run(r_, [&](double rr) { return iterate(rr); });
   }
 
  private:
@@ -28,33 +25,28 @@ class stabilised_bicg {
 
   std::optional<status> iterate(const double shadow_square) {
     constexpr int stall_limit = 1000;
-    T* const r = r_.data();
-    T* const p = p_.data();
-    T* const v = v_.data();
-    T* const t = t_.data();
-    T* const shadow = shadow_.data();
-    s_.copy(r, p);
-    s_.copy(r, shadow);
+    s_.copy(r_, p_);
+    s_.copy(r_, shadow_);
 
     for (wide rho = shadow_square;;) {
-      const auto [shadow_v, vv] = apply_operators(p, v, shadow);
+      const auto [shadow_v, vv] = apply_operators(p_, v_, shadow_);
       if (const auto reason = s_.interruption()) return reason;
       if (!is_finite(vv)) return status::non_finite;
       if (vanishes(shadow_v, shadow_square, vv)) return status::breakdown;
       const wide alpha = rho / shadow_v;
-      const double halfway = advance(alpha, v).square;
+      const double halfway = advance(alpha, v_).square;
       if (s_.looks_converged(halfway)) {
         s_.count_iteration(halfway);
         return std::nullopt;
       }
 
-      const auto [rt, tt] = apply_operators(r, t, r);
+      const auto [rt, tt] = apply_operators(r_, t_, r_);
       if (!is_finite(tt) || vanishes(rt, halfway, tt)) {
         s_.count_iteration(halfway);
         return is_finite(tt) ? status::breakdown : status::non_finite;
       }
       const wide omega = conjugate(rt) / tt;
-      const auto [next_rho, rr] = advance(omega, t);
+      const auto [next_rho, rr] = advance(omega, t_);
       s_.count_iteration(rr);
       if (s_.looks_converged(rr)) return std::nullopt;
       if (const auto reason = s_.interruption()) return reason;
@@ -63,7 +55,7 @@ class stabilised_bicg {
       if (s_.stalled_for() >= stall_limit && !s_.fixed_steps()) return status::stagnation;
 
       const wide beta = next_rho / rho * (alpha / omega);
-      s_.axpbypcz(T{1}, r, static_cast<T>(-beta * omega), v, static_cast<T>(beta), p);
+      s_.axpbypcz(T{1}, r_, static_cast<T>(-beta * omega), v_, static_cast<T>(beta), p_);
       rho = next_rho;
     }
   }
@@ -82,16 +74,15 @@ class stabilised_bicg {
 
   /// y = M⁻¹ in, and out = A y.
   products apply_operators(const T* in, T* out, const T* u) {
-    s_.precondition_residual(in, y_.data());
-    s_.multiply(y_.data(), out);
+    s_.precondition_residual(in, y_);
+    s_.multiply(y_, out);
     return summed(s_.dot_and_inner(out, out, u, out));
   }
 
   /// x += step · y, and r −= step · A y. The products are those of the shadow and r.
   products advance(wide step, const T* image) {
     const auto a = static_cast<T>(step);
-    return summed(s_.step_and_inner(a * s_.unscale(), y_.data(), s_.x(), -a, image, r_.data(),
-                                    shadow_.data()));
+    return summed(s_.step_and_inner(a * s_.unscale(), y_, s_.x(), -a, image, r_, shadow_));
   }
 
   products summed(const std::array<double, 3>& mine) {
@@ -100,12 +91,12 @@ class stabilised_bicg {
   }
 
   iteration_control<T>& s_;
-  std::span<T> r_;
-  std::span<T> shadow_;
-  std::span<T> p_;
-  std::span<T> v_;
-  std::span<T> y_;
-  std::span<T> t_;
+  T* r_ = s_.make_vector().data();
+  T* shadow_ = s_.make_vector().data();
+  T* p_ = s_.make_vector().data();
+  T* v_ = s_.make_vector().data();
+  T* y_ = s_.make_vector().data();
+  T* t_ = s_.make_vector().data();
 };
 
 template <Scalar T>

@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <optional>
-#include <span>
 #include <utility>
 
 #include <sparloom/solve/detail/solver.hpp>
@@ -18,10 +17,7 @@ namespace sparloom::detail {
 template <Scalar T>
 class minimal_residual {
  public:
-  explicit minimal_residual(iteration_control<T>& control) : s_(control) {
-    for (T** v : {&r_, &v_, &v_before_, &z_, &z_next_, &w_, &w_before_})
-      *v = s_.make_vector().data();
-  }
+  explicit minimal_residual(iteration_control<T>& control) : s_(control) {}
 
   solve_result run() {
     return s_.run(r_, [&](double /*rr*/) { return iterate(); });
@@ -101,13 +97,13 @@ class minimal_residual {
 
   iteration_control<T>& s_;
   double sign_ = 1;  // of M
-  T* r_ = nullptr;
-  T* v_ = nullptr;
-  T* v_before_ = nullptr;
-  T* z_ = nullptr;
-  T* z_next_ = nullptr;
-  T* w_ = nullptr;
-  T* w_before_ = nullptr;
+  T* r_ = s_.make_vector().data();
+  T* v_ = s_.make_vector().data();
+  T* v_before_ = s_.make_vector().data();
+  T* z_ = s_.make_vector().data();
+  T* z_next_ = s_.make_vector().data();
+  T* w_ = s_.make_vector().data();
+  T* w_before_ = s_.make_vector().data();
 };
 
 template <Scalar T>

@@ -2,16 +2,180 @@
 
 // The definitions of `nullspace` and `find_nullspace`.
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include <sparloom/comm/detail/exchange.hpp>
+#include <sparloom/core/detail/disjoint_sets.hpp>
+#include <sparloom/core/detail/distinct.hpp>
+#include <sparloom/core/detail/lapack.hpp>
 #include <sparloom/matrix/detail/setup_matrix.hpp>
-#include <sparloom/solve/detail/nullspace/components.hpp>
+#include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
+#include <sparloom/partition/detail/halo.hpp>
 #include <sparloom/solve/detail/nullspace/projectors.hpp>
 #include <sparloom/solve/nullspace.hpp>
 
 namespace sparloom {
+namespace detail {
+
+/// The sum of a row or a column, and the rounding that it may hold.
+template <Scalar T>
+struct line_sum {
+  wide_t<T> sum{};
+  double size = 0;
+  double terms = 0;
+
+  void add(T value) { *this += {value, std::abs(value), 1}; }
+
+  void operator+=(const line_sum& other) {
+    sum += other.sum;
+    size += other.size;
+    terms += other.terms;
+  }
+
+  [[nodiscard]] bool vanishes() const {
+    const double roundoffs = 8 + std::sqrt(terms);
+    return std::abs(sum) <= roundoffs * std::numeric_limits<real_t<T>>::epsilon() * size;
+  }
+};
+
+/// The floating components of a matrix: connected sets of rows that nothing ties down, so that a
+/// constant on one of them is mapped to zero.
+///
+/// Each rank finds the connected pieces among its rows and their ghosts. A piece's label is a row
+/// of its component, or `tied`, and pieces that meet take the least of their labels.
+template <Scalar T>
+class floating_components {
+ public:
+  static constexpr global_index tied = -1;
+
+  /// Local. `a` is row-distributed, and is borrowed.
+  floating_components(any_team team, const local_matrix<T>& a)
+      : team_(std::move(team)), a_(a), piece_(a.cols.size()) {}
+
+  /// Collective. A label for each owned row, or nothing if no component floats.
+  std::optional<std::vector<global_index>> labels() {
+    find_pieces();
+    if (!any_floats()) return std::nullopt;
+    join_pieces();
+    if (!any_floats()) return std::nullopt;
+    tie_by_columns();
+    join_pieces();
+    std::vector<global_index> of_rows(a_.rows.owned());
+    for (local_index i = 0; i < a_.rows.owned(); ++i) of_rows[i] = label_[piece_[i]];
+    return of_rows;
+  }
+
+ private:
+  struct link {
+    global_index row;
+    global_index label;
+    local_index piece;
+  };
+
+  void find_pieces() {
+    const auto n = static_cast<local_index>(piece_.size());
+    disjoint_sets sets(n);
+    std::vector<bool> loose(n, true);
+    for (local_index i = 0; i < a_.rows.owned(); ++i) {
+      line_sum<T> row;
+      local_index mine = sets.find(i);
+      a_.entries.for_row(i, [&](local_index j, T value) {
+        if (value == T{}) return;
+        row.add(value);
+        mine = sets.join(mine, j);
+      });
+      loose[i] = row.vanishes();
+    }
+    label_.assign(n, std::numeric_limits<global_index>::max());
+    for (local_index v = 0; v < n; ++v) {
+      piece_[v] = sets.find(v);
+      lower(piece_[v], loose[v] ? a_.cols.global(v) : tied);
+    }
+  }
+
+  [[nodiscard]] bool any_floats() const {
+    const auto floats = [&](local_index piece) { return label_[piece] != tied; };
+    return on_any_rank(team_,
+                       std::ranges::any_of(std::span(piece_).first(a_.rows.owned()), floats));
+  }
+
+  /// A solver removes the nullspace from b as well, so the columns must sum to zero too.
+  void tie_by_columns() {
+    std::vector<line_sum<T>> columns(piece_.size());
+    a_.entries.visit([&](local_index /*i*/, local_index j, T value) { columns[j].add(value); });
+    const route halo = halo_route(network(team_), a_.cols.owners, a_.cols.ghosts);
+    add_to_owners<line_sum<T>>(team_, halo, columns);
+    for (local_index j = 0; j < a_.cols.owned(); ++j) {
+      if (!columns[j].vanishes()) lower(piece_[j], tied);
+    }
+  }
+
+  /// Besides its ghosts, a piece meets the row that its label named before and the one that it
+  /// names now. Labels then cross a long chain of pieces in jumps that double.
+  void join_pieces() {
+    std::vector<link> ghosts;
+    std::vector<local_index> open;
+    for (local_index v = a_.cols.owned(); v < a_.cols.size(); ++v) {
+      ghosts.push_back({a_.cols.global(v), 0, piece_[v]});
+      open.push_back(piece_[v]);
+    }
+    keep_distinct(open);
+    const auto named_rows = [&] {
+      std::vector<link> links;
+      for (const local_index piece : open) {
+        if (label_[piece] != tied) links.push_back({label_[piece], 0, piece});
+      }
+      return links;
+    };
+    do {
+      changed_ = false;
+      std::vector<link> before = named_rows();
+      meet(ghosts);
+      meet(std::move(before));
+      meet(named_rows());
+    } while (on_any_rank(team_, changed_));
+  }
+
+  /// Collective. Gives both ends of each link the lesser of their labels.
+  void meet(std::vector<link> links) {
+    for (link& l : links) l.label = label_[l.piece];
+    const auto owner = [&](const link& l) { return a_.rows.owners.owner(l.row); };
+    const rank_buffers<link> questions = grouped_by_rank<link>(team_, links, owner);
+    rank_buffers<link> asked = sparse_all_to_all(team_, questions);
+    const auto piece_of = [&](const link& l) { return piece_[l.row - a_.rows.first()]; };
+    for (const link& l : asked.items) lower(piece_of(l), l.label);
+    for (link& l : asked.items) l.label = label_[piece_of(l)];
+    const rank_buffers<link> answers = answered(team_, questions, asked);
+    for (const link& l : answers.items) lower(l.piece, l.label);
+  }
+
+  void lower(local_index piece, global_index label) {
+    changed_ |= label < label_[piece];
+    label_[piece] = std::min(label_[piece], label);
+  }
+
+  any_team team_;
+  const local_matrix<T>& a_;
+  buffer<local_index> piece_;  // by owned row, then by ghost
+  std::vector<global_index> label_;
+  bool changed_ = false;
+};
+
+/// Collective. `a` is row-distributed, and x and y have the same owners.
+template <Scalar T>
+nullspace<T> floating_nullspace(const any_team& team, const local_matrix<T>& a) {
+  const auto labels = floating_components<T>(team, a).labels();
+  return labels ? nullspace<T>::of_components(team, *labels) : nullspace<T>{};
+}
+
+}  // namespace detail
 
 template <Scalar T>
 nullspace<T>::nullspace(const any_team& team, const std::vector<std::vector<T>>& vectors)
@@ -31,17 +195,6 @@ void nullspace<T>::remove_from(const any_team& team, std::span<T> v) const {
       team, [&] { return detail::projector_of<T>(*this, std::ssize(v), team.rank()); });
   if (projector != nullptr) projector->remove_from(v.data());
 }
-
-namespace detail {
-
-/// Collective. `a` is row-distributed, and x and y have the same owners.
-template <Scalar T>
-nullspace<T> floating_nullspace(const any_team& team, const local_matrix<T>& a) {
-  const auto labels = floating_components<T>(team, a).labels();
-  return labels ? nullspace<T>::of_components(team, *labels) : nullspace<T>{};
-}
-
-}  // namespace detail
 
 template <Scalar T>
 nullspace<T> find_nullspace(const setup_matrix<T>& a) {

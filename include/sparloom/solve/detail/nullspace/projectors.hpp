@@ -16,6 +16,7 @@
 #include <sparloom/core/operator.hpp>
 #include <sparloom/solve/any_nullspace.hpp>
 #include <sparloom/solve/detail/vector/basis.hpp>
+#include <sparloom/solve/detail/vector/kernels.hpp>
 
 namespace sparloom::detail {
 
@@ -26,10 +27,10 @@ class basis_projector final : public projector<T> {
   /// Collective. Vectors that depend on those before them are dropped.
   basis_projector(any_team team, const std::vector<std::vector<T>>& given)
       : team_(std::move(team)),
-        sums_(given.empty() ? 0 : std::ssize(given[0]), team_.threads()),
+        kernels_(given.empty() ? 0 : std::ssize(given[0]), team_.threads()),
         parts_(2 * given.size()) {
     require_same(team_, std::ssize(given), "the number of nullspace vectors");
-    sums_.reserve(parts_.size());
+    kernels_.sums.reserve(parts_.size());
     for (std::size_t k = 0; k < given.size(); ++k) {
       this->local_rows = std::ssize(given[0]);
       const std::string name = text("nullspace vector ", k);
@@ -42,7 +43,7 @@ class basis_projector final : public projector<T> {
   }
 
   double remove_from(T* v) override {
-    const basis_view<T> basis{vectors_, sums_};
+    const basis_view<T> basis{vectors_, kernels_.sums};
     const std::span<double> parts = std::span(parts_).first(basis.parts());
     basis.overlaps(v, parts);
     team_.reduce(parts, reduction::sum);
@@ -53,23 +54,21 @@ class basis_projector final : public projector<T> {
  private:
   void append(const std::vector<T>& given) {
     using real = real_t<T>;
-    vector_loops loops(std::ssize(given), team_.threads());
     buffer<T> copy(given.size());
     T* const v = copy.data();
-    const real scale = normaliser<real>(max_all(team_, loops.largest(given.data())));
-    loops.for_each([=, from = given.data()](entry_index i) { v[i] = scale * from[i]; });
-    const double before = sum_all(team_, loops.dot<T>(v, v));
+    kernels_.scale(normaliser<real>(max_all(team_, kernels_.loops.largest(given.data()))),
+                   given.data(), v);
+    const double before = sum_all(team_, kernels_.dot(v, v));
     remove_from(v);
     remove_from(v);
-    const double after = sum_all(team_, loops.dot<T>(v, v));
+    const double after = sum_all(team_, kernels_.dot(v, v));
     if (after <= std::numeric_limits<real>::epsilon() * before) return;
-    loops.for_each(
-        [v, factor = static_cast<real>(1 / std::sqrt(after))](entry_index i) { v[i] *= factor; });
+    kernels_.scale(static_cast<real>(1 / std::sqrt(after)), v, v);
     vectors_.push_back(std::move(copy));
   }
 
   any_team team_;
-  batched_sums sums_;
+  vector_kernels<T> kernels_;
   std::vector<double> parts_;
   std::vector<buffer<T>> vectors_;
 };
