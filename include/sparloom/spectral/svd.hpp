@@ -38,13 +38,6 @@ struct [[nodiscard]] svd_result {
 
 namespace detail {
 
-inline void check_singular_count(int count, global_index rows, global_index cols) {
-  if (count < 1 || count > std::min(rows, cols)) {
-    fail("cannot find ", count, " singular values: a ", rows, " x ", cols, " matrix has ",
-         std::min(rows, cols), ", and the count must be from 1 to that");
-  }
-}
-
 /// Collective. Brings the largest entry near 1 by a power of two, so that squares of lengths stay
 /// in range. Returns the exponent that undoes it.
 template <Scalar T>
@@ -79,7 +72,10 @@ svd_result<T> svd(const basic_matrix<T>& a, int count, const svd_options& option
     detail::require_same(team, count, "the number of singular values");
     detail::require_same(team, tolerance, "the tolerance");
     detail::require_same(team, options.max_iterations, "the iteration limit");
-    detail::check_singular_count(count, a.rows(), a.cols());
+    if (const global_index most = std::min(a.rows(), a.cols()); count < 1 || count > most) {
+      detail::fail("cannot find ", count, " singular values: a ", a.rows(), " x ", a.cols(),
+                   " matrix has ", most, ", and the count must be from 1 to that");
+    }
 
     const detail::engine<T>& held = engine_of(a);
     const bool wide = a.cols() > a.rows();
