@@ -5,7 +5,6 @@
 #include <optional>
 #include <ranges>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include <sparloom/core/operator.hpp>

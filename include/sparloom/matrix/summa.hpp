@@ -3,7 +3,6 @@
 // The dense product, by SUMMA. docs/experiments.md analyses it.
 
 #include <algorithm>
-#include <cstddef>
 #include <numeric>
 #include <optional>
 #include <string_view>

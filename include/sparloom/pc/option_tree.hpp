@@ -8,8 +8,6 @@
 #include <sstream>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include <sparloom/core/detail/option_field.hpp>
 

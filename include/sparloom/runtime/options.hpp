@@ -2,7 +2,6 @@
 
 // Options from `key=value` text. This header needs no MPI.
 
-#include <concepts>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -4,11 +4,9 @@
 // adds up across the policies instead of multiplying. Constructors are local and borrow nothing;
 // those that take a name throw `error` for an unknown one.
 
-#include <cstddef>
 #include <functional>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <variant>
 
 #include <sparloom/comm/tap.hpp>

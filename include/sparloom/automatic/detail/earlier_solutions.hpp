@@ -2,11 +2,9 @@
 
 // A first guess from the span of earlier solutions, after Fischer (1998).
 
-#include <cmath>
 #include <deque>
 #include <limits>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include <sparloom/core/detail/lapack.hpp>

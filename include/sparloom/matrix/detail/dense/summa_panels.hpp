@@ -8,7 +8,6 @@
 // width.
 
 #include <algorithm>
-#include <cstddef>
 #include <optional>
 #include <utility>
 #include <vector>

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 #include <string>
-#include <utility>
 
 #include <sparloom/amg/detail/amg.hpp>
 #include <sparloom/pc/amg.hpp>

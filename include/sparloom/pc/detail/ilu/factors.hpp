@@ -2,10 +2,8 @@
 
 // What the incomplete factorisations read, and what they make.
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
-#include <span>
 #include <vector>
 
 #include <sparloom/storage/csr.hpp>

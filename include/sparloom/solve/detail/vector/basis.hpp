@@ -4,7 +4,6 @@
 #include <array>
 #include <numeric>
 #include <span>
-#include <vector>
 
 #include <sparloom/solve/detail/vector/batched_sums.hpp>
 #include <sparloom/storage/simd.hpp>
