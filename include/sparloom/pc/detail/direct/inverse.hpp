@@ -11,9 +11,8 @@
 
 #include <sparloom/comm/detail/exchange.hpp>
 #include <sparloom/core/detail/lapack.hpp>
-#include <sparloom/matrix/setup_matrix.hpp>
+#include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
 #include <sparloom/partition/detail/halo.hpp>
-#include <sparloom/pc/detail/direct/factorisation.hpp>
 #include <sparloom/pc/detail/direct/input.hpp>
 #include <sparloom/solve/any_operator.hpp>
 
@@ -62,21 +61,15 @@ class factored_inverse final : public operator_state<T> {
 
  private:
   void plan_fold(const ownership& owners) {
-    const global_index first = owners.begin(this->team.rank());
-    const auto is_owned = [&](global_index i) { return i >= first && i < first + this->rows; };
-    std::vector<global_index> foreign;
+    index_map all{owners, this->team.rank()};
+    index_set foreign;
     for (const int row : factors_->solution_rows()) {
-      if (!is_owned(row - 1)) foreign.push_back(row - 1);
+      if (!all.owns(row - 1)) foreign.insert(row - 1);
     }
-    std::ranges::sort(foreign);
-    for (const int row : factors_->solution_rows()) {
-      const global_index i = row - 1;
-      slots_.push_back(static_cast<local_index>(
-          is_owned(i) ? i - first
-                      : this->rows + (std::ranges::lower_bound(foreign, i) - foreign.begin())));
-    }
+    all.adopt(foreign);
+    for (const int row : factors_->solution_rows()) slots_.push_back(all.local(row - 1, foreign));
     const network net(this->team);
-    fold_.emplace(net, halo_route(net, owners, foreign), direction::fold);
+    fold_.emplace(net, halo_route(net, owners, all.ghosts), direction::fold);
   }
 
   /// maxᵢ |b − Ax|ᵢ / (Σⱼ|aᵢⱼ| ‖x‖∞), or infinity if x is not finite.

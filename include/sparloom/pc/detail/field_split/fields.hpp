@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -59,14 +58,15 @@ std::vector<split_field> fields_in_order(const setup_matrix<T>& a,
     counts[most + numbers[i]] += marks[i];
   }
   sum_each(a.team(), counts);
+  const auto key = [](const split_field& f) {
+    return std::pair(f.constraint, f.constraint ? -f.rows : 0);
+  };
   std::vector<split_field> fields;
   for (int f = 0; f < most; ++f) {
-    if (counts[f] > 0) fields.push_back({f, counts[f], 2 * counts[most + f] > counts[f]});
+    const split_field next{f, counts[f], 2 * counts[most + f] > counts[f]};
+    if (next.rows > 0) fields.insert(std::ranges::upper_bound(fields, key(next), {}, key), next);
   }
   if (fields.size() < 2) fail("a field split needs at least two fields, not ", fields.size());
-  std::ranges::sort(fields, {}, [](const split_field& f) {
-    return std::tuple(f.constraint, f.constraint ? -f.rows : 0, f.number);
-  });
   return fields;
 }
 

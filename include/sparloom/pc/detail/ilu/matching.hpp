@@ -8,6 +8,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -106,14 +107,14 @@ class assignment_solver {
           shortest = d;
           return;
         }
-        heap_.push_back({d, ++pushed_, j});
+        heap_.emplace_back(d, ++pushed_, j);
         std::ranges::push_heap(heap_, std::greater<>());
       });
     };
     scan(root, 0);
-    while (!heap_.empty() && heap_.front().distance < shortest) {
+    while (!heap_.empty() && std::get<0>(heap_.front()) < shortest) {
       std::ranges::pop_heap(heap_, std::greater<>());
-      const local_index j = heap_.back().column;
+      const local_index j = std::get<2>(heap_.back());
       heap_.pop_back();
       if (closed_[j]) continue;
       closed_[j] = true;
@@ -141,16 +142,6 @@ class assignment_solver {
       m_.row_of[j] = from_[j];
   }
 
-  struct candidate {
-    double distance;
-    entry_index arrival;  // ties go breadth first
-    local_index column;
-
-    bool operator>(const candidate& other) const {
-      return std::pair(distance, arrival) > std::pair(other.distance, other.arrival);
-    }
-  };
-
   local_index n_;
   local_csr<double> cost_;
   weighted_matching m_;
@@ -159,7 +150,8 @@ class assignment_solver {
   std::vector<local_index> from_;  // the row before each column on its path
   std::vector<bool> closed_;
   std::vector<local_index> reached_;
-  std::vector<candidate> heap_;
+  // Of (distance, arrival, column), so that ties go breadth first.
+  std::vector<std::tuple<double, entry_index, local_index>> heap_;
   entry_index pushed_ = 0;
 };
 
