@@ -25,9 +25,9 @@ void time_products(context& run, const sl::basic_matrix<T>& a, std::span<const T
   constexpr double batch_seconds = 0.03;
   const auto seconds_each = [&](int products) {
     run.lap();
-    stopwatch clock;
+    const boost::mpi::timer clock;
     for (int k = 0; k < products; ++k) a.apply(x, y, sl::unchecked);
-    return sl::max_over_ranks(run.team, clock.lap()) / products;
+    return sl::max_over_ranks(run.team, clock.elapsed()) / products;
   };
 
   run.progress.show("timing the product");

@@ -57,11 +57,15 @@ context::context(sl::mpi::team ranks, common_options given)
   out.set("threads", team.threads());
 }
 
-double context::lap() { return sl::max_over_ranks(team, clock_.lap()); }
+double context::lap() {
+  const double mine = clock_.elapsed();
+  clock_.restart();
+  return sl::max_over_ranks(team, mine);
+}
 
 double context::end_stage(std::string_view name) {
   const double seconds = lap();
-  clock_.lap();  // the wait for the slowest rank belongs to the stage that has ended
+  clock_.restart();  // the wait for the slowest rank belongs to the stage that has ended
   report_stage(name, seconds);
   return seconds;
 }

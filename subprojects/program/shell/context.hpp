@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/mpi/timer.hpp>
+
 #include <complex>
 #include <concepts>
 #include <optional>
@@ -14,7 +16,6 @@
 #include "../report/report.hpp"
 #include "command.hpp"
 #include "fail.hpp"
-#include "stopwatch.hpp"
 
 namespace program {
 
@@ -87,7 +88,7 @@ class context {
   progress_line progress;
 
  private:
-  stopwatch clock_;
+  boost::mpi::timer clock_;
   std::string times_;
   int ranks_;
   int nodes_;

@@ -17,7 +17,7 @@
 #include <sparloom/automatic/detail/inconsistency.hpp>
 #include <sparloom/automatic/detail/preconditioners.hpp>
 #include <sparloom/automatic/detail/report.hpp>
-#include <sparloom/core/detail/stopwatch.hpp>
+#include <sparloom/core/detail/meter.hpp>
 
 namespace sparloom::detail {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <sparloom/comm/detail/exchange.hpp>
-#include <sparloom/core/detail/stopwatch.hpp>
+#include <sparloom/core/detail/meter.hpp>
 
 namespace sparloom::detail {
 

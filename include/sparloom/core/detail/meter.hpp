@@ -3,14 +3,25 @@
 // Counting messages and seconds, for AMG's profile and for the phases of a product.
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <utility>
 
-#include <sparloom/core/detail/stopwatch.hpp>
-
 namespace sparloom::detail {
+
+class stopwatch {
+ public:
+  /// Seconds since the last call, or since construction.
+  double lap() {
+    const auto before = std::exchange(last_, std::chrono::steady_clock::now());
+    return std::chrono::duration<double>(last_ - before).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+};
 
 /// What one rank has spent on some piece of work.
 struct meter {
