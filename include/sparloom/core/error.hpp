@@ -8,7 +8,6 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 namespace sparloom {
@@ -23,18 +22,17 @@ namespace detail {
 
 /// Anything that a stream can write, borrowed. It keeps each message from compiling to much code.
 struct phrase {
+  /// One overload serves the literals of all lengths.
+  explicit phrase(const char* words)
+      : part(words), write([](std::ostream& out, const void* erased) {
+          out << static_cast<const char*>(erased);
+        }) {}
+
   template <class Part>
-  static phrase of(const Part& part) {
-    if constexpr (std::is_array_v<Part>) {
-      return {part, [](std::ostream& out, const void* erased) {
-                out << static_cast<const char*>(erased);
-              }};
-    } else {
-      return {&part, [](std::ostream& out, const void* erased) {
-                out << *static_cast<const Part*>(erased);
-              }};
-    }
-  }
+  explicit phrase(const Part& given)
+      : part(&given), write([](std::ostream& out, const void* erased) {
+          out << *static_cast<const Part*>(erased);
+        }) {}
 
   const void* part;
   void (*write)(std::ostream&, const void*);
@@ -56,12 +54,12 @@ struct phrase {
 /// The parts written one after another, whatever the program's locale.
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  return joined({phrase::of(parts)...});
+  return joined({phrase(parts)...});
 }
 
 template <class... Parts>
 [[noreturn, gnu::cold]] void fail(const Parts&... parts) {
-  throw_joined({phrase::of(parts)...});
+  throw_joined({phrase(parts)...});
 }
 
 /// `value` as a narrower integer, or an error that says what did not fit.

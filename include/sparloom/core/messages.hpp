@@ -53,6 +53,12 @@ inline std::string printable(std::string_view bytes, std::size_t limit) {
   return bytes.empty() ? out : out + "...";
 }
 
+/// `words` without the `padding` at either end.
+inline std::string_view trimmed(std::string_view words, std::string_view padding = " \t\r\n") {
+  words.remove_prefix(std::min(words.find_first_not_of(padding), words.size()));
+  return words.substr(0, words.find_last_not_of(padding) + 1);
+}
+
 /// A piece of a file, fit to appear in a message.
 inline std::string excerpt(std::string_view bytes) { return text('"', printable(bytes, 80), '"'); }
 
@@ -64,9 +70,10 @@ inline std::string name_of(const std::filesystem::path& path) {
 inline std::string system_reason() { return std::generic_category().message(errno); }
 
 template <class... Parts>
-[[noreturn]] void fail_at(const std::filesystem::path& path, std::int64_t line,
-                          const Parts&... cause) {
-  fail(name_of(path), ", line ", line, ": ", cause...);
+[[noreturn, gnu::cold]] void fail_at(const std::filesystem::path& path, std::int64_t line,
+                                     const Parts&... cause) {
+  throw_joined(
+      {phrase(name_of(path)), phrase(", line "), phrase(line), phrase(": "), phrase(cause)...});
 }
 
 }  // namespace detail

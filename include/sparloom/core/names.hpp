@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <locale>
 #include <numeric>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,15 +36,20 @@ inline std::string lower_case(std::string words) {
   return words;
 }
 
+inline std::string comma_separated(std::span<const std::string_view> names) {
+  std::string all;
+  for (const std::string_view name : names) all.append(all.empty() ? "" : ", ").append(name);
+  return all;
+}
+
 /// Throws an error that suggests the nearest of the `names`, and lists them all.
 [[noreturn]] inline void refuse_name(std::string_view name,
                                      const std::vector<std::string_view>& names,
                                      std::string_view what) {
   const auto distance = [&](std::string_view known) { return edit_distance(name, known); };
   const auto nearest = std::ranges::min_element(names, {}, distance);
-  std::string all;
-  for (const std::string_view known : names) all.append(all.empty() ? "" : ", ").append(known);
-  fail("unknown ", what, " '", name, "'; did you mean '", *nearest, "'? The choices are: ", all);
+  fail("unknown ", what, " '", name, "'; did you mean '", *nearest,
+       "'? The choices are: ", comma_separated(names));
 }
 
 /// The position of `name` among `names`, where - and _ count alike.

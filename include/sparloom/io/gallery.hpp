@@ -7,12 +7,12 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/comm/memory.hpp>
+#include <sparloom/core/names.hpp>
 #include <sparloom/io/detail/gallery/name.hpp>
 #include <sparloom/io/gallery_api.hpp>
 #include <sparloom/matrix/rows.hpp>
@@ -50,10 +50,8 @@ inline gallery_recipe checked_recipe(const any_team& team, std::string_view name
     require_room(team, recipe);
     return recipe;
   } catch (const error& cause) {
-    std::string forms;
-    for (const std::string_view form : gallery_forms)
-      forms += text(forms.empty() ? "" : ", ", form);
-    fail("gallery matrix '", name, "': ", cause.what(), ". The forms are ", forms);
+    fail("gallery matrix '", name, "': ", cause.what(), ". The forms are ",
+         comma_separated(gallery_forms));
   }
 }
 

@@ -35,12 +35,6 @@ struct option_field {
 /// The spelling under which tables list `name`.
 inline std::string listed_name(std::string_view name) { return lower_case(printable(name, 80)); }
 
-inline std::string_view without_spaces(std::string_view words) {
-  constexpr std::string_view spaces = " \t\r\n";
-  words.remove_prefix(std::min(words.find_first_not_of(spaces), words.size()));
-  return words.substr(0, words.find_last_not_of(spaces) + 1);
-}
-
 template <class Number>
 option_field number_field(std::string_view key, Number& field, option_range range,
                           std::string_view meaning, std::string_view alternative = {}) {
@@ -100,7 +94,7 @@ inline option_field number_field(std::string_view key, std::vector<double>& fiel
     for (std::size_t begin = 0, end = 0; end != std::string_view::npos; begin = end + 1) {
       end = given.find(',', begin);
       number_field(key, series.emplace_back(), range, meaning)
-          .set(without_spaces(given.substr(begin, end - begin)));
+          .set(trimmed(given.substr(begin, end - begin)));
     }
     field = std::move(series);
   };
@@ -122,11 +116,8 @@ struct field_table {
     const auto set = [key, names, &field](std::string_view given) {
       field = static_cast<Enum>(position_of(listed_name(given), names, key));
     };
-    option_field made{
-        key, meaning, {}, std::string(names.at(static_cast<std::size_t>(field))), set};
-    for (const std::string_view name : names)
-      made.accepts.append(made.accepts.empty() ? "" : ", ").append(name);
-    fields.push_back(std::move(made));
+    fields.push_back({key, meaning, comma_separated(names),
+                      std::string(names.at(static_cast<std::size_t>(field))), set});
   }
 
   /// It takes PETSc's other spellings too.
@@ -156,8 +147,8 @@ inline std::pair<std::string, std::string_view> split_assignment(std::string_vie
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos)
     fail("the option ", excerpt(assignment), " is not of the form key=value");
-  return {listed_name(without_spaces(assignment.substr(0, equals))),
-          without_spaces(assignment.substr(equals + 1))};
+  return {listed_name(trimmed(assignment.substr(0, equals))),
+          trimmed(assignment.substr(equals + 1))};
 }
 
 inline void assign(std::string_view assignment, const std::vector<option_field>& fields) {

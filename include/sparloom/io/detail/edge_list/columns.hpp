@@ -18,7 +18,6 @@ namespace sparloom::detail::edges {
 /// The fields of an edge. An id has no decimal comma, so a comma after the first one shows that
 /// commas separate them all. A field may then hold spaces, and in quotes commas too.
 inline std::vector<std::string_view> cells_of(std::string_view line) {
-  constexpr std::string_view padding = " \t\"\x1a";
   const std::size_t start = std::min(line.find_first_not_of(" \t\","), line.size());
   const std::size_t after = line.find_first_not_of("0123456789\"", start);
   if (after == std::string_view::npos || line[after] != ',') return fields_of(line, 2);
@@ -29,9 +28,7 @@ inline std::vector<std::string_view> cells_of(std::string_view line) {
     const bool last = k == line.size() || (!quoted && begins_comment(line, k));
     if (!last && line[k] == '"') quoted = !quoted;
     if (!last && (quoted || line[k] != ',')) continue;
-    std::string_view cell = line.substr(begin, k - begin);
-    cell.remove_prefix(std::min(cell.find_first_not_of(padding), cell.size()));
-    cell = cell.substr(0, cell.find_last_not_of(padding) + 1);
+    const std::string_view cell = trimmed(line.substr(begin, k - begin), cell_padding);
     if (!cell.empty() || !cells.empty()) cells.push_back(cell);
     if (last) break;
     begin = k + 1;

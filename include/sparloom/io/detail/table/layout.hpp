@@ -17,8 +17,6 @@
 
 namespace sparloom::detail::table {
 
-inline constexpr std::string_view padding = " \t\"\x1a";
-
 struct layout {
   char delimiter = ' ';    ///< a comma, a semicolon, or a space for any run of blanks
   std::size_t indent = 0;  ///< empty cells at the left of every row
@@ -29,11 +27,6 @@ struct layout {
   bool counts_up =
       false;  ///< whether the first row is 0, 1, 2, …, which are pandas's default names
 };
-
-inline std::string_view trimmed(std::string_view cell) {
-  cell.remove_prefix(std::min(cell.find_first_not_of(padding), cell.size()));
-  return cell.substr(0, cell.find_last_not_of(padding) + 1);
-}
 
 /// `line` without its comment, and without empty cells at its end.
 inline std::string_view content_of(std::string_view line) {
@@ -50,7 +43,7 @@ inline std::vector<std::string_view> cells_of(std::string_view line, char delimi
   for (std::size_t begin = 0, k = 0; k <= line.size(); ++k) {
     if (k < line.size() && line[k] == '"') quoted = !quoted;
     if (k < line.size() && (quoted || line[k] != delimiter)) continue;
-    cells.push_back(trimmed(line.substr(begin, k - begin)));
+    cells.push_back(trimmed(line.substr(begin, k - begin), cell_padding));
     begin = k + 1;
   }
   return cells;

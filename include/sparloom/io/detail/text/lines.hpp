@@ -19,6 +19,7 @@
 namespace sparloom::detail {
 
 inline constexpr std::ptrdiff_t longest_line = std::ptrdiff_t{16} << 20U;
+inline constexpr std::string_view cell_padding = " \t\"\x1a";
 
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 constexpr bool is_comment_mark(char c) { return c == '%' || c == '#'; }
