@@ -5,6 +5,7 @@
 
 #include <array>
 #include <concepts>
+#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <optional>
@@ -31,9 +32,8 @@ struct option_range {
 namespace detail {
 
 /// Calls `visit(key, value, range)` with each field as a double. An empty optional has no value.
-template <class Visit>
 struct numeric_table {
-  Visit visit;
+  std::function<void(std::string_view, std::optional<double>, option_range)> visit;
 
   template <class Number>
   void number(std::string_view key, const Number& field, option_range range,
@@ -65,8 +65,6 @@ struct numeric_table {
   }
 };
 
-using numeric_visitor = void (*)(std::string_view, std::optional<double>, option_range);
-
 inline void check_range(std::string_view key, std::optional<double> value, option_range range) {
   if (!value || range.contains(*value)) return;
   if (range.excludes_most)
@@ -85,7 +83,7 @@ inline void check_range(std::string_view key, std::optional<double> value, optio
 ///     table.choice(key, self.field, {names...}, meaning);     // an enum that counts from 0
 ///     table.flag(key, self.field, meaning);
 template <class O>
-concept TextOptions = requires(O& options, detail::numeric_table<detail::numeric_visitor>& table) {
+concept TextOptions = requires(O& options, detail::numeric_table& table) {
   O::list(options, table);
 };
 
