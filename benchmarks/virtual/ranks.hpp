@@ -107,8 +107,10 @@ class virtual_backend final : public sparloom::detail::team_backend {
     return true;
   }
 
-  void transfer(std::span<const outgoing> out, std::span<const incoming> in) const override {
+  bool transfer(std::span<const outgoing> out, std::span<const incoming> in,
+                bool /*wary*/) const override {
     exchange(out, in, nullptr);
+    return true;
   }
 
   /// `transfer` for a `channel`. Each rank's `out` is sorted by peer.

@@ -90,7 +90,7 @@ class one_shot_channel : public channel_buffers {
 
   void start() {}
   void finish() {
-    wary_ ? transfer_or_throw(team_, out_, in_) : backend_of(team_).transfer(out_, in_);
+    if (!backend_of(team_).transfer(out_, in_, wary_)) sync_errors(team_);
   }
 
  private:

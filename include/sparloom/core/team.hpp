@@ -72,20 +72,16 @@ class team_backend {
   /// Merges the ranks' payloads. If one names a failure, no message is in flight afterwards.
   virtual void checked_reduce(reduction_payload& /*payload*/) const {}
 
-  /// Sends and receives messages of known sizes, to and from other ranks.
-  virtual void transfer(std::span<const message<const std::byte>> /*out*/,
-                        std::span<const message<std::byte>> /*in*/) const {}
-
-  /// The same where a rank may have failed, and so be in `checked_reduce` instead. If that keeps
-  /// this rank waiting it returns false, and must reduce at once, while the messages still live.
-  [[nodiscard]] virtual bool try_transfer(std::span<const message<const std::byte>> out,
-                                          std::span<const message<std::byte>> in) const {
-    transfer(out, in);
+  /// Sends and receives messages of known sizes, to and from other ranks. If `wary`, a rank may
+  /// have failed, and so be in `checked_reduce` instead. If that keeps this rank waiting it returns
+  /// false, and must reduce at once, while the messages still live.
+  virtual bool transfer(std::span<const message<const std::byte>> /*out*/,
+                        std::span<const message<std::byte>> /*in*/, bool /*wary*/) const {
     return true;
   }
 
   /// `in[r]` becomes what rank r holds in `out` for this rank; only nonzero counts travel. It also
-  /// merges the ranks' payloads, none of which names a failure. It returns as `try_transfer` does.
+  /// merges the ranks' payloads, none of which names a failure. It returns as `transfer` does.
   [[nodiscard]] virtual bool announce(std::span<const std::int64_t> out, std::span<std::int64_t> in,
                                       reduction_payload& /*payload*/) const {
     std::ranges::copy(out, in.begin());

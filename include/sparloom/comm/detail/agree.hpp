@@ -4,11 +4,11 @@
 //
 // Every reduction of a setup is a `checked_reduce`, which also finds the lowest failed rank. A rank
 // that throws unwinds to the enclosing `agree` and reduces there, where it meets the next checked
-// reduction of the others. If they wait for its messages in `try_transfer` or `announce`, they are
-// called away to that checked reduction. All ranks then throw the same error, and no message is in
-// flight. Code inside `agree` may therefore throw anywhere. Any other communication, such as a
-// product or a plain reduction, needs a checked reduction after the last allocation and the last
-// `try_transfer` before it.
+// reduction of the others. If they wait for its messages in a wary `transfer` or in `announce`,
+// they are called away to that checked reduction. All ranks then throw the same error, and no
+// message is in flight. Code inside `agree` may therefore throw anywhere. Any other communication,
+// such as a product or a plain reduction, needs a checked reduction after the last allocation and
+// the last wary `transfer` before it.
 //
 // A sub-team has its own `agree`, which its ranks enter right after a checked reduction of the
 // larger team. Its error then unwinds to the larger team's `agree`, like that of any one rank.
@@ -60,8 +60,9 @@ class agreed_error : public error {
 
 /// Collective. The ranks' payloads, merged. If any rank gives a `cause`, all throw that of the
 /// lowest such rank instead.
-inline reduction_payload checked_reduce(const any_team& team, reduction_payload payload,
-                                        const char* cause = nullptr) {
+[[gnu::noinline]] inline reduction_payload checked_reduce(const any_team& team,
+                                                          reduction_payload payload,
+                                                          const char* cause = nullptr) {
   const team_backend& backend = backend_of(team);
   if (team.size() > 1) ++backend.error_reductions;
   if (cause != nullptr) payload.failed_rank = team.rank();
@@ -74,13 +75,13 @@ inline reduction_payload checked_reduce(const any_team& team, reduction_payload 
   throw agreed_error(&backend, message);
 }
 
-inline void sync_errors(const any_team& team) { checked_reduce(team, {}); }
+[[gnu::noinline]] inline void sync_errors(const any_team& team) { checked_reduce(team, {}); }
 
 /// Collective. Sends and receives messages of known sizes. It makes no checked reduction unless a
 /// rank has failed.
 inline void transfer_or_throw(const any_team& team, std::span<const message<const std::byte>> out,
                               std::span<const message<std::byte>> in) {
-  if (!backend_of(team).try_transfer(out, in)) sync_errors(team);
+  if (!backend_of(team).transfer(out, in, true)) sync_errors(team);
 }
 
 /// Collective. Throws the message of `failure` on every rank.

@@ -111,14 +111,11 @@ class mpi_backend final : public team_backend {
     setup_.checked_reduce(payload, comm);
   }
 
-  void transfer(std::span<const message<const std::byte>> out,
-                std::span<const message<std::byte>> in) const override {
-    metered_transfer(out, in, false);
-  }
-
-  [[nodiscard]] bool try_transfer(std::span<const message<const std::byte>> out,
-                                  std::span<const message<std::byte>> in) const override {
-    return metered_transfer(out, in, true);
+  bool transfer(std::span<const message<const std::byte>> out,
+                std::span<const message<std::byte>> in, bool wary) const override {
+    for (const auto& [peer, bytes] : out) count_message(peer, bytes.size());
+    const auto timed = time_communication();
+    return setup_.transfer(out, in, wary);
   }
 
   [[nodiscard]] bool announce(std::span<const std::int64_t> out, std::span<std::int64_t> in,
@@ -153,13 +150,6 @@ class mpi_backend final : public team_backend {
     const auto timed = count_collective();
     MPI_Allreduce(MPI_IN_PLACE, values, narrow<int>(count, "the length of a reduction"), type,
                   ops[static_cast<int>(op)], comm);
-  }
-
-  bool metered_transfer(std::span<const message<const std::byte>> out,
-                        std::span<const message<std::byte>> in, bool wary) const {
-    for (const auto& [peer, bytes] : out) count_message(peer, bytes.size());
-    const auto timed = time_communication();
-    return setup_.transfer(out, in, wary);
   }
 
   reserved_communicator for_setup_;
