@@ -19,28 +19,25 @@ namespace sparloom::detail {
 
 /// Replaces each of the `values` by its reduction. If they fit that `field`, they ride on the
 /// checked reduction.
-template <class Values, class Field>
-void reduce_each(const any_team& team, Values& values, reduction op,
-                 Field reduction_payload::*field) {
-  reduction_payload payload;
-  if (values.size() > (payload.*field).size()) {
+template <class V, std::size_t Room>
+[[gnu::noinline]] void reduce_each(const any_team& team, std::span<V> values, reduction op,
+                                   std::array<V, Room> reduction_payload::*field) {
+  if (values.size() > Room) {
     sync_errors(team);
     return team.reduce(values, op);
   }
-  const std::size_t size = std::min(values.size(), (payload.*field).size());
-  std::copy_n(values.begin(), size, (payload.*field).begin());
+  reduction_payload payload;
+  std::copy_n(values.begin(), values.size(), (payload.*field).begin());
   payload = checked_reduce(team, payload);
-  std::copy_n((payload.*field).begin(), size, values.begin());
+  std::copy_n((payload.*field).begin(), values.size(), values.begin());
 }
 
-/// For doubles or 64-bit integers.
-template <class Values>
-void sum_each(const any_team& team, Values& values) {
-  if constexpr (std::is_floating_point_v<typename Values::value_type>) {
-    reduce_each(team, values, reduction::sum, &reduction_payload::sums);
-  } else {
-    reduce_each(team, values, reduction::sum, &reduction_payload::counts);
-  }
+inline void sum_each(const any_team& team, std::span<double> values) {
+  reduce_each(team, values, reduction::sum, &reduction_payload::sums);
+}
+
+inline void sum_each(const any_team& team, std::span<std::int64_t> values) {
+  reduce_each(team, values, reduction::sum, &reduction_payload::counts);
 }
 
 /// The same for several arrays of counts, in one checked reduction.
@@ -54,9 +51,7 @@ void sum_together(const any_team& team, std::array<std::int64_t, N>&... groups) 
   ((next = std::ranges::copy_n(next, N, groups.begin()).in), ...);
 }
 
-/// For 64-bit integers.
-template <class Values>
-void max_each(const any_team& team, Values& values) {
+inline void max_each(const any_team& team, std::span<std::int64_t> values) {
   reduce_each(team, values, reduction::max, &reduction_payload::greatest);
 }
 
@@ -68,7 +63,8 @@ auto sum_all(const any_team& team, V value) {
   return sum[0];
 }
 
-inline std::array<std::int64_t, 2> extremes_of_keys(const any_team& team, std::int64_t key) {
+[[gnu::noinline]] inline std::array<std::int64_t, 2> extremes_of_keys(const any_team& team,
+                                                                      std::int64_t key) {
   const reduction_payload payload = checked_reduce(team, {.least = {key}, .greatest = {key}});
   return {payload.least[0], payload.greatest[0]};
 }
@@ -205,8 +201,29 @@ rank_buffers<V> grouped_by_rank(const any_team& team, std::span<const V> items,
   return out;
 }
 
-/// Sends rank r the items from `offsets[r]` up to `offsets[r + 1]`. What comes from rank r takes
-/// the place that `arriving` gives it in the same way.
+/// Sends rank r the items, of `size` bytes each, from `leaving[r]` up to `leaving[r + 1]`. What
+/// comes from rank r takes the place that `arriving` gives it in the same way.
+[[gnu::noinline]] inline void all_to_all_bytes(const any_team& team, std::size_t size,
+                                               std::span<const std::byte> out,
+                                               std::span<const std::int64_t> leaving,
+                                               std::span<std::byte> in,
+                                               std::span<const std::int64_t> arriving) {
+  std::vector<message<const std::byte>> sends;
+  std::vector<message<std::byte>> receives;
+  for (int r = 0; r < team.size(); ++r) {
+    const auto sent = out.subspan(leaving[r] * size, (leaving[r + 1] - leaving[r]) * size);
+    const auto place = in.subspan(arriving[r] * size, (arriving[r + 1] - arriving[r]) * size);
+    if (r == team.rank()) {
+      std::ranges::copy(sent, place.begin());
+      continue;
+    }
+    if (!sent.empty()) sends.push_back({r, sent});
+    if (!place.empty()) receives.push_back({r, place});
+  }
+  transfer_or_throw(team, sends, receives);
+}
+
+/// The same for items of one type.
 template <class V>
 rank_buffers<V> counted_all_to_all(const any_team& team, std::span<const V> items,
                                    std::span<const std::int64_t> offsets,
@@ -214,28 +231,16 @@ rank_buffers<V> counted_all_to_all(const any_team& team, std::span<const V> item
   static_assert(std::is_trivially_copyable_v<V>);
   rank_buffers<V> in{std::move(arriving), {}};
   in.items.resize(in.offsets.back());
-  std::vector<message<const std::byte>> sends;
-  std::vector<message<std::byte>> receives;
-  for (int r = 0; r < team.size(); ++r) {
-    const auto sent = items.subspan(offsets[r], offsets[r + 1] - offsets[r]);
-    const auto place = std::span(in.items).subspan(in.offsets[r], in.of(r).size());
-    if (r == team.rank()) {
-      std::ranges::copy(sent, place.begin());
-      continue;
-    }
-    if (!sent.empty()) sends.push_back({r, std::as_bytes(sent)});
-    if (!place.empty()) receives.push_back({r, std::as_writable_bytes(place)});
-  }
-  transfer_or_throw(team, sends, receives);
+  all_to_all_bytes(team, sizeof(V), std::as_bytes(items), offsets,
+                   std::as_writable_bytes(std::span(in.items)), in.offsets);
   return in;
 }
 
-/// The same where no rank knows beforehand who writes to it. The sparse handshake that tells them
-/// is one collective operation, and also merges the ranks' `payload`, if there is one.
-template <class V>
-rank_buffers<V> sparse_all_to_all(const any_team& team, std::span<const V> items,
-                                  std::span<const std::int64_t> offsets,
-                                  reduction_payload* payload = nullptr) {
+/// What is `arriving` when all ranks send by their `offsets`. The sparse handshake is one
+/// collective operation, and also merges the ranks' `payload`, if there is one.
+[[gnu::noinline]] inline std::vector<std::int64_t> announced(const any_team& team,
+                                                             std::span<const std::int64_t> offsets,
+                                                             reduction_payload* payload) {
   std::vector<std::int64_t> counts(team.size());
   for (int r = 0; r < team.size(); ++r) counts[r] = offsets[r + 1] - offsets[r];
   std::vector<std::int64_t> arriving(team.size() + 1, 0);
@@ -244,7 +249,15 @@ rank_buffers<V> sparse_all_to_all(const any_team& team, std::span<const V> items
                                  payload != nullptr ? *payload : unread))
     sync_errors(team);
   std::partial_sum(arriving.begin(), arriving.end(), arriving.begin());
-  return counted_all_to_all(team, items, offsets, std::move(arriving));
+  return arriving;
+}
+
+/// `counted_all_to_all` where no rank knows beforehand who writes to it.
+template <class V>
+rank_buffers<V> sparse_all_to_all(const any_team& team, std::span<const V> items,
+                                  std::span<const std::int64_t> offsets,
+                                  reduction_payload* payload = nullptr) {
+  return counted_all_to_all(team, items, offsets, announced(team, offsets, payload));
 }
 
 template <class V>
@@ -271,15 +284,6 @@ rank_buffers<V> all_to_all_among(const any_team& team, const rank_buffers<V>& ou
   for (int r = 0; r < team.size(); ++r)
     arriving[r + 1] = arriving[r] + (reads_from(r) ? told.of(r)[0] : 0);
   return counted_all_to_all<V>(team, out.items, out.offsets, std::move(arriving));
-}
-
-/// The same where ranks write only to others on their node.
-template <class V>
-rank_buffers<V> all_to_all_within_node(const any_team& team, const rank_buffers<V>& out) {
-  const auto is_near = [nodes = team.nodes(), &team](int r) {
-    return nodes[r] == nodes[team.rank()];
-  };
-  return all_to_all_among(team, out, is_near, is_near);
 }
 
 /// Sends back one of the `answers` for each item that came when this rank sent its `questions`.

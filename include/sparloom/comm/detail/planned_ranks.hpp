@@ -55,8 +55,9 @@ class planned_ranks {
     moving.offsets.resize(team_.size() + 1);
     for (const V& item : moving.items) ++moving.offsets[item.peer + 1];
     std::partial_sum(moving.offsets.begin(), moving.offsets.end(), moving.offsets.begin());
+    const auto is_near = [&](int rank) { return node_of_[rank] == node_of_[first_]; };
     moving = payload != nullptr ? sparse_all_to_all(team_, moving, payload)
-                                : all_to_all_within_node(team_, moving);
+                                : all_to_all_among(team_, moving, is_near, is_near);
     for (int from = 0; from < team_.size(); ++from) {
       for (auto k = moving.offsets[from]; k < moving.offsets[from + 1]; ++k)
         moving.items[k].peer = from;
