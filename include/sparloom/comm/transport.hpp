@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include <sparloom/comm/along_lines.hpp>
 #include <sparloom/comm/detail/agree.hpp>
-#include <sparloom/comm/detail/metered_channel.hpp>
 #include <sparloom/comm/detail/route.hpp>
 #include <sparloom/comm/plan.hpp>
 #include <sparloom/comm/via_nodes.hpp>
@@ -107,10 +107,27 @@ class any_channel {
   requires(!std::same_as<C, any_channel> && Channel<C>) explicit any_channel(C channel)
       : held_(std::make_unique<model<C>>(std::move(channel))) {}
 
+  /// From now on it charges the meter of `team`, while one is running.
+  void meter_on(const any_team& team, const side& sent, element_type element) {
+    team_ = team;
+    for (std::size_t p = 0; p < sent.peers.size(); ++p)
+      sent_.emplace_back(sent.peers[p], sent.count(p) * element.size);
+  }
+
   std::span<std::byte> send_buffer() { return held_->send_buffer(); }
   std::span<std::byte> receive_buffer() { return held_->receive_buffer(); }
-  void start() { held_->start(); }
-  void finish() { held_->finish(); }
+
+  void start() {
+    if (running() == nullptr) return held_->start();
+    for (const auto& [peer, bytes] : sent_) backend_of(*team_).count_message(peer, bytes);
+    const scoped_timer timed(running(), &meter::communicating);
+    held_->start();
+  }
+
+  void finish() {
+    const scoped_timer timed(running(), &meter::communicating);
+    held_->finish();
+  }
 
  private:
   struct interface {
@@ -131,7 +148,11 @@ class any_channel {
     C channel;
   };
 
+  [[nodiscard]] meter* running() const { return team_ ? backend_of(*team_).running : nullptr; }
+
   std::unique_ptr<interface> held_;
+  std::optional<any_team> team_;
+  std::vector<std::pair<int, std::size_t>> sent_;  // peers and bytes
 };
 
 /// Any `Router`. Its second argument is `node_links` for no more than this rank's node needs.
@@ -202,14 +223,15 @@ struct network {
         routes(routing_of(transport)),
         open([typed, transport, compared = std::make_shared<bool>()](const plan& p,
                                                                      element_type element) {
-          const auto metered = [&](auto channel) {
-            return any_channel(metered_channel(std::move(channel), typed, p.send, element.size));
+          const auto metered = [&](any_channel channel) {
+            channel.meter_on(typed, p.send, element);
+            return channel;
           };
           if constexpr (requires { transport.open_comparing_once(typed, p, element, *compared); }) {
             return metered(transport.open_comparing_once(typed, p, element, *compared));
           } else {
             if constexpr (!opens_unchecked<X>) sync_errors(typed);
-            return metered(transport.open(typed, p, element));
+            return metered(any_channel(transport.open(typed, p, element)));
           }
         }),
         on_sub_team_([typed, transport](const any_team& fewer) {
