@@ -9,8 +9,8 @@
 #include <vector>
 
 #include <sparloom/comm/collectively.hpp>
-#include <sparloom/comm/detail/nearby_links.hpp>
-#include <sparloom/comm/via_nodes.hpp>
+#include <sparloom/comm/routers.hpp>
+#include <sparloom/partition/detail/halo.hpp>
 #include <sparloom/solve/detail/multigrid/level_meters.hpp>
 
 #include "support/products.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <sparloom/comm/routers.hpp>
 #include <sparloom/comm/transport.hpp>
-#include <sparloom/comm/via_nodes.hpp>
 
 namespace sparloom {
 

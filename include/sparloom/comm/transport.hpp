@@ -10,11 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/comm/along_lines.hpp>
 #include <sparloom/comm/detail/agree.hpp>
 #include <sparloom/comm/detail/route.hpp>
 #include <sparloom/comm/plan.hpp>
-#include <sparloom/comm/via_nodes.hpp>
+#include <sparloom/comm/routers.hpp>
 #include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/core/detail/hash.hpp>
 #include <sparloom/core/team.hpp>
