@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/mpi/config.hpp>  // mpi.h, without the C++ bindings and their warnings
-
 #include <cstddef>
 #include <memory>
 #include <span>

@@ -1,13 +1,6 @@
 #pragma once
 
-#include <mpi.h>
 #include <sched.h>
-
-#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
-#undef I
-#include <boost/mpi/communicator.hpp>
-#include <boost/mpi/environment.hpp>
-#pragma pop_macro("I")
 
 #include <algorithm>
 #include <array>

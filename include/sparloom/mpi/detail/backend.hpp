@@ -2,13 +2,6 @@
 
 // A team's operations on MPI.
 
-#include <mpi.h>
-
-#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
-#undef I
-#include <boost/mpi/communicator.hpp>
-#pragma pop_macro("I")
-
 #include <array>
 #include <functional>
 #include <memory>
@@ -16,6 +9,7 @@
 
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/team.hpp>
+#include <sparloom/mpi/detail/boost_mpi.hpp>
 #include <sparloom/mpi/detail/setup_messages.hpp>
 
 namespace sparloom::detail {

@@ -12,13 +12,6 @@
 // message calls nobody away from a step that its rank has finished, so the first failure always
 // gets to the checked reduction.
 
-#include <boost/mpi/config.hpp>  // mpi.h, without the C++ bindings and their warnings
-
-#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
-#undef I
-#include <boost/mpi/communicator.hpp>
-#pragma pop_macro("I")
-
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -29,6 +22,7 @@
 #include <vector>
 
 #include <sparloom/core/team.hpp>
+#include <sparloom/mpi/detail/boost_mpi.hpp>
 #include <sparloom/mpi/detail/payload_type.hpp>
 
 namespace sparloom::detail {

@@ -6,11 +6,6 @@
 // handle only releases its reference. Windows that all their ranks have released are freed when the
 // same ranks next open one, and the rest at MPI_Finalize.
 
-#pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
-#undef I
-#include <boost/mpi/group.hpp>
-#pragma pop_macro("I")
-
 #include <cstddef>
 #include <cstdint>
 #include <list>
