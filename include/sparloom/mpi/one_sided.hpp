@@ -20,15 +20,15 @@ template <one_sided Verb>
 class one_sided_channel {
  public:
   one_sided_channel(const mpi::team& team, const plan& p, element_type element)
-      : mine_(puts ? p.send : p.recv, element), private_(mine_.bytes()) {
+      : mine_(puts ? p.send : p.recv, element), private_(mine_.bytes) {
     const byte_segments exposed(puts ? p.recv : p.send, element);
     rank_buffers<int> offsets{std::vector<std::int64_t>(team.size() + 1, 0),
                               {exposed.offsets.begin(), exposed.offsets.end()}};
     for (const int peer : exposed.peers) offsets.offsets[peer + 1] = 1;
     std::partial_sum(offsets.offsets.begin(), offsets.offsets.end(), offsets.offsets.begin());
     remote_offsets_ = sparse_all_to_all(team, offsets).items;
-    window_ = window_registry::instance().open(team, exposed.bytes(), exposed.peers, mine_.peers);
-    exposed_ = {window_->memory, exposed.bytes()};
+    window_ = window_registry::instance().open(team, exposed.bytes, exposed.peers, mine_.peers);
+    exposed_ = {window_->memory, exposed.bytes};
   }
 
   std::span<std::byte> send_buffer() { return puts ? std::span(private_) : exposed_; }

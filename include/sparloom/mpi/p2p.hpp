@@ -16,18 +16,15 @@ inline int checked_bytes(const side& s, element_type element) {
 
 /// A side's segments in bytes, as the `int`s that MPI takes.
 struct byte_segments {
-  byte_segments(const side& s, element_type element) : peers(s.peers) {
-    checked_bytes(s, element);
+  byte_segments(const side& s, element_type element)
+      : bytes(checked_bytes(s, element)), peers(s.peers) {
     for (std::size_t p = 0; p < peers.size(); ++p) {
       offsets.push_back(static_cast<int>(s.offsets[p] * element.size));
       sizes.push_back(static_cast<int>(s.count(p) * element.size));
     }
   }
 
-  [[nodiscard]] std::size_t bytes() const {
-    return peers.empty() ? 0 : offsets.back() + sizes.back();
-  }
-
+  std::size_t bytes;
   std::vector<int> peers;
   std::vector<int> offsets;
   std::vector<int> sizes;

@@ -109,21 +109,6 @@ class scotch_object {
   Object object_{};
 };
 
-/// A duplicate of a team's communicator, since PT-Scotch picks its own tags.
-class scotch_communicator {
- public:
-  /// Collective.
-  explicit scotch_communicator(const mpi::team& team) {
-    sync_errors(team);
-    MPI_Comm_dup(team.communicator(), &comm);
-  }
-  scotch_communicator(const scotch_communicator&) = delete;
-  scotch_communicator& operator=(const scotch_communicator&) = delete;
-  ~scotch_communicator() { MPI_Comm_free(&comm); }
-
-  MPI_Comm comm = MPI_COMM_NULL;
-};
-
 /// Local. Gives `context` one thread, since more would need MPI_THREAD_MULTIPLE, and random numbers
 /// of its own from a fixed seed.
 inline void make_repeatable(SCOTCH_Context* context) {
@@ -147,11 +132,13 @@ inline std::vector<SCOTCH_Num> scotch_parts(const mpi::team& team, scotch_graph 
   mine.neighbours.push_back(0);  // a null array on some ranks only would be refused
   std::vector<SCOTCH_Num> part_of(mine.size());
 
-  const scotch_communicator own(team);
+  const reserved_communicator own;  // PT-Scotch picks its own tags
+  sync_errors(team);
+  MPI_Comm_dup(team.communicator(), own.place());
   scotch_object<SCOTCH_Context, SCOTCH_contextExit> context(SCOTCH_contextInit);
   scotch_object<SCOTCH_Strat, SCOTCH_stratExit> strategy(SCOTCH_stratInit);
-  scotch_object<SCOTCH_Dgraph, SCOTCH_dgraphExit> graph(SCOTCH_dgraphInit, own.comm);
-  scotch_object<SCOTCH_Dgraph, SCOTCH_dgraphExit> in_context(SCOTCH_dgraphInit, own.comm);
+  scotch_object<SCOTCH_Dgraph, SCOTCH_dgraphExit> graph(SCOTCH_dgraphInit, *own.place());
+  scotch_object<SCOTCH_Dgraph, SCOTCH_dgraphExit> in_context(SCOTCH_dgraphInit, *own.place());
   make_repeatable(context.get());
   check_scotch(SCOTCH_stratDgraphMapBuild(strategy.get(), SCOTCH_STRATSCALABILITY, team.size(),
                                           parts, imbalance));
