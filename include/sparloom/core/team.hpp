@@ -107,6 +107,9 @@ class team_backend {
     return time_communication();
   }
 
+  /// The address of the team's `MPI_Comm`, or null if it has none.
+  [[nodiscard]] virtual const void* native_handle() const { return nullptr; }
+
   /// Lets the messages of started channels advance, without waiting for any.
   virtual void progress() const {}
 

@@ -19,17 +19,12 @@
 
 namespace sparloom::detail {
 
-/// Null unless the team is one of MPI's.
-inline const mpi_backend* mpi_backend_of(const any_team& team) {
-  return dynamic_cast<const mpi_backend*>(&backend_of(team));
-}
-
 /// The communicator of a team's ranks, or MPI_COMM_NULL if it has none that this thread may use.
 inline MPI_Comm communicator_of(const any_team& team) {
-  const mpi_backend* backend = mpi_backend_of(team);
-  if (!may_call_mpi(backend != nullptr)) return MPI_COMM_NULL;
+  const auto* own = static_cast<const MPI_Comm*>(backend_of(team).native_handle());
+  if (!may_call_mpi(own != nullptr)) return MPI_COMM_NULL;
   if (team.size() == 1) return MPI_COMM_SELF;
-  return backend != nullptr ? MPI_Comm(backend->comm) : MPI_COMM_NULL;
+  return own != nullptr ? *own : MPI_COMM_NULL;
 }
 
 template <Scalar W>
@@ -39,7 +34,7 @@ class mumps_factorisation final : public factorisation<W> {
   mumps_factorisation(const any_team& team, coordinate_rows<W> rows)
       : team_(team),
         a_(std::move(rows)),
-        mumps_(communicator_of(team), mpi_backend_of(team) != nullptr, a_.symmetric,
+        mumps_(communicator_of(team), backend_of(team).native_handle() != nullptr, a_.symmetric,
                team.threads()) {
     sync_errors(team_);
     mumps_.start();

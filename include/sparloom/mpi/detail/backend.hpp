@@ -122,6 +122,8 @@ class mpi_backend final : public team_backend {
     return setup_.announce(out, in, payload);
   }
 
+  [[nodiscard]] const void* native_handle() const override { return comm.place(); }
+
   // MPI moves data only inside its calls. A probe that finds nothing serves every open request.
   void progress() const override {
     int found = 0;
