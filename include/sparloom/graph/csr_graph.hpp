@@ -3,10 +3,8 @@
 #pragma push_macro("I")  // <complex.h> defines it, and Boost names template parameters so
 #undef I
 #include <boost/graph/graph_traits.hpp>
-#include <boost/graph/properties.hpp>
 #include <boost/iterator/counting_iterator.hpp>
 #include <boost/iterator/transform_iterator.hpp>
-#include <boost/property_map/property_map.hpp>
 #pragma pop_macro("I")
 
 #include <span>
@@ -75,19 +73,3 @@ inline local_index source(csr_graph::edge_descriptor e, const csr_graph& /*g*/) 
 inline local_index target(csr_graph::edge_descriptor e, const csr_graph& /*g*/) { return e.second; }
 
 }  // namespace sparloom::detail
-
-// A vertex is its own index. `get` is Boost's, because in `sparloom` that name is a transport.
-namespace boost {
-
-template <>
-struct property_map<sparloom::detail::csr_graph, vertex_index_t> {
-  using type = typed_identity_property_map<sparloom::local_index>;
-  using const_type = type;
-};
-
-inline typed_identity_property_map<sparloom::local_index> get(
-    vertex_index_t /*tag*/, const sparloom::detail::csr_graph& /*g*/) {
-  return {};
-}
-
-}  // namespace boost

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include <sparloom/graph/detail/gathered_pattern.hpp>
-#include <sparloom/graph/detail/part_numbering.hpp>
 
 namespace sparloom {
 namespace detail {

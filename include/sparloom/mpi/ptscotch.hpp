@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/graph/detail/part_numbering.hpp>
+#include <sparloom/graph/detail/gathered_pattern.hpp>
 #include <sparloom/matrix/detail/reordering.hpp>
 #include <sparloom/mpi/detail/ptscotch/session.hpp>
 

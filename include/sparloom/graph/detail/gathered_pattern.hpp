@@ -1,13 +1,15 @@
 #pragma once
 
-// For orderings that are serial algorithms: the whole graph of a matrix, on rank 0.
+// For orderings: the whole graph of a matrix on rank 0, and the numbering that a partition gives.
 
 #include <algorithm>
+#include <concepts>
 #include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/index.hpp>
 #include <sparloom/matrix/detail/reordering.hpp>
 
 namespace sparloom::detail {
@@ -71,6 +73,22 @@ adjacency gathered_pattern(const any_team& team, const csr_rows<T>& rows) {
   edges.offsets.resize(team.size() + 1, std::ssize(edges.items));
   edges = sparse_all_to_all(team, edges);
   return symmetrised(team.rank() == 0 ? static_cast<local_index>(rows.cols) : 0, edges.items);
+}
+
+struct part_numbering {
+  std::vector<global_index> starts;   ///< of each part, and the end
+  std::vector<global_index> numbers;  ///< of each vertex
+};
+
+/// Local. The numbering that takes the `parts` in turn, given the part of every vertex.
+template <std::integral Part>
+part_numbering numbered_by_part(const std::vector<Part>& part_of, int parts) {
+  std::vector<global_index> next(parts + 1, 0);
+  for (const Part part : part_of) ++next[part + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  part_numbering made{next, std::vector<global_index>(part_of.size())};
+  std::ranges::transform(part_of, made.numbers.begin(), [&](Part part) { return next[part]++; });
+  return made;
 }
 
 }  // namespace sparloom::detail
