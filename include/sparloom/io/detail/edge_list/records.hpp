@@ -132,11 +132,7 @@ inline buffer<triplet<double>> read_all(const any_team& team, const std::filesys
     on_threads(static_cast<int>(chunks.size()), [&](int t) {
       record next = first;
       triplet<double>* out = all.data() + (chunks[t].before.records - origin);
-      for_each_record(
-          path, chunks[t],
-          [&](const char* at, const char* last) { return next.read_quickly(at, last); },
-          [&](std::string_view line) { next.read_carefully(line); },
-          [&](std::int64_t /*line*/) { *out++ = next.edge; });
+      for_each_record(path, chunks[t], next, [&](std::int64_t /*line*/) { *out++ = next.edge; });
     });
   }
   if (!top.named)

@@ -58,10 +58,11 @@ class array_walk {
 /// The fields of one record as written: indices count from 1.
 template <class Real>
 struct record {
+  const header& head;
   std::array<std::uint64_t, 2> index{1, 1};
   std::array<Real, 2> part{1, 0};  // a pattern's entries are 1
 
-  [[gnu::flatten]] const char* read_quickly(const header& head, const char* at, const char* last) {
+  [[gnu::flatten]] const char* read_quickly(const char* at, const char* last) {
     at = skip_blanks(at);
     if (!head.array) {
       at = quick_field(at, last, index[0]);
@@ -73,20 +74,19 @@ struct record {
     return at;
   }
 
-  [[gnu::noinline]] void read_carefully(const header& head, std::string_view line) {
+  [[gnu::noinline]] void read_carefully(std::string_view line) {
     const std::vector<std::string_view> fields = fields_of(line, head.fields());
-    if (std::ssize(fields) != head.fields()) refuse_field_count(head, fields.size(), line);
+    if (std::ssize(fields) != head.fields()) refuse_field_count(fields.size(), line);
     std::size_t next = 0;
     if (!head.array) {
-      index[0] = checked_index(head, fields[next++], "row index", head.rows);
-      if (!head.vector) index[1] = checked_index(head, fields[next++], "column index", head.cols);
+      index[0] = checked_index(fields[next++], "row index", head.rows);
+      if (!head.vector) index[1] = checked_index(fields[next++], "column index", head.cols);
     }
     for (int k = 0; k < head.numbers; ++k) part[k] = real_field<Real>(fields[next++]);
   }
 
  private:
-  [[noreturn]] static void refuse_field_count(const header& head, std::size_t found,
-                                              std::string_view line) {
+  [[noreturn]] void refuse_field_count(std::size_t found, std::string_view line) const {
     constexpr std::array<std::string_view, 3> place{"", "row, ", "row, column, "};
     constexpr std::array<std::string_view, 3> value{"and no value", "value",
                                                     "real part, imaginary part"};
@@ -95,8 +95,8 @@ struct record {
          "), but found ", found, " in ", excerpt(line));
   }
 
-  static global_index checked_index(const header& head, std::string_view field,
-                                    std::string_view what, global_index size) {
+  [[nodiscard]] global_index checked_index(std::string_view field, std::string_view what,
+                                           global_index size) const {
     const global_index i = whole_field(field, what);
     if (i < 1) fail("the ", what, " is ", i, i < 0 ? ", negative" : "", "; indices start at 1");
     if (i > size) {
@@ -130,10 +130,10 @@ triplet<T> mirror_image(symmetry mirror, const triplet<T>& entry) {
 template <Scalar T, class Visit>
 void for_each_listed(const std::filesystem::path& path, const header& head, const chunk& lines,
                      const Visit& visit) {
-  record<real_t<T>> fields;
+  record<real_t<T>> fields{head};
   array_walk place(head, lines.before.records);
   entry_index allowed = head.entries - lines.before.records;
-  const auto accept = [&](std::int64_t line) {
+  for_each_record(path, lines, fields, [&](std::int64_t line) {
     if (allowed-- <= 0) fail("more entries than the ", head.entries, " declared");
     triplet<T> entry{place.row, place.column, fields.part[0]};
     if constexpr (is_complex<T>) entry.value.imag(fields.part[1]);
@@ -145,11 +145,7 @@ void for_each_listed(const std::filesystem::path& path, const header& head, cons
     }
     if (entry.row == entry.column) check_diagonal(head.mirror, entry.value);
     visit(entry, line);
-  };
-  for_each_record(
-      path, lines,
-      [&](const char* at, const char* last) { return fields.read_quickly(head, at, last); },
-      [&](std::string_view line) { fields.read_carefully(head, line); }, accept);
+  });
 }
 
 }  // namespace sparloom::detail::market

@@ -93,14 +93,11 @@ bool for_each_cell(const std::filesystem::path& path, const layout& form, const 
                    const Visit& visit) {
   row<T> next{form};
   global_index i = lines.before.records;
-  for_each_record(
-      path, lines, [&](const char* at, const char* last) { return next.read_quickly(at, last); },
-      [&](std::string_view line) { next.read_carefully(line); },
-      [&](std::int64_t /*line*/) {
-        for (global_index j = 0; j < std::ssize(next.values); ++j)
-          visit(triplet<T>{i, j, next.values[j]});
-        ++i;
-      });
+  for_each_record(path, lines, next, [&](std::int64_t /*line*/) {
+    for (global_index j = 0; j < std::ssize(next.values); ++j)
+      visit(triplet<T>{i, j, next.values[j]});
+    ++i;
+  });
   return next.in_doubt;
 }
 

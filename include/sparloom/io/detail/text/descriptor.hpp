@@ -1,9 +1,7 @@
 #pragma once
 
 #include <unistd.h>
-#include <zlib.h>
 
-#include <memory>
 #include <utility>
 
 namespace sparloom::detail {
@@ -17,8 +15,6 @@ class descriptor {
     std::swap(number_, other.number_);
     return *this;
   }
-  descriptor(const descriptor&) = delete;
-  descriptor& operator=(const descriptor&) = delete;
   ~descriptor() {
     if (is_open()) ::close(number_);
   }
@@ -29,12 +25,5 @@ class descriptor {
  private:
   int number_;
 };
-
-struct gz_closer {
-  void operator()(gzFile file) const { gzclose(file); }
-};
-
-/// Owns a zlib stream, which may be compressed or plain.
-using gz_stream = std::unique_ptr<gzFile_s, gz_closer>;
 
 }  // namespace sparloom::detail

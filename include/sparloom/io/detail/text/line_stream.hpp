@@ -68,7 +68,13 @@ class line_stream {
 
   /// The fewest whole lines that make `size` bytes, or else all that are left. A line far over the
   /// limit is cut short and ends the stream. So does damage, silently: see `require_intact`.
-  std::string_view lines(std::size_t size) { return take(lines_ahead(size)); }
+  std::string_view lines(std::size_t size) {
+    const std::size_t length = lines_ahead(size);
+    const std::string_view bytes = buffered().substr(0, length);
+    used_ += length;
+    position_ += std::ssize(bytes);
+    return bytes;
+  }
 
   /// Throws `error` if the stream ended before the file did.
   void require_intact() const {
@@ -97,13 +103,6 @@ class line_stream {
       if (ended_) break;
     }
     return file_.damage().empty() ? buffered().size() : buffered().find_last_of("\r\n") + 1;
-  }
-
-  std::string_view take(std::size_t size) {
-    const std::string_view bytes = buffered().substr(0, size);
-    used_ += size;
-    position_ += std::ssize(bytes);
-    return bytes;
   }
 
   void read_block() {

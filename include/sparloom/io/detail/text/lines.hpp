@@ -139,19 +139,19 @@ struct chunk {
   line_count before;  ///< what the file holds ahead of them
 };
 
-/// Calls `accept(line_number)` for each record, once it has been read: by `quick(first, last)`,
-/// which returns where the record's last field ends or null for anything unusual, or else by
-/// `careful(line)`. An `error` from any of the three gains the file's name and the line.
-template <class Quick, class Careful, class Accept>
-void for_each_record(const std::filesystem::path& path, const chunk& lines, const Quick& quick,
-                     const Careful& careful, const Accept& accept) {
+/// Calls `accept(line_number)` for each record, once `record` has read it: by
+/// `read_quickly(first, last)`, which returns where the last field ends or null for anything
+/// unusual, or else by `read_carefully(line)`. An `error` gains the file's name and the line.
+template <class Record, class Accept>
+void for_each_record(const std::filesystem::path& path, const chunk& lines, Record& record,
+                     const Accept& accept) {
   std::string_view rest = lines.bytes;
   std::int64_t number = lines.before.lines;
   std::string scratch;
   try {
     while (!rest.empty()) {
       ++number;
-      const char* end = quick(rest.data(), rest.data() + rest.size());
+      const char* end = record.read_quickly(rest.data(), rest.data() + rest.size());
       if (end != nullptr && is_line_end(*end) && end - rest.data() <= longest_line) {
         rest.remove_prefix(end - rest.data());
         rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
@@ -160,7 +160,7 @@ void for_each_record(const std::filesystem::path& path, const chunk& lines, cons
         require_short(line);
         line = plain(line, scratch);
         if (!is_record(line)) continue;
-        careful(line);
+        record.read_carefully(line);
       }
       accept(number);
     }

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <system_error>
@@ -124,7 +125,7 @@ class output_file {
   bool replaces_ = false;  ///< whether the bytes go to a temporary file
   removed_at_exit temporary_;
   descriptor file_;
-  gz_stream stream_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> stream_{nullptr, gzclose};  ///< compressed or plain
 };
 
 }  // namespace sparloom::detail
