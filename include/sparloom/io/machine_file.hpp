@@ -3,7 +3,6 @@
 // A `machine` as text: a line with the format's name and version, a line of a name and a value for
 // each parameter, and a line that says "end", without which a file that was cut short could pass.
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
@@ -12,7 +11,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <variant>
+#include <utility>
 #include <vector>
 
 #include <sparloom/comm/detail/agree.hpp>
@@ -28,75 +27,30 @@ namespace detail {
 inline constexpr std::string_view machine_format = "sparloom-machine";
 inline constexpr int machine_version = 1;
 
-/// Takes the lines of a file that are neither empty nor comments, in turn.
-class machine_parser {
- public:
-  machine_parser() {
-    for_each_parameter(read_, [&](const std::string& name, auto& value) {
-      names_.push_back(name);
-      unset_.emplace_back(&value);
-    });
+/// Sets `to`, the parameter called `name`, from a `field`.
+template <class V>
+void read_parameter(const std::string& name, std::string_view field, V& to) {
+  if constexpr (std::is_same_v<V, double>) {
+    to = real_field<double>(field);
+  } else {
+    const std::int64_t whole = whole_field(field, name);
+    check_parameter(name, whole);
+    if (std::is_same_v<V, bool> && whole > 1) fail(name, " is ", whole, ", neither 0 nor 1");
+    to = static_cast<V>(narrow<int>(whole, name));
   }
-  machine_parser(const machine_parser&) = delete;
-  machine_parser& operator=(const machine_parser&) = delete;
-  ~machine_parser() = default;
+  check_parameter(name, to);
+}
 
-  void take(std::string_view line) {
-    const std::vector<std::string_view> fields = fields_of(line, 1);
-    if (ended_) fail("there is more after \"end\": ", excerpt(line));
-    if (!begun_) {
-      if (fields.size() != 2 || fields[0] != machine_format) {
-        fail("expected \"", machine_format, ' ', machine_version, "\", not ", excerpt(line));
-      }
-      if (const auto version = whole_field(fields[1], "version"); version != machine_version) {
-        fail("the file has version ", version, ", and this library reads version ",
-             machine_version);
-      }
-      begun_ = true;
-    } else if (fields.size() == 1 && fields[0] == "end") {
-      ended_ = true;
-    } else if (fields.size() == 2) {
-      set(printable(fields[0], 80), fields[1]);
-    } else {
-      fail("expected a name and a value, not ", excerpt(line));
-    }
+/// Refuses a first `line` of another format or version.
+inline void check_machine_format(std::string_view line) {
+  const std::vector<std::string_view> fields = fields_of(line, 1);
+  if (fields.size() != 2 || fields[0] != machine_format) {
+    fail("expected \"", machine_format, ' ', machine_version, "\", not ", excerpt(line));
   }
-
-  [[nodiscard]] machine finish() const {
-    if (!begun_) fail("the file is empty");
-    if (!ended_) fail("the file is cut short: its last line should be \"end\"");
-    for (std::size_t k = 0; k < names_.size(); ++k) {
-      if (std::visit([](auto* to) { return to != nullptr; }, unset_[k])) {
-        fail(names_[k], " is missing");
-      }
-    }
-    check_machine(read_);
-    return read_;
+  if (const auto version = whole_field(fields[1], "version"); version != machine_version) {
+    fail("the file has version ", version, ", and this library reads version ", machine_version);
   }
-
- private:
-  void set(const std::string& name, std::string_view field) {
-    const auto read = [&]<class V>(V*& to) {
-      if (to == nullptr) fail(name, " is given twice");
-      if constexpr (std::is_same_v<V, double>) {
-        *to = real_field<double>(field);
-      } else {
-        const std::int64_t whole = whole_field(field, name);
-        check_parameter(name, whole);
-        if (std::is_same_v<V, bool> && whole > 1) fail(name, " is ", whole, ", neither 0 nor 1");
-        *to = static_cast<V>(narrow<int>(whole, name));
-      }
-      check_parameter(name, *std::exchange(to, nullptr));
-    };
-    std::visit(read, unset_[position_of(name, {names_.begin(), names_.end()}, "parameter")]);
-  }
-
-  machine read_;
-  std::vector<std::string> names_;
-  std::vector<std::variant<bool*, int*, double*>> unset_;  // null once it is read
-  bool begun_ = false;
-  bool ended_ = false;
-};
+}
 
 /// Local. The text that `parse_machine` reads back exactly.
 inline std::string machine_text(const machine& m) {
@@ -113,18 +67,41 @@ inline std::string machine_text(const machine& m) {
 /// Local. The machine that `contents` describe. Errors call them `name`.
 inline machine parse_machine(std::string_view contents,
                              const std::filesystem::path& name = "the machine's text") {
-  machine_parser parser;
+  machine m;
+  std::vector<std::string> names;
+  for_each_parameter(m, [&](const std::string& each, auto /*value*/) { names.push_back(each); });
+  std::vector<std::string> missing = names;
+  bool begun = false;
+  bool ended = false;
+  const auto take = [&](std::string_view line) {
+    if (ended) fail("there is more after \"end\": ", excerpt(line));
+    if (!std::exchange(begun, true)) return check_machine_format(line);
+    const std::vector<std::string_view> fields = fields_of(line, 1);
+    ended = fields.size() == 1 && fields[0] == "end";
+    if (ended) return;
+    if (fields.size() != 2) fail("expected a name and a value, not ", excerpt(line));
+    const std::string given = printable(fields[0], 80);
+    const std::string& known = names[position_of(given, {names.begin(), names.end()}, "parameter")];
+    if (std::erase(missing, known) == 0) fail(given, " is given twice");
+    for_each_parameter(m, [&](const std::string& each, auto& value) {
+      if (each == known) read_parameter(given, fields[1], value);
+    });
+  };
   std::string scratch;
   for (std::int64_t number = 1; !contents.empty(); ++number) {
     const std::string_view line = plain(take_line(contents), scratch);
     try {
-      if (is_record(line)) parser.take(line);
+      if (is_record(line)) take(line);
     } catch (const error& cause) {
       fail_at(name, number, cause.what());
     }
   }
   try {
-    return parser.finish();
+    if (!begun) fail("the file is empty");
+    if (!ended) fail("the file is cut short: its last line should be \"end\"");
+    if (!missing.empty()) fail(missing.front(), " is missing");
+    check_machine(m);
+    return m;
   } catch (const error& cause) {
     fail(name_of(name), ": ", cause.what());
   }
