@@ -66,7 +66,7 @@ endif
 # that define it.
 
 definitions = {
-  'io_common': ['io/detail/matrix_market_header', 'io/gallery', 'io/text'],
+  'io_common': ['io/detail/matrix_market_read', 'io/gallery', 'io/text'],
   'storage': ['storage/detail/automatic', 'storage/detail/csc'],
   'matrix': [],
   'sweeps': ['solve/detail/gauss_seidel', 'solve/detail/polynomial'],

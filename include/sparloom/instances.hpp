@@ -114,18 +114,16 @@
 
 #define SPARLOOM_AUTOMATIC_INSTANCES(PREFIX, T) PREFIX class solver<T>;
 
-#define SPARLOOM_IO_INSTANCES(PREFIX, T)                                                 \
-  PREFIX csr_rows<T> read_matrix_market(const any_team&, const std::filesystem::path&,   \
-                                        const read_options&);                            \
-  PREFIX std::vector<T> read_vector(const any_team&, const std::filesystem::path&,       \
-                                    const ownership&);                                   \
-  PREFIX dense_rows<T> read_dense(const any_team&, const std::filesystem::path&,         \
-                                  const ownership&);                                     \
-  PREFIX void write_matrix_market(const any_team&, const std::filesystem::path&,         \
-                                  const csr_rows<T>&);                                   \
-  PREFIX void write_dense_files(const any_team&, std::span<const dense_file<T>>);        \
-  PREFIX void detail::market::write_array(const any_team&, const std::filesystem::path&, \
-                                          std::span<const T>, local_index);
+#define SPARLOOM_IO_INSTANCES(PREFIX, T)                                               \
+  PREFIX csr_rows<T> read_matrix_market(const any_team&, const std::filesystem::path&, \
+                                        const read_options&);                          \
+  PREFIX std::vector<T> read_vector(const any_team&, const std::filesystem::path&,     \
+                                    const ownership&);                                 \
+  PREFIX dense_rows<T> read_dense(const any_team&, const std::filesystem::path&,       \
+                                  const ownership&);                                   \
+  PREFIX void write_matrix_market(const any_team&, const std::filesystem::path&,       \
+                                  const csr_rows<T>&);                                 \
+  PREFIX void write_dense_files(const any_team&, std::span<const dense_file<T>>);
 
 /// The functions that have no scalar. A plain function could not be both header-only and compiled,
 /// so each is a template with the one instance `<void>`.

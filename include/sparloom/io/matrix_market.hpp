@@ -2,6 +2,5 @@
 
 // Matrix Market input and output. docs/files.md says what is accepted.
 
-#include <sparloom/io/detail/matrix_market_header.hpp>
 #include <sparloom/io/detail/matrix_market_read.hpp>
 #include <sparloom/io/detail/matrix_market_write.hpp>

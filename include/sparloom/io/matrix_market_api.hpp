@@ -2,6 +2,7 @@
 
 // Matrix Market files, and tables of numbers such as CSV. docs/files.md says what is accepted.
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <ranges>
@@ -110,7 +111,9 @@ namespace detail::market {
 
 template <Scalar T>
 void write_array(const any_team& team, const std::filesystem::path& path, std::span<const T> values,
-                 local_index cols);
+                 local_index cols) {
+  agree(team, [&] { write_dense_files<T>(team, std::array{dense_file<T>{path, cols, values}}); });
+}
 
 }  // namespace detail::market
 

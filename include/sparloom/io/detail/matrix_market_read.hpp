@@ -7,13 +7,13 @@
 #include <limits>
 #include <span>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
 #include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/io/detail/matrix_market/file.hpp>
-#include <sparloom/io/detail/matrix_market_header.hpp>
 #include <sparloom/io/matrix_market_api.hpp>
 #include <sparloom/matrix/detail/assemble.hpp>
 #include <sparloom/matrix/rows.hpp>
@@ -23,6 +23,21 @@
 namespace sparloom {
 
 namespace detail::market {
+
+template <class>
+matrix_market_header read_header(const any_team& team, const std::filesystem::path& path,
+                                 formats accepted) {
+  return agree(team, [&]() -> matrix_market_header {
+    text_reader reader(team, path);
+    if (std::error_code unseen; reader.is_pipe() && !std::filesystem::is_directory(path, unseen)) {
+      fail(name_of(path), ": this is a pipe or a device, which cannot be read twice; ",
+           "save its contents to a file");
+    }
+    header head = reader.read_head([&](line_stream& in) { return parse_header(in, accepted); });
+    while (head.is_table && reader.next_round()) head.rows = reader.total().records;
+    return {head.rows, head.cols, head.complex};
+  });
+}
 
 [[noreturn]] inline void refuse_sum(const std::filesystem::path& path, global_index row,
                                     global_index column) {

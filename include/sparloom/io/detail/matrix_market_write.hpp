@@ -102,12 +102,6 @@ void print_value(const std::filesystem::path& path, global_index row, global_ind
   }
 }
 
-template <Scalar T>
-void write_array(const any_team& team, const std::filesystem::path& path, std::span<const T> values,
-                 local_index cols) {
-  agree(team, [&] { write_dense_files<T>(team, std::array{dense_file<T>{path, cols, values}}); });
-}
-
 }  // namespace detail::market
 
 template <Scalar T>

@@ -18,7 +18,7 @@
 #include <sparloom/core/threads.hpp>
 #include <sparloom/io/detail/matrix_market/entries.hpp>
 #include <sparloom/io/detail/matrix_market/header.hpp>
-#include <sparloom/io/detail/table/rows.hpp>
+#include <sparloom/io/detail/table.hpp>
 #include <sparloom/io/detail/text/text_reader.hpp>
 #include <sparloom/matrix/rows.hpp>
 #include <sparloom/partition/ownership.hpp>

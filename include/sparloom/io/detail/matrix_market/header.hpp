@@ -17,7 +17,7 @@
 
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/names.hpp>
-#include <sparloom/io/detail/table/layout.hpp>
+#include <sparloom/io/detail/table.hpp>
 #include <sparloom/io/detail/text/fields.hpp>
 #include <sparloom/io/detail/text/line_stream.hpp>
 #include <sparloom/io/matrix_market_api.hpp>
