@@ -13,7 +13,7 @@
 
 #include <sparloom/core/error.hpp>
 #include <sparloom/io/detail/gallery/generate.hpp>
-#include <sparloom/io/nas_class.hpp>
+#include <sparloom/io/gallery_api.hpp>
 #include <sparloom/matrix/detail/assemble.hpp>
 
 namespace sparloom::detail {
