@@ -3,14 +3,11 @@
 // A struct of options lists its fields once, in a static member `list(self, table)`. That one list
 // drives the parsing of text, the help, the limits and the comparison between ranks.
 
-#include <array>
-#include <concepts>
 #include <functional>
 #include <initializer_list>
 #include <limits>
 #include <optional>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include <sparloom/core/error.hpp>

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <span>
 #include <utility>
 #include <vector>
 

@@ -14,7 +14,6 @@
 // larger team. Its error then unwinds to the larger team's `agree`, like that of any one rank.
 
 #include <array>
-#include <cstdint>
 #include <cstdio>
 #include <exception>
 #include <new>

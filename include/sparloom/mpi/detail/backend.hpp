@@ -7,7 +7,6 @@
 #include <memory>
 #include <span>
 
-#include <sparloom/core/index.hpp>
 #include <sparloom/core/team.hpp>
 #include <sparloom/mpi/detail/boost_mpi.hpp>
 #include <sparloom/mpi/detail/setup_messages.hpp>

@@ -4,14 +4,11 @@
 // with weights g_i that fall from 1 to rcond, plus (rcond - shift) I.
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
-#include <sparloom/core/error.hpp>
 #include <sparloom/io/detail/gallery/generate.hpp>
 #include <sparloom/io/gallery_api.hpp>
 #include <sparloom/matrix/detail/assemble.hpp>

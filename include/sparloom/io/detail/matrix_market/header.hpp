@@ -3,10 +3,8 @@
 // The head of a Matrix Market file: its banner and its size line. A table of numbers reads as an
 // array whose head is its first row.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <initializer_list>
 #include <limits>
 #include <optional>
