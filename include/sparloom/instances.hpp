@@ -38,7 +38,6 @@
   PREFIX detail::any_stored_rows<T> csc::store(const row_view<T>&) const;       \
   PREFIX detail::any_stored_rows<T> sliced::store(const row_view<T>&) const;    \
   PREFIX detail::any_stored_rows<T> automatic::store(const row_view<T>&) const; \
-  PREFIX detail::any_stored_rows<T> detail::interleaved::store(const row_view<T>&) const;
 
 #define SPARLOOM_MATRIX_INSTANCES(PREFIX, T) PREFIX class basic_matrix<T>;
 

@@ -245,7 +245,6 @@ TEST_CASE("blocks take rows that begin and end within a node") {
 }
 
 TEST_CASE("slices narrowed to float multiply like a plain loop and keep every entry") {
-  using wide = sl::detail::sliced_rows<double>;
   const auto store = [](const sl::row_view<double>& rows) {
     return stored<double>(sl::sliced{}.store(rows));
   };
@@ -256,7 +255,7 @@ TEST_CASE("slices narrowed to float multiply like a plain loop and keep every en
     for (const double factor : {0.25, 1e-80}) {  // the second makes every entry underflow
       test::whole_matrix<float> expected = narrow_patterns[k].second;
       for (auto& entry : expected.entries) entry.value = static_cast<float>(factor * entry.value);
-      stored<float> narrow(sl::detail::sliced_rows<float>(*part.get_if<wide>(), factor));
+      stored<float> narrow = part.narrowed(factor);
       check_visit(narrow, expected);
       epilogue_cases<float>(expected).check(narrow);
     }

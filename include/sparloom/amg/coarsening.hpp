@@ -20,6 +20,8 @@ namespace detail {
 
 struct index_map;
 struct route;
+template <Scalar T>
+struct cf_splitting;
 
 /// The fine unknowns that stand for the coarse ones: C-points, or the roots of aggregates.
 struct coarse_roots {
@@ -122,6 +124,9 @@ class split_level {
   /// The global column in P of the point in the local column `j`, or −1 for an F-point.
   [[nodiscard]] virtual global_index coarse_column(local_index j) const = 0;
   [[nodiscard]] virtual const ownership& coarse_owners() const = 0;
+
+  /// For the library's own use.
+  [[nodiscard]] virtual const detail::cf_splitting<T>* own() const { return nullptr; }
 };
 
 /// Makes P for a classical coarsening, as `extended_i` and `direct` do, with at most `truncation`

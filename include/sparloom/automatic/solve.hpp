@@ -160,8 +160,7 @@ class solver {
   solve_report solve(std::span<const T> b, std::span<T> x, const solve_options& options = {});
 
   /// `solve` for so many `columns` of b and x, each of which is one run of this rank's entries.
-  /// Real ones go through CG and AMG eight at a time, with a second copy of the hierarchy; the
-  /// monitor then sees their largest residual. Stencils and other methods take one after another.
+  /// They share the setup, and are solved one after another.
   ///
   /// Collective. Throws as `solve` does. Borrows its arguments until it returns.
   std::vector<solve_report> solve_columns(std::span<const T> b, std::span<T> x, int columns,

@@ -51,9 +51,6 @@ class operator_state {
   /// y = M x. `norm` is ‖x‖₂ over all ranks, within some orders of magnitude, or 0 if unknown.
   virtual void apply(const T* x, T* y, double norm) = 0;
 
-  /// Collective. M ⊗ I, which takes `interleaved::width` vectors at once, or null on every rank.
-  [[nodiscard]] virtual std::shared_ptr<operator_state> interleaved_form() const { return nullptr; }
-
   /// Collective. Takes new values of the matrix that it was built from, or returns false, and
   /// changes nothing, if they need a new setup.
   virtual bool update(setup_matrix<T>&& /*a*/) { return false; }

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 
@@ -89,19 +88,11 @@ class any_smoother {
   void pre(const T* b, T* x) const { held_->pre(b, x); }
   void post(const T* b, T* x) const { held_->post(b, x); }
 
-  /// For the library's own use. Collective. The sweeps for several vectors at once, if they have
-  /// such a form; `a` is that of their matrix.
-  friend std::optional<any_smoother> interleaved_sweeps(const any_smoother& s,
-                                                        const basic_matrix<T>& a) {
-    return s.held_->interleaved_form(a);
-  }
-
  private:
   struct interface {
     virtual ~interface() = default;
     virtual void pre(const T* b, T* x) = 0;
     virtual void post(const T* b, T* x) = 0;
-    virtual std::optional<any_smoother> interleaved_form(const basic_matrix<T>& a) = 0;
   };
 
   template <class S>
@@ -109,12 +100,6 @@ class any_smoother {
     explicit model(S prepared) : sweeps(std::move(prepared)) {}
     void pre(const T* b, T* x) override { sweeps.pre(b, x); }
     void post(const T* b, T* x) override { sweeps.post(b, x); }
-    std::optional<any_smoother> interleaved_form(
-        [[maybe_unused]] const basic_matrix<T>& a) override {
-      if constexpr (requires { sweeps.interleaved_form(a); })
-        return any_smoother(sweeps.interleaved_form(a));
-      return std::nullopt;
-    }
     S sweeps;
   };
 

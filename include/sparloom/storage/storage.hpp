@@ -170,11 +170,10 @@ class any_stored_rows {
     return held_->refilled(a);
   }
 
-  /// What is held, or null if it is no `Part`.
-  template <class Part>
-  [[nodiscard]] const Part* get_if() const {
-    const auto* found = dynamic_cast<const model<Part>*>(held_.get());
-    return found != nullptr ? &found->part : nullptr;
+  /// Whether what is held has a member `narrowed`, and that: `factor` times it in single precision.
+  [[nodiscard]] bool narrows() const { return held_->narrows; }
+  [[nodiscard]] any_stored_rows<single_t<T>> narrowed(real_t<T> factor) const {
+    return held_->narrowed(factor).value();
   }
 
   /// What is held, which must be a `Part`.
@@ -193,11 +192,14 @@ class any_stored_rows {
     virtual void visit(const visitor& f) = 0;
     virtual void copy_to(sink out) = 0;
     virtual std::optional<any_stored_rows> refilled(const row_view<T>& a) = 0;
+    virtual std::optional<any_stored_rows<single_t<T>>> narrowed(real_t<T> factor) = 0;
+    bool narrows = false;
   };
 
   template <class Part>
   struct model final : interface {
-    explicit model(Part stored) : part(std::move(stored)) {}
+    static constexpr bool can_narrow = requires(const Part& p) { p.narrowed(1); };
+    explicit model(Part stored) : part(std::move(stored)) { this->narrows = can_narrow; }
     void multiply(const T* x, T* y, const epilogue<T>& then) override { part.multiply(x, y, then); }
     void visit(const visitor& f) override { part.visit(f); }
     void copy_to(sink out) override {
@@ -213,6 +215,11 @@ class any_stored_rows {
       } else {
         return std::nullopt;
       }
+    }
+    std::optional<any_stored_rows<single_t<T>>> narrowed(
+        [[maybe_unused]] real_t<T> factor) override {
+      if constexpr (can_narrow) return any_stored_rows<single_t<T>>(part.narrowed(factor));
+      return std::nullopt;
     }
     Part part;
   };

@@ -35,15 +35,4 @@ struct automatic {
   [[nodiscard]] detail::any_stored_rows<T> store(const row_view<T>& a) const;
 };
 
-namespace detail {
-
-/// The storage of A ⊗ I, for several right sides whose entries of one row lie together.
-struct interleaved {
-  static constexpr int width = 8;
-
-  template <Scalar T>
-  [[nodiscard]] any_stored_rows<T> store(const row_view<T>& a) const;
-};
-
-}  // namespace detail
 }  // namespace sparloom

@@ -26,12 +26,12 @@ struct cf_splitting final : split_level<T> {
       : fine(on), links(strong), points(chosen) {}
 
   static const cf_splitting& of(const split_level<T>& split) {
-    const auto* own = dynamic_cast<const cf_splitting*>(&split);
-    if (own == nullptr)
+    if (split.own() == nullptr)
       fail("the library's interpolations need the split_level that `classical` gives");
-    return *own;
+    return *split.own();
   }
 
+  [[nodiscard]] const cf_splitting* own() const override { return this; }
   [[nodiscard]] const setup_matrix<T>& matrix() const override { return fine.matrix; }
   [[nodiscard]] bool strong(local_index i, T value) const override {
     return links.strong(i, value);

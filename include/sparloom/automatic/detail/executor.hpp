@@ -4,7 +4,6 @@
 // values, so all ranks make it alike.
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <optional>
 #include <span>
@@ -13,7 +12,6 @@
 #include <vector>
 
 #include <sparloom/amg/adaptive.hpp>
-#include <sparloom/automatic/detail/column_batch.hpp>
 #include <sparloom/automatic/detail/inconsistency.hpp>
 #include <sparloom/automatic/detail/preconditioners.hpp>
 #include <sparloom/automatic/detail/report.hpp>
@@ -49,20 +47,19 @@ class plan_executor {
     if (served && served->second == first_reason_) resume_at(served->first, plan_);
   }
 
-  /// Goes on from the attempts and iterations that are in the `report`, and from a `stretch` that
-  /// has led to x. With a `budget` it makes one attempt.
+  /// Goes on from the attempts and iterations that are in the `report`. With a `budget` it makes
+  /// one attempt.
   void solve(std::span<const T> b, std::span<T> x, solve_options options, solve_report& report,
-             std::optional<last_stretch> stretch, const iteration_budget& budget = {}) {
+             const iteration_budget& budget = {}) {
     if (options.nullspace.dimension() == 0) options.nullspace = system_.nullspace;
     system_facts<T> facts = system_.facts();
-    facts.stretch = stretch;
     const bool prescribes = system_.dirichlet.are_loaded(b, x);
     const std::vector<T> start(x.begin(), prescribes ? x.end() : x.begin());
     if (prescribes) facts.reference = system_.dirichlet.prescribe(b, x);
 
     begin(options);
-    while (!run_step(b, x, options, facts, budget, report) && !budget && take(next_step()))
-      facts.stretch.reset();
+    while (!run_step(b, x, options, facts, budget, report) && !budget && take(next_step())) {
+    }
     if (prescribes && !report.succeeded() && report.status != status::stopped &&
         (report.status != status::inconsistent || options.nullspace.dimension() == 0)) {
       const double before = norm_of<T>(team(), system_.dirichlet.residual(b, start));
@@ -79,27 +76,10 @@ class plan_executor {
     current_.reset();
   }
 
-  /// Runs CG on up to eight columns at once, if the step allows it.
-  std::array<column_progress, interleaved::width> advance_columns(std::span<const T> b,
-                                                                  std::span<T> x, int columns,
-                                                                  const solve_options& options,
-                                                                  double& setup_seconds) {
-    const bool singular = system_.nullspace.dimension() + options.nullspace.dimension() > 0;
-    if (singular || options.fixed_steps || given_.adaptive) return {};
-    stopwatch clock;
-    begin(options);
-    if (current().method != krylov_method::cg || build() || !multigrid()) return {};
-    if (!std::exchange(batch_sought_, true)) batch_ = column_batch<T>::of(system_.a, m_);
-    setup_seconds += clock.lap();
-    if (!batch_ || current().method != krylov_method::cg) return {};
-    return batch_->advance(system_.dirichlet, b, x, columns, options);
-  }
-
   /// Takes `a` as the matrix. Returns whether there is a preconditioner, which it keeps.
   bool replace_matrix(const basic_matrix<T>& a) {
     const bool same_product =
         &engine_of(a) == &engine_of(system_.a) && system_.dirichlet.count() == 0;
-    forget_batch();
     system_.replace(a);
     if (!same_product || system_.dirichlet.count() > 0) krylov_.reset();
     return current_ && m_;
@@ -170,15 +150,9 @@ class plan_executor {
     current_ = next.step;
     if (next.why) current().why = *next.why;
     most_work_ = next.most_work;
-    forget_batch();
     krylov_.reset();
     if (!keeps_preconditioner) m_ = {};
     return true;
-  }
-
-  void forget_batch() {
-    batch_.reset();
-    batch_sought_ = false;
   }
 
   /// Returns why the step cannot be built, if it cannot.
@@ -358,8 +332,6 @@ class plan_executor {
   double most_work_ = infinite_work;  // that its setup may take
   any_operator<T> m_;
   std::optional<krylov<T>> krylov_;
-  std::optional<column_batch<T>> batch_;
-  bool batch_sought_ = false;
 };
 
 }  // namespace sparloom::detail

@@ -3,7 +3,6 @@
 // The definitions of `solver`.
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -31,32 +30,19 @@ class solver_state {
     report.setup_seconds = setup_seconds_ = clock.lap();
   }
 
-  /// One column after another, once a batch has advanced those that it can.
   std::vector<solve_report> solve_columns(std::span<const T> b, std::span<T> x, int columns,
                                           const solve_options& options) {
-    constexpr int worth_a_batch = 4;
     check_arguments(b, x, columns, options);
     pending_ |= std::exchange(refills_, a_.refills()) != a_.refills();
-    const auto part = [n = std::size_t{1} * a_.local_rows()](auto all, int first, int count = 1) {
-      return all.subspan(first * n, count * n);
-    };
+    const std::size_t n = a_.local_rows();
     std::vector<solve_report> all;
-    for (int first = 0; first < columns;) {
-      // After an update, one column alone shows whether the preconditioner will do.
-      int count = pending_ || !executor_ ? 1 : std::min(columns - first, interleaved::width);
-      count = count < worth_a_batch ? 1 : count;
-      const auto norms = executor_ ? executor_->system().uneven_norms() : std::span<real_t<T>>{};
-      for (int c = first; c < first + count; ++c)
-        earlier_.improve(a_, part(b, c), part(x, c), norms);
-      std::array<column_progress, interleaved::width> done{};
-      if (count > 1) {
-        done = executor_->advance_columns(part(b, first, count), part(x, first, count), count,
-                                          options, setup_seconds_);
-      }
-      for (int c = 0; c < count; ++c, ++first) {
-        all.push_back(solved(part(b, first), part(x, first), options, done[c]));
-        if (all.back().succeeded()) earlier_.add(part(x, first));
-      }
+    for (int c = 0; c < columns; ++c) {
+      const std::span<const T> right_side = b.subspan(c * n, n);
+      const std::span<T> solution = x.subspan(c * n, n);
+      earlier_.improve(a_, right_side, solution,
+                       executor_ ? executor_->system().uneven_norms() : std::span<real_t<T>>{});
+      all.push_back(solved(right_side, solution, options));
+      if (all.back().succeeded()) earlier_.add(solution);
     }
     solve_report last = all.back();
     sync_errors(team());
@@ -103,15 +89,11 @@ class solver_state {
     require_same(team(), options.nullspace.dimension(), "the dimension of the nullspace");
   }
 
-  /// One solve, after what a batch has `done` on it.
-  solve_report solved(std::span<const T> b, std::span<T> x, const solve_options& options,
-                      column_progress done) {
+  solve_report solved(std::span<const T> b, std::span<T> x, const solve_options& options) {
     solve_report made;
-    made.iterations = done.iterations;
     made.relative_residual = 1;
     const auto finished = [&](reuse action) {
       made.reuse = action;
-      made.attempts.front().iterations += done.iterations;
       made.setup_seconds += std::exchange(setup_seconds_, 0);
       return std::move(made);
     };
@@ -122,7 +104,7 @@ class solver_state {
     for (; lagging_ && executor_ && action != reuse::built;
          action = policy_.after_failure(action)) {
       if (action == reuse::updated && !update_preconditioner()) break;
-      executor_->solve(b, x, options, made, std::exchange(done.stretch, {}),
+      executor_->solve(b, x, options, made,
                        [&](double digits) { return policy_.budget(action, digits); });
       const attempt_summary& last = executor_->summary;
       if (!last.final) continue;
@@ -133,7 +115,7 @@ class solver_state {
       action = reuse::built;
       analyse_again();
     }
-    executor_->solve(b, x, options, made, done.stretch);
+    executor_->solve(b, x, options, made);
     const attempt_summary& last = executor_->summary;
     policy_.note_fresh(last.iterations, last.digits, last.setup,
                        executor_->multigrid().has_value());

@@ -60,12 +60,12 @@ entry_index basic_matrix<T>::nnz() const {
 
 template <Scalar T>
 local_index basic_matrix<T>::local_rows() const {
-  return engine().rows().owned() * engine().format().width;
+  return engine().rows().owned();
 }
 
 template <Scalar T>
 local_index basic_matrix<T>::local_cols() const {
-  return engine().cols().owned() * engine().format().width;
+  return engine().cols().owned();
 }
 
 template <Scalar T>

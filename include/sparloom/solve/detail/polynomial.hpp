@@ -10,7 +10,6 @@
 
 #include <sparloom/solve/detail/smoother.hpp>
 #include <sparloom/solve/smoothers.hpp>
-#include <sparloom/storage/storages.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -28,17 +27,16 @@ class polynomial_sweeps {
   template <std::invocable<local_index> Divisor>
   polynomial_sweeps(const smoother_input<T>& input, std::vector<polynomial_step> steps,
                     const Divisor& divisor)
-      : polynomial_sweeps(input.matrix, std::move(steps), buffer<T>(input.diagonal.size())) {
+      : a_(input.matrix),
+        steps_(std::move(steps)),
+        loops_(a_.local_rows(), a_.team().threads()),
+        inverse_(input.diagonal.size()),
+        other_(loops_.make<T>()) {
     require_same(a_.team(), steps_.size(), "the smoother's number of steps", steps_.front().weight,
                  "the smoother's weight");
     parallel_for(a_.local_rows(), a_.team().threads(), [&](local_index i) {
       inverse_[i] = input.diagonal[i] == T{} ? T{} : T{1} / divisor(i);
     });
-  }
-
-  /// Local.
-  [[nodiscard]] polynomial_sweeps interleaved_form(const basic_matrix<T>& a) const {
-    return {a, steps_, repeated(inverse_, interleaved::width)};
   }
 
   void pre(const T* b, T* x) {
@@ -64,13 +62,6 @@ class polynomial_sweeps {
   }
 
  private:
-  polynomial_sweeps(basic_matrix<T> a, std::vector<polynomial_step> steps, buffer<T> inverse)
-      : a_(std::move(a)),
-        steps_(std::move(steps)),
-        loops_(a_.local_rows(), a_.team().threads()),
-        inverse_(std::move(inverse)),
-        other_(loops_.make<T>()) {}
-
   /// `next` holds the iterate before `now` if `has_before`; otherwise that iterate was zero.
   void take(polynomial_step step, const T* b, const T* now, T* next, bool has_before) {
     using real = real_t<T>;

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include <sparloom/storage/detail/sliced.hpp>
-#include <sparloom/storage/detail/sliced/interleaved.hpp>
 #include <sparloom/storage/storages.hpp>
 
 namespace sparloom {

@@ -83,6 +83,10 @@ class sliced_rows {
         });
   }
 
+  [[nodiscard]] sliced_rows<single_t<T>> narrowed(T factor) const requires std::same_as<T, double> {
+    return {*this, factor};
+  }
+
   void use(instruction_set kernel) { kernel_ = kernel; }
 
   /// Whether DIA has left SELL under one entry a row.

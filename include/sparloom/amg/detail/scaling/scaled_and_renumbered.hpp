@@ -6,7 +6,6 @@
 
 #include <sparloom/solve/any_operator.hpp>
 #include <sparloom/solve/detail/vector/kernels.hpp>
-#include <sparloom/storage/storages.hpp>
 
 namespace sparloom::detail {
 
@@ -41,18 +40,6 @@ class scaled_and_renumbered final : public operator_state<T> {
     apply_nested(*state_of(m_), b, x, scales_ ? 0 : norm);
     scale(right_, x, x);
     if (!order_.empty()) kernels_.loops.for_each([=](entry_index i) { z[from[i]] = x[i]; });
-  }
-
-  [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
-    constexpr int width = interleaved::width;
-    const auto wide = state_of(m_)->interleaved_form();
-    if (!wide) return nullptr;
-    buffer<local_index> order = repeated(order_, width);
-    for (std::size_t i = 0; i < order.size(); ++i)
-      order[i] = order[i] * width + static_cast<int>(i % width);
-    return std::make_shared<scaled_and_renumbered>(any_operator<T>(wide), std::move(order),
-                                                   repeated(left_, width), repeated(right_, width),
-                                                   scales_);
   }
 
  private:

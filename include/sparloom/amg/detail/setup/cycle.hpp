@@ -79,10 +79,9 @@ template <Scalar T, Scalar L>
 class amg_cycle_in final : public amg_cycle<T> {
  public:
   /// Collective. It uses up the levels of `h`. Their matrices are multiplied by `scale`, which must
-  /// be 1 unless the precision drops. `before` may be an earlier cycle with the same P.
-  amg_cycle_in(hierarchy<T>& h, real_t<T> scale, amg_parts<T> parts, const amg_cycle<T>* before)
+  /// be 1 unless the precision drops. `earlier` may be a cycle with the same P.
+  amg_cycle_in(hierarchy<T>& h, real_t<T> scale, amg_parts<T> parts, const amg_cycle_in* earlier)
       : scale_(scale), parts_(std::move(parts)) {
-    const auto* earlier = dynamic_cast<const amg_cycle_in*>(before);
     this->levels.resize(h.outline.levels);
     std::vector<mg_level<L>> smoothed;
     // A rank outside the team of the last level has nothing to solve.

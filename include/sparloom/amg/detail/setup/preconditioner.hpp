@@ -140,15 +140,17 @@ class amg_setup {
       forms_.earlier.push_back({l.halo, state_of(l.matrix).nnz(), std::nullopt});
       if (single && !state_of(l.matrix).stored) forms_.earlier.back().single = l.single->matrix;
     }
-    if (single) {
-      cycle_ = std::make_shared<amg_cycle_in<T, single_t<T>>>(h, *forms_.single_scale, parts_,
-                                                              cycle_.get());
-    } else {
-      cycle_ = std::make_shared<amg_cycle_in<T, T>>(h, 1, parts_, cycle_.get());
-    }
+    single ? build_cycle<single_t<T>>(h, *forms_.single_scale) : build_cycle<T>(h, 1);
     transfers_ = std::move(h.transfers);
-    report.single_precision = single || std::is_same_v<real_t<T>, float>;
     report_levels();
+  }
+
+  template <Scalar L>
+  void build_cycle(hierarchy<T>& h, real_t<T> scale) {
+    constexpr bool single = std::is_same_v<real_t<L>, float>;
+    const bool alike = std::exchange(report.single_precision, single) == single;
+    cycle_ = std::make_shared<amg_cycle_in<T, L>>(
+        h, scale, parts_, alike ? static_cast<const amg_cycle_in<T, L>*>(cycle_.get()) : nullptr);
   }
 
   void report_levels() {

@@ -42,10 +42,6 @@ class amg_state final : public operator_state<T> {
     apply_nested(*state_of(cycle_), r, z, norm);
   }
 
-  [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
-    return state_of(cycle_)->interleaved_form();
-  }
-
   bool update(setup_matrix<T>&& a) override {
     return !on_any_rank(this->team, !has_pattern_of(a) || first_zero_diagonal(a) >= 0) &&
            update_if_suited(std::move(a));

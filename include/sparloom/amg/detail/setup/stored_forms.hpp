@@ -46,11 +46,11 @@ basic_matrix<L> single_form(const setup_matrix<T>& a, real_t<T> factor,
       held.stored && like == nullptr && engine_of(*held.stored).is_row_distributed();
   if constexpr (std::is_same_v<T, double>) {
     // Slices need not be found again.
-    bool sliced = held.stored && engine_of(*held.stored).template holds_only<sliced_rows<T>>();
+    bool sliced = held.stored && engine_of(*held.stored).narrows();
     if (held.stored && !reuses_halo) sliced = !on_any_rank(a.team(), !sliced);
     if (sliced) {
       const auto convert = [factor](const any_stored_rows<T>& part) {
-        return any_stored_rows<L>(sliced_rows<L>(*part.template get_if<sliced_rows<T>>(), factor));
+        return part.narrowed(factor);
       };
       return basic_matrix<L>(engine<L>(engine_of(*held.stored), format, convert));
     }

@@ -68,12 +68,10 @@ class engine {
   /// Collective. Takes the values of `a`, which has its pattern. If it throws, nothing changes.
   void refill(const diag_offd<T>& a) { refill_from(*this, a); }
 
-  /// Local. Whether every block is stored as a `Part`.
-  template <class Part>
-  [[nodiscard]] bool holds_only() const {
-    return std::ranges::all_of(
-        std::array{&owned_by_owned_, &owned_by_ghost_, &ghost_by_owned_, &ghost_by_ghost_},
-        [](const threaded_rows<T>* block) { return block->template holds_only<Part>(); });
+  /// Local. Whether every block `narrows`.
+  [[nodiscard]] bool narrows() const {
+    return owned_by_owned_.narrows() && owned_by_ghost_.narrows() && ghost_by_owned_.narrows() &&
+           ghost_by_ghost_.narrows();
   }
 
   /// Collective, and free of allocation. Stores `then` of A x in y.
@@ -156,7 +154,6 @@ class engine {
     timing_ = on;
   }
 
-  [[nodiscard]] const threaded_rows<T>& diagonal_block() const { return owned_by_owned_; }
   [[nodiscard]] const phase_times& times() const { return times_; }
   [[nodiscard]] const network& net() const { return net_; }
   [[nodiscard]] const any_team& team() const { return net_.team; }

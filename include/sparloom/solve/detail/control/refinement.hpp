@@ -73,10 +73,6 @@ class refinement {
   status refine() {
     constexpr int most_idle = 3;  // passes that halve no measure of the residual
     std::optional<status> ended;
-    if (facts_.stretch && facts_.field_count == 1 && is_finite(m_.residual)) {
-      m_.relative_size(x_.data());
-      stretch_ = {facts_.stretch->length / m_.x_norm, facts_.stretch->reduction};
-    }
     for (bool first = true;; first = false) {
       if (!is_finite(m_.residual)) return status::non_finite;
       const bool judges = first ? meets_rtol() && (!options_.fixed_steps || m_.rest == 0)

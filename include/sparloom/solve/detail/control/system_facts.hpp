@@ -29,7 +29,6 @@ struct system_facts {
   std::optional<std::span<const real_t<T>>> row_norms{};
   int field_count = 1;
   std::span<const int> fields{};          ///< of each row, if there are several
-  std::optional<last_stretch> stretch{};  ///< that has led to the first x
   bool doubtful = false;  ///< whether the last stretch is no proof, so that x is always checked
   /// Sees each iteration of a pass, with the pass's goal, and returns false to stop.
   std::function<bool(const iteration&, double)> proceed{};

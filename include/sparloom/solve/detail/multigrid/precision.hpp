@@ -42,11 +42,6 @@ class precision_adaptor final : public operator_state<T> {
     });
   }
 
-  [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
-    const auto wide = state_of(inner_)->interleaved_form();
-    return wide ? std::make_shared<precision_adaptor>(any_operator<Inner>(wide), scale_) : nullptr;
-  }
-
  private:
   any_operator<Inner> inner_;
   double scale_;

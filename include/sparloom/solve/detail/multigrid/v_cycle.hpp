@@ -7,27 +7,12 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/matrix/detail/spmv/interleaved.hpp>
+#include <sparloom/matrix/detail/basic_matrix.hpp>
 #include <sparloom/solve/detail/multigrid/level_meters.hpp>
 #include <sparloom/solve/detail/vector/vectors.hpp>
 #include <sparloom/solve/multigrid.hpp>
 
 namespace sparloom::detail {
-
-/// Local. M ⊗ I by one application of M for each vector.
-template <Scalar T>
-any_operator<T> one_by_one(const any_operator<T>& m) {
-  constexpr std::size_t width = interleaved::width;
-  const auto each = [m, in = buffer<T>(m.local_rows()), out = buffer<T>(m.local_rows())](
-                        std::span<const T> b, std::span<T> x) mutable {
-    for (std::size_t c = 0; c < width; ++c) {
-      for (std::size_t i = 0; i < in.size(); ++i) in[i] = b[i * width + c];
-      m.apply(in, out, unchecked);
-      for (std::size_t i = 0; i < in.size(); ++i) x[i * width + c] = out[i];
-    }
-  };
-  return {m.team(), m.local_rows() * interleaved::width, each, m.traits()};
-}
 
 template <Scalar T>
 class v_cycle final : public operator_state<T> {
@@ -50,23 +35,6 @@ class v_cycle final : public operator_state<T> {
 
   /// Collective, and free of allocation.
   void apply(const T* b, T* x, double /*norm*/) override { descend(0, b, x); }
-
-  [[nodiscard]] std::shared_ptr<operator_state<T>> interleaved_form() const override {
-    if (is_complex<T> || levels.empty()) return nullptr;
-    std::vector<mg_level<T>> wide;
-    for (const mg_level<T>& level : levels) {
-      const bool has_form = agree(level.a.team(), [&] {
-        const basic_matrix<T> a = detail::interleaved_form(level.a);
-        const std::optional<any_smoother<T>> sweeps = interleaved_sweeps(level.smoother, a);
-        if (!sweeps) return false;
-        wide.push_back(
-            {a, detail::interleaved_form(level.p), detail::interleaved_form(level.r), *sweeps});
-        return true;
-      });
-      if (!has_form) return nullptr;
-    }
-    return std::make_shared<v_cycle>(std::move(wide), one_by_one(coarse_), meters_);
-  }
 
   std::vector<mg_level<T>> levels;
 

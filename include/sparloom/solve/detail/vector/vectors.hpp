@@ -97,14 +97,6 @@ class vector_loops {
   std::vector<double> partial_;
 };
 
-/// Each of the `values` so many `times` in a row.
-template <class Values>
-Values repeated(const Values& values, int times) {
-  Values all(values.size() * times);
-  for (auto next = all.begin(); const auto& value : values) next = std::fill_n(next, times, value);
-  return all;
-}
-
 /// The power of two that brings `size` to between 1 and 2, as far as a `Real` can hold it.
 /// Multiplying by it is exact.
 template <class Real>

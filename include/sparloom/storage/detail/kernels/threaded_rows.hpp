@@ -103,15 +103,11 @@ class threaded_rows {
     for_each_part(shares_, [&](part& p) { f(p.rows.template get<Part>(), p.first); });
   }
 
-  /// Whether every block is stored as a `Part`, of which `test` holds if it is given.
-  template <class Part>
-  [[nodiscard]] bool holds_only(bool (Part::*test)() const = nullptr) const {
-    const auto is_part = [test](const part& p) {
-      const Part* held = p.rows.template get_if<Part>();
-      return held != nullptr && (test == nullptr || (held->*test)());
-    };
-    return std::ranges::all_of(
-        shares_, [&](const auto& share) { return std::ranges::all_of(share, is_part); });
+  /// Whether every block does.
+  [[nodiscard]] bool narrows() const {
+    return std::ranges::all_of(shares_, [](const std::vector<part>& share) {
+      return std::ranges::all_of(share, [](const part& p) { return p.rows.narrows(); });
+    });
   }
 
   /// Writes row i's entries into `out` from position `next[i]` on, which it advances.

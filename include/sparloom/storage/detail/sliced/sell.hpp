@@ -151,44 +151,6 @@ class sell_slices : public sell_pattern {
     }
   }
 
-  /// The same for `Width` vectors, whose entries of one row lie together in `x` and in `sums`.
-  template <int Bytes, int Width>
-  [[gnu::always_inline]] void accumulate_interleaved(entry_index tile, const T* x, T* sums) const {
-    using pack = simd<T, std::min<int>(Bytes, Width * sizeof(T))>;
-    constexpr int vectors = Width / pack::lanes;
-    constexpr int together =
-        std::max(chunk_height / vectors, 2);  // lanes whose sums fit in registers
-    const T* values = values_.data() + tiles_[tile].entry;
-    const std::uint16_t* columns = columns_.data() + tiles_[tile].entry;
-    for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
-      const slice& s = slices_[at];
-      const T* const panel = x + entry_index{s.first_column} * Width;
-      const int end = s.length * chunk_height;
-      for (int first = 0; first < chunk_height; first += together) {
-        std::array<typename pack::vector, std::size_t{together} * vectors> lane_sums{};
-        for (int k = first; k < end; k += chunk_height) {
-          prefetch_ahead<2>(values + k, 4096);
-#pragma GCC unroll 16
-          for (int n = 0; n < together * vectors; ++n) {
-            typename pack::vector xs;
-            load(xs,
-                 panel + std::size_t{columns[k + n / vectors]} * Width + n % vectors * pack::lanes);
-            lane_sums[n] += values[k + n / vectors] * xs;
-          }
-        }
-#pragma GCC unroll 16
-        for (int n = 0; n < together * vectors; ++n) {
-          T* const to = sums + s.rows[first + n / vectors] * Width + n % vectors * pack::lanes;
-          typename pack::vector before;
-          load(before, to);
-          store(to, before + lane_sums[n]);
-        }
-      }
-      values += end;
-      columns += end;
-    }
-  }
-
   template <class F>
   void visit(const F& f) const {
     for (entry_index tile = 0, k = 0; tile + 1 < std::ssize(tiles_); ++tile) {
