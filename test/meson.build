@@ -4,6 +4,7 @@ suites = [
   'adapters/eigen_mpi',
   'amg/amg_mpi',
   'amg/classical_mpi',
+  'amg/coloured_mpi',
   'amg/convergence_mpi',
   'amg/counts',
   'amg/invariance_mpi',

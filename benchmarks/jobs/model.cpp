@@ -39,7 +39,8 @@ std::vector<sl::csr_rows<double>> level_rows(const sl::mpi::team& team, const st
       sl::detail::finest_level<double>(level_matrix(team, sl::gallery(team, name))));
   h.last().unknowns = sl::detail::near_nullspace_of(h.last().matrix, options,
                                                     sl::detail::checked_hints(team, options));
-  h.coarsen(sl::detail::completed<double>({}, h.last(), options).coarsen, 300, options);
+  h.coarsen(sl::detail::coarsener_of(sl::detail::completed<double>({}, h.last(), options).coarsen),
+            300, options);
   std::vector<sl::csr_rows<double>> rows;
   rows.reserve(h.levels.size());
   for (const auto& level : h.levels) rows.push_back(sl::detail::globalised(level->a, 1));

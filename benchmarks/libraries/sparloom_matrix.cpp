@@ -19,7 +19,9 @@ sl::basic_matrix<double> sparloom_matrix(const sl::mpi::team& team, const proble
   }
   constexpr std::array policies{"storage", "partitioner", "transport", "schedule"};
   if (std::ranges::none_of(policies, [&](const char* key) { return options.contains(key); })) {
-    return sl::bra<double>(team, arrays, {.refillable = options.value("refillable", false)});
+    return sl::bra<double>(team, arrays,
+                           {.refillable = options.value("refillable", false),
+                            .borrows = options.value("borrows", false)});
   }
   const auto grid = options.value("grid", std::array{0, 0});
   return sl::runtime_matrix<double>(

@@ -34,10 +34,10 @@
 #include <sparloom/storage/storages.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are keywords and types
-#define SPARLOOM_STORAGE_INSTANCES(PREFIX, T)                                   \
-  PREFIX detail::any_stored_rows<T> csc::store(const row_view<T>&) const;       \
-  PREFIX detail::any_stored_rows<T> sliced::store(const row_view<T>&) const;    \
-  PREFIX detail::any_stored_rows<T> automatic::store(const row_view<T>&) const; \
+#define SPARLOOM_STORAGE_INSTANCES(PREFIX, T)                                \
+  PREFIX detail::any_stored_rows<T> csc::store(const row_view<T>&) const;    \
+  PREFIX detail::any_stored_rows<T> sliced::store(const row_view<T>&) const; \
+  PREFIX detail::any_stored_rows<T> automatic::store(const row_view<T>&) const;
 
 #define SPARLOOM_MATRIX_INSTANCES(PREFIX, T) PREFIX class basic_matrix<T>;
 

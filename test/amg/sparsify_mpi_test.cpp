@@ -153,8 +153,8 @@ sl::detail::hierarchy<double> hierarchy_of(const test::whole_matrix<double>& who
   sl::detail::hierarchy<double> h(sl::detail::finest_level<double>(a));
   h.last().unknowns = sl::detail::near_nullspace_of(h.last().matrix, options,
                                                     {.modes = options.near_nullspace.cols});
-  h.coarsen(sl::detail::completed<double>({}, h.last(), options).coarsen, 8, options,
-            thinner.while_coarsening());
+  h.coarsen(sl::detail::coarsener_of(sl::detail::completed<double>({}, h.last(), options).coarsen),
+            8, options, thinner.while_coarsening());
   thinner.finish(h, false);
   return h;
 }

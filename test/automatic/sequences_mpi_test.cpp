@@ -262,6 +262,7 @@ TEST_CASE("each of several right sides gets the solve that it would get alone") 
                            column(c)) <= 1.01e-8);
       CHECK(std::abs(reports[c].iterations - alone.iterations) <= 3);
     }
-    if (alone.solver == "cg") CHECK(monitored < 3 * alone.iterations);
+    CHECK(monitored == std::transform_reduce(reports.begin(), reports.end(), 0, std::plus{},
+                                             [](const auto& one) { return one.iterations; }));
   }
 }

@@ -1,14 +1,20 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
+#include <complex>
+#include <cstdint>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <sparloom/comm/memory.hpp>
 #include <sparloom/core/cores.hpp>
+#include <sparloom/core/detail/buffer.hpp>
 
 #include "support/catch.hpp"
 
@@ -69,3 +75,24 @@ TEST_CASE("OMP_NUM_THREADS counts only if it is a count") {
   omp_set_num_threads(most);
 }
 // NOLINTEND(concurrency-mt-unsafe)
+
+TEST_CASE("freed pages serve the next array, and a view borrows") {
+  using sparloom::detail::buffer;
+  constexpr std::size_t large = 100'000;
+  const sparloom::detail::page_pool::scope reusing;
+  buffer<double> kept(large, 1);
+  const auto place_of = [](const buffer<double>& v) {
+    return std::bit_cast<std::uintptr_t>(v.data());
+  };
+  const std::uintptr_t freed = place_of(buffer<double>(large, 2));
+  const buffer<double> next(large, 3);
+  CHECK(place_of(next) == freed);
+  CHECK(std::ranges::count(kept, 1) == large);
+
+  const std::vector<std::complex<double>> values{{1, 2}, {3, 4}};
+  const auto view = sparloom::detail::view_of<std::complex<double>>(values);
+  auto copy = view;
+  copy[0] = 0;
+  CHECK(view.data() == values.data());
+  CHECK(values[0] == std::complex<double>(1, 2));
+}

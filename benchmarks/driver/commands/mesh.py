@@ -8,7 +8,7 @@ from .solve import AGGRESSIVE, PEER, newest_hypre, peak
 
 
 def contenders(session: Session) -> list[Contender]:
-    return [*session.ours(),
+    return [*session.ours(borrows=True),
             Contender("hypre default", "hypre", session.cores, options=PEER),
             Contender("hypre3 default", "hypre3", session.cores, options=PEER),
             *newest_hypre(session, AGGRESSIVE),

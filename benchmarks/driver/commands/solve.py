@@ -33,7 +33,7 @@ def tuned_hypre(problem):
 
 def contenders(session, problem):
     default = SYSTEM if family(problem) == "elasticity" else {}
-    return [*session.ours(),
+    return [*session.ours(borrows=True),
             Contender("hypre default", "hypre", session.cores, options=PEER | default),
             Contender("hypre tuned", "hypre", session.cores, options=PEER | tuned_hypre(problem)),
             *newest_hypre(session, tuned_hypre(problem)),

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <numeric>
 
 #include <sparloom/analysis/detail/growth.hpp>
 #include <sparloom/analysis/detail/symmetry.hpp>
@@ -77,11 +76,9 @@ class matrix_analysis {
   /// Whether a fifth of the rows nearly sum to zero, as none of a mass matrix do.
   [[nodiscard]] bool zero_row_sums() const {
     global_index count = 0;
-    for (local_index i = 0; const auto l1_norm : a_.l1_norms()) {
-      const auto values = a_.row(i++).values;
-      count +=
-          std::abs(std::accumulate(values.begin(), values.end(), T{})) < 0.01 * l1_norm ? 1 : 0;
-    }
+    const auto& [diagonal, l1_norm, row_sum] = state_of(a_).norms();
+    for (std::size_t i = 0; i < row_sum.size(); ++i)
+      count += std::abs(row_sum[i]) < 0.01 * l1_norm[i] ? 1 : 0;
     return 5 * sum_all(a_.team(), count) > a_.rows();
   }
 
@@ -112,13 +109,16 @@ class matrix_analysis {
   /// In edges, estimated.
   [[nodiscard]] double radius() const { return graph_radius(a_); }
 
-  /// Whether renumbering would save cache misses. No order helps a random or a power-law graph.
-  [[nodiscard]] bool lacks_locality() const {
-    return reaches_far(a_) && !are_many_in_hubs(a_, sum_all(a_.team(), entries_in_hubs(a_))) &&
-           !expander();
-  }
+  /// Whether renumbering would save cache misses; and whether sweeps by windows would gain from it.
+  [[nodiscard]] bool lacks_locality() const { return reaches_far(a_) && has_an_order(); }
+  [[nodiscard]] bool lacks_a_band() const { return spans_far(a_) && has_an_order(); }
 
  private:
+  /// None helps a random or a power-law graph.
+  [[nodiscard]] bool has_an_order() const {
+    return !are_many_in_hubs(a_, sum_all(a_.team(), entries_in_hubs(a_))) && !expander();
+  }
+
   const setup_matrix<T>& a_;
   known_properties& known_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include <sparloom/amg/options.hpp>
+#include <sparloom/matrix/matrix_api.hpp>
 #include <sparloom/solve/factory.hpp>
 #include <sparloom/solve/krylov.hpp>
 
@@ -189,11 +191,23 @@ struct solve_function {
                                         const solver_options<T>& how = {}) const {
     return solver<T>(a, how).solve(b, x, options);
   }
+
+  template <std::derived_from<any_team> Team, Scalar T, std::integral Offset, std::integral Index>
+  [[nodiscard]] solve_report operator()(const Team& team, const csr_arrays<T, Offset, Index>& rows,
+                                        const Vector auto& b, Vector auto&& x,
+                                        const solve_options& options = {},
+                                        const solver_options<T>& how = {}) const {
+    using in_place = matrix<T, automatic, partition::block_rows,
+                            typename usual_transport<Team>::type, schedule::contiguous>;
+    return (*this)(in_place(team, rows, {.borrows = true}), b, x, options, how);
+  }
 };
 
 }  // namespace detail
 
 /// `solve(A, b, x, options, how)` is one solve by a `solver(A, how)`. The last two are optional.
+/// `solve(team, arrays, b, x, options, how)` is the same on `csr_arrays`, which it reads in place.
+/// Both are collective, throw as the matrix and the `solver` do, and borrow until they return.
 inline constexpr detail::solve_function solve{};
 
 }  // namespace sparloom

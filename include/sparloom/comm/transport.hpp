@@ -272,4 +272,15 @@ struct local {
   }
 };
 
+namespace detail {
+
+/// The transport that a kind of team has unless another is named.
+template <class Team>
+struct usual_transport;
+
+template <>
+struct usual_transport<self> : std::type_identity<local> {};
+
+}  // namespace detail
+
 }  // namespace sparloom

@@ -156,7 +156,7 @@ diagnosis diagnose(const basic_matrix<T>& a) {
       detail::measure_rows(team, facts, d);
       d.asymmetry = detail::measure_asymmetry(team, rows, facts);
       d.hermitian = d.asymmetry <= std::sqrt(epsilon);
-      d.floating_components = detail::floating_nullspace(team, rows).dimension();
+      d.floating_components = detail::floating_nullspace(team, rows, facts).dimension();
       const auto ghosts = static_cast<double>(detail::sum_all(team, std::ssize(rows.cols.ghosts)));
       d.ghosts_per_row = ghosts / static_cast<double>(std::max<global_index>(a.rows(), 1));
       detail::describe_square(d, epsilon);

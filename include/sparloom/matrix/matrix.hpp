@@ -39,8 +39,15 @@ basic_matrix<T> build_matrix(const composition<T>& how,
   const index_map mine{row_owners, team.rank()};
   const placement where = how.place(row_owners, col_owners);
   require_same_layout(how.net, where, row_owners.size(), col_owners.size());
-  require_same(team, how.refillable, "refillable");
+  if (!same_on_all_ranks(team, (how.refillable ? 1 : 0) + (how.borrows ? 2 : 0))) {
+    require_same(team, how.refillable, "refillable");
+    require_same(team, how.borrows, "borrows");
+  }
   const bool stays = !where.holder || team.size() == 1;
+  if (how.borrows && stays && !how.refillable) {
+    local_matrix<T> a = localised(rows, mine, col_owners, team.threads(), true);
+    return basic_matrix<T>(engine<T>::keeping(how.net, how.format, std::move(a), where));
+  }
   const bool direct = stays && !on_any_rank(team, !is_canonical(rows, team.threads()));
   const auto stored = [&](const diag_offd<T>& a) {
     engine<T> made(how.net, how.format, a, where);

@@ -25,6 +25,7 @@ struct composition {
   std::function<placement(const ownership&, const ownership&)> place;
   local_format<T> format;
   bool refillable;
+  bool borrows;
 };
 
 /// Collective, inside `agree`. `Index` is `local_index` or `global_index`. It empties `to_release`,
@@ -66,12 +67,15 @@ class matrix : public basic_matrix<T> {
     X transport{};
     Sc schedule{};
     bool refillable = false;  ///< keeps a copy of the arrays' pattern, for `refill`
+    /// Works on the caller's columns and values in place where it can, so they must outlive it
+    /// unchanged. The storage is filled only once enough products have been made.
+    bool borrows = false;
   };
 
   /// From each rank's rows, which also fix who owns the vectors' entries.
   ///
   /// Collective. Throws `error` for arrays that are inconsistent, a column out of range, a value
-  /// that is not finite, or policies that do not fit the team. Borrows nothing.
+  /// that is not finite, or policies that do not fit the team. Borrows nothing unless asked.
   template <std::integral Offset, std::integral Index>
   matrix(const team_type& team, const csr_arrays<T, Offset, Index>& rows, const policies& with = {})
       : basic_matrix<T>(build(team, rows, with)) {}
@@ -100,7 +104,8 @@ class matrix : public basic_matrix<T> {
       const detail::composition<T> how{detail::network(team, with.transport),
                                        place,
                                        {with.storage, with.schedule},
-                                       with.refillable};
+                                       with.refillable,
+                                       with.borrows && to_release == nullptr};
       detail::buffer<entry_index> offsets;
       detail::buffer<column> columns;
       const csr_arrays<T, entry_index, column> arrays{

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <type_traits>
+
 #include <sparloom/matrix/matrix_api.hpp>
 #include <sparloom/mpi/p2p.hpp>
 
 namespace sparloom {
+
+template <>
+struct detail::usual_transport<mpi::team> : std::type_identity<p2p> {};
 
 /// Block rows: the default, and the fastest for matrices from meshes.
 template <Scalar T, Storage<T> St = automatic, Transport X = p2p,

@@ -37,8 +37,12 @@ struct operator_info {
   entry_index factor_entries = 0;  ///< of incomplete factors
   entry_index multiply_adds = 0;   ///< that it took to compute those
   std::string description{};       ///< of the choices within it, for a person
-  bool multigrid = false;          ///< whether it is an `amg`
+  double weight = 1;       ///< of the setup and the cycle of an `amg`, beside those with Chebyshev
+  bool multigrid = false;  ///< whether it is an `amg`
 };
+
+template <Scalar T>
+class fused_steps;
 
 template <Scalar T>
 class operator_state {
@@ -54,6 +58,9 @@ class operator_state {
   /// Collective. Takes new values of the matrix that it was built from, or returns false, and
   /// changes nothing, if they need a new setup.
   virtual bool update(setup_matrix<T>&& /*a*/) { return false; }
+
+  /// Local, and null on all ranks or on none. CG on the matrix that it was built from; borrowed.
+  virtual fused_steps<T>* fused() { return nullptr; }
 
   any_team team;
   local_index rows;

@@ -110,11 +110,12 @@ prolongation<T> aggregation::coarsen(const fine_level<T>& level, interpolation_f
   const any_team& team = fine.team();
 
   const detail::strength<T> links(team, fine.a, fine.halo, fine.norms, strength);
-  const bool two_rings = aggressive && fine.depth == 0;
+  detail::root_order order;
+  if (aggressive && fine.depth == 0) order.second_ring = 3;
   detail::local_aggregates groups(
       fine.unknowns.modes.cols > 1 || fine.unknowns.block_size > 1
-          ? detail::aggregate_nodes(fine, strength, two_rings)
-          : detail::aggregator<T>(team, fine.a, fine.halo, links, two_rings).run(),
+          ? detail::aggregate_nodes(fine, strength, order)
+          : detail::aggregator<T>(team, fine.a, fine.halo, links, order).run(),
       team.rank(), team.threads());
   const bool constant = fine.unknowns.modes.cols == 0;
   detail::local_prolongation<T> made = constant ? detail::piecewise_constant<T>(fine.a.rows, groups)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -39,6 +40,8 @@ auto with_fastest_product(const setup_matrix<T>& a, const std::optional<single_l
   return f(setup_product<low>(single->matrix), std::span<const low>(diagonal));
 }
 
+struct coloured_matrix;
+
 /// One level during setup, with short names for the parts of its matrix. Serial is simply the case
 /// of an empty halo.
 template <Scalar T>
@@ -77,6 +80,7 @@ struct level : fine_level<T> {
   /// rounding error.
   buffer<real_t<T>> diagonal_scale;
   std::optional<single_level<T>> single{};
+  std::shared_ptr<coloured_matrix> coloured{};  ///< in place of that, and of `lambda_max`
 };
 
 /// A `prolongation` whose P may still change.

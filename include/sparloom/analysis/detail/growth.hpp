@@ -121,6 +121,21 @@ bool reaches_far(const setup_matrix<T>& a) {
   return 4 * counts[1] > counts[0];
 }
 
+/// Collective. Whether a tenth of the entries span over an eighth of a rank's rows, of which there
+/// are many. They would link threads, and leave any cache.
+template <Scalar T>
+bool spans_far(const setup_matrix<T>& a) {
+  const local_index n = a.local_rows();
+  const auto [all, far] = sample_rows<2>(a, 1, [&](local_index i) {
+    const auto is_far = [&](local_index j) {
+      return n > 16384 && j < n && std::abs(j - i) > n / 8;
+    };
+    return std::array<std::int64_t, 2>{std::ssize(a.row(i)),
+                                       std::ranges::count_if(a.row(i).columns, is_far)};
+  });
+  return 10 * far > all;
+}
+
 /// Collective. A breadth-first search on each rank reaches N rows in r steps. In d dimensions its
 /// last step adds N d / r of them, and all n rows lie within r (n / N)^(1/d). This is the ranks'
 /// mean.

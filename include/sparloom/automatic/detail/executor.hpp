@@ -81,12 +81,16 @@ class plan_executor {
     const bool same_product =
         &engine_of(a) == &engine_of(system_.a) && system_.dirichlet.count() == 0;
     system_.replace(a);
+    lags_ = true;
     if (!same_product || system_.dirichlet.count() > 0) krylov_.reset();
     return current_ && m_;
   }
 
   /// Gives the preconditioner the matrix's values. Returns false if they call for a new one.
-  bool update_preconditioner() { return state_of(m_)->update(system_.rows(true)); }
+  bool update_preconditioner() {
+    lags_ = !state_of(m_)->update(system_.rows(true));
+    return !lags_;
+  }
 
   /// Local. The step in use, and the kind of matrix that it serves.
   [[nodiscard]] std::optional<std::pair<step, reason>> served() const {
@@ -112,6 +116,7 @@ class plan_executor {
 
  private:
   [[nodiscard]] const any_team& team() const { return system_.a.team(); }
+  [[nodiscard]] double weight() const { return m_ ? state_of(m_)->info.weight : 1; }
   [[nodiscard]] step& current() { return plan_.steps[*current_]; }
 
   void begin(const solve_options& options) {
@@ -164,6 +169,7 @@ class plan_executor {
     });
     try {
       agree(team(), [&] {
+        lags_ = lags_ && m_;
         if (!m_ && s.kind == pc_kind::direct) m_ = direct_.factor();
         if (!m_)
           m_ = preconditioner_of(s, system_.rows(is_amg(s.kind)), system_.profile, given_,
@@ -186,8 +192,8 @@ class plan_executor {
   [[nodiscard]] double work_of_an_iteration(int restart) {
     const matrix_profile& a = system_.profile;
     const auto cycle = multigrid();
-    double entries =
-        current().application * a.nnz * (cycle ? 0.7 * cycle->report().operator_complexity : 1);
+    double entries = current().application * a.nnz *
+                     (cycle ? 0.7 * weight() * cycle->report().operator_complexity : 1);
     if (m_ && state_of(m_)->info.factor_entries > 0)
       entries = 1.5 * static_cast<double>(state_of(m_)->info.factor_entries);
     if (current().kind == pc_kind::direct) entries = 3 * direct_.cost.factor_entries;
@@ -215,6 +221,7 @@ class plan_executor {
     const bool cycles = multigrid().has_value();
     options.restart = options.restart.value_or(current().restart_for(cycles));
     facts.doubtful = !past_.empty() || !current().is_trusted(cycles);
+    facts.current = !lags_;
     past_.push_back({*current_, ending::running});
     convergence_forecast forecast(options.max_iterations);
     solve_result end;
@@ -297,7 +304,7 @@ class plan_executor {
     facts.proceed = {};
     report.restorations += runs - 1;
     summary.digits += forecast.digits();
-    summary.setup = 0.4 * current().work.value_or(0) / work;
+    summary.setup = 0.4 * weight() * current().work.value_or(0) / work;
     if (leaves && end.status == status::stopped && !on_any_rank(team(), cancelled))
       past_.back().end = ending::too_slow;
     return end;
@@ -331,6 +338,7 @@ class plan_executor {
   std::optional<int> current_;
   double most_work_ = infinite_work;  // that its setup may take
   any_operator<T> m_;
+  bool lags_ = false;  // whether that was made of earlier values
   std::optional<krylov<T>> krylov_;
 };
 

@@ -21,6 +21,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include <sparloom/core/detail/page_pool.hpp>
 #include <sparloom/core/error.hpp>
 #include <sparloom/core/team.hpp>
 
@@ -114,6 +115,7 @@ inline void transfer_or_throw(const any_team& team, std::span<const message<cons
 /// Collective. Returns `body()`, or throws the same error on every rank if it throws on any.
 template <class Body>
 auto agree(const any_team& team, const Body& body) {
+  const page_pool::scope reusing;
   try {
     if constexpr (std::is_void_v<decltype(body())>) {
       body();

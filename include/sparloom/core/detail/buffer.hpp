@@ -1,38 +1,27 @@
 #pragma once
 
-#include <sys/mman.h>
-
 #include <cstddef>
 #include <new>
+#include <span>
+#include <type_traits>
 #include <vector>
+
+#include <sparloom/core/detail/page_pool.hpp>
 
 namespace sparloom::detail {
 
-/// Large arrays are mapped directly. They get huge pages, without which page faults cost more than
-/// the arithmetic of a setup, and they go back to the system when freed instead of leaving holes in
-/// the heap. Small ones are aligned to a cache line.
+/// Large arrays come from the `page_pool`. Small ones are aligned to a cache line.
 struct buffer_memory {
-  static constexpr std::size_t large = std::size_t{3} << 20U;
+  static constexpr std::size_t large = std::size_t{1} << 18U;
   static constexpr std::align_val_t alignment{64};
 
   static void* allocate(std::size_t bytes) {
-    if (bytes < large) return ::operator new(bytes, alignment);
-    void* memory = mmap(nullptr, whole_pages(bytes), PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
-    madvise(memory, whole_pages(bytes), MADV_HUGEPAGE);
-    return memory;
+    return bytes < large ? ::operator new(bytes, alignment) : page_pool::one().take(bytes);
   }
 
   static void release(void* memory, std::size_t bytes) {
     if (bytes < large) return ::operator delete(memory, alignment);
-    munmap(memory, whole_pages(bytes));
-  }
-
-  /// Linux aligns a mapping of whole huge pages to them.
-  static std::size_t whole_pages(std::size_t bytes) {
-    constexpr std::size_t huge_page = std::size_t{2} << 20U;
-    return (bytes + huge_page - 1) / huge_page * huge_page;
+    page_pool::one().give_back(memory, bytes);
   }
 };
 
@@ -40,24 +29,47 @@ struct buffer_memory {
 template <class T>
 struct buffer_allocator {
   using value_type = T;
+  using propagate_on_container_move_assignment = std::true_type;
+  using propagate_on_container_swap = std::true_type;
 
   buffer_allocator() = default;
   template <class U>
   explicit buffer_allocator(const buffer_allocator<U>& /*other*/) {}
+  explicit buffer_allocator(T* memory) : lent(memory) {}
+  [[nodiscard]] buffer_allocator select_on_container_copy_construction() const { return {}; }
 
-  T* allocate(std::size_t n) { return static_cast<T*>(buffer_memory::allocate(n * sizeof(T))); }
-  void deallocate(T* memory, std::size_t n) { buffer_memory::release(memory, n * sizeof(T)); }
+  T* allocate(std::size_t n) {
+    return lent != nullptr ? lent : static_cast<T*>(buffer_memory::allocate(n * sizeof(T)));
+  }
+  void deallocate(T* memory, std::size_t n) {
+    if (lent == nullptr) buffer_memory::release(memory, n * sizeof(T));
+  }
 
   template <class U>
   void construct(U* place) {
-    ::new (static_cast<void*>(place)) U;
+    if (lent == nullptr) ::new (static_cast<void*>(place)) U;
   }
 
   bool operator==(const buffer_allocator&) const = default;
+
+  T* lent = nullptr;  ///< see `view_of`
 };
 
 /// A vector whose new elements hold no value until they are written.
 template <class T>
 using buffer = std::vector<T, buffer_allocator<T>>;
+
+/// A buffer that borrows `values`. It may only be read, moved and copied. A copy owns its memory.
+template <class T>
+buffer<T> view_of(std::span<const T> values) {
+  if (values.empty()) return {};
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): nothing is written
+  return buffer<T>(values.size(), buffer_allocator<T>(const_cast<T*>(values.data())));
+}
+
+template <class T>
+bool is_view(const buffer<T>& values) {
+  return values.get_allocator().lent != nullptr;
+}
 
 }  // namespace sparloom::detail

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
-#include <vector>
 
+#include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/core/index.hpp>
 
 namespace sparloom::detail {
@@ -13,6 +15,18 @@ class disjoint_sets {
  public:
   explicit disjoint_sets(local_index size) : parent_(size) {
     std::iota(parent_.begin(), parent_.end(), 0);
+  }
+
+  /// From a forest in which no parent is greater than its child.
+  explicit disjoint_sets(buffer<local_index> parents) : parent_(std::move(parents)) {}
+
+  /// A member of the set that most of a sample of the first `count` are in.
+  local_index common_member(local_index count) {
+    std::array<local_index, 15> sample{};
+    for (std::size_t k = 0; k < sample.size(); ++k)
+      sample[k] = find(static_cast<local_index>(count * (2 * k + 1) / (2 * sample.size())));
+    return std::ranges::max(sample, {},
+                            [&](local_index s) { return std::ranges::count(sample, s); });
   }
 
   local_index find(local_index i) {
@@ -29,7 +43,7 @@ class disjoint_sets {
   }
 
  private:
-  std::vector<local_index> parent_;
+  buffer<local_index> parent_;
 };
 
 }  // namespace sparloom::detail

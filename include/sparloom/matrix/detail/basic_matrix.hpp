@@ -178,7 +178,7 @@ detail::engine<T>& basic_matrix<T>::prepare_transpose(std::span<const T> x, std:
 
 template <Scalar T>
 detail::local_matrix<T> basic_matrix<T>::owned_rows() const {
-  if (engine().is_row_distributed()) return engine().to_block();
+  if (engine().is_row_distributed()) return engine().view_of_block();
   return detail::row_distributed(engine().net(), engine().to_block());
 }
 

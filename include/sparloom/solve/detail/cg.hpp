@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <span>
+#include <utility>
 
 #include <sparloom/solve/detail/control/cg_breakdown.hpp>
+#include <sparloom/solve/detail/reliable_cg.hpp>
 #include <sparloom/solve/detail/solver.hpp>
 
 namespace sparloom::detail {
@@ -16,8 +18,8 @@ class conjugate_gradients {
         checks_(control, flexible),
         flexible_(flexible && s_.preconditioned()),
         r_(s_.make_vector()),
-        p_(s_.make_vector()),
-        q_(s_.make_vector()),
+        p_(s_.make_vector(false)),
+        q_(s_.make_vector(false)),
         z_(flexible_ ? s_.make_vector() : std::span<T>{}) {}
 
   solve_result run() {
@@ -30,6 +32,14 @@ class conjugate_gradients {
   /// Steps until there is a reason to stop, or until the recursive residual `rr` looks small
   /// enough.
   std::optional<status> iterate(double rr) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (fused_steps<T>* steps = flexible_ ? nullptr : std::exchange(s_.fused, nullptr)) {
+        const auto ended = reliable_cg<T>(s_, *steps, r_.data(), rr).run();
+        if (ended || s_.looks_converged(rr)) return ended;
+      }
+    }
+    s_.zero(p_.data());
+    if (flexible_) s_.zero(q_.data());
     T* const x = s_.x();
     T* const r = r_.data();
     T* const p = p_.data();

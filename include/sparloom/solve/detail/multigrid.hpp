@@ -39,7 +39,11 @@ multigrid<T>::multigrid(const std::vector<mg_level<T>>& levels, const any_operat
       detail::agree(coarse.team(), [&]() -> std::shared_ptr<detail::operator_state<T>> {
         detail::require_same(coarse.team(), levels.size(), "the number of levels");
         detail::check_levels(levels, coarse);
-        return std::make_shared<detail::v_cycle<T>>(levels, coarse);
+        std::vector<std::shared_ptr<detail::cycle_stage<T>>> stages;
+        stages.reserve(levels.size());
+        for (const mg_level<T>& level : levels)
+          stages.push_back(std::make_shared<detail::smoothed_stage<T>>(level));
+        return std::make_shared<detail::v_cycle<T>>(std::move(stages), coarse);
       })));
 }
 

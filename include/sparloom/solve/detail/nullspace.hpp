@@ -3,6 +3,7 @@
 // The definitions of `nullspace` and `find_nullspace`.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <memory>
@@ -55,9 +56,10 @@ class floating_components {
  public:
   static constexpr global_index tied = -1;
 
-  /// Local. `a` is row-distributed, and is borrowed.
-  floating_components(any_team team, const local_matrix<T>& a)
-      : team_(std::move(team)), a_(a), piece_(a.cols.size()) {}
+  /// Local. `a` is row-distributed. It borrows that and its `norms`.
+  floating_components(any_team team, const local_matrix<T>& a,
+                      const diagonal_and_l1_norms<T>& norms)
+      : team_(std::move(team)), a_(a), norms_(norms), piece_(a.cols.size()) {}
 
   /// Collective. A label for each owned row, or nothing if no component floats.
   std::optional<std::vector<global_index>> labels() {
@@ -79,25 +81,42 @@ class floating_components {
     local_index piece;
   };
 
+  /// Afforest (Sutton, Ben-Nun and Barak, 2018): one link of each row already leaves a giant piece,
+  /// whose other links need no look. One that has no mirror image shows in the columns' sums.
   void find_pieces() {
-    const auto n = static_cast<local_index>(piece_.size());
-    disjoint_sets sets(n);
-    std::vector<bool> loose(n, true);
-    for (local_index i = 0; i < a_.rows.owned(); ++i) {
-      line_sum<T> row;
+    const local_index owned = a_.rows.owned();
+    const csr_pointers<T> a = a_.entries.pointers();
+    buffer<local_index> parents(piece_.size());
+    label_.resize(piece_.size());
+    parallel_for(static_cast<local_index>(piece_.size()), team_.threads(), [&](local_index i) {
+      parents[i] = i;
+      label_[i] = a_.cols.global(i);
+      if (i >= owned) return;
+      const entry_index end = a.offsets[i + 1];
+      entry_index k = a.offsets[i];
+      const auto terms = static_cast<double>(end - k);
+      if (!line_sum<T>{norms_.row_sum[i], norms_.l1_norm[i], terms}.vanishes()) label_[i] = tied;
+      while (k < end && a.values[k] == T{}) ++k;
+      if (k < end) parents[i] = std::min(i, a.columns[k]);
+    });
+    std::vector<local_index> roots;
+    for (local_index i = 0; i < owned; ++i) {
+      if (parents[i] == i) roots.push_back(i);
+    }
+    disjoint_sets sets(std::move(parents));
+    const auto join_row = [&](local_index i) {
       local_index mine = sets.find(i);
-      a_.entries.for_row(i, [&](local_index j, T value) {
-        if (value == T{}) return;
-        row.add(value);
-        mine = sets.join(mine, j);
-      });
-      loose[i] = row.vanishes();
+      a.for_row(i,
+                [&](local_index j, T value) { mine = value == T{} ? mine : sets.join(mine, j); });
+    };
+    std::ranges::for_each(roots, join_row);
+    const local_index giant = owned > 0 ? sets.common_member(owned) : 0;
+    for (local_index i = 0; i < owned; ++i) {
+      const bool has_ghosts = !a_.cols.ghosts.empty() && a.offsets[i + 1] > a.offsets[i] &&
+                              a.columns[a.offsets[i + 1] - 1] >= owned;
+      if (has_ghosts || sets.find(i) != sets.find(giant)) join_row(i);
     }
-    label_.assign(n, std::numeric_limits<global_index>::max());
-    for (local_index v = 0; v < n; ++v) {
-      piece_[v] = sets.find(v);
-      lower(piece_[v], loose[v] ? a_.cols.global(v) : tied);
-    }
+    for (local_index v = 0; v < std::ssize(piece_); ++v) lower(piece_[v] = sets.find(v), label_[v]);
   }
 
   [[nodiscard]] bool any_floats() const {
@@ -163,15 +182,17 @@ class floating_components {
 
   any_team team_;
   const local_matrix<T>& a_;
+  const diagonal_and_l1_norms<T>& norms_;
   buffer<local_index> piece_;  // by owned row, then by ghost
-  std::vector<global_index> label_;
+  buffer<global_index> label_;
   bool changed_ = false;
 };
 
 /// Collective. `a` is row-distributed, and x and y have the same owners.
 template <Scalar T>
-nullspace<T> floating_nullspace(const any_team& team, const local_matrix<T>& a) {
-  const auto labels = floating_components<T>(team, a).labels();
+nullspace<T> floating_nullspace(const any_team& team, const local_matrix<T>& a,
+                                const diagonal_and_l1_norms<T>& norms) {
+  const auto labels = floating_components<T>(team, a, norms).labels();
   return labels ? nullspace<T>::of_components(team, *labels) : nullspace<T>{};
 }
 
@@ -204,7 +225,7 @@ nullspace<T> find_nullspace(const setup_matrix<T>& a) {
           "find_nullspace needs a square matrix whose x and y have the same owners; this one is ",
           a.rows(), " x ", a.cols());
     }
-    return detail::floating_nullspace(a.team(), state_of(a).a);
+    return detail::floating_nullspace(a.team(), state_of(a).a, state_of(a).norms());
   });
 }
 

@@ -53,9 +53,10 @@ def assignments(options: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield f"{prefix}{key}=" + ",".join(map(str, np.ravel(value)))
 
 
-def system_of(A: Any, scalar: DTypeLike, threads: int, options: Mapping[str, Any]) -> _core.RealSystem:
+def system_of(A: Any, scalar: DTypeLike, threads: int, options: Mapping[str, Any],
+              borrows: bool = False) -> _core.RealSystem:
     hints = {name: np.ascontiguousarray(as_columns(given, len(given), HINTS[name], name))
              for name, given in options.items() if name in HINTS and given is not None}
     words = assignments({key: value for key, value in options.items() if key not in HINTS})
     kind = _core.ComplexSystem if scalar is np.complex128 else _core.RealSystem
-    return kind(as_csr(A, scalar), hints, threads, list(words))
+    return kind(as_csr(A, scalar), hints, threads, list(words), borrows)

@@ -20,9 +20,11 @@ class Solver:
     `rtol=1e-10` or `pc={"type": "ilu", "fill": 3}`.
     """
 
+    _borrows = False
+
     def __init__(self, A: Any, *, threads: int = 0, **options: Any) -> None:
         self._scalar = scalar_of(A)
-        self._system = system_of(A, self._scalar, threads, options)
+        self._system = system_of(A, self._scalar, threads, options, self._borrows)
         self._rows = A.shape[0]
         self._turn = Lock()
         self.reports: list[Report] = []  # of the latest solve, one for each column of b
@@ -60,9 +62,15 @@ class Solver:
             self._system.update(as_csr(A, self._scalar))
 
 
+class _InPlace(Solver):
+    """For one solve, during which A does not change."""
+
+    _borrows = True
+
+
 def solve(A: Any, b: ArrayLike, x0: ArrayLike | None = None, *, threads: int = 0, **options: Any) -> NDArray[Any]:
     """x with |b - A x| <= rtol |b|, by one solve of a `Solver`. Raises ConvergenceError if there is none."""
-    return Solver(as_csr(A, scalar_of(A, b, x0)), threads=threads, **options).solve(b, x0)
+    return _InPlace(as_csr(A, scalar_of(A, b, x0)), threads=threads, **options).solve(b, x0)
 
 
 def amg(A: Any, *, threads: int = 0, **options: Any) -> LinearOperator:

@@ -101,22 +101,22 @@ class interruption {
 };
 
 template <sl::Scalar T, std::integral Index>
-sl::basic_matrix<T> matrix_with(const py::object& csr, const sl::self& team) {
+sl::basic_matrix<T> matrix_with(const py::object& csr, const sl::self& team, bool borrows) {
   const borrowed<const Index> offsets(csr.attr("indptr"));
   const borrowed<const Index> columns(csr.attr("indices"));
   const borrowed<const T> values(csr.attr("data"));
   const sl::csr_arrays<T, Index, Index> rows{std::ssize(offsets.span()) - 1, offsets.span(),
                                              columns.span(), values.span()};
   std::optional<sl::basic_matrix<T>> made;
-  interruption().during([&] { made = sl::ibee<T>(team, rows); });
+  interruption().during([&] { made = sl::ibee<T>(team, rows, {.borrows = borrows}); });
   return *made;
 }
 
 template <sl::Scalar T>
-sl::basic_matrix<T> matrix_of(const py::object& csr, const sl::self& team) {
+sl::basic_matrix<T> matrix_of(const py::object& csr, const sl::self& team, bool borrows = false) {
   return csr.attr("indices").attr("itemsize").cast<int>() == sizeof(std::int32_t)
-             ? matrix_with<T, std::int32_t>(csr, team)
-             : matrix_with<T, std::int64_t>(csr, team);
+             ? matrix_with<T, std::int32_t>(csr, team, borrows)
+             : matrix_with<T, std::int64_t>(csr, team, borrows);
 }
 
 template <sl::Scalar T>
@@ -151,8 +151,9 @@ py::dict fields_of(const sl::solve_report& report) {
 template <sl::Scalar T>
 class linear_system {
  public:
-  linear_system(const py::object& csr, const py::dict& hints, int threads, const words& options)
-      : team_(threads) {
+  linear_system(const py::object& csr, const py::dict& hints, int threads, const words& options,
+                bool borrows)
+      : team_(threads), lent_(borrows ? csr : py::object()) {
     sl::solver_settings settings;
     for (const std::string& option : options) settings.set(option);
     settings.amg.progress = signals_.stopper();
@@ -161,7 +162,7 @@ class linear_system {
     how_ = settings.for_scalar<T>();
     how_.progress = signals_.stopper();
     how_.context = context_of<T>(hints);
-    A_ = matrix_of<T>(csr, team_);
+    A_ = matrix_of<T>(csr, team_, borrows);
   }
 
   py::list solve(const py::buffer& b, const py::buffer& x, const words& options) {
@@ -210,6 +211,7 @@ class linear_system {
   }
 
   sl::self team_;
+  py::object lent_;  // the matrix whose arrays are read in place, if so
   interruption signals_;
   sl::solve_options limits_;
   sl::solver_options<T> how_;
@@ -222,7 +224,7 @@ template <sl::Scalar T>
 void define_system(py::module_& in, const char* name) {
   using system = linear_system<T>;
   py::class_<system>(in, name)
-      .def(py::init<const py::object&, const py::dict&, int, const words&>())
+      .def(py::init<const py::object&, const py::dict&, int, const words&, bool>())
       .def("solve", &system::solve)
       .def("update", &system::update)
       .def("build_preconditioner", &system::build_preconditioner)

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <sparloom/amg/detail/aggregation/greedy_roots.hpp>
 #include <sparloom/amg/detail/aggregation/lines.hpp>
 #include <sparloom/core/detail/hash.hpp>
 
@@ -21,35 +23,37 @@ struct aggregates {
 
 /// Groups rows into aggregates: a root with all its mutually strong neighbours, then the rest.
 ///
-/// Aggregates cross rank boundaries, so their quality depends little on the partition, and threads
-/// have no influence at all. Roots whose neighbourhood is local are taken greedily in row order,
-/// which tiles a structured grid; the others by MIS-2, by a hash of their global index.
-/// With `two_rings`, a local root also takes the free rows two links away.
-/// Along `lines`, every third row is a root.
+/// Aggregates cross rank boundaries, so their quality depends little on the partition. Rows whose
+/// neighbourhood is local become `greedy_roots`; the others are chosen by MIS-2, by a hash of their
+/// global index. Along `lines`, every third row is a root.
 template <Scalar T>
 class aggregator {
  public:
+  /// It borrows its arguments.
   aggregator(const any_team& team, const local_matrix<T>& a, const route& halo,
-             const strength<T>& links, bool two_rings = false)
+             const strength<T>& links, root_order order = {})
       : team_(team),
         a_(a),
         halo_(halo),
         links_(links),
         lines_(team, a.cols, halo, links),
-        two_rings_(two_rings),
+        order_(order),
         n_(a.rows.owned()),
-        label_(a.cols.size(), no_aggregate) {}
+        label_(a.cols.size()) {}
 
   /// Collective.
   aggregates run() && {
     select_mis2_roots(claim_interior());
-    bool waiting = true;
+    std::vector<std::vector<leftover>> waiting = leftovers();
     for (int pass = 0; pass < 3; ++pass) {
       fetch_ghosts<global_index>(team_, halo_, label_);
-      waiting = waiting && attach_leftovers();
+      attach(waiting);
     }
-    for (local_index i = 0; i < n_; ++i) {
-      if (is_free(i) && links_.coupled(i)) label_[i] = new_label(i);
+    for (const std::vector<leftover>& some : waiting) {
+      for (const leftover& left : some) {
+        label_[left.row] = next_label();
+        roots_.push_back(left.row);
+      }
     }
     ownership owners = owners_by_count(team_, std::ssize(roots_));
     label_.resize(n_);
@@ -61,76 +65,76 @@ class aggregator {
   }
 
  private:
+  using verdict = typename greedy_roots<T>::verdict;
   static constexpr global_index per_rank = global_index{1} << 31U;
+  static constexpr global_index foreign = -per_rank;  // a ghost's label, which no root here takes
 
-  [[nodiscard]] bool is_free(local_index i) const { return label_[i] == no_aggregate; }
-
-  global_index new_label(local_index root) {
-    roots_.push_back(root);
-    return team_.rank() * per_rank + std::ssize(roots_) - 1;
+  [[nodiscard]] bool is_free(local_index i) const { return label_[i] < 0; }
+  [[nodiscard]] global_index next_label() const {
+    return team_.rank() * per_rank + std::ssize(roots_);
   }
 
-  /// Whether row `i` has neighbours, and all of them are free.
-  [[nodiscard]] bool could_be_root(local_index i) const {
-    const local_csr<T>& a = a_.entries;
-    bool any = false;
-    for (entry_index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
-      if (!links_.symmetric_strong(i, a.columns[k], a.values[k])) continue;
-      if (!is_free(a.columns[k])) return false;
-      any = true;
-    }
-    return any;
+  /// Calls `choose(greedy)` on this thread, for roots anywhere among the rank's rows.
+  template <class Choose>
+  void add_roots(int second_ring, const Choose& choose) {
+    std::fill(label_.begin() + n_, label_.end(), foreign);
+    greedy_roots<T> greedy(a_.entries, links_, label_.data(), second_ring, no_aggregate,
+                           next_label());
+    choose(greedy);
+    roots_.insert(roots_.end(), greedy.roots.begin(), greedy.roots.end());
   }
 
-  /// Calls `f(j)` for the owned rows that are mutually strong neighbours of `i`.
-  ///
-  /// `symmetric_strong` takes aᵢⱼ for aⱼᵢ. A dense row would so gather every row that it names,
-  /// though none depends on it. So for a row 8 times as long as row j, aⱼᵢ is looked up.
-  template <class F>
-  void for_own_neighbours(local_index i, const F& f) const {
-    constexpr entry_index long_row = 64;
-    const auto length = [&](local_index k) {
-      return a_.entries.offsets[k + 1] - a_.entries.offsets[k];
-    };
-    const bool is_long = length(i) > long_row;
-    links_.for_symmetric_strong(i, [&](local_index j) {
-      if (j >= n_) return;
-      bool mutual = !is_long || length(i) <= 8 * length(j);
-      if (!mutual) links_.for_strong(j, [&](local_index k, T) { mutual |= k == i; });
-      if (mutual) f(j);
-    });
-  }
-
-  void make_root(local_index i) {
-    label_[i] = new_label(i);
-    for_own_neighbours(i, [&](local_index j) { label_[j] = label_[i]; });
-  }
-
-  void claim_second_ring(local_index root) {
-    int degree = 0;
-    links_.for_symmetric_strong(root, [&](local_index) { ++degree; });
-    if (degree <= 2) return;  // a line of five is too long for the smoother
-    for_own_neighbours(root, [&](local_index j) {
-      for_own_neighbours(j, [&](local_index k) {
-        if (is_free(k)) label_[k] = label_[root];
-      });
-    });
-  }
-
+  /// Each thread labels its free rows −1 − t, and leaves the seams between them for afterwards.
   /// Returns the rows that were free when visited and have a neighbour on another rank.
   std::vector<local_index> claim_interior() {
-    std::vector<local_index> border;
-    for (local_index i = 0; i < n_; ++i) {
-      if (!is_free(i)) continue;
-      const bool preselected = lines_.has_root_at(i);
-      if (!preselected && links_.crosses_ranks(i)) {
-        border.push_back(i);
-      } else if ((preselected || !lines_.holds(i)) && could_be_root(i)) {
-        make_root(i);
-        if (two_rings_) claim_second_ring(i);
-      }
+    const int threads = order_.threads;
+    const auto for_rows_of = [&](int t, const auto& f) {
+      const local_index end = split_point(n_, threads, t + 1);
+      for (local_index k = split_point(n_, threads, t); k < end; ++k)
+        f(order_.sequence.empty() ? k : order_.sequence[k]);
+    };
+    std::fill(label_.begin() + n_, label_.end(), foreign);
+    on_threads(threads, [&](int t) { for_rows_of(t, [&](local_index i) { label_[i] = -1 - t; }); });
+    std::vector<buffer<local_index>> roots(threads);
+    std::vector<std::vector<local_index>> left(threads);
+    on_threads(threads, [&](int t) {
+      greedy_roots<T> greedy(a_.entries, links_, label_.data(), order_.second_ring, -1 - t, 0);
+      for_rows_of(t, [&](local_index i) {
+        if (!is_free(i)) return;
+        const bool may_lead = lines_.has_root_at(i) || !lines_.holds(i);
+        const verdict found = is_border(i) ? verdict::blocked
+                              : may_lead   ? greedy.judge(i)
+                                           : verdict::never;
+        if (found == verdict::root) greedy.take(i);
+        if (found == verdict::blocked) left[t].push_back(i);
+      });
+      roots[t] = std::move(greedy.roots);
+    });
+    std::vector<global_index> first;
+    for (const buffer<local_index>& some : roots) {
+      first.push_back(next_label());
+      roots_.insert(roots_.end(), some.begin(), some.end());
     }
+    on_threads(threads, [&](int t) {
+      for_rows_of(
+          t, [&](local_index i) { label_[i] = is_free(i) ? no_aggregate : label_[i] + first[t]; });
+    });
+    std::vector<local_index> border;
+    add_roots(order_.second_ring, [&](greedy_roots<T>& greedy) {
+      for (const local_index i : left | std::views::join) {
+        if (is_border(i)) {
+          border.push_back(i);
+        } else if (is_free(i) && greedy.judge(i) != verdict::never) {
+          greedy.take(i);
+        }
+      }
+    });
+    std::ranges::sort(border);
     return border;
+  }
+
+  [[nodiscard]] bool is_border(local_index i) const {
+    return !lines_.has_root_at(i) && !a_.cols.ghosts.empty() && links_.crosses_ranks(i);
   }
 
   /// Rows with a neighbour on another rank, and their mutually strong neighbours.
@@ -199,10 +203,12 @@ class aggregator {
       find_highest_measures(border, candidates, measure, highest);
       std::erase_if(border.rows,
                     [&](local_index i) { return highest[i] == 0; });  // no candidate is near
-      for (const local_index i : candidates) {
-        const auto beaten = [&](local_index j) { return highest[j] > measure[i]; };
-        if (!beaten(i) && std::ranges::none_of(border.of(i), beaten)) make_root(i);
-      }
+      add_roots(root_order{}.second_ring, [&](greedy_roots<T>& greedy) {
+        for (const local_index i : candidates) {
+          const auto beaten = [&](local_index j) { return highest[j] > measure[i]; };
+          if (!beaten(i) && std::ranges::none_of(border.of(i), beaten)) greedy.take(i);
+        }
+      });
       join_remote_roots(border,
                         [&](local_index j) { return measure[j] == highest[j] && measure[j] != 0; });
       for (const local_index i : border.rows) measure[i] = highest[i] = 0;
@@ -226,22 +232,39 @@ class aggregator {
     fetch_ghosts<std::uint64_t>(team_, halo_, highest);
   }
 
-  /// Each free row joins its strongest aggregated neighbour. Returns whether one here is still
-  /// free.
-  bool attach_leftovers() {
+  struct leftover {
+    local_index row;
+    global_index choice;
+  };
+
+  /// By thread.
+  [[nodiscard]] std::vector<std::vector<leftover>> leftovers() const {
     const int threads = threads_for(n_, team_.threads());
-    std::vector<std::vector<std::pair<local_index, global_index>>> choices(threads);
+    std::vector<std::vector<leftover>> waiting(threads);
     on_threads(threads, [&](int t) {
       const local_index end = split_point(n_, threads, t + 1);
       for (local_index i = split_point(n_, threads, t); i < end; ++i) {
-        if (is_free(i) && links_.coupled(i)) choices[t].emplace_back(i, strongest_aggregate(i));
+        if (is_free(i) && links_.coupled(i)) waiting[t].push_back({i, no_aggregate});
       }
     });
-    bool waiting = false;
-    for (const auto& some : choices) {
-      for (const auto& [i, label] : some) waiting |= (label_[i] = label) == no_aggregate;
-    }
     return waiting;
+  }
+
+  /// Each row joins its strongest aggregated neighbour, or else goes on `waiting`.
+  void attach(std::vector<std::vector<leftover>>& waiting) {
+    const auto threads = static_cast<int>(waiting.size());
+    on_threads(threads, [&, a = a_.entries.pointers()](int t) {
+      for (leftover& left : waiting[t]) {
+        const entry_index soon = a.offsets[std::min(&left + 4, &waiting[t].back())->row];
+        prefetch_ahead(a.columns + soon, 0);
+        for (const int line : {0, 1}) prefetch_ahead(a.values + soon, 64 * line);
+        left.choice = strongest_aggregate(left.row);
+      }
+    });
+    on_threads(threads, [&](int t) {
+      std::erase_if(waiting[t],
+                    [&](leftover left) { return (label_[left.row] = left.choice) >= 0; });
+    });
   }
 
   [[nodiscard]] global_index strongest_aggregate(local_index i) const {
@@ -263,7 +286,7 @@ class aggregator {
   const route& halo_;
   const strength<T>& links_;
   lines lines_;
-  bool two_rings_;
+  root_order order_;
   local_index n_;
   buffer<global_index> label_;  // of rows, then of ghosts: the root's rank and its number there
   buffer<local_index> roots_;

@@ -96,13 +96,13 @@ local_matrix<T> amalgamated(const level<T>& fine) {
 
 /// Collective. Aggregates of whole nodes, given for each owned row.
 template <Scalar T>
-aggregates aggregate_nodes(const level<T>& fine, double threshold, bool two_rings) {
+aggregates aggregate_nodes(const level<T>& fine, double threshold, root_order order) {
   const any_team& team = fine.team();
   const local_matrix<T> norms = amalgamated(fine);
   const route halo = halo_route(network(team), norms.cols.owners, norms.cols.ghosts);
   const strength<T> links(team, norms, halo, diagonal_and_l1_norms_of(norms, team.threads()),
                           threshold);
-  aggregates by_node = aggregator<T>(team, norms, halo, links, two_rings).run();
+  aggregates by_node = aggregator<T>(team, norms, halo, links, order).run();
 
   const index_map nodes = nodes_of(fine.a.rows, fine.unknowns.block_size);
   by_node.of.resize(nodes.size());

@@ -22,7 +22,7 @@ struct local_aggregates {
     index_set others;
     const global_index first = numbering.first();
     const global_index end = first + numbering.owned();
-    for (const global_index g : all.of) {
+    for (const global_index g : std::span(all.of).first(all.owners.ranks() > 1 ? of.size() : 0)) {
       if ((g < first || g >= end) && g != no_aggregate) others.insert(g);
     }
     numbering.adopt(others);

@@ -20,6 +20,21 @@ bool follows_flow(const level<T>& finest) {
   return matrix_analysis(finest.matrix).convective() && finest.unknowns.modes.cols == 0;
 }
 
+/// Collective. Whether the levels should be `coloured_matrix`: for a real symmetric scalar problem
+/// that one sweep of Gauss-Seidel can smooth, unless the caller asks for something else.
+template <Scalar T>
+bool suits_colours(const setup_matrix<T>& a, const near_nullspace<T>& unknowns,
+                   const amg_parts<T>& given, const amg_options& o) {
+  if (!std::is_same_v<T, double> || unknowns.block_size > 1 || unknowns.modes.cols > 0 ||
+      !given.all_built_in || o.family == amg_family::classical || o.sweeps ||
+      o.smoother != amg_smoother::automatic || o.sparsify != amg_sparsify::none ||
+      o.precision == amg_precision::full)
+    return false;
+  const matrix_analysis analysis(a);
+  return analysis.hermitian() &&
+         (!analysis.rows().positive_off_diagonals() || analysis.rows().smooth_constant());
+}
+
 /// Collective. Whether the graph alone decides if the finest level is aggregated aggressively.
 template <Scalar T>
 bool may_be_aggressive(const amg_parts<T>& given, const level<T>& finest, const amg_options& o) {

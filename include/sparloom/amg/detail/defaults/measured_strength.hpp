@@ -43,20 +43,14 @@ buffer<L> smooth_error(const level<T>& fine, const setup_product<L>& multiply,
 /// need not be: finite elements for anisotropy have sizeable entries across the weak direction. So
 /// this sorts the entries into classes by size, and takes the lowest threshold above which smooth
 /// error varies about as little, in the mean of |xᵢ − xⱼ|², as it does along the largest entries.
-template <Scalar T>
-double measured_strength(const level<T>& fine, row_statistics rows) {
-  if (fine.unknowns.block_size > 1 || fine.unknowns.modes.cols > 1) return 0.1;
-  if (!rows.positive_off_diagonals()) return 0.25;
+/// `x(j)` is that error in a local column.
+template <Scalar T, class Error>
+double strength_shown_by(const level<T>& fine, const Error& x) {
   static constexpr std::array thresholds{0.7, 0.4, 0.25, 0.1};
   constexpr std::size_t classes = thresholds.size();
-  const buffer<T> x =
-      with_fastest_product(fine.matrix, fine.single, [&](const auto& multiply, auto diagonal) {
-        const auto error = smooth_error(fine, multiply, diagonal, 6);
-        return buffer<T>(error.begin(), error.end());
-      });
   std::array<double, 2 * classes> sums{};  // of the squares, and then of the entries
   const global_index first = fine.a.rows.first();
-  const global_index stride = 1 + fine.matrix.rows() / 8192;
+  const global_index stride = 1 + fine.matrix.rows() / 2048;
   for (global_index run = first / stride; run * stride < first + fine.size(); ++run) {
     const global_index row = run * stride + static_cast<global_index>(hash(run) % stride);
     if (!fine.a.rows.owns(row)) continue;
@@ -71,7 +65,7 @@ double measured_strength(const level<T>& fine, row_statistics rows) {
       };
       const std::size_t c = std::ranges::find_if(thresholds, reached) - thresholds.begin();
       if (c == classes) return;
-      sums[c] += std::norm(x[i] - x[j]);
+      sums[c] += std::norm(x(i) - x(j));
       sums[classes + c] += 1;
     });
   }
@@ -84,6 +78,19 @@ double measured_strength(const level<T>& fine, row_statistics rows) {
     threshold = thresholds[c];
   }
   return threshold;
+}
+
+/// Collective.
+template <Scalar T>
+double measured_strength(const level<T>& fine, row_statistics rows) {
+  if (fine.unknowns.block_size > 1 || fine.unknowns.modes.cols > 1) return 0.1;
+  if (!rows.positive_off_diagonals()) return 0.25;
+  const buffer<T> x =
+      with_fastest_product(fine.matrix, fine.single, [&](const auto& multiply, auto diagonal) {
+        const auto error = smooth_error(fine, multiply, diagonal, 6);
+        return buffer<T>(error.begin(), error.end());
+      });
+  return strength_shown_by(fine, [&](local_index j) { return x[j]; });
 }
 
 }  // namespace sparloom::detail

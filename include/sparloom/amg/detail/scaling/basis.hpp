@@ -89,7 +89,9 @@ struct prepared_matrix {
   std::vector<std::string> notes{};
 
   /// Collective.
-  void renumber(buffer<local_index> order) {
+  void improve_locality() {
+    if (basis.q || unknowns.modes.cols > 0 || !matrix_analysis(b).lacks_locality()) return;
+    buffer<local_index> order = breadth_first_order(state_of(b).a);
     b = renumbered(b, order);
     for (std::vector<T>* factors : {&basis.left, &basis.right}) {
       const std::vector<T> before = *factors;
@@ -163,8 +165,6 @@ prepared_matrix<T> prepare_matrix(setup_matrix<T> a, const amg_options& options,
         "Rescaling the rows makes the matrix symmetric, and AMG has set up on that.");
   }
   const bool has_modes = prepare_nodes(p, options);
-  if (rescales && !p.basis.q && p.unknowns.modes.cols == 0 && matrix_analysis(p.b).lacks_locality())
-    p.renumber(breadth_first_order(state_of(p.b).a));
   if (!rescales || p.basis.q) return p;
   const matrix_analysis analysis(p.b);
   if (const bool convective = analysis.convective(); convective || p.unknowns.modes.cols > 1) {

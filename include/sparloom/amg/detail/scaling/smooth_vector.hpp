@@ -39,6 +39,37 @@ struct smoothness {
   }
 };
 
+/// Collective. `ratio(i)` is sᵢ. The counts of rows hold only for the constant.
+template <Scalar T, class Ratio>
+smoothness smoothness_of(const setup_matrix<T>& a, const Ratio& ratio) {
+  constexpr double rounding = 1e-4;
+  std::array<double, 8> sums{};
+  batched_sums(a.local_rows(), a.team().threads())
+      .in_pieces(sums, [&, d = a.diagonal(), l1_norms = a.l1_norms()](entry_index i,
+                                                                      entry_index end, double* to) {
+        for (; i < end; ++i) {
+          if (d[i] == T{}) continue;
+          const T s = ratio(i);
+          const double off_diagonal = l1_norms[i] / std::abs(d[i]) - 1;
+          const double positive = (off_diagonal + std::real(s) - 1) / 2;
+          const double deficit =
+              std::max<double>(-std::real(s), 0) + std::abs(std::imag(s)) - rounding;
+          to[0] += 1;
+          to[1] += std::clamp<double>(std::real(s), 0, 1);
+          to[2] += std::clamp(deficit, 0.0, 1.0);
+          to[3] += deficit > 0 ? 1 : 0;
+          to[4] += positive > 0.45 * off_diagonal + rounding ? 1 : 0;
+          to[5] += positive > rounding ? 1 : 0;
+          to[6] += std::abs(s) < rounding ? 1 : 0;
+          to[7] += off_diagonal > 1 + rounding ? 1 : 0;
+        }
+      });
+  sum_each(a.team(), sums);
+  const double rows = std::max(sums[0], 1.0);
+  return {sums[1] / rows, sums[2] / rows, sums[3] / rows, sums[4] / rows,
+          sums[5] / rows, sums[6] / rows, sums[7] / rows};
+}
+
 /// Every function is collective.
 template <Scalar T>
 class smooth_vector_search {
@@ -55,32 +86,10 @@ class smooth_vector_search {
     return v;
   }
 
-  /// The counts of rows hold only for the constant.
   smoothness measure(const std::vector<T>& v) {
-    constexpr double rounding = 1e-4;
     sync_errors(a_.team());
     multiply_(v.data(), product_.data());
-    const auto l1_norms = a_.l1_norms();
-    std::array<double, 8> sums{};
-    for (std::size_t i = 0; i < v.size(); ++i) {
-      if (d_[i] == T{}) continue;
-      const T s = product_[i] / times(d_[i], v[i]);
-      const double off_diagonal = l1_norms[i] / std::abs(d_[i]) - 1;
-      const double positive = (off_diagonal + std::real(s) - 1) / 2;
-      sums[0] += 1;
-      sums[1] += std::clamp<double>(std::real(s), 0, 1);
-      const double deficit = std::max<double>(-std::real(s), 0) + std::abs(std::imag(s)) - rounding;
-      sums[2] += std::clamp(deficit, 0.0, 1.0);
-      sums[6] += deficit > 0 ? 1 : 0;
-      sums[7] += std::abs(s) < rounding ? 1 : 0;
-      sums[3] += positive > 0.45 * off_diagonal + rounding ? 1 : 0;
-      sums[4] += positive > rounding ? 1 : 0;
-      sums[5] += off_diagonal > 1 + rounding ? 1 : 0;
-    }
-    a_.team().reduce(sums, reduction::sum);
-    const double rows = std::max(sums[0], 1.0);
-    return {sums[1] / rows, sums[2] / rows, sums[6] / rows, sums[3] / rows,
-            sums[4] / rows, sums[7] / rows, sums[5] / rows};
+    return smoothness_of(a_, [&](entry_index i) { return product_[i] / times(d_[i], v[i]); });
   }
 
   /// The signs, or phases, that make the strongest entries opposite to the diagonal. A few are not
@@ -176,17 +185,19 @@ struct smooth_vector {
 };
 
 /// Collective. For a matrix that is nearly Hermitian. If A is diagonally dominant with the constant
-/// as its witness, this costs one product.
+/// as its witness, this reads only its row sums.
 template <Scalar T>
 smooth_vector<T> find_smooth_vector(const setup_matrix<T>& a) {
   constexpr double smooth = 0.05;
-  smooth_vector_search<T> search(a);
-  std::vector<T> v = search.constant();
-  const smoothness of_constant = search.measure(v);
+  const smoothness of_constant = smoothness_of(a, [&norms = state_of(a).norms()](entry_index i) {
+    return norms.row_sum[i] / norms.diagonal[i];
+  });
   const bool m_matrix = of_constant.positive < 0.01 || of_constant.undominated < 0.01;
   const bool signs_amiss =
       of_constant.flipped > 0.1 || (of_constant.positive > 0 && of_constant.undominated < 0.01);
   if (!signs_amiss && of_constant.dominant(m_matrix)) return {};
+  smooth_vector_search<T> search(a);
+  std::vector<T> v = search.constant();
   smoothness best = of_constant;
   bool changed = false;
   const auto consider = [&](std::vector<T> other) {

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include <sparloom/amg/amg.hpp>
+#include <sparloom/amg/detail/coloured/fused.hpp>
+#include <sparloom/amg/detail/coloured/method.hpp>
 #include <sparloom/amg/detail/setup/hierarchy.hpp>
 #include <sparloom/solve/detail/multigrid/precision.hpp>
 #include <sparloom/solve/detail/multigrid/v_cycle.hpp>
@@ -83,7 +85,7 @@ class amg_cycle_in final : public amg_cycle<T> {
   amg_cycle_in(hierarchy<T>& h, real_t<T> scale, amg_parts<T> parts, const amg_cycle_in* earlier)
       : scale_(scale), parts_(std::move(parts)) {
     this->levels.resize(h.outline.levels);
-    std::vector<mg_level<L>> smoothed;
+    std::vector<std::shared_ptr<cycle_stage<L>>> stages;
     // A rank outside the team of the last level has nothing to solve.
     any_operator<L> coarse(h.team, 0, [](std::span<const L>, std::span<L>) {});
     h.for_each_level([&](std::size_t l) {
@@ -91,23 +93,38 @@ class amg_cycle_in final : public amg_cycle<T> {
         coarse = coarse_solver(h);
         return;
       }
-      const network net = h.levels[l]->net;
-      const auto [a, smoother] = stage_of(*h.levels[l]);
-      h.levels[l].reset();
+      std::unique_ptr<level<T>> from = std::move(h.levels[l]);
+      if constexpr (may_be_coloured) {
+        if (from->coloured) return stages.push_back(coloured_stage(*from, h.transfers[l].get()));
+      }
+      const network net = from->net;
+      const auto [a, smoother] = stage_of(*from);
+      from.reset();
       if (earlier != nullptr) {
-        const mg_level<L>& like = earlier->cycle_->levels[l];
-        smoothed.push_back({a, like.p, like.r, smoother});
+        const mg_level<L>& like = earlier->smoothed_[l]->level;
+        add_smoothed({a, like.p, like.r, smoother});
       } else {
         const transfer<T>& between = *h.transfers[l];
         const product_routes routes = routes_of<L>(net, between.p, between.halo, between.nnz);
         const basic_matrix<L> p = operator_of<L>(net, between.p, routes);
-        smoothed.push_back({a, p, operator_of<L>(net, between.r, routes.transposed()), smoother});
+        add_smoothed({a, p, operator_of<L>(net, between.r, routes.transposed()), smoother});
       }
+      stages.push_back(smoothed_.back());
     });
-    cycle_ = std::make_shared<v_cycle<L>>(std::move(smoothed), coarse, h.meters);
+    cycle_ = std::make_shared<v_cycle<L>>(stages, coarse, h.meters);
     cycle_->traits.fixed &= fixed_smoothers_;
-    this->apply =
-        in_precision<T>(any_operator<L>(std::shared_ptr<operator_state<L>>(cycle_)), scale);
+    if constexpr (may_be_coloured) {
+      if (smoothed_.size() < stages.size()) {
+        // A float copy of A errs by up to ε κ in the energy of a smooth vector.
+        this->apply = any_operator<T>(std::shared_ptr<operator_state<T>>(
+            std::make_shared<eisenstat_cycle>(cycle_, static_cast<eisenstat_stage&>(*stages[0]),
+                                              h.outline.condition_estimate <= 2e7)));
+      }
+    }
+    if (!this->apply) {
+      this->apply =
+          in_precision<T>(any_operator<L>(std::shared_ptr<operator_state<L>>(cycle_)), scale);
+    }
     const metering charged = h.charge_last();
     this->share_report();
   }
@@ -115,22 +132,43 @@ class amg_cycle_in final : public amg_cycle<T> {
   void replace(const level<T>& from) override {
     auto [a, smoother] = stage_of(from);
     sync_errors(from.team());
-    if (from.depth == std::ssize(cycle_->levels)) {
+    if (from.depth == std::ssize(smoothed_)) {
       *last_smoother_ = std::move(smoother);
     } else {
-      cycle_->levels[from.depth].a = std::move(a);
-      cycle_->levels[from.depth].smoother = std::move(smoother);
+      smoothed_[from.depth]->level.a = std::move(a);
+      smoothed_[from.depth]->level.smoother = std::move(smoother);
     }
   }
 
  private:
+  static constexpr bool may_be_coloured = std::is_same_v<T, double> && std::is_same_v<L, float>;
+
+  void add_smoothed(mg_level<L> level) {
+    smoothed_.push_back(std::make_shared<smoothed_stage<L>>(std::move(level)));
+  }
+
+  void describe(const level<T>& from, const product_routes& routes) {
+    const any_team& team = from.team();
+    int active = 0;
+    for (int rank = 0; rank < team.size(); ++rank)
+      active += from.a.rows.owners.count(rank) > 0 ? 1 : 0;
+    const traffic own = traffic_of_rank(team.nodes(), team.rank(), routes.expand, routes.fold);
+    this->levels[from.depth] = {from.matrix.rows(), state_of(from.matrix).nnz(), active,
+                                combined(team, own)};
+  }
+
   basic_matrix<L> described(const level<T>& from) {
     basic_matrix<L> a = matrix_of<L>(from, scale_);
-    int active = 0;
-    for (int rank = 0; rank < a.team().size(); ++rank)
-      active += a.row_owners().count(rank) > 0 ? 1 : 0;
-    this->levels[from.depth] = {a.rows(), a.nnz(), active, engine_of(a).count_traffic()};
+    state_of(from.matrix).known_nnz = a.nnz();
+    describe(from, engine_of(a).routes());
     return a;
+  }
+
+  std::shared_ptr<cycle_stage<float>> coloured_stage(
+      const level<T>& from, transfer<T>* between) requires may_be_coloured {
+    const product_routes routes = state_of(from.matrix).template routes<L>();
+    describe(from, routes);
+    return eisenstat_stage_of(from, routes.expand, between);
   }
 
   std::pair<basic_matrix<L>, any_smoother<L>> stage_of(const level<T>& from) {
@@ -178,6 +216,16 @@ class amg_cycle_in final : public amg_cycle<T> {
       return in_precision<L>(any_operator<T>(operator_of<T>(last.net, inverse, routes)),
                              1 / scale_);
     }
+    if constexpr (may_be_coloured) {
+      if (last.coloured) {
+        const auto relax = [stage = coloured_stage(last, nullptr)](std::span<const L> b,
+                                                                   std::span<L> x) {
+          stage->descend(b.data(), x.data(), nullptr);
+          stage->ascend(b.data(), x.data(), nullptr);
+        };
+        return {last.team(), last.size(), relax};
+      }
+    }
     last_smoother_ = std::make_shared<any_smoother<L>>(stage_of(last).second);
     const auto smooth = [smoother = last_smoother_](std::span<const L> b, std::span<L> x) {
       smoother->pre(b.data(), x.data());
@@ -189,6 +237,7 @@ class amg_cycle_in final : public amg_cycle<T> {
   real_t<T> scale_;
   amg_parts<T> parts_;
   bool fixed_smoothers_ = true;
+  std::vector<std::shared_ptr<smoothed_stage<L>>> smoothed_;
   std::shared_ptr<v_cycle<L>> cycle_;
   std::shared_ptr<any_smoother<L>> last_smoother_;
 };

@@ -18,6 +18,11 @@ template <Scalar T>
 level<T> formed_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_t<T>> scale,
                       const stored_forms<T>& forms) {
   std::optional<single_level<T>> single = forms.of(a, depth);
+  if (forms.colour) {
+    level<T> made(std::move(a), depth, hermitian, 0, std::move(scale));
+    made.coloured = forms.colour(made.matrix, depth);
+    return made;
+  }
   const auto lanczos = [&](const auto& multiply, auto diagonal) {
     return lanczos_bound(a, multiply, diagonal);
   };
@@ -35,7 +40,8 @@ level<T> finest_level(setup_matrix<T> a, const stored_forms<T>& forms = {}) {
   check_relaxable(a, "AMG");
   const bool hermitian = matrix_analysis(a).hermitian();
   buffer<real_t<T>> scale(a.local_rows());
-  std::ranges::transform(a.diagonal(), scale.begin(), [](T d) { return std::abs(d); });
+  parallel_for(a.local_rows(), a.team().threads(),
+               [&, d = a.diagonal()](local_index i) { scale[i] = std::abs(d[i]); });
   return formed_level(std::move(a), 0, hermitian, std::move(scale), forms);
 }
 

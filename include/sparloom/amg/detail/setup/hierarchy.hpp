@@ -31,7 +31,6 @@ struct hierarchy_outline {
 template <Scalar T>
 class hierarchy {
  public:
-  using coarsening = std::function<prolongation<T>(const fine_level<T>&, interpolation_fill)>;
   /// May change a Galerkin matrix before the next level is made from it.
   using sparsification =
       std::function<void(const level<T>& fine, transfer<T>&, local_matrix<T>& coarse)>;
@@ -83,9 +82,10 @@ class hierarchy {
 
   /// Collective. Adds levels until one is small enough, or coarsening stalls. Only those on the
   /// whole team are announced to `options.progress`.
-  void coarsen(const coarsening& method, global_index small_enough, const amg_options& options,
-               const sparsification& sparsify = {}) {
-    sampled_walks walks = own_walks(last().matrix);
+  void coarsen(const level_coarsener<T>& method, global_index small_enough,
+               const amg_options& options, const sparsification& sparsify = {}) {
+    const std::optional<bool> expander = state_of(last().matrix).analysed.expander;
+    sampled_walks walks = expander ? sampled_walks{} : own_walks(last().matrix);
     grow([&](const level<T>& fine) {
       const global_index rows = fine.matrix.rows();
       if (options.progress && fine.team().size() == team.size()) options.progress(fine.depth, rows);
@@ -97,7 +97,8 @@ class hierarchy {
         sum_each(fine.team(), counts);
       }
       if (counts[0] == 0) return;
-      const bool fills = walks.show_an_expander() || are_many_in_hubs(fine.matrix, counts[1]);
+      const bool fills =
+          expander.value_or(walks.show_an_expander()) || are_many_in_hubs(fine.matrix, counts[1]);
       add_level(method, fills ? interpolation_fill::low : interpolation_fill::full, options,
                 sparsify);
     });
@@ -176,20 +177,12 @@ class hierarchy {
     if (!sparsify) state_of(next_->matrix).known_nnz = nnz;
   }
 
-  static local_prolongation<T> checked(prolongation<T> made, const level<T>& fine) {
-    check_owners(made.p.row_owners(), fine.matrix.row_owners(),
-                 "the rows of a coarsening's P and of its matrix");
-    const dense_rows<T>& modes = made.coarse.modes;
-    check_length(modes.values.size(), std::size_t{1} * modes.cols * made.p.local_cols(),
-                 "a coarsening's near-nullspace", fine.team().rank());
-    return {release(std::move(made.p)), std::move(made.coarse), std::move(made.roots)};
-  }
-
-  void add_level(const coarsening& method, interpolation_fill fill, const amg_options& options,
-                 const sparsification& sparsify) {
+  void add_level(const level_coarsener<T>& method, interpolation_fill fill,
+                 const amg_options& options, const sparsification& sparsify) {
     const level<T>& fine = last();
     const any_team& members = fine.team();
-    local_prolongation<T> made = checked(method(fine, fill), fine);
+    coarsening_step<T> step = method(fine, fill);
+    local_prolongation<T>& made = step.made;
     const ownership owners = made.p.cols.owners;
     const global_index rows = fine.matrix.rows();
     if (owners.size() == 0 || owners.size() >= rows - rows / 8) return;
@@ -198,7 +191,7 @@ class hierarchy {
     const bool thin = options.agglomerate && is_spread_thin(owners);
     auto between = std::make_shared<transfer<T>>(
         transfer_by(thin ? network(members) : fine.net, std::move(made.p)));
-    local_matrix<T> coarse = galerkin_product(fine, *between, between->p);
+    local_matrix<T> coarse = std::exchange(step.product, {})(*between);
 
     const entry_index load = coarse.entries.offsets.back();
     reduction_payload sizes{.greatest = {levels.front()->matrix.local_nnz()},
@@ -219,7 +212,7 @@ class hierarchy {
     if (const ownership fewer = run > 1 ? in_runs(owners, run) : owners; fewer != owners) {
       made.p = std::move(between->p);
       agglomerate(members, fewer, made, coarse);
-      *between = transfer_by(fine.net, std::move(made.p));
+      between->take(fine.net, std::move(made.p));
     } else if (thin) {
       between->halo = halo_route(fine.net, owners, between->p.cols.ghosts);
     }
@@ -227,6 +220,7 @@ class hierarchy {
     between->nnz = sizes.counts[1];
     between->run = uses_sub_teams ? run : 1;
     add_coarse_level(between, std::move(coarse), coarse_nnz, std::move(made.coarse), sparsify);
+    if (step.shed != nullptr) step.shed(last());
   }
 
   stored_forms<T> forms_;

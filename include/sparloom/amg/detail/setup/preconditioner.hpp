@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <memory>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -33,19 +33,22 @@ inline void require_same_method(const any_team& team, const std::string& mine,
 /// Local. A fingerprint of where the entries are.
 template <Scalar T>
 std::uint64_t pattern_hash(const local_matrix<T>& a, int threads) {
-  const int used = threads_for(a.entries.offsets.back(), threads);
-  std::vector<std::uint64_t> sums(used);
-  on_threads(used, [&](int t) {
-    std::uint64_t sum = 0;
-    for (auto [i, end] = balanced_range(a.entries.offsets, used, t); i < end; ++i) {
-      std::uint64_t row = i;
-      a.entries.for_row(
-          i, [&](local_index j, T) { row += (j + std::uint64_t{1}) * (j ^ 0x9e3779b97f4a7c15U); });
-      sum += hash(hash(row) + i);
-    }
-    sums[t] = sum;
-  });
-  std::uint64_t all = std::accumulate(sums.begin(), sums.end(), std::uint64_t{0});
+  std::atomic<std::uint64_t> sums = 0;
+  const auto add = [&](const auto& list) {
+    parallel_ranges(std::ssize(list), threads,
+                    [&, in = list.data()](entry_index k, entry_index end) {
+                      std::uint64_t sum = 0;
+                      for (; k < end; ++k) {
+                        const std::uint64_t spread =
+                            (in[k] + (std::uint64_t{1} << 32U) * k) * 0x9e3779b97f4a7c15U;
+                        sum += spread ^ (spread >> 29U);
+                      }
+                      sums += sum;
+                    });
+  };
+  add(a.entries.offsets);
+  add(a.entries.columns);
+  std::uint64_t all = sums;
   for (const global_index ghost : a.cols.ghosts) all = hash(all + ghost);
   return all;
 }
@@ -54,61 +57,50 @@ std::uint64_t pattern_hash(const local_matrix<T>& a, int threads) {
 template <Scalar T>
 class amg_setup {
  public:
-  /// Collective.
+  /// Collective. `colours` is what `suits_colours` has said.
   amg_setup(setup_matrix<T> a, near_nullspace<T> unknowns, const amg_parts<T>& given,
-            const amg_options& options, level_meters meters)
+            const amg_options& options, level_meters meters, bool colours = false)
       : parts_(given),
         precision_(options.precision),
         keeps_patterns_(options.sparsify == amg_sparsify::none),
         meters_(std::move(meters)),
         sparsifier_(options) {
     forms_.single_scale = single_precision_scale(a);
+    if (colours && set_up_coloured(a, options)) return;
+    finest_order_ = nullptr;
     level<T> finest = finest_level(std::move(a), forms_);
     finest.unknowns = std::move(unknowns);
     parts_ = completed(given, finest, options);
-    const any_team team = finest.team();
     report.coarsening = parts_.coarsening_name;
     report.smoother = parts_.smoother_name;
     report.block_size = finest.unknowns.block_size;
     report.modes = std::max(finest.unknowns.modes.cols, 1);
     if (!parts_.all_built_in) {
       require_same_method(
-          team,
+          finest.team(),
           text(report.coarsening, "; ", report.smoother, parts_.coarse ? "; a coarse solver" : ""),
           parts_.smoother.type);
     }
-    // Inverting n rows should cost no more than some dozens of products.
-    const auto nnz = static_cast<double>(state_of(finest.matrix).nnz());
-    const auto affordable =
-        static_cast<int>(std::clamp<double>(std::cbrt(20 * nnz), 24, most_rows));
-    const int small_enough = options.coarsest_rows.value_or(affordable);
-    if (!parts_.coarse) inverted_rows_ = std::max(small_enough, most_rows);
     hierarchy<T> h(std::move(finest), meters_, forms_);
-    h.uses_sub_teams = parts_.all_built_in;
-    h.inverted_rows = inverted_rows_;
-    sparsifier_.spare(small_enough);
-    h.coarsen(parts_.coarsen, small_enough, options, sparsifier_.while_coarsening());
-    const auto announced = std::ranges::count_if(
-        h.levels, [&](const auto& l) { return l->team().size() == team.size(); });
-    report.direct_coarse_solve = parts_.coarse || h.outline.last_rows <= inverted_rows_;
+    coarsen(h, coarsener_of(parts_.coarsen), options);
     uninterpolated_ = uninterpolated_fraction(h, report.direct_coarse_solve);
-    finish(h);
-    for (auto l = static_cast<int>(announced); options.progress && l < std::ssize(report.levels);
-         ++l)
-      options.progress(l, report.levels[l].rows);
+    finish(h, options);
   }
 
-  /// Collective. The same transfers, with everything else made anew from `a`; or nothing, if
-  /// a level's fraction of non-dominant rows with no entry in P grows by over 0.05.
-  [[nodiscard]] std::optional<amg_setup> updated(setup_matrix<T> a) const {
+  /// Collective. A coloured hierarchy keeps its finest order and its threshold. Any other keeps its
+  /// transfers, and gives nothing if a level's fraction of non-dominant rows with no entry in P
+  /// grows by over 0.05.
+  [[nodiscard]] std::optional<amg_setup> updated(setup_matrix<T> a,
+                                                 const amg_options& options) const {
     amg_setup next = *this;
     next.forms_.single_scale = single_precision_scale(a);
+    if (finest_order_) return next.set_up_coloured(a, options) ? std::optional(next) : std::nullopt;
     hierarchy<T> h(finest_level(std::move(a), next.forms_), meters_, next.forms_);
     h.inverted_rows = inverted_rows_;
     h.follow(transfers_, sparsifier_.while_coarsening());
     if (uninterpolated_fraction(h, report.direct_coarse_solve) > uninterpolated_ + 0.05)
       return std::nullopt;
-    next.finish(h);
+    next.finish(h, options);
     return next;
   }
 
@@ -128,21 +120,67 @@ class amg_setup {
  private:
   static constexpr int most_rows = 300;  // that are inverted unasked
 
-  void finish(hierarchy<T>& h) {
+  /// Returns false if single precision will not do.
+  bool set_up_coloured([[maybe_unused]] const setup_matrix<T>& a,
+                       [[maybe_unused]] const amg_options& options) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (!forms_.single_scale) return false;
+      const bool is_first = !finest_order_;
+      if (is_first) finest_order_ = finest_order_of(a);
+      stored_forms<T> forms = forms_;
+      forms.colour = [this](const setup_matrix<T>& rows, int depth) {
+        return coloured_form(rows, *forms_.single_scale, depth == 0 ? finest_order_ : nullptr);
+      };
+      hierarchy<T> h(finest_level(a, forms), meters_, forms);
+      if (is_first) threshold_ = options.strength ? *options.strength : coloured_strength(h.last());
+      coarsen(h, coloured_coarsener<T>(threshold_), options);
+      if (!fits_float(h)) return false;
+      report.coarsening = aggregation{threshold_, true}.describe();
+      report.smoother = "coloured Gauss-Seidel, 1 sweep";
+      finish(h, options);
+      return true;
+    }
+    return false;
+  }
+
+  void coarsen(hierarchy<T>& h, const level_coarsener<T>& method, const amg_options& options) {
+    // Inverting n rows should cost no more than some dozens of products.
+    const auto nnz = static_cast<double>(state_of(h.last().matrix).nnz());
+    const auto affordable =
+        static_cast<int>(std::clamp<double>(std::cbrt(20 * nnz), 24, most_rows));
+    const int small_enough = options.coarsest_rows.value_or(affordable);
+    if (!parts_.coarse) inverted_rows_ = std::max(small_enough, most_rows);
+    h.uses_sub_teams = parts_.all_built_in;
+    h.inverted_rows = inverted_rows_;
+    sparsifier_.spare(small_enough);
+    h.coarsen(method, small_enough, options, sparsifier_.while_coarsening());
+    report.direct_coarse_solve = parts_.coarse || h.outline.last_rows <= inverted_rows_;
+  }
+
+  /// A float cycle errs by about ε √κ in the energy norm, which is 0.006 at κ = 10¹⁰.
+  [[nodiscard]] bool fits_float(const hierarchy<T>& h) const {
+    return forms_.single_scale &&
+           (precision_ == amg_precision::single || h.outline.condition_estimate <= 1e10);
+  }
+
+  void finish(hierarchy<T>& h, const amg_options& options) {
+    const auto announced = std::ranges::count_if(
+        h.levels, [&](const auto& l) { return l->team().size() == h.team.size(); });
     sparsifier_.finish(h, report.direct_coarse_solve);
-    // A float cycle errs by about ε √κ in the energy norm, which is 0.006 at this κ.
-    constexpr double harmless = 1e10;
-    const bool single = forms_.single_scale && (precision_ == amg_precision::single ||
-                                                h.outline.condition_estimate <= harmless);
+    const bool single = fits_float(h);
     forms_.earlier.clear();
-    for (std::size_t depth = 0; keeps_patterns_ && depth < h.levels.size(); ++depth) {
+    for (std::size_t depth = 0; keeps_patterns_ && !finest_order_ && depth < h.levels.size();
+         ++depth) {
       const level<T>& l = *h.levels[depth];
       forms_.earlier.push_back({l.halo, state_of(l.matrix).nnz(), std::nullopt});
       if (single && !state_of(l.matrix).stored) forms_.earlier.back().single = l.single->matrix;
     }
     single ? build_cycle<single_t<T>>(h, *forms_.single_scale) : build_cycle<T>(h, 1);
-    transfers_ = std::move(h.transfers);
+    if (!finest_order_) transfers_ = std::move(h.transfers);
     report_levels();
+    for (auto l = static_cast<int>(announced); options.progress && l < std::ssize(report.levels);
+         ++l)
+      options.progress(l, report.levels[l].rows);
   }
 
   template <Scalar L>
@@ -207,6 +245,8 @@ class amg_setup {
   stored_forms<T> forms_;
   global_index inverted_rows_ = -1;
   double uninterpolated_ = 0;
+  std::shared_ptr<const sweep_order> finest_order_;  // these two of a coloured hierarchy
+  double threshold_ = 0;
   level_meters meters_;
   sparsifier<T> sparsifier_;
   std::vector<std::shared_ptr<transfer<T>>> transfers_;

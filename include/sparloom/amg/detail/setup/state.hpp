@@ -47,6 +47,10 @@ class amg_state final : public operator_state<T> {
            update_if_suited(std::move(a));
   }
 
+  fused_steps<T>* fused() override {
+    return options_.profile ? nullptr : state_of(cycle_)->fused();
+  }
+
   /// If it throws, the preconditioner stays as it was.
   void update_or_build(const basic_matrix<T>& stored) {
     if (stored.row_owners() != owners_)
@@ -105,7 +109,8 @@ class amg_state final : public operator_state<T> {
         given.hermitian != built_->first.hermitian ||
         given.weights.distance(this->team, built_->first.weights) > tolerable)
       return false;
-    std::optional<amg_setup<T>> next = built_->setup.updated(built_->basis.of(std::move(a)));
+    std::optional<amg_setup<T>> next =
+        built_->setup.updated(built_->basis.of(std::move(a)), options_);
     if (next) install({std::move(*next), built_->basis, built_->first, built_->notes}, given);
     return next.has_value();
   }
@@ -122,10 +127,12 @@ class amg_state final : public operator_state<T> {
   void build(setup_matrix<T> a, const char* why = nullptr) {
     const metering charged = meters.setup(0);
     const facts given = facts_of(a);
-    prepared_matrix<T> p =
-        prepare_matrix(std::move(a), options_, options_.rescale && !parts_.coarsen);
+    const bool rescales = options_.rescale && !parts_.coarsen;
+    prepared_matrix<T> p = prepare_matrix(std::move(a), options_, rescales);
+    const bool colours = p.certain && suits_colours(p.b, p.unknowns, parts_, options_);
+    if (rescales && !colours) p.improve_locality();
     amg_setup<T> setup(p.certain ? std::move(p.b) : p.b, std::move(p.unknowns), parts_, options_,
-                       meters);
+                       meters, colours);
     product_of_setup made{std::move(setup), p.basis, given, std::move(p.notes)};
     if (!p.certain) adapt(p, made);
     if (made.basis.scales && on_any_rank(this->team, std::ranges::any_of(made.basis.right, [](T v) {
@@ -161,6 +168,7 @@ class amg_state final : public operator_state<T> {
     const traffic messages = combined(this->team, given.messages.value_or(traffic{}));
     // That was the last checked reduction, so nothing may fail from here on.
     if (given.messages) described.levels.front().traffic = messages;
+    this->info.weight = state_of(made.setup.cycle())->info.weight;
     built_ = std::move(made);
     cycle_ = std::move(cycle);
     report = std::move(described);

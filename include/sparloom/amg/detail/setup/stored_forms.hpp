@@ -3,6 +3,8 @@
 // A level is stored for the cycle as soon as it is formed, so that the setup's own products are
 // fast.
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -77,6 +79,8 @@ struct stored_forms {
 
   std::optional<real_t<T>> single_scale{};  ///< if the cycle may run in single precision
   std::vector<earlier_level> earlier{};
+  /// Collective. Given a depth, the coloured form, if levels are to have that instead.
+  std::function<std::shared_ptr<coloured_matrix>(const setup_matrix<T>&, int)> colour{};
 
   /// Collective. The single-precision form of the level at `depth`, if it is to have one.
   [[nodiscard]] std::optional<single_level<T>> of(const setup_matrix<T>& a,
@@ -90,7 +94,7 @@ struct stored_forms {
       held.known_halo = halo_route(held.net, held.a.cols.owners, held.a.cols.ghosts);
     }
     if constexpr (!std::is_same_v<T, single_t<T>>) {
-      if (single_scale) {
+      if (single_scale && !colour) {
         const auto* like = before != nullptr && before->single ? &*before->single : nullptr;
         return single_level<T>{single_form(a, *single_scale, like), *single_scale};
       }

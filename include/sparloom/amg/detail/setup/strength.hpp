@@ -19,6 +19,18 @@ class strength {
   /// Collective. `a` is row-distributed, and `halo` brings its ghosts.
   strength(const any_team& team, const local_matrix<T>& a, const route& halo,
            const diagonal_and_l1_norms<T>& norms, double threshold)
+      : strength(team, a, halo, norms, threshold, [&a](local_index i, real sign) {
+          real largest = 0;
+          a.entries.for_row(i, [&](local_index, T value) {
+            largest = std::max(largest, sign * std::real(value));
+          });
+          return largest;
+        }) {}
+
+  /// Collective. `largest_in(i, sign)` is the greatest of 0 and sign · aᵢⱼ.
+  template <class LargestIn>
+  strength(const any_team& team, const local_matrix<T>& a, const route& halo,
+           const diagonal_and_l1_norms<T>& norms, double threshold, const LargestIn& largest_in)
       : a_(a.entries), threshold_(static_cast<real>(threshold)), scale_(a.cols.size()) {
     if (is_nan(threshold) || threshold < 0 || threshold >= 1) {
       fail("the strength threshold is ", threshold, ", not from 0 up to 1");
@@ -28,9 +40,7 @@ class strength {
     constexpr real dwarfed = 1.1F;
     parallel_for(a.rows.owned(), team.threads(), [&](local_index i) {
       const real sign = std::real(norms.diagonal[i]) < 0 ? 1 : -1;
-      real largest = 0;
-      a_.for_row(
-          i, [&](local_index, T value) { largest = std::max(largest, sign * std::real(value)); });
+      const real largest = largest_in(i, sign);
       const real diagonal = std::abs(norms.diagonal[i]);
       const bool coupled = largest > 0 && diagonal > 0 && norms.l1_norm[i] > dwarfed * diagonal;
       scale_[i] = coupled ? sign / largest : 0;

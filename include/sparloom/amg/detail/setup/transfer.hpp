@@ -3,11 +3,14 @@
 // What lies between two levels, and what it carries down.
 
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <sparloom/amg/detail/level.hpp>
 #include <sparloom/matrix/detail/setup/numeric_rap.hpp>
+#include <sparloom/storage/detail/sliced/lanes.hpp>
 
 namespace sparloom::detail {
 
@@ -20,15 +23,39 @@ struct transfer {
   entry_index nnz = 0;                      ///< of p on all ranks
   std::optional<numeric_rap<T>> numeric{};  ///< from the first update on
   int run = 1;  ///< every `run`-th rank of the fine level's team is in the coarse level's
+
+  /// Below a coloured level, the true P is gone, and `p` only says where each of its columns lies
+  /// now. What is left of it is each part's G, and Pᵀ times the `diagonal_scale`.
+  std::vector<lane_rows> g{};
+  buffer<real_t<T>> restricted_scale{};
+
+  /// Collective.
+  void take(const network& net, local_matrix<T> prolongator) {
+    p = std::move(prolongator);
+    r = adjoint(p, net.team.threads());
+    halo = halo_route(net, p.cols.owners, p.cols.ghosts);
+  }
 };
 
 /// Collective.
 template <Scalar T>
 transfer<T> transfer_by(const network& net, local_matrix<T> p) {
-  local_matrix<T> r = adjoint(p, net.team.threads());
-  route halo = halo_route(net, p.cols.owners, p.cols.ghosts);
-  return {std::move(p), std::move(r), std::move(halo)};
+  transfer<T> made{{p.rows, p.cols}, {p.cols, p.rows}, {}};
+  made.take(net, std::move(p));
+  return made;
 }
+
+/// A level's P, and the collective function that forms R A P once P is in a `transfer`.
+template <Scalar T>
+struct coarsening_step {
+  local_prolongation<T> made;
+  std::function<local_matrix<T>(transfer<T>&)> product;
+  void (*shed)(level<T>&) = nullptr;  ///< for the level, once the next one is certain
+};
+
+/// Collective.
+template <Scalar T>
+using level_coarsener = std::function<coarsening_step<T>(const level<T>&, interpolation_fill)>;
 
 /// Collective. R A P, with the R of `between`.
 template <Scalar T>
@@ -37,17 +64,35 @@ local_matrix<T> galerkin_product(const level<T>& fine, const transfer<T>& betwee
   return rap_of(fine.team(), between.r, between.halo, fine.a, fine.halo, p);
 }
 
+/// Local. With the P that a `Coarsening`'s `coarsen` makes, which it checks.
+template <Scalar T>
+level_coarsener<T> coarsener_of(
+    std::function<prolongation<T>(const fine_level<T>&, interpolation_fill)> coarsen) {
+  return [coarsen = std::move(coarsen)](const level<T>& fine, interpolation_fill fill) {
+    prolongation<T> made = coarsen(fine, fill);
+    check_owners(made.p.row_owners(), fine.matrix.row_owners(),
+                 "the rows of a coarsening's P and of its matrix");
+    const dense_rows<T>& modes = made.coarse.modes;
+    check_length(modes.values.size(), std::size_t{1} * modes.cols * made.p.local_cols(),
+                 "a coarsening's near-nullspace", fine.team().rank());
+    return coarsening_step<T>{
+        {release(std::move(made.p)), std::move(made.coarse), std::move(made.roots)},
+        [&fine](transfer<T>& between) { return galerkin_product(fine, between, between.p); }};
+  };
+}
+
 /// Collective. The coarse level's `diagonal_scale`: |R| · m · |P| · 1.
 template <Scalar T>
 buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const transfer<T>& between) {
   using real = real_t<T>;
   const local_matrix<T>& p = between.p;
   const local_matrix<T>& r = between.r;
-  buffer<real> spread(fine.size());
-  parallel_for(fine.size(), fine.team().threads(), [&](local_index i) {
+  const buffer<real>& m = fine.coloured ? between.restricted_scale : fine.diagonal_scale;
+  buffer<real> spread(m.size());
+  parallel_for(static_cast<local_index>(m.size()), fine.team().threads(), [&](local_index i) {
     real sum = 0;
     p.entries.for_row(i, [&](local_index, T weight) { sum += std::abs(weight); });
-    spread[i] = fine.diagonal_scale[i] * sum;
+    spread[i] = m[i] * sum;
   });
   buffer<real> scale(r.rows.size());
   parallel_for(r.rows.size(), fine.team().threads(), [&](local_index c) {

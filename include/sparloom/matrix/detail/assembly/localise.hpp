@@ -96,22 +96,36 @@ index_set find_ghosts(const csr_arrays<T, Offset, Index>& a, const index_map& ro
 }
 
 /// Local. The local matrix whose row i is row i of `a`, checked, sorted and without repeats.
+/// With `borrows` it uses in place the arrays that are so already.
 template <Scalar T, class Offset, class Index>
 local_matrix<T> localised(const csr_arrays<T, Offset, Index>& a, index_map rows,
-                          const ownership& col_owners, int threads) {
+                          const ownership& col_owners, int threads, bool borrows = false) {
   threads = threads_for(std::ssize(a.values), threads);
   index_map cols{col_owners, rows.rank};
   bool canonical = false;
   index_set ghosts = find_ghosts(a, rows, cols, threads, canonical);
   cols.adopt(ghosts);
 
-  local_csr<T> out{cols.size(), buffer<entry_index>(a.offsets.begin(), a.offsets.end()),
-                   buffer<local_index>(a.columns.size()), buffer<T>(a.values.size())};
+  local_csr<T> out{cols.size(), buffer<entry_index>(a.offsets.size())};
   const int base = a.index_base;
-  if (base != 0) {
-    for (entry_index& offset : out.offsets) offset -= base;
-  }
+  parallel_for(std::ssize(a.offsets), threads,
+               [&](entry_index i) { out.offsets[i] = a.offsets[i] - base; });
   const global_index first = cols.first() + base;
+  if (borrows && canonical && cols.ghosts.empty()) {
+    out.values = view_of(a.values);
+    if constexpr (std::is_same_v<Index, local_index>) {
+      if (first == 0) out.columns = view_of(a.columns);
+    }
+    if (out.columns.empty()) {
+      out.columns.resize(a.columns.size());
+      parallel_for(std::ssize(a.columns), threads, [&](entry_index k) {
+        out.columns[k] = static_cast<local_index>(a.columns[k] - first);
+      });
+    }
+    return {std::move(rows), std::move(cols), std::move(out)};
+  }
+  out.columns.resize(a.columns.size());
+  out.values.resize(a.values.size());
   const auto owned = static_cast<std::uint64_t>(cols.owned());
   const auto is_owned = [=](global_index j) {
     return static_cast<std::uint64_t>(j - first) < owned;

@@ -19,27 +19,32 @@
 
 namespace sparloom::detail {
 
-/// aᵢᵢ and Σⱼ|aᵢⱼ| for each owned row.
+/// aᵢᵢ, Σⱼ|aᵢⱼ| and Σⱼ aᵢⱼ for each owned row.
 template <Scalar T>
 struct diagonal_and_l1_norms {
   buffer<T> diagonal;
   buffer<real_t<T>> l1_norm;
+  buffer<T> row_sum;
 };
 
 /// Local. `a` is row-distributed.
 template <Scalar T>
 diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int threads) {
   const local_index n = a.rows.owned();
-  diagonal_and_l1_norms<T> norms{buffer<T>(n), buffer<real_t<T>>(n)};
+  diagonal_and_l1_norms<T> norms{buffer<T>(n), buffer<real_t<T>>(n), buffer<T>(n)};
   parallel_for(n, threads, [&](local_index i) {
     T diagonal{};
-    real_t<T> sum = 0;
+    real_t<T> size = 0;
+    T sum{};
+    prefetch_ahead(a.entries.values.data() + a.entries.offsets[i]);
     a.entries.for_row(i, [&](local_index j, T value) {
       diagonal += j == i ? value : T{};
-      sum += std::abs(value);
+      size += std::abs(value);
+      sum += value;
     });
     norms.diagonal[i] = diagonal;
-    norms.l1_norm[i] = sum;
+    norms.l1_norm[i] = size;
+    norms.row_sum[i] = sum;
   });
   return norms;
 }
@@ -120,10 +125,10 @@ std::vector<V> with_ghosts_of(const setup_matrix<T>& a, std::span<const V> owned
   return all;
 }
 
-/// Local. The entries of `a`, which are copied only if another handle shares them.
+/// Local. The entries of `a`, which are copied only if they are shared or borrowed.
 template <Scalar T>
 local_matrix<T> release(setup_matrix<T> a) {
-  if (is_shared(a)) return state_of(a).a;
+  if (is_shared(a) || is_view(state_of(a).a.entries.offsets)) return state_of(a).a;
   return std::move(state_of(a).a);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -11,6 +12,8 @@
 #include <sparloom/core/detail/meter.hpp>
 #include <sparloom/matrix/detail/assembly/diag_offd.hpp>
 #include <sparloom/partition/detail/product_route.hpp>
+#include <sparloom/schedule/contiguous.hpp>
+#include <sparloom/storage/detail/borrowed.hpp>
 #include <sparloom/storage/detail/kernels/threaded_rows.hpp>
 
 namespace sparloom::detail {
@@ -47,6 +50,19 @@ class engine {
         fold_(net_, routes_.fold, direction::fold, format_.width) {
     store(a, 0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
     store(a, rows_.owned(), rows_.size(), ghost_by_owned_, ghost_by_ghost_);
+  }
+
+  /// Collective. It keeps the row-distributed `a`, and multiplies it in place until the `format`
+  /// pays.
+  static engine keeping(const network& net, const local_format<T>& format, local_matrix<T> a,
+                        const placement& where) {
+    auto kept = std::make_shared<const kept_rows>(std::move(a), net.team.threads());
+    local_format<T> in_place(borrowed_csr<T>{format.store}, schedule::contiguous{});
+    in_place.assign = format.assign;
+    engine made(net, std::move(in_place), kept->parts, where);
+    made.format_ = format;
+    made.kept_ = std::move(kept);
+    return made;
   }
 
   /// Collective. The layout and the routes of `other`, with `convert` of each of its stored blocks.
@@ -129,6 +145,16 @@ class engine {
     return {rows_, cols_, std::move(out)};
   }
 
+  /// Local. The same, or a view of it, which borrows from this.
+  [[nodiscard]] local_matrix<T> view_of_block() const {
+    if (!kept_) return to_block();
+    const auto& [cols, offsets, columns, values] = kept_->a.entries;
+    return {
+        rows_,
+        cols_,
+        {cols, view_of<entry_index>(offsets), view_of<local_index>(columns), view_of<T>(values)}};
+  }
+
   /// Collective. The transposed matrix, with its entries on the same ranks.
   [[nodiscard]] engine make_transpose() const { return make_transpose(to_block()); }
 
@@ -170,6 +196,12 @@ class engine {
  private:
   template <Scalar>
   friend class engine;
+
+  struct kept_rows {
+    kept_rows(local_matrix<T> whole, int threads) : a(std::move(whole)), parts(a, threads) {}
+    local_matrix<T> a;
+    diag_offd<T> parts;
+  };
 
   /// Collective. All of `other` but its blocks.
   template <Scalar Other>
@@ -230,6 +262,7 @@ class engine {
   product_routes routes_;
   exchange<T> expand_;
   exchange<T> fold_;
+  std::shared_ptr<const kept_rows> kept_;
   threaded_rows<T> owned_by_owned_;
   threaded_rows<T> owned_by_ghost_;
   threaded_rows<T> ghost_by_owned_;

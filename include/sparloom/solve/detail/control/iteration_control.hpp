@@ -97,9 +97,10 @@ class iteration_control : public linear_system<T> {
   }
 
   /// Collective. Puts the scaled true residual, less its part in the nullspace, in `r`, and
-  /// returns its squared norm.
-  double true_residual(T* r) {
-    const bool from_zero = iterations_ == 0;
+  /// returns its squared norm. x is zero before the first iteration is counted, unless it has
+  /// `moved`.
+  double true_residual(T* r, bool moved = false) {
+    const bool from_zero = iterations_ == 0 && !moved;
     if (!from_zero) this->multiply(x(), r);
     double square =
         this->reduce(this->residual(scale_, b_, from_zero ? 0 : 1, from_zero ? x() : r, r, x()));

@@ -60,11 +60,14 @@ class linear_system : public vector_kernels<T> {
     return m_ ? m_.traits() : operator_traits{};
   }
 
-  /// Local. A vector of zeros that lasts until the solve ends.
-  std::span<T> make_vector() {
+  /// The preconditioner's own steps for this system, if CG may take them.
+  fused_steps<T>* fused = nullptr;
+
+  /// Local. A vector that lasts until the solve ends.
+  std::span<T> make_vector(bool zeros = true) {
     if (taken_ == workspace_.vectors.size()) workspace_.vectors.emplace_back(this->loops.size());
     const std::span<T> v = workspace_.vectors[taken_++];
-    this->zero(v.data());
+    if (zeros) this->zero(v.data());
     return v;
   }
 

@@ -301,6 +301,8 @@ class refinement {
     if (weighted) {
       system.weigh(m_.weights(componentwise_), scratch());
       system.times_weights(r(), r());
+    } else if (facts_.current && method_.m && !options.fixed_steps) {
+      system.fused = state_of(method_.m)->fused();
     }
     iteration_control<T> control(std::move(system), r(), to, options, &from);
     const solve_result end = method_.loop(control);

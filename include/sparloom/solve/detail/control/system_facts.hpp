@@ -28,8 +28,9 @@ struct system_facts {
   double reference = 1;  ///< rtol is relative to this part of ‖b‖
   std::optional<std::span<const real_t<T>>> row_norms{};
   int field_count = 1;
-  std::span<const int> fields{};          ///< of each row, if there are several
+  std::span<const int> fields{};  ///< of each row, if there are several
   bool doubtful = false;  ///< whether the last stretch is no proof, so that x is always checked
+  bool current = false;   ///< whether the preconditioner was made of these very values
   /// Sees each iteration of a pass, with the pass's goal, and returns false to stop.
   std::function<bool(const iteration&, double)> proceed{};
 

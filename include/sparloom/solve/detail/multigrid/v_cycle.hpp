@@ -2,8 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -14,53 +12,92 @@
 
 namespace sparloom::detail {
 
+/// What a V-cycle does on one level. Both steps are collective, and free of allocation.
+template <Scalar T>
+class cycle_stage {
+ public:
+  cycle_stage(any_team on, local_index fine, local_index coarse)
+      : team(std::move(on)), rows(fine), coarse_rows(coarse) {}
+  cycle_stage(const cycle_stage&) = delete;
+  cycle_stage& operator=(const cycle_stage&) = delete;
+  virtual ~cycle_stage() = default;
+
+  /// Smooths from zero, and restricts the residual.
+  virtual void descend(const T* b, T* x, T* coarse_b) = 0;
+  /// Adds the correction, and smooths again.
+  virtual void ascend(const T* b, T* x, const T* coarse_x) = 0;
+
+  any_team team;
+  local_index rows;
+  local_index coarse_rows;
+};
+
+/// With any smoother, and with P and R as matrices.
+template <Scalar T>
+class smoothed_stage final : public cycle_stage<T> {
+ public:
+  explicit smoothed_stage(mg_level<T> given)
+      : cycle_stage<T>(given.a.team(), given.a.local_rows(), given.r.local_rows()),
+        level(std::move(given)),
+        residual_(vector_loops(this->rows, this->team.threads()).template make<T>()) {}
+
+  void descend(const T* b, T* x, T* coarse_b) override {
+    level.smoother.pre(b, x);
+    engine_of(level.a).multiply(x, residual_.data(), {.omega = -1, .b = b});
+    engine_of(level.r).multiply(residual_.data(), coarse_b);
+  }
+
+  void ascend(const T* b, T* x, const T* coarse_x) override {
+    engine_of(level.p).multiply(coarse_x, x, {.u = x});
+    level.smoother.post(b, x);
+  }
+
+  mg_level<T> level;
+
+ private:
+  buffer<T> residual_;
+};
+
 template <Scalar T>
 class v_cycle final : public operator_state<T> {
  public:
-  /// Local. Levels may be on sub-teams. On a rank outside them, the levels end early, and `coarse`
-  /// has no rows.
-  v_cycle(std::vector<mg_level<T>> smoothed, any_operator<T> coarse, level_meters meters = {})
-      : operator_state<T>(smoothed.empty() ? coarse.team() : smoothed.front().a.team(),
-                          smoothed.empty() ? coarse.local_rows() : smoothed.front().a.local_rows()),
-        levels(std::move(smoothed)),
+  /// Local. Stages may be on sub-teams. On a rank outside them, they end early, and `coarse` has no
+  /// rows.
+  v_cycle(std::vector<std::shared_ptr<cycle_stage<T>>> stages, any_operator<T> coarse,
+          level_meters meters = {})
+      : operator_state<T>(stages.empty() ? coarse.team() : stages.front()->team,
+                          stages.empty() ? coarse.local_rows() : stages.front()->rows),
         coarse_(std::move(coarse)),
         meters_(std::move(meters)) {
     this->traits = coarse_.traits();
-    for (const mg_level<T>& level : levels) {
-      const vector_loops fine(level.a.local_rows(), this->team.threads());
-      const vector_loops below(level.r.local_rows(), this->team.threads());
-      vectors_.push_back({fine.make<T>(), below.make<T>(), below.make<T>()});
+    for (auto& stage : stages) {
+      const vector_loops below(stage->coarse_rows, this->team.threads());
+      levels_.push_back({std::move(stage), below.make<T>(), below.make<T>()});
     }
   }
 
-  /// Collective, and free of allocation.
-  void apply(const T* b, T* x, double /*norm*/) override { descend(0, b, x); }
+  void apply(const T* b, T* x, double /*norm*/) override { apply_from(0, b, x); }
 
-  std::vector<mg_level<T>> levels;
+  /// Collective, and free of allocation. The cycle of the levels from `depth` down.
+  void apply_from(std::size_t depth, const T* b, T* x) {
+    const metering charged = meters_.solve(depth);
+    if (depth == levels_.size()) return apply_nested(*state_of(coarse_), b, x);
+    auto& [stage, coarse_b, coarse_x] = levels_[depth];
+    stage->descend(b, x, coarse_b.data());
+    apply_from(depth + 1, coarse_b.data(), coarse_x.data());
+    stage->ascend(b, x, coarse_x.data());
+  }
 
  private:
-  struct level_vectors {
-    buffer<T> residual;
+  struct level {
+    std::shared_ptr<cycle_stage<T>> stage;
     buffer<T> coarse_b;
     buffer<T> coarse_x;
   };
 
-  void descend(std::size_t depth, const T* b, T* x) {
-    const metering charged = meters_.solve(depth);
-    if (depth == levels.size()) return apply_nested(*state_of(coarse_), b, x);
-    const auto& [a, p, r, smoother] = levels[depth];
-    auto& [residual, coarse_b, coarse_x] = vectors_[depth];
-    smoother.pre(b, x);
-    engine_of(a).multiply(x, residual.data(), {.omega = -1, .b = b});
-    engine_of(r).multiply(residual.data(), coarse_b.data());
-    descend(depth + 1, coarse_b.data(), coarse_x.data());
-    engine_of(p).multiply(coarse_x.data(), x, {.u = x});
-    smoother.post(b, x);
-  }
-
+  std::vector<level> levels_;
   any_operator<T> coarse_;
   level_meters meters_;
-  std::vector<level_vectors> vectors_;
 };
 
 }  // namespace sparloom::detail

@@ -12,6 +12,7 @@
 
 #include <sparloom/matrix/detail/setup/product.hpp>
 #include <sparloom/solve/detail/relaxation/spectrum.hpp>
+#include <sparloom/solve/detail/vector/batched_sums.hpp>
 
 namespace sparloom::detail {
 
@@ -26,7 +27,7 @@ void check_square_owners(const setup_matrix<T>& a, std::string_view method) {
 /// Local. The first row that has entries, but none on the diagonal; or −1.
 template <Scalar T>
 local_index first_zero_diagonal(const setup_matrix<T>& a) {
-  const auto& [diagonal, l1_norm] = state_of(a).norms();
+  const auto& [diagonal, l1_norm, row_sum] = state_of(a).norms();
   for (local_index i = 0; i < std::ssize(diagonal); ++i) {
     if (diagonal[i] == T{} && l1_norm[i] != 0) return i;
   }
@@ -45,15 +46,44 @@ void check_relaxable(const setup_matrix<T>& a, std::string_view method) {
   }
 }
 
+/// Collective. |⟨v, A u⟩ − ⟨A v, u⟩| / ‖v ∘ A u‖ for hashed u and v that are scaled by
+/// |weights|^(-1/2), in one pass over A.
+template <Scalar T>
+double sampled_asymmetry(const setup_matrix<T>& a, std::span<const T> weights) {
+  const local_matrix<T>& rows = state_of(a).a;
+  buffer<std::array<T, 2>> both(rows.cols.size());
+  parallel_for(a.local_rows(), a.team().threads(), [&, first = rows.rows.first()](local_index i) {
+    const real_t<T> scale = weights[i] == T{} ? 0 : 1 / std::sqrt(std::abs(weights[i]));
+    both[i] = {scale * hashed<T>(hash(1) + first, i), scale * hashed<T>(hash(2) + first, i)};
+  });
+  fetch_ghosts<std::array<T, 2>>(a.team(), state_of(a).halo(), both);
+  std::array<double, 2> sums{};
+  batched_sums(a.local_rows(), a.team().threads())
+      .in_pieces(sums, [in = rows.entries.pointers(), x = both.data()](
+                           entry_index i, entry_index end, double* to) {
+        for (; i < end; ++i) {
+          std::array<T, 2> y{};
+          prefetch_ahead(in.values + in.offsets[i]);
+          prefetch_ahead(in.columns + in.offsets[i]);
+          in.for_row(i, [&](local_index j, T value) {
+            y = {y[0] + times(value, x[j][0]), y[1] + times(value, x[j][1])};
+          });
+          const double forward = real_product(x[i][1], y[0]);
+          to[0] += forward - real_product(x[i][0], y[1]);
+          to[1] += forward * forward;
+        }
+      });
+  sum_each(a.team(), sums);
+  return sums[0] == 0 ? 0 : std::abs(sums[0]) / std::sqrt(sums[1]);
+}
+
 /// Collective. ‖S (A − Aᴴ) S u‖ / ‖S A S u‖ for a random u and S = |weights|^(-1/2), which
 /// estimates ‖A − Aᴴ‖ / ‖A‖ in the Frobenius norm, to about n^(-1/2). Aᴴu is not threaded, so one
-/// sample from two products first tells the matrices that are plainly Hermitian.
+/// sample first tells the matrices that are plainly Hermitian.
 template <Scalar T>
 double asymmetry_of(const setup_matrix<T>& a, std::span<const T> weights) {
   const local_matrix<T>& rows = state_of(a).a;
-  setup_product<T> multiply(a);
-  const double sample =
-      scaled_probe<T>(a.team(), std::ref(multiply), weights, rows.rows.first()).asymmetry();
+  const double sample = sampled_asymmetry(a, weights);
   if (sample < 1e-3 * nearly_hermitian<T>) return sample;
 
   const local_index n = a.local_rows();
@@ -95,7 +125,7 @@ double asymmetry_of(const setup_matrix<T>& a) {
 /// Collective. Gershgorin's bound on the spectral radius of D⁻¹A.
 template <Scalar T>
 double gershgorin_bound(const setup_matrix<T>& a) {
-  const auto& [diagonal, l1_norm] = state_of(a).norms();
+  const auto& [diagonal, l1_norm, row_sum] = state_of(a).norms();
   double gershgorin = 1;
   for (std::size_t i = 0; i < diagonal.size(); ++i) {
     if (diagonal[i] != T{})

@@ -19,6 +19,14 @@
 
 namespace sparloom::detail {
 
+/// Entry `i` of the vector that `key` names, whose parts lie within ±½.
+template <Scalar T>
+T hashed(std::uint64_t key, entry_index i) {
+  T value = static_cast<real_t<T>>(uniform(key + i) - 0.5);
+  if constexpr (is_complex<T>) value.imag(static_cast<real_t<T>>(uniform(~key - i) - 0.5));
+  return value;
+}
+
 /// The operator S A S, where S = |diagonal|^(-1/2), on which spectra and symmetry are judged.
 /// Its start vectors are hashes of the global index, so results do not depend on the ranks.
 template <Scalar T>
@@ -112,9 +120,7 @@ class scaled_probe {
   T* fill_random(buffer<T>& v, std::uint64_t seed) {
     loops_.for_each(
         [out = v.data(), root = root_.data(), key = hash(seed) + first_](entry_index i) {
-          T value = static_cast<real_t<T>>(uniform(key + i) - 0.5);
-          if constexpr (is_complex<T>) value.imag(static_cast<real_t<T>>(uniform(~key - i) - 0.5));
-          out[i] = value / (root[i] == 0 ? infinity : root[i]);
+          out[i] = hashed<T>(key, i) / (root[i] == 0 ? infinity : root[i]);
         });
     return v.data();
   }

@@ -1,0 +1,123 @@
+#pragma once
+
+// The first phase of aggregation: in order, a row whose neighbours are all free becomes a root and
+// takes them. That tiles a structured grid.
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include <sparloom/amg/detail/setup/strength.hpp>
+
+namespace sparloom::detail {
+
+/// How roots are chosen.
+struct root_order {
+  /// A root with so many neighbours also takes the free rows two links away. With 3, none along a
+  /// line does, where five rows are too many for most smoothers.
+  int second_ring = std::numeric_limits<int>::max();
+  std::span<const local_index> sequence{};  ///< of the rows, unless that is their own
+  int threads = 1;                          ///< each of which takes a run of it
+};
+
+/// One thread's roots. It takes only rows whose label is `free`, and others may change theirs
+/// meanwhile. Any label below 0 is that of a row without an aggregate.
+template <Scalar T>
+class greedy_roots {
+ public:
+  enum class verdict { never, root, blocked };
+
+  /// It borrows its arguments. The roots' labels count from `first`.
+  greedy_roots(const local_csr<T>& a, const strength<T>& links, global_index* labels,
+               int second_ring, global_index free, global_index first)
+      : a_(a.pointers()),
+        links_(links),
+        labels_(labels),
+        least_ring_(second_ring),
+        free_(free),
+        first_(first) {}
+
+  /// `blocked` by a neighbour that is not this thread's, or `never` if one is taken or it has none.
+  [[nodiscard]] verdict judge(local_index i) const {
+    verdict so_far = verdict::never;
+    for (entry_index k = a_.offsets[i]; k < a_.offsets[i + 1]; ++k) {
+      const global_index theirs = label(a_.columns[k]).load(std::memory_order_relaxed);
+      const bool counts = links_.symmetric_strong(i, a_.columns[k], a_.values[k]);
+      if (static_cast<int>(counts) & static_cast<int>(theirs >= 0)) return verdict::never;
+      so_far = std::max(so_far, !counts           ? verdict::never
+                                : theirs == free_ ? verdict::root
+                                                  : verdict::blocked);
+    }
+    return so_far;
+  }
+
+  /// Makes `i` a root, with the neighbours that are free.
+  void take(local_index i) {
+    const global_index own = first_ + std::ssize(roots);
+    roots.push_back(i);
+    label(i).store(own, std::memory_order_relaxed);
+    const std::span<local_index> ring = neighbours(i, first_ring_);
+    const auto taken = claim(ring, own);
+    if (std::ssize(ring) < least_ring_) return;
+    for (const local_index j : taken) {
+      prefetch_ahead(a_.columns + a_.offsets[j], 0);
+      for (const int line : {0, 1}) prefetch_ahead(a_.values + a_.offsets[j], 64 * line);
+    }
+    for (const local_index j : taken) claim(neighbours(j, second_ring_), own);
+  }
+
+  buffer<local_index> roots;
+
+ private:
+  [[nodiscard]] std::atomic_ref<global_index> label(local_index i) const {
+    return std::atomic_ref(labels_[i]);
+  }
+
+  [[nodiscard]] entry_index length(local_index i) const {
+    return a_.offsets[i + 1] - a_.offsets[i];
+  }
+
+  /// The mutually strong ones.
+  std::span<local_index> neighbours(local_index i, std::vector<local_index>& room) const {
+    if (std::ssize(room) < length(i)) room.resize(2 * length(i));
+    local_index* end = room.data();
+    a_.for_row(i, [&, is_strong = links_.test_for(i)](local_index j, T value) {
+      *end = j;
+      end += static_cast<int>(is_strong(value)) & static_cast<int>(links_.strong(j, value));
+    });
+    // That takes aᵢⱼ for aⱼᵢ. A dense row would so gather every row that it names, though none
+    // depends on it. So for a row 8 times as long as row j, aⱼᵢ is looked up.
+    const auto is_one_sided = [&](local_index j) {
+      if (label(j).load(std::memory_order_relaxed) != free_ || length(i) <= 8 * length(j))
+        return false;
+      bool mutual = false;
+      links_.for_strong(j, [&](local_index k, T) { mutual |= k == i; });
+      return !mutual;
+    };
+    return {room.data(), length(i) > 64 ? std::remove_if(room.data(), end, is_one_sided) : end};
+  }
+
+  /// Returns those of the `rows` that were free, in their place.
+  std::span<local_index> claim(std::span<local_index> rows, global_index own) const {
+    std::size_t count = 0;
+    for (const local_index j : rows) {
+      rows[count] = j;
+      count += label(j).load(std::memory_order_relaxed) == free_ ? 1 : 0;
+    }
+    for (const local_index j : rows.first(count)) label(j).store(own, std::memory_order_relaxed);
+    return rows.first(count);
+  }
+
+  csr_pointers<T> a_;
+  const strength<T>& links_;
+  global_index* labels_;
+  int least_ring_;
+  global_index free_;
+  global_index first_;
+  std::vector<local_index> first_ring_;
+  std::vector<local_index> second_ring_;
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,210 @@
+#pragma once
+
+// CG on M⁻¹ A M⁻ᵀ, preconditioned by K = D − H + G B Gᵀ (Eisenstat, 1981). With t = M⁻ᵀ p,
+// M⁻¹ A t = t + M⁻¹ (p − D t + H t), so the product with A costs nothing beyond the cycle's sweeps.
+
+#include <array>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/detail/coloured/stage.hpp>
+#include <sparloom/solve/detail/fused_steps.hpp>
+
+namespace sparloom::detail {
+
+/// A long sum, which moves to double before its rounding adds up.
+class lane_sum {
+ public:
+  [[gnu::always_inline]] void add(local_index position, const floats& terms) {
+    recent_ += terms;
+    if (position % 512 == 0) static_cast<void>(total());
+  }
+
+  [[gnu::always_inline]] double total() {
+    for (int lane = 0; lane < lane_count; ++lane) total_ += recent_[lane];
+    recent_ = floats{};
+    return total_;
+  }
+
+ private:
+  floats recent_{};
+  double total_ = 0;
+};
+
+/// A coloured cycle on vectors in double.
+class eisenstat_cycle final : public operator_state<double>, public fused_steps<double> {
+ public:
+  /// Local. `finest` is the first stage of the `cycle`, whose vectors it shares. It `fuses` if A's
+  /// copy is good enough for CG.
+  eisenstat_cycle(std::shared_ptr<v_cycle<float>> cycle, eisenstat_stage& finest, bool fuses)
+      : operator_state(finest.team, finest.rows),
+        cycle_(std::move(cycle)),
+        s_(finest),
+        a_(finest.a_),
+        fuses_(fuses),
+        p_(fuses ? a_.diagonal.size() : 0),
+        u_(p_.size()),
+        y_(p_.size()),
+        coarse_b_(finest.coarse_rows),
+        coarse_x_(finest.coarse_rows),
+        shares_(a_.parts.size()),
+        loops_(rows, team.threads()) {
+    traits.accuracy = 1e-7;
+    info.weight = 0.35;
+  }
+
+  /// Collective. It makes a reduction only if the norm is unknown.
+  void apply(const double* b, double* x, double norm) override {
+    if (norm == 0) {
+      norm = loops_.largest(b);
+      team.reduce({&norm, 1}, reduction::max);
+    }
+    const auto unit = normaliser<double>(norm);
+    s_.descend_from(b, unit, coarse_b_.data());
+    cycle_->apply_from(1, coarse_b_.data(), coarse_x_.data());
+    s_.ascend_to(x, a_.scale / unit, coarse_x_.data());
+  }
+
+  fused_steps* fused() override { return fuses_ ? this : nullptr; }
+
+  sizes start(const double* r, double norm) override {
+    const double before = std::exchange(unit_, normaliser<double>(norm));
+    growth_ = unit_ / before;
+    a_.on_parts([&](int t) __attribute__((always_inline)) {
+      std::array<lane_sum, 2> sums;
+      s_.solve_forwards(
+          t, r, unit_, [&](local_index at, const floats& solved) __attribute__((always_inline)) {
+            measure(at, solved, sums[0], sums[1]);
+            floats{}.store(y_.data() + at);
+          });
+      shares_[t] = {sums[0].total(), sums[1].total(), 0};
+    });
+    return residual_sizes();
+  }
+
+  double precondition() override {
+    s_.finish_restriction(coarse_b_.data());
+    cycle_->apply_from(1, coarse_b_.data(), coarse_x_.data());
+    s_.fetch_correction(coarse_x_.data());
+    const auto product = [b = coarse_b_.data(), x = coarse_x_.data()](entry_index c) {
+      return real_product(b[c], x[c]);
+    };
+    const double coarse = vectorised_sum(0, s_.coarse_rows, product);
+    return energy_ + coarse / (unit_ * unit_) - halo_form(s_.r_.data());
+  }
+
+  double direct(double beta) override {
+    const auto kept = static_cast<float>(beta * std::exchange(growth_, 1));
+    a_.on_parts([&, p = p_.data() ](int t) __attribute__((always_inline)) {
+      lane_sum curvature;
+      s_.solve_backwards(
+          t, [&](local_index at, floats z, const floats& above) __attribute__((always_inline)) {
+            if (kept != 0) z += floats::at(p + at) * kept;
+            z.store(p + at);
+            curvature.add(at, (z - above) * inverse(a_.diagonal_at(at)) * (z + above));
+            return z;
+          });
+      shares_[t] = {curvature.total(), 0, 0};
+    });
+    const double inside = sum_of_shares()[0];
+    s_.ghosts_.start(s_.t_.data());
+    s_.receive_ghosts(s_.t_);
+    return inside + halo_form(s_.t_.data());
+  }
+
+  sizes step(double alpha) override {
+    a_.on_parts([&](int t)
+                    __attribute__((always_inline)) { step_in_part(t, static_cast<float>(alpha)); });
+    return residual_sizes();
+  }
+
+  void move_to(double factor, double* x) override {
+    parallel_for(rows, team.threads(),
+                 [x, y = y_.data(), at = a_.order->position.data(), back = a_.scale / unit_,
+                  factor](local_index i) { x[i] += factor * (back * std::exchange(y[at[i]], 0)); });
+  }
+
+ private:
+  [[gnu::always_inline]] void measure(local_index at, const floats& r, lane_sum& energy,
+                                      lane_sum& size) const {
+    const floats unscaled = a_.diagonal_at(at) * r;
+    energy.add(at, unscaled * r);
+    size.add(at, unscaled * unscaled);
+  }
+
+  [[gnu::always_inline]] void step_in_part(int part, float alpha) {
+    const triangles_and_halo& a = a_.parts[part];
+    const float* const p = p_.data();
+    const float* const t = s_.t_.data();
+    float* const r = s_.r_.data();
+    float* const u = u_.data();
+    float* const y = y_.data();
+    std::array<lane_sum, 3> sums;
+    s_.begin_restriction(part);
+    const auto [first, end] = a_.order->parts[part].positions;
+    for (local_index slice = 0, at = first; at < end; ++slice, at += lane_count) {
+      const floats diagonal = a_.diagonal_at(at);
+      const floats along = floats::at(t + at);
+      const floats right = floats::at(p + at) - diagonal * along + a.halo.times(slice, t);
+      floats{}.store(u + at);  // where the gaps point
+      const floats solved = (right - a.lower.times(slice, u)) * inverse(diagonal);
+      solved.store(u + at);
+      const floats residual = floats::at(r + at) - (along + solved) * alpha;
+      const floats solution = floats::at(y + at) + along * alpha;
+      residual.store(r + at);
+      solution.store(y + at);
+      measure(at, residual, sums[0], sums[1]);
+      const floats rounding = diagonal * solution * 6e-8F;
+      sums[2].add(at, rounding * rounding);
+      s_.restrict_slice(part, slice, residual);
+    }
+    shares_[part] = {sums[0].total(), sums[1].total(), sums[2].total()};
+  }
+
+  /// ⟨v, H v⟩.
+  double halo_form(const float* v) {
+    a_.on_parts([&](int t) __attribute__((always_inline)) {
+      const lane_rows& halo = a_.parts[t].halo;
+      double sum = 0;
+      for (const local_index slice : a_.parts[t].with_halo) {
+        const local_index at = a_.order->parts[t].positions.begin + slice * lane_count;
+        const floats terms = floats::at(v + at) * halo.times(slice, v);
+        for (int lane = 0; lane < lane_count; ++lane) sum += terms[lane];
+      }
+      shares_[t] = {sum, 0, 0};
+    });
+    return sum_of_shares()[0];
+  }
+
+  [[nodiscard]] sizes sum_of_shares() const {
+    sizes all{};
+    for (const sizes& share : shares_) {
+      for (std::size_t k = 0; k < all.size(); ++k) all[k] += share[k] / (unit_ * unit_);
+    }
+    return all;
+  }
+
+  sizes residual_sizes() {
+    const sizes all = sum_of_shares();
+    energy_ = all[0];
+    return all;
+  }
+
+  std::shared_ptr<v_cycle<float>> cycle_;
+  eisenstat_stage& s_;
+  const coloured_matrix& a_;
+  bool fuses_;
+  buffer<float> p_;  // these three by position
+  buffer<float> u_;
+  buffer<float> y_;
+  buffer<float> coarse_b_;
+  buffer<float> coarse_x_;
+  std::vector<sizes> shares_;  // by part
+  vector_loops loops_;
+  double unit_ = 1;    // the factor that has brought r near 1
+  double growth_ = 1;  // of that, since p was formed
+  double energy_ = 0;  // ⟨r, D r⟩
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,258 @@
+#pragma once
+
+// Half a Galerkin product, with no symbolic phase: Pᵀ A P = C + Cᵀ, where C = Pᵀ W and
+// W = (L + H/2 + D/2) P. The same sums give the cycle's G = (L + H) P.
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/detail/coloured/prolongator.hpp>
+#include <sparloom/storage/detail/spgemm/term_queue.hpp>
+
+namespace sparloom::detail {
+
+/// One part's W and G, slice by slice.
+class half_product {
+ public:
+  /// It borrows its arguments.
+  half_product(const triangles_and_halo& a, const short_prolongator& p, local_index rows)
+      : w{p.cols.size()}, a_(a), p_(p.rows.data()) {
+    const std::size_t expected = a.lower.entries.size() + a.halo.entries.size() + rows / 2;
+    w.offsets.reserve(rows + entry_index{1});
+    w.columns.reserve(2 * lane_count * expected);
+    w.values.reserve(w.columns.capacity());
+    g.offsets.reserve(rows / lane_count + 1);
+    g.entries.reserve(2 * expected);
+  }
+
+  [[gnu::always_inline]] void add_slice(local_index slice, local_index first,
+                                        const floats& diagonal) {
+    const auto room = short_row::length * (a_.lower[slice].size() + a_.halo[slice].size() + 1);
+    half_.reserve(std::min<entry_index>(room, w.cols));
+    whole_.reserve(std::min<entry_index>(room, w.cols));
+    half_.resize(0);
+    add(half_, a_.lower[slice], 1);
+    whole_.assign(half_);
+    add(whole_, a_.halo[slice], 1);
+    add(half_, a_.halo[slice], 0.5F);
+    std::array<local_index, lane_count> own{};
+    std::iota(own.begin(), own.end(), first);
+    half_.add(scaled_rows(p_, own.data(), diagonal * 0.5F));
+    write_w();
+    write_g(abs(diagonal) * 0.04F);
+  }
+
+  local_csr<float> w;
+  lane_rows g;
+
+ private:
+  [[gnu::always_inline]] void add(slot_sums& sums, std::span<const entry_lanes> entries,
+                                  float factor) {
+    constexpr std::size_t long_slice = 64;
+    if (entries.size() > long_slice) return add_by_lane(sums, entries, factor);
+    for (const entry_lanes& e : entries) {
+      prefetch_ahead(&e);
+      sums.add(scaled_rows(p_, e.column.data(), e.values() * factor));
+    }
+  }
+
+  /// Scanning the slots of long rows would take quadratic time.
+  [[gnu::noinline]] void add_by_lane(slot_sums& sums, std::span<const entry_lanes> entries,
+                                     float factor) {
+    if (!space_) space_.emplace(w.cols);
+    for (int lane = 0; lane < lane_count; ++lane) {
+      sparse_accumulator<float> row(*space_);
+      for (local_index k = 0; k < sums.size() && sums[k].column[lane] >= 0; ++k)
+        row.add(sums[k].column[lane], sums[k].value[lane]);
+      for (const entry_lanes& e : entries) {
+        const auto& [column, weight] = p_[e.column[lane]];
+        for (int k = 0; k < short_row::length && e.value[lane] != 0; ++k) {
+          if (weight[k] != 0) row.add_without_branch(column[k], factor * e.value[lane] * weight[k]);
+        }
+      }
+      sums.resize(std::max<local_index>(sums.size(), std::ssize(row.columns())));
+      for (local_index k = 0; const local_index c : row.columns()) {
+        sums[k].column.v[lane] = c;
+        sums[k++].value.v[lane] = row[c];
+      }
+      row.truncate(0);
+    }
+  }
+
+  /// Each row is written with all the slots, and the next row over its excess.
+  [[gnu::always_inline]] void write_w() {
+    const local_index slots = half_.size();
+    integers lengths{};
+    for (local_index k = 0; k < slots; ++k) lengths += -(half_[k].column > integers::all(-1));
+    entry_index at = w.offsets.back();
+    if (const entry_index end = at + entry_index{slots} * lane_count; end > std::ssize(w.values)) {
+      w.columns.resize(end + 1024);
+      w.values.resize(end + 1024);
+    }
+    for (int lane = 0; lane < lane_count; ++lane) {
+      local_index* const columns = w.columns.data() + at;
+      float* const values = w.values.data() + at;
+      for (local_index k = 0; k < slots; ++k) {
+        columns[k] = half_[k].column[lane];
+        values[k] = half_[k].value[lane];
+      }
+      w.offsets.push_back(at += lengths[lane]);
+    }
+  }
+
+  /// Keeps the largest entries, 48 at most, until the rest are `negligible` in every lane.
+  /// Those share what is dropped, so G keeps its row sums.
+  [[gnu::always_inline]] void write_g(const floats& negligible) {
+    floats rest{};
+    for (local_index k = 0; k < whole_.size(); ++k) rest += abs(whole_[k].value);
+    floats kept = floats::all(1e-35F);
+    local_index width = 0;
+    for (; width < std::min(whole_.size(), 48); ++width) {
+      if (width > 0 && !any(rest > negligible)) break;
+      whole_.raise(width);
+      rest += -abs(whole_[width].value);
+      kept += abs(whole_[width].value);
+    }
+    floats dropped{};
+    for (local_index k = width; k < whole_.size(); ++k) dropped += whole_[k].value;
+    g.offsets.push_back(g.offsets.back() + width);
+    g.entries.resize(g.offsets.back());
+    for (local_index k = 0; k < width; ++k) {
+      const auto& [column, value] = whole_[k];
+      entry_lanes& e = g.entries.end()[k - width];
+      (value + dropped / kept * abs(value)).store(e.value.data());
+      select(column, integers{}, column).store(e.column.data());
+    }
+  }
+
+  const triangles_and_halo& a_;
+  const short_row* p_;
+  slot_sums half_;
+  slot_sums whole_;
+  std::optional<sparse_accumulator<float>::workspace> space_;
+};
+
+/// Local. The transpose of some `rows` of P. Gaps go to a spare row, which takes no branch.
+inline local_csr<float> restriction_of(std::span<const short_row> rows, local_index cols) {
+  local_csr<float> r{static_cast<local_index>(rows.size()), buffer<entry_index>(cols + 6, 0)};
+  const auto for_entries = [&](const auto& f) {
+    for (local_index i = 0; const auto& [column, weight] : rows) {
+      for (int k = 0; k < short_row::length; ++k)
+        f(i, column[k] + (weight[k] == 0 ? cols + k : 0), weight[k]);
+      ++i;
+    }
+  };
+  entry_index* const next = r.offsets.data() + 1;
+  for_entries([=](local_index, local_index c, float) { ++next[c + 1]; });
+  std::partial_sum(next, next + cols + 1, next);
+  std::fill_n(next + cols, short_row::length, entry_index{next[cols]});
+  r.columns.resize(next[cols] + 1);
+  r.values.resize(next[cols] + 1);
+  for_entries([=, columns = r.columns.data(), values = r.values.data()](
+                  local_index i, local_index c, float weight) {
+    columns[next[c]] = i;
+    values[next[c]] = weight;
+    next[c] += c < cols ? 1 : 0;
+  });
+  r.offsets.resize(cols + entry_index{1});
+  return r;
+}
+
+/// What one part adds to the coarse level.
+struct coarse_share {
+  lane_rows g;
+  local_csr<float> c{};
+  local_csr<float> c_transposed{};
+  buffer<std::array<float, 2>> sums{};  ///< Pᵀ A P 1, and Pᵀ m
+};
+
+/// Local. `scale_of(position)` is the fine level's m, a `level::diagonal_scale`.
+template <class ScaleOf>
+coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolongator& p,
+                           const ScaleOf& scale_of) {
+  const triangles_and_halo& part = a.parts[t];
+  const row_range mine = a.order->parts[t].positions;
+  const local_index rows = mine.end - mine.begin;
+  const local_index n = p.cols.size();
+  half_product product(part, p, rows);
+  buffer<std::array<float, 2>> sums(n + entry_index{1}, {0, 0});
+  run_in_lanes([&]() __attribute__((always_inline)) {
+    const float* const q = p.shortfall.data();
+    for (local_index k = 0, at = mine.begin; at < mine.end; ++k, at += lane_count) {
+      const floats diagonal = a.diagonal_at(at);
+      product.add_slice(k, at, diagonal);
+      // A P 1 = A 1 − A (1 − P 1), in which nothing large cancels.
+      const floats smooth = floats::at(&a.row_sum[at]) - diagonal * floats::at(q + at) -
+                            part.lower.times(k, q) - part.upper.times(k, q) - part.halo.times(k, q);
+      for (int lane = 0; lane < lane_count; ++lane) {
+        const float scale = scale_of(at + lane);
+        const auto& [column, weight] = p.rows[at + lane];
+#pragma GCC unroll 4
+        for (int e = 0; e < short_row::length; ++e) {
+          std::array<float, 2>& sum = sums[weight[e] == 0 ? n : column[e]];
+          sum = {sum[0] + weight[e] * smooth[lane], sum[1] + weight[e] * scale};
+        }
+      }
+    }
+  });
+
+  local_csr<float> r = restriction_of(std::span(p.rows).subspan(mine.begin, rows), n);
+  coarse_share share{std::move(product.g), {n, buffer<entry_index>(n + entry_index{1}, 0)}};
+  share.sums = std::move(sums);
+  share.c.columns.reserve(product.w.values.size() / 2);
+  share.c.values.reserve(product.w.values.size() / 2);
+  const auto terms = [&, w = product.w.pointers(), room = std::ssize(product.w.values),
+                      last = r.offsets.back() - 1](local_index c, sparse_accumulator<float>& row) {
+    term_queue<float, 16> queue(row);
+    for (entry_index k = r.offsets[c]; k < r.offsets[c + 1]; ++k) {
+      prefetch_ahead(w.offsets + r.columns[std::min(k + 16, last)], 0);
+      const entry_index soon = w.offsets[r.columns[std::min(k + 8, last)]];
+      prefetch_ahead(w.columns + soon, 16);
+      prefetch_ahead(w.values + soon, 16);
+      queue.add(w, room, r.columns[k], r.values[k]);
+    }
+    queue.flush();
+  };
+  sparse_accumulator<float>::workspace space(n);
+  append_rows<float>({0, n}, column_order::any, terms, space, share.c, &share.c.offsets[0] + 1);
+  product.w = {};
+  r = {};
+  share.c_transposed = transposed(share.c, 1);
+  return share;
+}
+
+/// Local. `factor` times the sum of the shares. The diagonal follows from the row sums, so rounding
+/// to float does not touch the energy of smooth vectors, and a singular matrix stays singular.
+template <Scalar T>
+local_csr<T> coarse_rows(const std::vector<coarse_share>& shares, T factor, int threads) {
+  const local_index n = shares.front().c.rows();
+  buffer<entry_index> work(n + entry_index{1});
+  parallel_for(std::ssize(work), threads, [&](entry_index c) {
+    work[c] = 0;
+    for (const coarse_share& s : shares) work[c] += s.c.offsets[c] + s.c_transposed.offsets[c];
+  });
+  const auto terms = [&](local_index c, sparse_accumulator<T>& row) {
+    double diagonal = 0;
+    for (const coarse_share& s : shares) {
+      const auto add = [&](local_index j, float value) {
+        row.add_without_branch(j, factor * value);
+      };
+      s.c.for_row(c, add);
+      s.c_transposed.for_row(c, add);
+      diagonal += factor * s.sums[c][0];
+    }
+    if (row.columns().empty()) return;
+    row.add(c, 0);
+    row[c] = 0;
+    for (const local_index j : row.columns()) diagonal -= row[j];
+    row[c] = static_cast<T>(diagonal);
+  };
+  return build_rows<T>(work, n, threads, column_order::sorted, terms);
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,179 @@
+#pragma once
+
+// AMG for a real symmetric scalar problem, set up on the same coloured copy that its cycle uses.
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/detail/coloured/galerkin.hpp>
+#include <sparloom/amg/detail/coloured/stage.hpp>
+#include <sparloom/amg/detail/defaults/measured_strength.hpp>
+#include <sparloom/amg/detail/scaling/locality.hpp>
+#include <sparloom/amg/detail/setup/transfer.hpp>
+
+namespace sparloom::detail {
+
+/// Collective. The order of the finest level's sweeps. Coarser levels inherit its locality.
+template <std::floating_point T>
+std::shared_ptr<const sweep_order> finest_order_of(const setup_matrix<T>& a) {
+  const local_matrix<T>& rows = state_of(a).a;
+  return std::make_shared<const sweep_order>(sweep_order_of(
+      rows, matrix_analysis(a).lacks_a_band() ? breadth_first_order(rows) : buffer<local_index>{},
+      a.team().threads()));
+}
+
+/// Local. `scale` times `a`, in an `order` that may be null.
+template <std::floating_point T>
+std::shared_ptr<coloured_matrix> coloured_form(const setup_matrix<T>& a, T scale,
+                                               std::shared_ptr<const sweep_order> order) {
+  setup_state<T>& held = state_of(a);
+  if (!order)
+    order = std::make_shared<const sweep_order>(sweep_order_of(held.a, {}, a.team().threads()));
+  return std::make_shared<coloured_matrix>(
+      coloured(held.a.entries, held.norms(), scale, std::move(order)));
+}
+
+/// Collective. `measured_strength`, from the error that some sweeps leave of hashed values.
+template <std::floating_point T>
+double coloured_strength(const level<T>& fine) {
+  if (!matrix_analysis(fine.matrix).rows().positive_off_diagonals()) return 0.25;
+  const coloured_matrix& a = *fine.coloured;
+  const sweep_order& order = *a.order;
+  const route halo = by_position(fine.halo, order);
+  buffer<float> x(order.row.size() + halo.wanted);
+  buffer<float> far(order.row.size());
+  parallel_for(std::ssize(far), fine.team().threads(), [&, first = fine.a.rows.first()](auto p) {
+    x[p] = a.diagonal[p] == 0 ? 0 : static_cast<float>(uniform(first + order.row[p]) - 0.5);
+    far[p] = 0;
+  });
+  for (int sweep = 0; sweep < 3; ++sweep) {
+    fetch_ghosts<float>(fine.team(), halo, x);
+    a.on_parts([&](int t) __attribute__((always_inline)) {
+      for (const local_index slice : a.parts[t].with_halo) {
+        a.parts[t]
+            .halo.times(slice, x.data())
+            .store(&far[order.parts[t].positions.begin + slice * lane_count]);
+      }
+    });
+    a.on_parts([&](int t) __attribute__((always_inline)) {
+      local_index slice = 0;
+      for (auto [p, end] = order.parts[t].positions; p < end; p += lane_count, ++slice) {
+        const floats others = floats::at(&far[p]) + a.parts[t].lower.times(slice, x.data()) +
+                              a.parts[t].upper.times(slice, x.data());
+        (-others * inverse(a.diagonal_at(p))).store(&x[p]);
+      }
+    });
+  }
+  fetch_ghosts<float>(fine.team(), halo, x);
+  return strength_shown_by(fine, [&](local_index j) { return x[order.position[j]]; });
+}
+
+/// Collective. On the finest level, roots take two rings. Along lines they do only if the links
+/// across are weak. Where the threshold is high, a seam between threads would cost half as many
+/// iterations again, so one thread chooses the roots.
+template <std::floating_point T>
+short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
+                                       interpolation_fill fill) {
+  const any_team& team = fine.team();
+  const coloured_matrix& a = *fine.coloured;
+  const bool smooths = fill == interpolation_fill::full;
+  const strength<T> links(team, fine.a, fine.halo, fine.norms,
+                          fine.depth == 0 ? threshold : std::max(threshold, 0.35),
+                          [&, back = 1 / a.scale](local_index i, T /*sign*/) {
+                            return back * a.strongest[a.order->position[i]];
+                          });
+  root_order order{.sequence = a.order->sequence,
+                   .threads = threshold < 0.5 ? static_cast<int>(a.parts.size()) : 1};
+  if (smooths && fine.depth == 0) order.second_ring = threshold > 0.25 ? 3 : 2;
+  aggregates all = aggregator<T>(team, fine.a, fine.halo, links, order).run();
+  all.of.resize(fine.a.cols.size());
+  fetch_ghosts<global_index>(team, fine.halo, all.of);
+  const local_aggregates groups(std::move(all), team.rank(), team.threads());
+  short_prolongator p = smoothed_on_slices(
+      a, groups,
+      smooths ? std::optional(static_cast<float>(std::max(threshold - 0.05, 0.8 * threshold)))
+              : std::nullopt);
+  fetch_ghost_rows(team, fine.halo, *a.order, p);
+  return p;
+}
+
+/// Collective. Pᵀ A P. It leaves in `between` what the cycle and the next level need of P.
+template <std::floating_point T>
+local_matrix<T> coloured_product(const level<T>& fine, const short_prolongator& p,
+                                 transfer<T>& between) {
+  const coloured_matrix& a = *fine.coloured;
+  std::vector<coarse_share> shares(a.parts.size());
+  on_threads(static_cast<int>(shares.size()), [&](int t) {
+    shares[t] = share_of_part(a, t, p, [&](local_index at) {
+      if (fine.depth == 0) return std::abs(a.diagonal[at]);
+      return static_cast<float>(a.scale * fine.diagonal_scale[std::max(a.order->row[at], 0)]);
+    });
+  });
+  between.restricted_scale.assign(p.cols.size(), 0);
+  for (coarse_share& share : shares) {
+    between.g.push_back(std::move(share.g));
+    for (std::size_t c = 0; c < between.restricted_scale.size(); ++c)
+      between.restricted_scale[c] += share.sums[c][1] / a.scale;
+  }
+  local_matrix<T> coarse = row_distributed(
+      fine.team(), between.halo,
+      local_matrix<T>{p.cols, p.cols, coarse_rows<T>(shares, 1 / a.scale, fine.team().threads())});
+  drop_unused_ghosts(coarse);
+  return coarse;
+}
+
+/// Local. Frees what only the coarsening of this level needed. The finest matrix is the caller's.
+template <std::floating_point T>
+void shed_setup_data(level<T>& done) {
+  done.coloured->strongest = buffer<float>();
+  done.coloured->row_sum = buffer<float>();
+  done.diagonal_scale = buffer<T>();
+  if (done.depth == 0) return;
+  setup_state<T>& held = state_of(done.matrix);
+  held.a.entries.columns = buffer<local_index>();
+  held.a.entries.values = buffer<T>();
+  held.norms() = {};
+}
+
+/// Local.
+template <std::floating_point T>
+level_coarsener<T> coloured_coarsener(double threshold) {
+  return [threshold](const level<T>& fine, interpolation_fill fill) {
+    auto p = std::make_shared<const short_prolongator>(coloured_prolongator(fine, threshold, fill));
+    const local_index n = p->cols.size();
+    local_csr<T> same{n, buffer<entry_index>(n + entry_index{1}), buffer<local_index>(n),
+                      buffer<T>(n, 1)};
+    std::iota(same.offsets.begin(), same.offsets.end(), 0);
+    std::iota(same.columns.begin(), same.columns.end(), 0);
+    return coarsening_step<T>{
+        {{p->cols, p->cols, std::move(same)}},
+        [&fine, p](transfer<T>& between) { return coloured_product(fine, *p, between); },
+        shed_setup_data<T>};
+  };
+}
+
+/// Collective. It uses up the coloured form of `from`, and the G of `between`, which is null below
+/// the last level. `halo` is the route for the level's own products.
+template <std::floating_point T>
+std::shared_ptr<eisenstat_stage> eisenstat_stage_of(const level<T>& from, const route& halo,
+                                                    transfer<T>* between) {
+  if (between == nullptr)
+    return std::make_shared<eisenstat_stage>(from.net, std::move(*from.coloured), halo);
+  const local_matrix<T>& places = between->p;
+  if (places.rows.owners != places.cols.owners) {
+    for (lane_rows& g : between->g) {
+      for (entry_lanes& e : g.entries) {
+        for (local_index& c : e.column) c = places.entries.columns[c];
+      }
+    }
+  }
+  return std::make_shared<eisenstat_stage>(
+      from.net, std::move(*from.coloured), halo, std::move(between->g),
+      routes_of<float>(from.net, places, between->halo, 0).expand);
+}
+
+}  // namespace sparloom::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+// A sparse accumulator for the eight rows of a slice at once. In each lane, a term goes into the
+// first slot that has its column or is empty. Rows of P and of L P have few columns, so scanning
+// them all is quicker than looking one up.
+
+#include <array>
+
+#include <sparloom/storage/detail/sliced/lanes.hpp>
+
+namespace sparloom::detail {
+
+/// One term in each lane. Without one, the column is −1 and the value 0.
+struct term_lanes {
+  integers column;
+  floats value;
+
+  /// Assignment would move it in halves, which stalls the next load.
+  [[gnu::always_inline]] void set(const integers& columns, const floats& values) {
+    column.v = columns.v;
+    value.v = values.v;
+  }
+};
+
+class slot_sums {
+ public:
+  /// With room for so many slots, which no `add` may outgrow.
+  void reserve(entry_index slots) {
+    if (slots > std::ssize(slots_)) slots_.resize(2 * slots);
+  }
+
+  [[nodiscard]] local_index size() const { return static_cast<local_index>(size_); }
+  [[gnu::always_inline]] term_lanes& operator[](local_index k) { return slots_[k]; }
+
+  /// Drops slots, or adds empty ones.
+  [[gnu::always_inline]] void resize(local_index size) {
+    for (entry_index k = size_; k < size; ++k) slots_[k].set(integers::all(-1), floats{});
+    size_ = size;
+  }
+
+  [[gnu::always_inline]] void assign(const slot_sums& other) {
+    size_ = other.size_;
+    for (entry_index k = 0; k < size_; ++k)
+      slots_[k].set(other.slots_[k].column, other.slots_[k].value);
+  }
+
+  template <std::size_t N>
+  [[gnu::always_inline]] void add(std::array<term_lanes, N> terms) {
+    const auto into = [&](term_lanes & slot, integers column, floats value)
+        __attribute__((always_inline)) {
+#pragma GCC unroll 4
+      for (term_lanes& term : terms) {
+        column = select(column, term.column, column);
+        const integers hit = column.equals(term.column);
+        value += where(hit, term.value);
+        term.set(term.column | hit, where(~hit, term.value));
+      }
+      slot.set(column, value);
+    };
+    term_lanes* const slots = slots_.data();
+    entry_index k = 0;
+    for (const entry_index used = size_; k < used; ++k)
+      into(slots[k], {slots[k].column.v}, {slots[k].value.v});
+    for (;; ++k) {
+      integers left = terms[0].column;
+#pragma GCC unroll 4
+      for (const term_lanes& term : terms) left = left & term.column;
+      if (!any(~left)) break;
+      into(slots[k], integers::all(-1), floats{});
+    }
+    size_ = k;
+  }
+
+  /// One step of a selection sort: the largest of the slots from `k` on comes to `k`.
+  [[gnu::always_inline]] void raise(local_index k) {
+    term_lanes* const slots = slots_.data();
+    term_lanes best{{slots[k].column.v}, {slots[k].value.v}};
+    for (entry_index j = k + 1, used = size_; j < used; ++j) {
+      const term_lanes other{{slots[j].column.v}, {slots[j].value.v}};
+      const integers more = abs(other.value) > abs(best.value);
+      slots[j].set(select(more, best.column, other.column), select(more, best.value, other.value));
+      best.set(select(more, other.column, best.column), select(more, other.value, best.value));
+    }
+    slots[k].set(best.column, best.value);
+  }
+
+ private:
+  buffer<term_lanes> slots_;
+  entry_index size_ = 0;
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,132 @@
+#pragma once
+
+// Eight rows side by side, one to a vector lane, so that code for a slice reads like code for a
+// row.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include <sparloom/core/detail/buffer.hpp>
+#include <sparloom/core/index.hpp>
+#include <sparloom/storage/simd.hpp>
+
+namespace sparloom::detail {
+
+inline constexpr int lane_count = 8;
+
+/// A comparison gives −1 in the lanes where it holds, and 0 in the others. Everything is inlined,
+/// since how a vector is passed depends on the instruction set.
+template <class E>
+struct lanes {
+  using vector [[gnu::vector_size(lane_count * sizeof(E))]] = E;
+  using in_memory [[gnu::vector_size(lane_count * sizeof(E)), gnu::aligned(1), gnu::may_alias]] = E;
+  using mask = lanes<local_index>;
+  vector v;
+
+  [[gnu::always_inline]] static lanes all(E e) { return {vector{e, e, e, e, e, e, e, e}}; }
+
+  /// Unlike `memcpy`, these two move the vector in one piece, which the next load can then take.
+  [[gnu::always_inline]] static lanes at(const void* from) {
+    return {*static_cast<const in_memory*>(from)};
+  }
+  [[gnu::always_inline]] void store(void* to) const { *static_cast<in_memory*>(to) = v; }
+
+  /// Scalar loads beat the gather instructions.
+  [[gnu::always_inline]] static lanes gathered(const E* x, const local_index* j) {
+    return {vector{x[j[0]], x[j[1]], x[j[2]], x[j[3]], x[j[4]], x[j[5]], x[j[6]], x[j[7]]}};
+  }
+
+  [[gnu::always_inline]] E operator[](int lane) const { return v[lane]; }
+  [[gnu::always_inline]] lanes operator-() const { return {-v}; }
+  [[gnu::always_inline]] lanes operator+(const lanes& b) const { return {v + b.v}; }
+  [[gnu::always_inline]] lanes operator-(const lanes& b) const { return {v - b.v}; }
+  [[gnu::always_inline]] lanes operator*(const lanes& b) const { return {v * b.v}; }
+  [[gnu::always_inline]] lanes operator/(const lanes& b) const { return {v / b.v}; }
+  [[gnu::always_inline]] lanes operator*(E b) const { return {v * b}; }
+  [[gnu::always_inline]] lanes operator&(const lanes& b) const { return {v & b.v}; }
+  [[gnu::always_inline]] lanes operator|(const lanes& b) const { return {v | b.v}; }
+  [[gnu::always_inline]] lanes operator~() const { return {~v}; }
+  [[gnu::always_inline]] void operator+=(const lanes& b) { v += b.v; }
+  [[gnu::always_inline]] mask operator>(const lanes& b) const { return {v > b.v}; }
+  [[gnu::always_inline]] mask operator<(const lanes& b) const { return {v < b.v}; }
+  [[gnu::always_inline]] mask equals(const lanes& b) const { return {v == b.v}; }
+};
+
+using floats = lanes<float>;
+using integers = lanes<local_index>;
+
+/// `a` where the `mask` is negative, and `b` elsewhere.
+template <class E>
+[[gnu::always_inline]] inline lanes<E> select(const integers& mask, const lanes<E>& a,
+                                              const lanes<E>& b) {
+  return {mask.v < 0 ? a.v : b.v};
+}
+
+/// `a` where a comparison holds, and 0 elsewhere.
+[[gnu::always_inline]] inline floats where(const integers& holds, const floats& a) {
+  return {(floats::vector)(holds.v & (integers::vector)a.v)};  // NOLINT: the same bits
+}
+
+[[gnu::always_inline]] inline floats abs(const floats& a) {
+  return where(integers::all(INT32_MAX), a);
+}
+
+[[gnu::always_inline]] inline floats larger(const floats& a, const floats& b) {
+  return {a.v > b.v ? a.v : b.v};
+}
+
+[[gnu::always_inline]] inline bool any(const integers& holds) {
+  using pairs [[gnu::vector_size(32)]] = std::uint64_t;
+  const auto all = (pairs)holds.v;  // NOLINT: the same bits
+  const auto half =
+      __builtin_shufflevector(all, all, 0, 1) | __builtin_shufflevector(all, all, 2, 3);
+  return (half[0] | half[1]) != 0;
+}
+
+/// Calls `kernel()`, compiled for AVX2 if the processor has it. Wider vectors gain nothing.
+template <class Kernel>
+void run_in_lanes(const Kernel& kernel) {
+  const auto body = [&](auto /*bytes*/) __attribute__((always_inline)) { kernel(); };
+#ifdef __x86_64__
+  if (best_instruction_set() != instruction_set::portable) return run_avx2(body);
+#endif
+  kernel();
+}
+
+/// One entry of each of a slice's rows: a cache line. Gaps are zeros in any valid column.
+struct alignas(64) entry_lanes {
+  std::array<float, lane_count> value;
+  std::array<local_index, lane_count> column;
+
+  [[nodiscard, gnu::always_inline]] floats values() const { return floats::at(value.data()); }
+
+  template <class E>
+  [[nodiscard, gnu::always_inline]] lanes<E> of(const E* x) const {
+    return lanes<E>::gathered(x, column.data());
+  }
+};
+
+/// Sliced ELLPACK in float, for rows that are already sorted by length.
+struct lane_rows {
+  buffer<entry_index> offsets{0};
+  buffer<entry_lanes> entries{};
+
+  [[gnu::always_inline]] std::span<const entry_lanes> operator[](local_index slice) const {
+    return {entries.data() + offsets[slice], entries.data() + offsets[slice + 1]};
+  }
+
+  /// The slice times x. It asks for the entries that lie `Ahead` bytes on.
+  template <int Ahead = 2048>
+  [[nodiscard, gnu::always_inline]] floats times(local_index slice, const float* x) const {
+    floats sum{};
+    for (const entry_lanes& e : (*this)[slice]) {
+      prefetch_ahead(&e, Ahead);
+      sum += e.values() * e.of(x);
+    }
+    return sum;
+  }
+};
+
+}  // namespace sparloom::detail

@@ -1,0 +1,165 @@
+// The coloured hierarchy: its product and its sweeps against plain loops, and CG fused with it.
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparloom/amg/detail/coloured/method.hpp>
+#include <sparloom/api_mpi.hpp>
+
+#include "amg/stages.hpp"
+#include "amg/systems.hpp"
+#include "support/catch.hpp"
+#include "support/systems.hpp"
+#include "support/team.hpp"
+
+namespace sl = sparloom;
+using sl::global_index;
+using test::world;
+
+namespace {
+
+using whole = test::whole_matrix<double>;
+
+/// A cube of `side`³ cells that is held at one face. Cubes of 4³ within it conduct `contrast` times
+/// as well. Cell k is row `stride` · k, modulo their number.
+whole islands(global_index side, double contrast, global_index stride = 1) {
+  test::laplacian graph{side * side * side};
+  const auto resistance = [&](global_index k) {
+    const bool inside = k % side % 8 >= 4 && k / side % side % 8 >= 4 && k / side / side % 8 >= 4;
+    return inside ? 1 / contrast : 1;
+  };
+  const auto row = [&](global_index k) { return k * stride % graph.n; };
+  for (global_index k = 0; k < graph.n; ++k) {
+    for (const global_index step : {global_index{1}, side, side * side}) {
+      if (k / step % side > 0)
+        graph.link(row(k), row(k - step), 2 / (resistance(k) + resistance(k - step)));
+    }
+    if (k < side * side) graph.ground(row(k), 1);
+  }
+  return graph.matrix();
+}
+
+}  // namespace
+
+TEST_CASE("half a Galerkin product gives all of it") {
+  using namespace test::stages;
+  const sparse a = network(GENERATE(15, 90), false);  // on one thread, and on several
+  level fine = level_of(a);
+  fine.coloured = sl::detail::coloured_form(fine.matrix, 0.25, nullptr);
+  const auto fill = GENERATE(sl::interpolation_fill::full, sl::interpolation_fill::low);
+  const sl::detail::short_prolongator cut = sl::detail::coloured_prolongator(fine, theta, fill);
+  sl::detail::local_matrix<double> mine{fine.a.rows, cut.cols, {cut.cols.size()}};
+  for (sl::local_index i = 0; i < fine.size(); ++i) {
+    const auto& [column, weight] = cut.rows[fine.coloured->order->position[i]];
+    for (std::size_t k = 0; k < weight.size() && weight[k] != 0; ++k) {
+      mine.entries.columns.push_back(column[k]);
+      mine.entries.values.push_back(weight[k]);
+    }
+    mine.entries.offsets.push_back(std::ssize(mine.entries.values));
+  }
+  const by_rows p = rows_of(world(), mine);
+  REQUIRE(4 * cut.cols.owners.size() < a.rows);
+
+  by_rows expected(cut.cols.owners.size());
+  for (const auto& [i, j, value] : a.entries) {
+    for (const auto& [row, left] : p[i]) {
+      for (const auto& [column, right] : p[j]) expected[row][column] += left * value * right;
+    }
+  }
+  auto between = sl::detail::transfer_by(fine.net, mine);
+  CHECK(gap(rows_of(world(), sl::detail::coloured_product(fine, cut, between)), expected) < 2e-3);
+}
+
+TEST_CASE("one coloured level is symmetric Gauss-Seidel in its order") {
+  const whole matrix = test::stages::network(20, false);
+  const sl::self alone(1);
+  const sl::ibee<double> a(alone, matrix.share(alone));
+  const sl::amg m(a, {.coarsest_rows = 1, .max_levels = 1});
+  REQUIRE_THAT(m.report().smoother, ContainsSubstring("coloured"));
+  auto order = sl::detail::finest_order_of(sl::setup_matrix<double>(a))->row;
+  std::erase(order, sl::detail::sweep_order::padding);
+  REQUIRE(std::ssize(order) == matrix.rows);
+
+  const auto rows = test::stages::rows_of(matrix);
+  const std::vector<double> b = test::noise(matrix.rows);
+  std::vector<double> x(b.size());
+  for (int sweep = 0; sweep < 2; ++sweep, std::ranges::reverse(order)) {
+    for (const sl::local_index i : order) {
+      double residual = b[i];
+      for (const auto& [j, value] : rows[i]) residual -= value * x[j];
+      x[i] += residual / rows[i].at(i);
+    }
+  }
+  CHECK(test::distance(test::applied(a, m, b), x) < 1e-6);
+}
+
+TEST_CASE("fused CG takes the steps of plain CG, in any order and of either sign") {
+  const auto [stride, factor] = GENERATE(std::pair(1, 1.0), std::pair(10007, -1e-20));
+  const whole matrix = test::scaled(islands(26, 100, stride), factor);
+  const auto a = test::spread<double, sl::bra<double>>(matrix);
+  const sl::amg m(a);
+  REQUIRE(state_of(m)->fused() != nullptr);
+  test::check_hermitian_definite(
+      a, sl::amg(test::spread<double, sl::bra<double>>(test::scaled(matrix, factor))), 1e-4);
+
+  const std::vector<double> exact = test::noise(matrix.rows);
+  const std::vector<double> b = test::mine(a, matrix.times(exact));
+  auto x = a.make_vector();
+  const int plain = sl::cg(a, b, x, m, {.rtol = 1e-12}).iterations;
+  x = a.make_vector();
+  const sl::solve_report fused = sl::solve(a, b, x, {.rtol = 1e-12}, {.direct = false});
+  REQUIRE(fused.converged());
+  CHECK(std::abs(fused.iterations - plain) <= 2 + plain / 10);
+  CHECK(test::distance(test::gathered(x), exact) < 1e-8);
+}
+
+TEST_CASE("single precision gives way as the contrast grows") {
+  const double contrast = GENERATE(1e3, 1e6, 1e11);
+  const whole matrix = islands(16, contrast);
+  const auto a = test::spread<double, sl::bra<double>>(matrix);
+  const sl::amg m(a);
+  CHECK((state_of(m)->fused() != nullptr) == (contrast == 1e3));
+  CHECK(m.report().single_precision == (contrast < 1e11));
+
+  const std::vector<double> exact = test::noise(matrix.rows);
+  auto x = a.make_vector();
+  const sl::solve_report report =
+      sl::solve(a, test::mine(a, matrix.times(exact)), x, {}, {.direct = false});
+  REQUIRE(report.succeeded());
+  CHECK(report.attempts.size() == 1);
+  CHECK(test::distance(test::gathered(x), exact) < 1e-4);
+}
+
+TEST_CASE("a solve reads the caller's arrays in place, and leaves them as they were") {
+  // Identity rows that keep their columns are eliminated, in a copy.
+  const whole matrix = test::changed(islands(12, 10), [](auto i, auto j, double value) {
+    return i % 100 > 0 ? value : i == j ? 1 : 0;
+  });
+  const sl::csr_rows<double> rows = matrix.share(world());
+  const int base = GENERATE(0, 1);
+  std::vector<int> offsets;
+  std::vector<int> columns;
+  for (const auto offset : rows.offsets) offsets.push_back(static_cast<int>(offset) + base);
+  for (const auto column : rows.columns) columns.push_back(static_cast<int>(column) + base);
+  const std::vector<int> columns_before = columns;
+  const sl::csr_arrays<double, int, int> arrays{rows.cols, offsets, columns, rows.values, {}, base};
+
+  const sl::bra<double> a(world(), arrays, {.borrows = true});
+  const std::vector<double> exact = test::noise(matrix.rows);
+  const std::vector<double> b = test::mine(a, matrix.times(exact));
+  auto x = a.make_vector();
+  REQUIRE(sl::solve(world(), arrays, b, x, {}, {.direct = false}).converged());
+  CHECK(test::distance(test::gathered(x), exact) < 1e-5);
+  CHECK(columns == columns_before);
+  CHECK(test::same_rows(rows, matrix.share(world())));
+  CHECK(test::same_rows(a.to_rows(), rows));
+  if (world().size() == 1)
+    CHECK(sl::setup_matrix<double>(a).row(0).values.data() == rows.values.data());
+  for (int product = 0; product < 20; ++product) {  // the last ones are from its storage
+    a.apply(test::mine(a, exact), x);
+    REQUIRE(test::distance(test::gathered(x), matrix.times(exact)) < 1e-14);
+  }
+}
