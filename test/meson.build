@@ -82,7 +82,9 @@ if mpi_dep.version().version_compare('<5')
 endif
 # Ranks that wait for each other crawl beside other work, so such runs have the machine to themselves.
 mpi_run = {'env': test_env, 'timeout': 600, 'is_parallel': false}
-parallel_run = mpi_run + {'is_parallel': true, 'priority': 1}
+parallel_run = mpi_run + {'is_parallel': true, 'priority': 2}
+# Many short launches, which mostly wait for MPI to start. They follow the runs that compile.
+launching_run = parallel_run + {'priority': 1}
 
 runner = static_library('runner', 'support/runner.cpp',
   dependencies: catch2_dep, override_options: unoptimised)
@@ -209,12 +211,14 @@ endif
 script_env = test_env + {'MPIEXEC': mpiexec.full_path()}
 test('harness', python, args: [run_unittest, files('support/harness_test.py')],
      suite: 'support', depends: world_test,
-     kwargs: mpi_run + {'env': script_env + {'WORLD_TEST': world_test.full_path()}})
+     kwargs: launching_run + {'env': script_env + {'WORLD_TEST': world_test.full_path()}})
 
-test('program', python, args: [run_unittest, files('program/program_test.py')],
-     suite: 'program', depends: program,
-     kwargs: mpi_run + {'env': script_env + {'SPARLOOM_PROGRAM': program.full_path()},
-                        'timeout': 1800})
+foreach name : ['solve', 'automatic', 'file', 'forecast', 'info', 'limits', 'matrix', 'nas', 'petsc_file',
+                'reorder', 'report', 'spmv', 'startup', 'usage']
+  test('program/' + name, python, args: [run_unittest, files(f'program/@name@_cases.py')],
+       suite: 'program', depends: program,
+       kwargs: launching_run + {'env': script_env + {'SPARLOOM_PROGRAM': program.full_path()}})
+endforeach
 
 if not have_program
   test('program', python, args: [skip, '-Dprogram=true'], suite: 'program')

@@ -26,7 +26,7 @@ work dense_product(const gemm_operands& on, const json& options) {
 
 block_product make_block_product(const problem& a, int width, const json& options) {
   const auto A = sparloom_matrix(sl::mpi::team(MPI_COMM_WORLD), a, options);
-  const auto calling = [](auto product) {
+  const auto calling = [](const auto& product) {
     return [product](std::span<const double> x, std::span<double> y) { product->apply(x, y); };
   };
   if (!options.contains("dense_grid")) {

@@ -1,6 +1,7 @@
 // The coloured hierarchy: its product and its sweeps against plain loops, and CG fused with it.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -18,6 +19,8 @@
 namespace sl = sparloom;
 using sl::global_index;
 using test::world;
+using test::stages::by_rows;
+using test::stages::rows_of;
 
 namespace {
 
@@ -45,12 +48,11 @@ whole islands(global_index side, double contrast, global_index stride = 1) {
 }  // namespace
 
 TEST_CASE("half a Galerkin product gives all of it") {
-  using namespace test::stages;
-  const sparse a = network(GENERATE(15, 90), false);  // on one thread, and on several
-  level fine = level_of(a);
+  const whole a = test::stages::network(GENERATE(15, 90), false);  // on one thread, and on several
+  test::stages::level fine = test::stages::level_of(a);
   fine.coloured = sl::detail::coloured_form(fine.matrix, 0.25, nullptr);
   const auto fill = GENERATE(sl::interpolation_fill::full, sl::interpolation_fill::low);
-  const sl::detail::short_prolongator cut = sl::detail::coloured_prolongator(fine, theta, fill);
+  const sl::detail::short_prolongator cut = sl::detail::coloured_prolongator(fine, 0.25, fill);
   sl::detail::local_matrix<double> mine{fine.a.rows, cut.cols, {cut.cols.size()}};
   for (sl::local_index i = 0; i < fine.size(); ++i) {
     const auto& [column, weight] = cut.rows[fine.coloured->order->position[i]];
@@ -70,11 +72,12 @@ TEST_CASE("half a Galerkin product gives all of it") {
     }
   }
   auto between = sl::detail::transfer_by(fine.net, mine);
-  CHECK(gap(rows_of(world(), sl::detail::coloured_product(fine, cut, between)), expected) < 2e-3);
+  CHECK(test::stages::gap(rows_of(world(), sl::detail::coloured_product(fine, cut, between)),
+                          expected) < 2e-3);
 }
 
 TEST_CASE("one coloured level is symmetric Gauss-Seidel in its order") {
-  const whole matrix = test::stages::network(20, false);
+  const whole matrix = islands(8, 10);
   const sl::self alone(1);
   const sl::ibee<double> a(alone, matrix.share(alone));
   const sl::amg m(a, {.coarsest_rows = 1, .max_levels = 1});
@@ -83,7 +86,7 @@ TEST_CASE("one coloured level is symmetric Gauss-Seidel in its order") {
   std::erase(order, sl::detail::sweep_order::padding);
   REQUIRE(std::ssize(order) == matrix.rows);
 
-  const auto rows = test::stages::rows_of(matrix);
+  const auto rows = rows_of(matrix);
   const std::vector<double> b = test::noise(matrix.rows);
   std::vector<double> x(b.size());
   for (int sweep = 0; sweep < 2; ++sweep, std::ranges::reverse(order)) {
@@ -131,6 +134,31 @@ TEST_CASE("single precision gives way as the contrast grows") {
   REQUIRE(report.succeeded());
   CHECK(report.attempts.size() == 1);
   CHECK(test::distance(test::gathered(x), exact) < 1e-4);
+}
+
+TEST_CASE("thin bilinear elements, whose entries cancel, take few iterations") {
+  constexpr global_index along = 12;
+  constexpr global_index across = 200;
+  const double thinness = GENERATE(1e-2, 1e-4);
+  const auto stiffness = [](int a, int b) { return a == b ? 1.0 : -1.0; };
+  const auto mass = [](int a, int b) { return a == b ? 2.0 : 1.0; };
+  test::laplacian sheet{along * across};
+  for (global_index corner = 0; corner < sheet.n - along; ++corner) {
+    for (int k = 0; k < 16 && corner % along < along - 1; ++k) {
+      const auto [x, y, u, v] = std::array{k % 2, k / 2 % 2, k / 4 % 2, k / 8};
+      sheet.entries.push_back(
+          {corner + x + along * y, corner + u + along * v,
+           stiffness(x, u) * mass(y, v) + thinness * mass(x, u) * stiffness(y, v)});
+    }
+  }
+  for (global_index i = 0; i < along; ++i) sheet.ground(i, 1);
+  const auto a = test::spread<double, sl::bra<double>>(sheet.matrix());
+  const sl::amg m(a);
+  REQUIRE_THAT(m.report().smoother, ContainsSubstring("coloured"));
+  auto x = a.make_vector();
+  const auto result = sl::cg(a, test::mine(a, sheet.matrix().times(test::noise(sheet.n))), x, m);
+  REQUIRE(result.converged());
+  CHECK(result.iterations <= 30);
 }
 
 TEST_CASE("a solve reads the caller's arrays in place, and leaves them as they were") {

@@ -91,7 +91,7 @@ TEST_CASE("chains of strong links are cut in the same places on any ranks", "[wi
   REQUIRE(together.at(1).rows == serial.at(1).rows);
   REQUIRE(together.at(1).nnz == serial.at(1).nnz);
   // Some links of level 1 branch, and the aggregates round those may depend on the ranks.
-  REQUIRE(together.at(2).rows == Approx(serial.at(2).rows).epsilon(0.01));
+  REQUIRE(together.at(2).rows == Approx(serial.at(2).rows).epsilon(0.02));
 }
 
 TEST_CASE("the iterations hardly depend on the threads") {

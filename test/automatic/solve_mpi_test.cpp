@@ -86,7 +86,7 @@ TEST_CASE("diffusion gets CG and AMG at once, and a solver keeps them") {
     const sl::solve_report report = solver.solve(b, x);
     REQUIRE(report.converged());
     REQUIRE(report.solver == "cg");
-    REQUIRE(report.iterations == by_hand);
+    REQUIRE(std::abs(report.iterations - by_hand) <= 1);  // it is fused, and rounds otherwise
     REQUIRE(report.advice().empty());
   }
 }

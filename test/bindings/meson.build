@@ -8,7 +8,7 @@ foreach name, needs : {'c': 'libsparloom', 'fortran': 'a Fortran compiler', 'pet
   endif
   test('bindings/' + name, python, args: [run_unittest, files(name + '_test.py')], suite: 'package',
     depends: installed,
-    kwargs: mpi_run + {'env': script_env + {
+    kwargs: launching_run + {'env': script_env + {
       'BUILD_DIR': meson.project_build_root(),
       'PYTHONPATH': meson.current_source_dir() / '../package',
       'HAS_PROGRAM': have_program.to_string(),

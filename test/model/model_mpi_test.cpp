@@ -248,7 +248,7 @@ TEST_CASE("calibration recovers a machine whose times are known", "[wide]") {
 
 TEST_CASE("a machine's text reads back exactly, and no part of it passes for the whole") {
   sl::machine m;
-  m.network = {1e-6 / 3, 12, 34, {0.1, 5e-324}, {1000, 0}, {std::sqrt(2.0), 1e-300}, true};
+  m.network = {1e-6 / 3, 12, 34, {0.1, 5e-324}, {1000, 0}, {std::sqrt(5.0), 1e-300}, true};
   const std::string text = sl::detail::machine_text(m);
   CHECK(sl::detail::parse_machine(text) == m);
   SKIP_UNLESS(test::world().size() <= 1);

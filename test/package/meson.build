@@ -8,7 +8,7 @@ if not (eigen_dep.found() and metis_dep.found())
 endif
 
 package_run = {'env': script_env + {'BUILD_DIR': meson.project_build_root()}, 'timeout': 1800,
-               'priority': 2}  # the longest go first
+               'priority': 3}  # the longest go first
 test('package', python, args: [run_unittest, files('package_test.py')], suite: 'package',
      kwargs: package_run)
 foreach cases, suite : {'Unoptimised': 'package', 'Optimised': 'thorough'}

@@ -29,6 +29,7 @@ OTHER_SCALARS = re.compile(r"instantiate/(complex_|float\.)")
 
 COMMANDS = {source: flags for source, _, flags in commands_of(BUILD)}
 WIDEST = COMMANDS[ROOT / "test/adapters/eigen_mpi_test.cpp"]  # sees all that the library can use
+CLANG_HEADERS = subprocess.check_output(["clang", "-print-file-name=include"], text=True).strip()
 ALONE = ["clang++", *WIDEST, *STRICT]
 
 
@@ -95,7 +96,8 @@ def tidy(source, command, *options):
     flags = [word for word in command if word.startswith("-") and "san" not in word.split("/")[0]
              or word.startswith("/") and Path(word).is_dir()]
     flags.append("-DPETSC_HAVE_BROKEN_RECURSIVE_MACRO")  # or else PETSc redefines MPI's functions
-    found = complaints("clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options,
+    flags.append(f"-idirafter{CLANG_HEADERS}")  # for omp.h
+    found = complaints("clang-tidy-22", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options,
                        source, "--", *flags, "-Wno-error", "-Wno-unknown-warning-option")
     return re.sub(r"^\d+ (warning|error).* generated\.\n", "", found, flags=re.MULTILINE)
 

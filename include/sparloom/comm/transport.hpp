@@ -65,6 +65,7 @@ class channel_buffers {
 template <class Byte, class Offset>
 std::vector<message<Byte>> messages_of(const side& s, std::span<Byte> bytes, const Offset& offset) {
   std::vector<message<Byte>> list;
+  list.reserve(s.peers.size());
   for (std::size_t p = 0; p < s.peers.size(); ++p) {
     list.push_back({s.peers[p], bytes.subspan(offset(p), offset(p + 1) - offset(p))});
   }
@@ -217,7 +218,7 @@ inline constexpr bool opens_unchecked = false;
 /// A team and a transport, without their types.
 struct network {
   template <Transport X>
-  network(const typename X::team_type& typed, X transport)
+  network(const typename X::team_type& typed, const X& transport)
       : team(typed),
         routes(routing_of(transport)),
         open([typed, transport, compared = std::make_shared<bool>()](const plan& p,

@@ -10,7 +10,7 @@ namespace detail {
 /// alone, and so does every rank of an MPI 3 other than Open MPI, which has no word for one.
 inline int first_on_socket(const mpi::team& team) {
   MPI_Comm near = MPI_COMM_NULL;
-#if defined(OPEN_MPI)
+#ifdef OPEN_MPI
   MPI_Comm_split_type(team.communicator(), OMPI_COMM_TYPE_SOCKET, 0, MPI_INFO_NULL, &near);
 #elif MPI_VERSION >= 4
   MPI_Info package = MPI_INFO_NULL;

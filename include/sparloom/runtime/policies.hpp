@@ -88,7 +88,7 @@ class any_partitioner {
 
   template <class P>
   // NOLINTNEXTLINE(google-explicit-constructor): any model converts, as to std::function
-  requires(!std::same_as<P, any_partitioner> && Partitioner<P>) any_partitioner(P p)
+  requires(!std::same_as<P, any_partitioner> && Partitioner<P>) any_partitioner(const P& p)
       : place_([p](const ownership& rows, const ownership& cols) { return p.place(rows, cols); }) {}
 
   [[nodiscard]] placement place(const ownership& rows, const ownership& cols) const {

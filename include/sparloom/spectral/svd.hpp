@@ -63,9 +63,9 @@ int rescale(const any_team& team, buffer<T>& values) {
 template <Scalar T>
 svd_result<T> svd(const basic_matrix<T>& a, int count, const svd_options& options = {}) {
   const any_team& team = a.team();
+  const double tolerance =
+      options.tolerance.value_or(std::same_as<real_t<T>, float> ? 1e-5 : 1e-10);
   return detail::agree(team, [&] {
-    const double tolerance =
-        options.tolerance.value_or(std::same_as<real_t<T>, float> ? 1e-5 : 1e-10);
     if (detail::is_nan(tolerance) || tolerance <= 0)
       detail::fail("the tolerance is ", tolerance, ", not positive");
     if (options.max_iterations < 0) detail::fail("the iteration limit is ", options.max_iterations);

@@ -29,7 +29,8 @@ exit_status decompose(context& run, matrix_source& source, const svd_arguments& 
     fail("cannot find ", count, " singular values: a ", source.rows, " x ", source.cols,
          " matrix has ", most, ", and the count must be from 1 to that");
   }
-  const double vectors = std::min<double>(11.0 * count, std::min(source.rows, source.cols));
+  const double vectors =
+      std::min(11.0 * count, static_cast<double>(std::min(source.rows, source.cols)));
   const double bytes = vectors * static_cast<double>(source.rows + source.cols) * sizeof(T);
   if (bytes > sl::team_memory(run.team)) {
     fail(fmt::format("{} singular values take {:.3g} GB, which is more than the ranks have", count,

@@ -110,8 +110,7 @@ prolongation<T> aggregation::coarsen(const fine_level<T>& level, interpolation_f
   const any_team& team = fine.team();
 
   const detail::strength<T> links(team, fine.a, fine.halo, fine.norms, strength);
-  detail::root_order order;
-  if (aggressive && fine.depth == 0) order.second_ring = 3;
+  const detail::root_order order{.two_rings = aggressive && fine.depth == 0};
   detail::local_aggregates groups(
       fine.unknowns.modes.cols > 1 || fine.unknowns.block_size > 1
           ? detail::aggregate_nodes(fine, strength, order)

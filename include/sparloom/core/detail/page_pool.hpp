@@ -34,12 +34,15 @@ class page_pool {
   /// From the shortest spare run that is long enough, or else from the system.
   [[gnu::noinline]] void* take(std::size_t bytes) {
     bytes = rounded(bytes, page);
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     run* best = nullptr;
     for (run& r : spare_) {
       if (r.size() >= bytes && (best == nullptr || r.size() < best->size())) best = &r;
     }
     if (best != nullptr) return std::exchange(*best, best->subspan(bytes)).data();
+    for (run& r : spare_) {
+      if (r.size() >= huge_page) unmap(std::exchange(r, {}));  // so that the peak does not grow
+    }
     const std::size_t whole = rounded(bytes, huge_page);  // which Linux aligns to them
     void* memory = mmap(nullptr, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
@@ -49,7 +52,7 @@ class page_pool {
   }
 
   [[gnu::noinline]] void give_back(void* memory, std::size_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     keep({static_cast<std::byte*>(memory), rounded(bytes, page)});
   }
 
@@ -80,8 +83,9 @@ class page_pool {
   }
 
   void count_scopes(int change) {
-    const std::lock_guard lock(mutex_);
-    if ((scopes_ += change) > 0) return;
+    const std::scoped_lock lock(mutex_);
+    scopes_ += change;
+    if (scopes_ > 0) return;
     for (run& r : spare_) unmap(std::exchange(r, {}));
   }
 

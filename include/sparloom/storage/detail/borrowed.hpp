@@ -23,7 +23,8 @@ struct borrowed_csr {
       if (faster && products_left-- == 0) {
         try {
           moved = std::exchange(faster, {})(a);
-        } catch (const std::exception&) {  // a product may not fail, and the rows still serve
+        } catch (const std::exception&) {
+          moved.reset();  // a product may not fail, and the rows still serve
         }
       }
       if (moved) return moved->multiply(x, y, then);

@@ -12,7 +12,7 @@ namespace sparloom::detail {
 template <Scalar T>
 struct local_format {
   template <Storage<T> St, Schedule Sc>
-  local_format(St storage, Sc schedule)
+  local_format(const St& storage, const Sc& schedule)
       : store([storage](const row_view<T>& a) { return any_stored_rows<T>(storage.store(a)); }),
         assign([schedule](std::span<const entry_index> work_prefix, int threads) {
           return schedule.assign(work_prefix, threads);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -76,52 +75,59 @@ class aggregator {
 
   /// Calls `choose(greedy)` on this thread, for roots anywhere among the rank's rows.
   template <class Choose>
-  void add_roots(int second_ring, const Choose& choose) {
+  void add_roots(bool two_rings, const Choose& choose) {
     std::fill(label_.begin() + n_, label_.end(), foreign);
-    greedy_roots<T> greedy(a_.entries, links_, label_.data(), second_ring, no_aggregate,
+    greedy_roots<T> greedy(a_.entries, links_, label_.data(), two_rings, no_aggregate,
                            next_label());
     choose(greedy);
     roots_.insert(roots_.end(), greedy.roots.begin(), greedy.roots.end());
   }
 
-  /// Each thread labels its free rows −1 − t, and leaves the seams between them for afterwards.
-  /// Returns the rows that were free when visited and have a neighbour on another rank.
+  template <class F>
+  void for_rows_of(int thread, const F& f) const {
+    const local_index end = split_point(n_, order_.threads, thread + 1);
+    for (local_index k = split_point(n_, order_.threads, thread); k < end; ++k)
+      f(order_.sequence.empty() ? k : order_.sequence[k]);
+  }
+
+  /// The roots among a thread's rows, whose label is −1 − `thread` while they are free. It lists
+  /// those that are `left` for later.
+  buffer<local_index> claim_rows_of(int thread, std::vector<local_index>& left) {
+    greedy_roots<T> greedy(a_.entries, links_, label_.data(), order_.two_rings, -1 - thread, 0);
+    for_rows_of(thread, [&](local_index i) {
+      if (!is_free(i)) return;
+      if (is_border(i)) return left.push_back(i);
+      if (lines_.holds(i) && !lines_.has_root_at(i)) return;
+      const verdict found = greedy.judge(i);
+      if (found == verdict::root) greedy.take(i);
+      if (found == verdict::blocked) left.push_back(i);
+    });
+    return std::move(greedy.roots);
+  }
+
+  /// The threads' rows, and then the seams between them. Returns the rows that were free when
+  /// visited and have a neighbour on another rank.
   std::vector<local_index> claim_interior() {
     const int threads = order_.threads;
-    const auto for_rows_of = [&](int t, const auto& f) {
-      const local_index end = split_point(n_, threads, t + 1);
-      for (local_index k = split_point(n_, threads, t); k < end; ++k)
-        f(order_.sequence.empty() ? k : order_.sequence[k]);
-    };
     std::fill(label_.begin() + n_, label_.end(), foreign);
     on_threads(threads, [&](int t) { for_rows_of(t, [&](local_index i) { label_[i] = -1 - t; }); });
     std::vector<buffer<local_index>> roots(threads);
     std::vector<std::vector<local_index>> left(threads);
-    on_threads(threads, [&](int t) {
-      greedy_roots<T> greedy(a_.entries, links_, label_.data(), order_.second_ring, -1 - t, 0);
-      for_rows_of(t, [&](local_index i) {
-        if (!is_free(i)) return;
-        const bool may_lead = lines_.has_root_at(i) || !lines_.holds(i);
-        const verdict found = is_border(i) ? verdict::blocked
-                              : may_lead   ? greedy.judge(i)
-                                           : verdict::never;
-        if (found == verdict::root) greedy.take(i);
-        if (found == verdict::blocked) left[t].push_back(i);
-      });
-      roots[t] = std::move(greedy.roots);
-    });
-    std::vector<global_index> first;
-    for (const buffer<local_index>& some : roots) {
-      first.push_back(next_label());
-      roots_.insert(roots_.end(), some.begin(), some.end());
+    on_threads(threads, [&](int t) { roots[t] = claim_rows_of(t, left[t]); });
+    std::vector<global_index> first(threads);
+    std::vector<local_index> rest;
+    for (int t = 0; t < threads; ++t) {
+      first[t] = next_label();
+      roots_.insert(roots_.end(), roots[t].begin(), roots[t].end());
+      rest.insert(rest.end(), left[t].begin(), left[t].end());
     }
     on_threads(threads, [&](int t) {
       for_rows_of(
           t, [&](local_index i) { label_[i] = is_free(i) ? no_aggregate : label_[i] + first[t]; });
     });
     std::vector<local_index> border;
-    add_roots(order_.second_ring, [&](greedy_roots<T>& greedy) {
-      for (const local_index i : left | std::views::join) {
+    add_roots(order_.two_rings, [&](greedy_roots<T>& greedy) {
+      for (const local_index i : rest) {
         if (is_border(i)) {
           border.push_back(i);
         } else if (is_free(i) && greedy.judge(i) != verdict::never) {
@@ -203,7 +209,7 @@ class aggregator {
       find_highest_measures(border, candidates, measure, highest);
       std::erase_if(border.rows,
                     [&](local_index i) { return highest[i] == 0; });  // no candidate is near
-      add_roots(root_order{}.second_ring, [&](greedy_roots<T>& greedy) {
+      add_roots(false, [&](greedy_roots<T>& greedy) {
         for (const local_index i : candidates) {
           const auto beaten = [&](local_index j) { return highest[j] > measure[i]; };
           if (!beaten(i) && std::ranges::none_of(border.of(i), beaten)) greedy.take(i);

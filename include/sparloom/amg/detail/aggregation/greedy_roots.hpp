@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <limits>
 #include <span>
 #include <vector>
 
@@ -15,9 +14,7 @@ namespace sparloom::detail {
 
 /// How roots are chosen.
 struct root_order {
-  /// A root with so many neighbours also takes the free rows two links away. With 3, none along a
-  /// line does, where five rows are too many for most smoothers.
-  int second_ring = std::numeric_limits<int>::max();
+  bool two_rings = false;  ///< whether a root also takes the free rows two links away
   std::span<const local_index> sequence{};  ///< of the rows, unless that is their own
   int threads = 1;                          ///< each of which takes a run of it
 };
@@ -31,11 +28,11 @@ class greedy_roots {
 
   /// It borrows its arguments. The roots' labels count from `first`.
   greedy_roots(const local_csr<T>& a, const strength<T>& links, global_index* labels,
-               int second_ring, global_index free, global_index first)
+               bool two_rings, global_index free, global_index first)
       : a_(a.pointers()),
         links_(links),
         labels_(labels),
-        least_ring_(second_ring),
+        two_rings_(two_rings),
         free_(free),
         first_(first) {}
 
@@ -45,7 +42,7 @@ class greedy_roots {
     for (entry_index k = a_.offsets[i]; k < a_.offsets[i + 1]; ++k) {
       const global_index theirs = label(a_.columns[k]).load(std::memory_order_relaxed);
       const bool counts = links_.symmetric_strong(i, a_.columns[k], a_.values[k]);
-      if (static_cast<int>(counts) & static_cast<int>(theirs >= 0)) return verdict::never;
+      if ((static_cast<int>(counts) & static_cast<int>(theirs >= 0)) != 0) return verdict::never;
       so_far = std::max(so_far, !counts           ? verdict::never
                                 : theirs == free_ ? verdict::root
                                                   : verdict::blocked);
@@ -60,7 +57,7 @@ class greedy_roots {
     label(i).store(own, std::memory_order_relaxed);
     const std::span<local_index> ring = neighbours(i, first_ring_);
     const auto taken = claim(ring, own);
-    if (std::ssize(ring) < least_ring_) return;
+    if (!two_rings_ || ring.size() <= 2) return;  // a line of five is too long for the smoother
     for (const local_index j : taken) {
       prefetch_ahead(a_.columns + a_.offsets[j], 0);
       for (const int line : {0, 1}) prefetch_ahead(a_.values + a_.offsets[j], 64 * line);
@@ -113,7 +110,7 @@ class greedy_roots {
   csr_pointers<T> a_;
   const strength<T>& links_;
   global_index* labels_;
-  int least_ring_;
+  bool two_rings_;
   global_index free_;
   global_index first_;
   std::vector<local_index> first_ring_;

@@ -29,6 +29,7 @@ class lines {
 
     const buffer<offset> offsets = offsets_within_rank(cols, links);
     std::vector<pointer<global_index>> ghosts;  // their distances from the starts of their lines
+    ghosts.reserve(cols.ghosts.size());
     for (const global_index row : cols.ghosts)
       ghosts.push_back({row < cols.first() ? row : none, 0});
     jump_pointers(

@@ -14,7 +14,7 @@
 namespace sparloom::detail {
 
 /// A long sum, which moves to double before its rounding adds up.
-class lane_sum {
+class running_sum {
  public:
   [[gnu::always_inline]] void add(local_index position, const floats& terms) {
     recent_ += terms;
@@ -72,7 +72,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     const double before = std::exchange(unit_, normaliser<double>(norm));
     growth_ = unit_ / before;
     a_.on_parts([&](int t) __attribute__((always_inline)) {
-      std::array<lane_sum, 2> sums;
+      std::array<running_sum, 2> sums;
       s_.solve_forwards(
           t, r, unit_, [&](local_index at, const floats& solved) __attribute__((always_inline)) {
             measure(at, solved, sums[0], sums[1]);
@@ -97,7 +97,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   double direct(double beta) override {
     const auto kept = static_cast<float>(beta * std::exchange(growth_, 1));
     a_.on_parts([&, p = p_.data() ](int t) __attribute__((always_inline)) {
-      lane_sum curvature;
+      running_sum curvature;
       s_.solve_backwards(
           t, [&](local_index at, floats z, const floats& above) __attribute__((always_inline)) {
             if (kept != 0) z += floats::at(p + at) * kept;
@@ -126,8 +126,8 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   }
 
  private:
-  [[gnu::always_inline]] void measure(local_index at, const floats& r, lane_sum& energy,
-                                      lane_sum& size) const {
+  [[gnu::always_inline]] void measure(local_index at, const floats& r, running_sum& energy,
+                                      running_sum& size) const {
     const floats unscaled = a_.diagonal_at(at) * r;
     energy.add(at, unscaled * r);
     size.add(at, unscaled * unscaled);
@@ -140,7 +140,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     float* const r = s_.r_.data();
     float* const u = u_.data();
     float* const y = y_.data();
-    std::array<lane_sum, 3> sums;
+    std::array<running_sum, 3> sums;
     s_.begin_restriction(part);
     const auto [first, end] = a_.order->parts[part].positions;
     for (local_index slice = 0, at = first; at < end; ++slice, at += lane_count) {

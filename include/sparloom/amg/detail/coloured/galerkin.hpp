@@ -24,14 +24,14 @@ class half_product {
       : w{p.cols.size()}, a_(a), p_(p.rows.data()) {
     const std::size_t expected = a.lower.entries.size() + a.halo.entries.size() + rows / 2;
     w.offsets.reserve(rows + entry_index{1});
-    w.columns.reserve(2 * lane_count * expected);
+    w.columns.reserve(2 * expected * lane_count);
     w.values.reserve(w.columns.capacity());
     g.offsets.reserve(rows / lane_count + 1);
     g.entries.reserve(2 * expected);
   }
 
   [[gnu::always_inline]] void add_slice(local_index slice, local_index first,
-                                        const floats& diagonal) {
+                                        const floats& diagonal, const floats& negligible) {
     const auto room = short_row::length * (a_.lower[slice].size() + a_.halo[slice].size() + 1);
     half_.reserve(std::min<entry_index>(room, w.cols));
     whole_.reserve(std::min<entry_index>(room, w.cols));
@@ -44,7 +44,7 @@ class half_product {
     std::iota(own.begin(), own.end(), first);
     half_.add(scaled_rows(p_, own.data(), diagonal * 0.5F));
     write_w();
-    write_g(abs(diagonal) * 0.04F);
+    write_g(negligible);
   }
 
   local_csr<float> w;
@@ -163,6 +163,19 @@ inline local_csr<float> restriction_of(std::span<const short_row> rows, local_in
   return r;
 }
 
+/// How much of a row of G may be dropped: 2% of D, unless the entries of D's sign add up to a
+/// quarter of it. Those cancel others, as across a thin element, and what G lost would outweigh
+/// what remains.
+[[gnu::always_inline]] inline floats negligible_in(const triangles_and_halo& a, local_index slice,
+                                                   const floats& diagonal) {
+  floats along{};
+  a.for_links(
+      slice, [&, sign = -against(diagonal) ](const entry_lanes& e)
+                 __attribute__((always_inline)) { along += larger(sign * e.values(), floats{}); });
+  return abs(diagonal) *
+         select(along > abs(diagonal) * 0.25F, floats::all(1e-7F), floats::all(0.02F));
+}
+
 /// What one part adds to the coarse level.
 struct coarse_share {
   lane_rows g;
@@ -185,7 +198,7 @@ coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolonga
     const float* const q = p.shortfall.data();
     for (local_index k = 0, at = mine.begin; at < mine.end; ++k, at += lane_count) {
       const floats diagonal = a.diagonal_at(at);
-      product.add_slice(k, at, diagonal);
+      product.add_slice(k, at, diagonal, negligible_in(part, k, diagonal));
       // A P 1 = A 1 − A (1 − P 1), in which nothing large cancels.
       const floats smooth = floats::at(&a.row_sum[at]) - diagonal * floats::at(q + at) -
                             part.lower.times(k, q) - part.upper.times(k, q) - part.halo.times(k, q);
@@ -219,7 +232,7 @@ coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolonga
     queue.flush();
   };
   sparse_accumulator<float>::workspace space(n);
-  append_rows<float>({0, n}, column_order::any, terms, space, share.c, &share.c.offsets[0] + 1);
+  append_rows<float>({0, n}, column_order::any, terms, space, share.c, share.c.offsets.data() + 1);
   product.w = {};
   r = {};
   share.c_transposed = transposed(share.c, 1);

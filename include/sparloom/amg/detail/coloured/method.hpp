@@ -72,9 +72,8 @@ double coloured_strength(const level<T>& fine) {
   return strength_shown_by(fine, [&](local_index j) { return x[order.position[j]]; });
 }
 
-/// Collective. On the finest level, roots take two rings. Along lines they do only if the links
-/// across are weak. Where the threshold is high, a seam between threads would cost half as many
-/// iterations again, so one thread chooses the roots.
+/// Collective. On the finest level, roots take two rings. Where the threshold is high, a seam
+/// between threads would cost half as many iterations again, so one thread chooses the roots.
 template <std::floating_point T>
 short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
                                        interpolation_fill fill) {
@@ -86,9 +85,9 @@ short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
                           [&, back = 1 / a.scale](local_index i, T /*sign*/) {
                             return back * a.strongest[a.order->position[i]];
                           });
-  root_order order{.sequence = a.order->sequence,
-                   .threads = threshold < 0.5 ? static_cast<int>(a.parts.size()) : 1};
-  if (smooths && fine.depth == 0) order.second_ring = threshold > 0.25 ? 3 : 2;
+  const root_order order{.two_rings = smooths && fine.depth == 0,
+                         .sequence = a.order->sequence,
+                         .threads = threshold < 0.5 ? static_cast<int>(a.parts.size()) : 1};
   aggregates all = aggregator<T>(team, fine.a, fine.halo, links, order).run();
   all.of.resize(fine.a.cols.size());
   fetch_ghosts<global_index>(team, fine.halo, all.of);
@@ -149,10 +148,12 @@ level_coarsener<T> coloured_coarsener(double threshold) {
                       buffer<T>(n, 1)};
     std::iota(same.offsets.begin(), same.offsets.end(), 0);
     std::iota(same.columns.begin(), same.columns.end(), 0);
-    return coarsening_step<T>{
-        {{p->cols, p->cols, std::move(same)}},
-        [&fine, p](transfer<T>& between) { return coloured_product(fine, *p, between); },
-        shed_setup_data<T>};
+    // One part at a time: if a later one throws, GCC 12 destroys a nested aggregate twice.
+    local_matrix<T> places{p->cols, p->cols, std::move(same)};
+    local_prolongation<T> made{std::move(places)};
+    coarsening_step<T> step{std::move(made), {}, shed_setup_data<T>};
+    step.product = [&fine, p](transfer<T>& between) { return coloured_product(fine, *p, between); };
+    return step;
   };
 }
 

@@ -212,7 +212,10 @@ class hierarchy {
     if (const ownership fewer = run > 1 ? in_runs(owners, run) : owners; fewer != owners) {
       made.p = std::move(between->p);
       agglomerate(members, fewer, made, coarse);
-      between->take(fine.net, std::move(made.p));
+      transfer<T> moved = transfer_by(fine.net, std::move(made.p));
+      moved.g = std::move(between->g);
+      moved.restricted_scale = std::move(between->restricted_scale);
+      *between = std::move(moved);
     } else if (thin) {
       between->halo = halo_route(fine.net, owners, between->p.cols.ghosts);
     }

@@ -28,21 +28,14 @@ struct transfer {
   /// now. What is left of it is each part's G, and Pᵀ times the `diagonal_scale`.
   std::vector<lane_rows> g{};
   buffer<real_t<T>> restricted_scale{};
-
-  /// Collective.
-  void take(const network& net, local_matrix<T> prolongator) {
-    p = std::move(prolongator);
-    r = adjoint(p, net.team.threads());
-    halo = halo_route(net, p.cols.owners, p.cols.ghosts);
-  }
 };
 
 /// Collective.
 template <Scalar T>
 transfer<T> transfer_by(const network& net, local_matrix<T> p) {
-  transfer<T> made{{p.rows, p.cols}, {p.cols, p.rows}, {}};
-  made.take(net, std::move(p));
-  return made;
+  local_matrix<T> r = adjoint(p, net.team.threads());
+  route halo = halo_route(net, p.cols.owners, p.cols.ghosts);
+  return {std::move(p), std::move(r), std::move(halo)};
 }
 
 /// A level's P, and the collective function that forms R A P once P is in a `transfer`.
