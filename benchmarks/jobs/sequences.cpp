@@ -1,4 +1,4 @@
-// Times many solves with one solver: time steps whose matrix changes, and several right sides.
+// Times many solves with one solver: time steps whose matrix changes.
 
 #include <algorithm>
 #include <cmath>
@@ -71,36 +71,7 @@ json time_steps(const json& request) {
   return json::array({figures});
 }
 
-/// Sixteen random right sides, one by one and then together, after a solve that has set up.
-json right_sides(const json& request) {
-  constexpr int columns = 16;
-  const auto solver = make_library(request.at("contenders").at(0));
-  const problem a = load(request.at("problem"));
-  const std::vector<double> b = random_vector({columns * a.rows.first, columns * a.rows.count, 0});
-  std::vector<double> x(b.size());
-  const auto column = [n = std::size_t{1} * a.rows.count](auto& all, int c) {
-    return std::span(all).subspan(c * n, n);
-  };
-  solver->assemble(a);
-  solver->set_up();
-  solver->solve(column(b, 0), column(x, 0));
-  std::ranges::fill(x, 0);
-  const double apart = seconds([&] {
-    for (int c = 0; c < columns; ++c) solver->solve(column(b, c), column(x, c));
-  });
-  std::ranges::fill(x, 0);
-  const double together = seconds([&] { solver->solve_columns(b, x, columns); });
-  double residual = 0;
-  for (int c = 0; c < columns; ++c)
-    residual = std::max(residual, true_residual(a, column(b, c), column(x, c)));
-  return json::array({{{"seconds", together},
-                       {"apart", apart},
-                       {"residual", residual},
-                       {"correct", residual <= tolerance}}});
-}
-
 const registration time_steps_job("time_steps", time_steps);
-const registration right_sides_job("right_sides", right_sides);
 
 }  // namespace
 }  // namespace bench

@@ -53,13 +53,6 @@ class sparloom_library final : public library {
     return report.iterations;
   }
 
-  int solve_columns(input b, output x, int columns) override {
-    int iterations = 0;
-    for (const auto& report : solver_->solve_columns(b, x, columns, limits_))
-      iterations += report.iterations;
-    return iterations;
-  }
-
   void iterate(input b, output x, int steps) override {
     static_cast<void>(sl::cg(*A_, b, x, {.rtol = 0, .fixed_steps = steps}));
   }

@@ -36,8 +36,6 @@ class library {
   /// Runs CG with the hierarchy, from x after an `update` and else from zero. Returns the
   /// iterations.
   virtual int solve(input /*b*/, output /*x*/) { lacks("AMG"); }
-  /// The same for so many right sides, one after another in b. Returns the sum of the iterations.
-  virtual int solve_columns(input /*b*/, output /*x*/, int /*columns*/) { lacks("block solve"); }
   /// Takes exactly this many steps of plain CG on an x that is zero.
   virtual void iterate(input /*b*/, output /*x*/, int /*steps*/) { lacks("fixed-step CG"); }
 

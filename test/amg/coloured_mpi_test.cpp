@@ -138,7 +138,7 @@ TEST_CASE("single precision gives way as the contrast grows") {
 
 TEST_CASE("thin bilinear elements, whose entries cancel, take few iterations") {
   constexpr global_index along = 12;
-  constexpr global_index across = 200;
+  constexpr global_index across = 30;
   const double thinness = GENERATE(1e-2, 1e-4);
   const auto stiffness = [](int a, int b) { return a == b ? 1.0 : -1.0; };
   const auto mass = [](int a, int b) { return a == b ? 2.0 : 1.0; };

@@ -42,7 +42,8 @@ def report(results: Samples, page: Page) -> None:
     for name in ours:
         ratios = [samples.speed_up(name) for samples in problems.values()]
         what = f"of {len(ratios)} unstructured problems, {name}"
-        page.target(f"Solve, mean {what} / best peer", geometric_mean(ratios), least=2)
-        page.target(f"Solve, worst {what} / best peer", over(min, ratios), least=1.3)
+        page.target(f"Solve, mean {what} / best peer", geometric_mean(ratios),
+                    least=3.5 if name.startswith("sparloom 1x") else 3)
+        page.target(f"Solve, worst {what} / best peer", over(min, ratios), least=1.8)
         page.target(f"Peak memory, worst {what} / default hypre",
                     over(max, (ratio(peak(s, name), default_peak(s)) for s in problems.values())), most=1)

@@ -88,7 +88,7 @@ def report(results, page):
 def speed_targets(page, problems, files, name):
     if ratios := [speed_up(problems[p], name) for p in DIFFUSION if p in problems]:
         what = f"of {len(ratios)} of the {len(DIFFUSION)} diffusion problems, {name} / best peer"
-        page.target(f"Solve, mean {what}", geometric_mean(ratios), least=2.5)
+        page.target(f"Solve, mean {what}", geometric_mean(ratios), least=3)
         page.target(f"Solve, worst {what}", over(min, ratios), least=1)
     if "elasticity:40" in problems:
         page.target(f"Solve elasticity:40, {name} / GAMG",

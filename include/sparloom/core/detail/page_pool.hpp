@@ -1,8 +1,8 @@
 #pragma once
 
 // The memory of large arrays. It comes in huge pages, without which page faults cost more than the
-// arithmetic of a setup. While a call of the library lasts, freed pages serve the next array, since
-// the system would have to clear new ones. Then they go back, and leave no holes in the heap.
+// arithmetic of a setup. While a call of the library lasts, arrays share those pages, and take the
+// place of freed ones. Then what is spare goes back, and leaves no holes in the heap.
 
 #include <sys/mman.h>
 
@@ -40,9 +40,6 @@ class page_pool {
       if (r.size() >= bytes && (best == nullptr || r.size() < best->size())) best = &r;
     }
     if (best != nullptr) return std::exchange(*best, best->subspan(bytes)).data();
-    for (run& r : spare_) {
-      if (r.size() >= huge_page) unmap(std::exchange(r, {}));  // so that the peak does not grow
-    }
     const std::size_t whole = rounded(bytes, huge_page);  // which Linux aligns to them
     void* memory = mmap(nullptr, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
@@ -69,7 +66,8 @@ class page_pool {
     if (!pages.empty()) munmap(pages.data(), pages.size());
   }
 
-  /// It joins its neighbours, and takes the place of the shortest run.
+  /// It joins its neighbours, and takes the place of the shortest run. A long one goes back at
+  /// once: it may be partly untouched, and its reuse would raise the peak.
   void keep(run freed) {
     if (scopes_ == 0 || freed.empty()) return unmap(freed);
     for (run& r : spare_) {
@@ -79,6 +77,7 @@ class page_pool {
       freed = {std::min(r.data(), freed.data()), r.size() + freed.size()};
       r = {};
     }
+    if (freed.size() > 2 * huge_page) return unmap(freed);
     unmap(std::exchange(*std::ranges::min_element(spare_, {}, &run::size), freed));
   }
 

@@ -102,8 +102,7 @@ short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
 
 /// Collective. Pᵀ A P. It leaves in `between` what the cycle and the next level need of P.
 template <std::floating_point T>
-local_matrix<T> coloured_product(const level<T>& fine, const short_prolongator& p,
-                                 transfer<T>& between) {
+local_matrix<T> coloured_product(const level<T>& fine, short_prolongator p, transfer<T>& between) {
   const coloured_matrix& a = *fine.coloured;
   std::vector<coarse_share> shares(a.parts.size());
   on_threads(static_cast<int>(shares.size()), [&](int t) {
@@ -112,6 +111,7 @@ local_matrix<T> coloured_product(const level<T>& fine, const short_prolongator& 
       return static_cast<float>(a.scale * fine.diagonal_scale[std::max(a.order->row[at], 0)]);
     });
   });
+  p.rows = buffer<short_row>();
   between.restricted_scale.assign(p.cols.size(), 0);
   for (coarse_share& share : shares) {
     between.g.push_back(std::move(share.g));
@@ -142,7 +142,7 @@ void shed_setup_data(level<T>& done) {
 template <std::floating_point T>
 level_coarsener<T> coloured_coarsener(double threshold) {
   return [threshold](const level<T>& fine, interpolation_fill fill) {
-    auto p = std::make_shared<const short_prolongator>(coloured_prolongator(fine, threshold, fill));
+    auto p = std::make_shared<short_prolongator>(coloured_prolongator(fine, threshold, fill));
     const local_index n = p->cols.size();
     local_csr<T> same{n, buffer<entry_index>(n + entry_index{1}), buffer<local_index>(n),
                       buffer<T>(n, 1)};
@@ -152,7 +152,9 @@ level_coarsener<T> coloured_coarsener(double threshold) {
     local_matrix<T> places{p->cols, p->cols, std::move(same)};
     local_prolongation<T> made{std::move(places)};
     coarsening_step<T> step{std::move(made), {}, shed_setup_data<T>};
-    step.product = [&fine, p](transfer<T>& between) { return coloured_product(fine, *p, between); };
+    step.product = [&fine, p](transfer<T>& between) {
+      return coloured_product(fine, std::move(*p), between);
+    };
     return step;
   };
 }

@@ -17,6 +17,9 @@
 
 namespace sparloom::detail {
 
+/// A matrix in float errs by up to ε κ in the energy of a smooth vector, which is about 1 here.
+inline constexpr double largest_float_condition = 2e7;
+
 struct triangles_and_halo {
   lane_rows lower;
   lane_rows upper;

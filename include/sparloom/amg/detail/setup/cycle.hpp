@@ -115,10 +115,10 @@ class amg_cycle_in final : public amg_cycle<T> {
     cycle_->traits.fixed &= fixed_smoothers_;
     if constexpr (may_be_coloured) {
       if (smoothed_.size() < stages.size()) {
-        // A float copy of A errs by up to ε κ in the energy of a smooth vector.
-        this->apply = any_operator<T>(std::shared_ptr<operator_state<T>>(
-            std::make_shared<eisenstat_cycle>(cycle_, static_cast<eisenstat_stage&>(*stages[0]),
-                                              h.outline.condition_estimate <= 2e7)));
+        this->apply =
+            any_operator<T>(std::shared_ptr<operator_state<T>>(std::make_shared<eisenstat_cycle>(
+                cycle_, static_cast<eisenstat_stage&>(*stages[0]),
+                h.outline.condition_estimate <= largest_float_condition)));
       }
     }
     if (!this->apply) {

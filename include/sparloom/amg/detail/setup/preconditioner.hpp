@@ -125,6 +125,7 @@ class amg_setup {
                        [[maybe_unused]] const amg_options& options) {
     if constexpr (std::is_same_v<T, double>) {
       if (!forms_.single_scale) return false;
+      const bool cancels = matrix_analysis(a).rows().positive_off_diagonals();
       const bool is_first = !finest_order_;
       if (is_first) finest_order_ = finest_order_of(a);
       stored_forms<T> forms = forms_;
@@ -134,7 +135,10 @@ class amg_setup {
       hierarchy<T> h(finest_level(a, forms), meters_, forms);
       if (is_first) threshold_ = options.strength ? *options.strength : coloured_strength(h.last());
       coarsen(h, coloured_coarsener<T>(threshold_), options);
-      if (!fits_float(h)) return false;
+      // Row sums spare only the constant from the rounding of the Galerkin product. Where entries
+      // cancel, other vectors may have less energy than that rounding.
+      if (!fits_float(h) || (cancels && h.outline.condition_estimate > largest_float_condition))
+        return false;
       report.coarsening = aggregation{threshold_, true}.describe();
       report.smoother = "coloured Gauss-Seidel, 1 sweep";
       finish(h, options);

@@ -30,7 +30,7 @@ class amg_state final : public operator_state<T> {
     require_same(this->team, options_.profile, "profile", static_cast<bool>(parts_.coarsen),
                  "whether a coarsening is given");
     const bool gives = parts_.coarsen || parts_.smoother.type != 0 || parts_.smoothing_step ||
-                       parts_.coarse || !state_of(a).net.routes.built_in;
+                       parts_.coarse || (this->team.size() > 1 && !state_of(a).net.routes.built_in);
     parts_.all_built_in = !on_any_rank(this->team, gives);
     build(std::move(a));
     options_.progress = {};  // which may refer to what the caller no longer has
