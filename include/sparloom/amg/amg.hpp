@@ -56,8 +56,8 @@ class amg_state;
 /// is Hermitian and definite too, and `symmetric()` says so.
 ///
 /// It takes a matrix of any composition. Its own levels are in block rows, with the matrix's
-/// transport, storage and schedule. It is a handle that copies share, and it keeps alive what it
-/// needs of the matrix.
+/// transport; unless they are coloured, with its storage and schedule too. It is a handle that
+/// copies share, and it keeps alive what it needs of the matrix. docs/amg.md has the methods.
 ///
 /// The constructors are collective and borrow nothing. They throw `error` if the matrix is not
 /// square or has a zero on its diagonal, and for options or policies that are bad or differ between
@@ -92,9 +92,9 @@ class amg : public any_operator<T> {
   /// The AMG that `op` is, if it is one. Local.
   static std::optional<amg> held_by(const any_operator<T>& op);
 
-  /// Takes new values on the same pattern. It keeps the interpolation, the layouts and the routes,
-  /// and recomputes the coarse matrices and the smoothers. If the values have changed so much that
-  /// the interpolation no longer suits them, it builds a new hierarchy.
+  /// Takes new values on the same pattern, and keeps what still suits them: the order of a coloured
+  /// hierarchy, or the interpolation, the layouts and the routes of another. If the values have
+  /// changed too much for that, it builds a new hierarchy.
   ///
   /// Collective. Throws `error`, and changes nothing, if the pattern or the owners differ or the
   /// diagonal has a zero. Borrows nothing.

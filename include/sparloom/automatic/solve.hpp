@@ -46,7 +46,7 @@ struct solver_options {
 enum class reuse {
   built,   ///< from nothing
   kept,    ///< as it was
-  updated  ///< AMG's coarse matrices and smoothers, for the old interpolation
+  updated  ///< by AMG's `update`
 };
 
 /// One method that was tried.
