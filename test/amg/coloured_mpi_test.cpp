@@ -168,10 +168,10 @@ TEST_CASE("a solve reads the caller's arrays in place, and leaves them as they w
   });
   const sl::csr_rows<double> rows = matrix.share(world());
   const int base = GENERATE(0, 1);
-  std::vector<int> offsets;
-  std::vector<int> columns;
-  for (const auto offset : rows.offsets) offsets.push_back(static_cast<int>(offset) + base);
-  for (const auto column : rows.columns) columns.push_back(static_cast<int>(column) + base);
+  std::vector<int> offsets(rows.offsets.begin(), rows.offsets.end());
+  std::vector<int> columns(rows.columns.begin(), rows.columns.end());
+  for (int& offset : offsets) offset += base;
+  for (int& column : columns) column += base;
   const std::vector<int> columns_before = columns;
   const sl::csr_arrays<double, int, int> arrays{rows.cols, offsets, columns, rows.values, {}, base};
 

@@ -364,7 +364,10 @@ TEST_CASE("the profile counts what the cycles send, within and between nodes") {
   REQUIRE(cost.collectives == 0);
 
   // Level 1 is inverted, so in a cycle each of its owners sends once to each other.
-  const std::int64_t owners = sl::amg(a, {.max_levels = 2}).report().levels.at(1).active_ranks;
+  const std::int64_t owners = sl::amg(a, {.max_levels = 2, .precision = sl::amg_precision::full})
+                                  .report()
+                                  .levels.at(1)
+                                  .active_ranks;
   const sl::amg_profile two = profile_after_two_cycles(2);
   REQUIRE((two.setup.size() == 2 && two.solve.size() == 2));
   REQUIRE(two.solve[1].intranode_messages + two.solve[1].internode_messages ==

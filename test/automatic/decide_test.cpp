@@ -21,6 +21,7 @@ const choice::resources with_direct{.direct_allowed = true, .direct_present = tr
 
 std::vector<pc_kind> kinds_of(const choice::solve_plan& plan) {
   std::vector<pc_kind> kinds;
+  kinds.reserve(plan.steps.size());
   for (const choice::step& s : plan.steps) kinds.push_back(s.kind);
   return kinds;
 }

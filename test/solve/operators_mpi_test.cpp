@@ -193,7 +193,7 @@ TEST_CASE("the schedule that the caller names reaches the coarse levels") {
   const sl::ibee<double, sl::csr, counting_schedule> a(sl::self(1), poisson().share(sl::self(1)),
                                                        {.schedule = {&calls}});
   calls = 0;
-  const sl::amg m(a);
+  const sl::amg m(a, {.smoother = sl::amg_smoother::chebyshev});  // coloured levels have their own
   REQUIRE(m.report().single_precision);
   REQUIRE(calls == std::ssize(m.report().levels));
 }

@@ -14,6 +14,8 @@
 #include <span>
 #include <utility>
 
+#include <sparloom/core/index.hpp>  // which asks for C++20
+
 namespace sparloom::detail {
 
 class page_pool {

@@ -161,7 +161,10 @@ void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matr
     restriction = restriction.submatrix(kept.rows(), edges.rows());
     nodal = nodal.submatrix(kept.rows(), kept.rows());
   }
-  const factory<T> cycle = pc::amg<T>{{.block_size = 1}};
+  // Not coloured: where β = 0, many vectors have less energy than a product in float rounds away.
+  const bool hermitian = matrix_analysis(nodal).hermitian();
+  const factory<T> cycle = pc::amg<T>{
+      {.smoother = hermitian ? amg_smoother::chebyshev : amg_smoother::automatic, .block_size = 1}};
   const vector_space<T> space(nodal);
   spaces.push_back({p.matrix(), restriction.matrix(), built(solver ? solver : cycle, nodal),
                     space.zeros(), space.zeros()});
