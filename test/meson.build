@@ -80,11 +80,10 @@ test_env += {'OMPI_MCA_pml': 'ob1', 'OMPI_MCA_btl': 'self,vader'}
 if mpi_dep.version().version_compare('<5')
   test_env += {'OMPI_MCA_osc': 'sm,pt2pt'}
 endif
-# Ranks that wait for each other crawl beside a compiler, and some runs read clocks. These have the
-# machine to themselves.
+# Ranks that wait for each other crawl beside other work, so such runs have the machine to themselves.
 mpi_run = {'env': test_env, 'timeout': 600, 'is_parallel': false}
 parallel_run = mpi_run + {'is_parallel': true, 'priority': 2}
-# These mostly wait, for MPI to start or for each other. They follow the runs that compile.
+# Many short launches, which mostly wait for MPI to start. They follow the runs that compile.
 launching_run = parallel_run + {'priority': 1}
 
 runner = static_library('runner', 'support/runner.cpp',
@@ -150,7 +149,6 @@ foreach name, sources : members
     folder = key.split()[0]
     tag = key.split()[1]
     cases = ['-#', ','.join(selection)]
-    on_ranks = folder in ['comm', 'model'] ? mpi_run : launching_run
     if serial
       test(folder + ' without MPI', exe, args: cases, suite: folder, kwargs: parallel_run)
     elif tag == '[hosts]'
@@ -160,13 +158,13 @@ foreach name, sources : members
            kwargs: mpi_run + {'timeout': 3600})
     elif tag in tagged_runs
       foreach n : tagged_runs[tag]
-        test(f'@key@ on @n@', env, suite: folder, kwargs: on_ranks,
+        test(f'@key@ on @n@', env, suite: folder, kwargs: mpi_run,
              args: [tag == '[stock]' ? stock_components : [], mpiexec.full_path(), '-n', f'@n@', exe, cases])
       endforeach
     else
       test(folder + ' on 1', exe, args: cases, suite: folder, kwargs: parallel_run)
       foreach n : folder in executable_of ? [2, 3, 7] : [2, 3, 4, 7]  # 4 make a process grid
-        test(f'@folder@ on @n@', mpiexec, args: ['-n', f'@n@', exe, cases], suite: folder, kwargs: on_ranks)
+        test(f'@folder@ on @n@', mpiexec, args: ['-n', f'@n@', exe, cases], suite: folder, kwargs: mpi_run)
       endforeach
     endif
   endforeach

@@ -38,7 +38,7 @@ sanitized = executable('contract_mpi_sanitized', promises, 'ledger.cpp', kwargs:
 foreach suite, exe : {'contract': plain, 'sanitized': sanitized}
   test(f'@suite@ on 1', exe, suite: suite, kwargs: parallel_run)
   foreach n : [2, 3, 7]
-    test(f'@suite@ on @n@', mpiexec, args: ['-n', f'@n@', exe], suite: suite, kwargs: launching_run)
+    test(f'@suite@ on @n@', mpiexec, args: ['-n', f'@n@', exe], suite: suite, kwargs: mpi_run)
   endforeach
 endforeach
 test('contract [thorough] on 2', mpiexec, args: ['-n', '2', plain, '[thorough]'],

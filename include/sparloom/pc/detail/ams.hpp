@@ -122,10 +122,12 @@ struct auxiliary_space {
 
 /// Collective. Adds that of P to the `spaces`. Where β = 0, A annihilates gradients, and `nodal` =
 /// PᴴAP is rounding error beside the scale Σₑ |pₑᵥ|² |aₑₑ|. Those vertices are left out, and a
-/// shift of that size keeps the rest definite around floating conductors.
+/// shift of that size keeps the rest definite around floating conductors. A `least_shift`
+/// bounds how far the space magnifies the rounding of a residual along those gradients.
 template <Scalar T>
 void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matrix<T> nodal,
-                         const factory<T>& solver, std::vector<auxiliary_space<T>>& spaces) {
+                         const factory<T>& solver, double least_shift,
+                         std::vector<auxiliary_space<T>>& spaces) {
   setup_matrix<T> restriction = p.adjoint();
   const std::vector<T> d = restriction.with_ghosts(a.diagonal());
   const buffer<T> scale = vector_space(nodal).of([&](local_index v) {
@@ -152,8 +154,9 @@ void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matr
                         [&](local_index v) { return std::abs(relative(v)) > 8 * noise; });
   const global_index count = sum_over_ranks(a.team(), kept.rows().size());
   if (count == 0) return;
-  const buffer<T> shift = vector_space(nodal).of(
-      [&](local_index v) { return static_cast<real_t<T>>(noise) * scale[v]; });
+  const buffer<T> shift = vector_space(nodal).of([&](local_index v) {
+    return static_cast<real_t<T>>(std::max(noise, least_shift)) * scale[v];
+  });
   nodal = nodal.plus(nodal.with_rows(diagonal_rows<T>(nodal, shift)));
   if (count < nodal.rows()) {
     const row_subset edges(a.local_rows(), threads, [](local_index) { return true; });
@@ -206,10 +209,11 @@ any_operator<T> pc::ams<T>::build(const setup_matrix<T>& a, const setup_context<
     const any_smoother<T> smoother(
         a, chebyshev{degree, std::clamp(0.8 / (degree * degree), 0.02, 0.3)});
     std::vector<detail::auxiliary_space<T>> spaces;
-    detail::add_auxiliary_space(a, g, detail::on_gradients(a, g), gradient_space, spaces);
+    detail::add_auxiliary_space(a, g, detail::on_gradients(a, g), gradient_space, 0, spaces);
     for (int d = 0; d < extents.cols; ++d) {
       const setup_matrix<T> pi = detail::nodal_interpolation(g, extents, d);
-      detail::add_auxiliary_space(a, pi, a.galerkin(pi), vector_space, spaces);
+      // What has less energy than this shift is a gradient, which has its own space.
+      detail::add_auxiliary_space(a, pi, a.galerkin(pi), vector_space, 1e-11, spaces);
     }
     return detail::auxiliary_space_cycle(a, smoother, std::move(spaces));
   });

@@ -69,7 +69,7 @@ double coloured_strength(const level<T>& fine) {
     });
   }
   fetch_ghosts<float>(fine.team(), halo, x);
-  return strength_shown_by(fine, [&](local_index j) { return x[order.position[j]]; });
+  return strength_shown_by(fine, 2048, [&](local_index j) { return x[order.position[j]]; });
 }
 
 /// Collective. On the finest level, roots take two rings. Where the threshold is high, a seam

@@ -45,12 +45,12 @@ buffer<L> smooth_error(const level<T>& fine, const setup_product<L>& multiply,
 /// error varies about as little, in the mean of |xᵢ − xⱼ|², as it does along the largest entries.
 /// `x(j)` is that error in a local column.
 template <Scalar T, class Error>
-double strength_shown_by(const level<T>& fine, const Error& x) {
+double strength_shown_by(const level<T>& fine, int sampled_rows, const Error& x) {
   static constexpr std::array thresholds{0.7, 0.4, 0.25, 0.1};
   constexpr std::size_t classes = thresholds.size();
   std::array<double, 2 * classes> sums{};  // of the squares, and then of the entries
   const global_index first = fine.a.rows.first();
-  const global_index stride = 1 + fine.matrix.rows() / 2048;
+  const global_index stride = 1 + fine.matrix.rows() / sampled_rows;
   for (global_index run = first / stride; run * stride < first + fine.size(); ++run) {
     const global_index row = run * stride + static_cast<global_index>(hash(run) % stride);
     if (!fine.a.rows.owns(row)) continue;
@@ -90,7 +90,7 @@ double measured_strength(const level<T>& fine, row_statistics rows) {
         const auto error = smooth_error(fine, multiply, diagonal, 6);
         return buffer<T>(error.begin(), error.end());
       });
-  return strength_shown_by(fine, [&](local_index j) { return x[j]; });
+  return strength_shown_by(fine, 8192, [&](local_index j) { return x[j]; });
 }
 
 }  // namespace sparloom::detail
