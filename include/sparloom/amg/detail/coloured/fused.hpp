@@ -99,12 +99,14 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     a_.on_parts([&, p = p_.data() ](int t) __attribute__((always_inline)) {
       running_sum curvature;
       s_.solve_backwards(
-          t, [&](local_index at, floats z, const floats& above) __attribute__((always_inline)) {
-            if (kept != 0) z += floats::at(p + at) * kept;
-            z.store(p + at);
-            curvature.add(at, (z - above) * inverse(a_.diagonal_at(at)) * (z + above));
-            return z;
-          });
+          t, [&](local_index at, const floats& fresh, const floats& above)
+                 __attribute__((always_inline)) {
+                   floats z{fresh.v};
+                   if (kept != 0) z += floats::at(p + at) * kept;
+                   z.store(p + at);
+                   curvature.add(at, (z - above) * inverse(a_.diagonal_at(at)) * (z + above));
+                   return z;
+                 });
       shares_[t] = {curvature.total(), 0, 0};
     });
     const double inside = sum_of_shares()[0];

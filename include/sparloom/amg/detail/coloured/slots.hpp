@@ -45,9 +45,11 @@ class slot_sums {
   }
 
   template <std::size_t N>
-  [[gnu::always_inline]] void add(std::array<term_lanes, N> terms) {
-    const auto into = [&](term_lanes & slot, integers column, floats value)
+  [[gnu::always_inline]] void add(std::array<term_lanes, N>&& terms) {
+    const auto into = [&](term_lanes & slot, const integers& columns, const floats& values)
         __attribute__((always_inline)) {
+      integers column{columns.v};
+      floats value{values.v};
 #pragma GCC unroll 4
       for (term_lanes& term : terms) {
         column = select(column, term.column, column);
