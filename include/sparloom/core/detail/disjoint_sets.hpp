@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 #include <sparloom/core/detail/buffer.hpp>
@@ -13,10 +12,6 @@ namespace sparloom::detail {
 /// Union-find with path halving. The least member of a set stands for it.
 class disjoint_sets {
  public:
-  explicit disjoint_sets(local_index size) : parent_(size) {
-    std::iota(parent_.begin(), parent_.end(), 0);
-  }
-
   /// From a forest in which no parent is greater than its child.
   explicit disjoint_sets(buffer<local_index> parents) : parent_(std::move(parents)) {}
 
