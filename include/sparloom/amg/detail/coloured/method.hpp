@@ -92,10 +92,10 @@ short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
   all.of.resize(fine.a.cols.size());
   fetch_ghosts<global_index>(team, fine.halo, all.of);
   const local_aggregates groups(std::move(all), team.rank(), team.threads());
+  // Under a high threshold, links just below it would widen P across the weak direction.
+  const double least = threshold < 0.5 ? std::max(threshold - 0.05, 0.8 * threshold) : threshold;
   short_prolongator p = smoothed_on_slices(
-      a, groups,
-      smooths ? std::optional(static_cast<float>(std::max(threshold - 0.05, 0.8 * threshold)))
-              : std::nullopt);
+      a, groups, smooths ? std::optional(static_cast<float>(least)) : std::nullopt);
   fetch_ghost_rows(team, fine.halo, *a.order, p);
   return p;
 }
