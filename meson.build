@@ -48,6 +48,15 @@ if have_mpi
   meson.override_dependency('sparloom-mpi', sparloom_mpi_dep)
 endif
 
+superlu_found = dependency('superlu', version: '>=5.2', include_type: 'system',
+                           required: get_option('superlu'))
+have_superlu = superlu_found.found()
+superlu_dep = dependency('', required: false)
+if have_superlu
+  superlu_dep = declare_dependency(compile_args: '-DSPARLOOM_WITH_SUPERLU', dependencies: superlu_found)
+  meson.override_dependency('sparloom-superlu', declare_dependency(dependencies: [sparloom_dep, superlu_dep]))
+endif
+
 mumps_libs = []
 have_mumps = have_mpi
 foreach name : ['dmumps', 'zmumps']
@@ -158,20 +167,22 @@ foreach name, scalar : scalars
     demo_objects = archive.extract_objects(demo_sources)
   endif
 endforeach
-mumps_compiled_dep = mumps_dep  # for a target that links `archives`
-if have_mumps
-  source = configure_file(input: generated_source, output: 'mumps.cpp',
-    configuration: {'lines': '#include <sparloom/instantiate/mumps.hpp>'})
-  archive = static_library('sparloom_mumps', source, dependencies: [sparloom_mpi_dep, mumps_dep],
-    override_options: [product_level, 'cpp_std=c++20'], pic: true, build_by_default: false)
-  mumps_compiled_dep = declare_dependency(link_with: archive, dependencies: mumps_dep)
-  library_objects += archive.extract_all_objects(recursive: false)
-endif
+direct_deps = []  # for a target that links `archives`
+foreach name, needs : {'superlu': [sparloom_dep, superlu_dep], 'mumps': [sparloom_mpi_dep, mumps_dep]}
+  if get_variable('have_' + name)
+    source = configure_file(input: generated_source, output: name + '.cpp',
+      configuration: {'lines': f'#include <sparloom/instantiate/@name@.hpp>'})
+    archive = static_library('sparloom_' + name, source, dependencies: needs,
+      override_options: [product_level, 'cpp_std=c++20'], pic: true, build_by_default: false)
+    direct_deps += declare_dependency(link_with: archive, dependencies: needs[1])
+    library_objects += archive.extract_all_objects(recursive: false)
+  endif
+endforeach
 install_library = get_option('library') and not meson.is_subproject()
 libsparloom = static_library('sparloom', objects: library_objects, pic: true,
   build_by_default: install_library, install: install_library)
 sparloom_compiled_dep = declare_dependency(link_with: libsparloom,
-                                           dependencies: [sparloom_dep, mumps_dep])
+                                           dependencies: [sparloom_dep, superlu_dep, mumps_dep])
 meson.override_dependency('sparloom-compiled', sparloom_compiled_dep)
 
 if meson.is_subproject()
@@ -200,9 +211,14 @@ if have_mumps
   pkgconfig.generate(name: 'sparloom-mumps', description: 'sparloom-mpi with a direct solver',
     requires: 'sparloom-mpi', libraries: mumps_flags, install_dir: pkgconfig_dir)
 endif
+superlu_flags = have_superlu ? [superlu_found.as_system('non-system'), superlu_dep] : []
+if have_superlu
+  pkgconfig.generate(name: 'sparloom-superlu', description: 'sparloom with a direct solver',
+    requires: 'sparloom', libraries: superlu_flags, install_dir: pkgconfig_dir)
+endif
 if install_library
   pkgconfig.generate(name: 'sparloom-compiled', description: 'What sparloom/api.hpp declares',
-    requires: 'sparloom', libraries: ['-L${libdir}', '-lsparloom', mumps_flags],
+    requires: 'sparloom', libraries: ['-L${libdir}', '-lsparloom', superlu_flags, mumps_flags],
     install_dir: pkgconfig_dir)
 endif
 
@@ -215,6 +231,7 @@ foreach name : ['sparloom-config.cmake', 'sparloom-config-version.cmake']
       'include_dir': get_option('prefix') / get_option('includedir'),
       'blas_probe': blas_probe,
       'blas_refusal': blas_refusal,
+      'library_has_superlu': have_superlu ? 'TRUE' : 'FALSE',
       'library_has_mumps': have_mumps ? 'TRUE' : 'FALSE',
       'library': get_option('prefix') / get_option('libdir') / 'libsparloom.a',
     },
@@ -240,8 +257,8 @@ if get_option('tests') != 'false'  # only `true` may download it
                           required: get_option('tests') == 'true')
 endif
 have_tests = catch2_dep.found()
-summary({'MPI': have_mpi, 'MUMPS': have_mumps, 'Program': have_program, 'Tests': have_tests},
-        bool_yn: true)
+summary({'MPI': have_mpi, 'SuperLU': have_superlu, 'MUMPS': have_mumps, 'Program': have_program,
+         'Tests': have_tests}, bool_yn: true)
 if not (have_program or have_tests)
   subdir_done()
 endif
@@ -288,7 +305,7 @@ if have_program
     cpp_args: ['-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()), lazy_collector],
     cpp_pch: incremental ? 'subprojects/program/pch/program.hpp' : [],
     link_with: [archives['double'], archives['complex_double']],
-    dependencies: [sparloom_mpi_dep, mumps_compiled_dep, metis_dep, ptscotch_dep, cli11_dep, json_dep,
+    dependencies: [sparloom_mpi_dep, direct_deps, metis_dep, ptscotch_dep, cli11_dep, json_dep,
                    fmt_dep],
     override_options: [incremental ? 'unity=off' : 'unity=on', 'unity_size=99'] + (quick ? [product_level] : []),
     install: true,

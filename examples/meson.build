@@ -1,5 +1,6 @@
 # The tests run each of these on 2 ranks, and poisson.cpp, which is the demo.
 examples = files(
+  'adjoint.cpp',
   'applications.cpp',
   'compositions.cpp',
   'dense_product.cpp',

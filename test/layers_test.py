@@ -10,7 +10,7 @@ LAYERS = ["core", "schedule", "storage", "comm", "partition", "matrix", "solve",
           "pc", "automatic", "spectral", "model", "io", "graph", "mpi", "runtime", "adapters", UMBRELLA, "instantiate"]
 CONFINED = {"mpi.h": "mpi", "boost/mpi": "mpi", "boost/graph": "graph", "metis.h": "graph",
             "dmumps_c.h": "mpi", "zmumps_c.h": "mpi", "ptscotch.h": "mpi", "scotch/": "mpi",
-            "Eigen/": "adapters"}
+            "slu_": "pc", "Eigen/": "adapters"}
 
 
 def layer_of(header):

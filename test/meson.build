@@ -34,6 +34,7 @@ suites = [
   'matrix/summa_mpi',
   'model/machine_file',
   'model/model_mpi',
+  'pc/adjoint_mpi',
   'pc/ams_mpi',
   'pc/cpr_mpi',
   'pc/direct_mpi',
@@ -58,7 +59,7 @@ netns_mpirun = find_program('support/netns-mpirun')
 join = [python, files('support/join.py')]
 run_unittest = files('support/run_unittest.py')
 test_deps = [declare_dependency(compile_args: lazy_collector), catch2_dep, json_dep, metis_dep, ptscotch_dep,
-             mumps_compiled_dep, eigen_dep]
+             direct_deps, eigen_dep]
 unoptimised = ['optimization=0', 'unity=off']
 
 # Lets many ranks share few cores, as root too.

@@ -9,3 +9,7 @@
 #include <sparloom/instances.hpp>
 #include <sparloom/matrix/assemble_vector.hpp>
 #include <sparloom/pc/none.hpp>
+
+#ifdef SPARLOOM_WITH_SUPERLU
+#include <sparloom/pc/detail/superlu/library.hpp>
+#endif

@@ -86,7 +86,7 @@ int sparloom_matrix_refill_z(const sparloom_team* team, sparloom_matrix* matrix,
                              const sparloom_complex* values);
 
 /// For elasticity: the 2 or 3 coordinates of each of this rank's nodes, node after node. Like the
-/// next two, it serves the solvers that are created later.
+/// other hints, it serves the solvers that are created later.
 int sparloom_matrix_set_coordinates(const sparloom_team* team, sparloom_matrix* matrix,
                                     int64_t nodes, int dimensions, const double* coordinates);
 
@@ -98,6 +98,27 @@ int sparloom_matrix_set_near_nullspace(const sparloom_team* team, sparloom_matri
 int sparloom_matrix_set_fields(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
                                const int* fields);
 
+/// Each row's node, from 0: a node of the coordinates, counted over all ranks.
+int sparloom_matrix_set_nodes(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
+                              const int64_t* nodes);
+
+/// `count` vectors that both the matrix and its adjoint annihilate, one after another.
+int sparloom_matrix_set_nullspace(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
+                                  int count, const double* vectors);
+
+/// For edge elements: this rank's `rows` of the discrete gradient, whose `cols` are the vertices.
+/// The coordinates are then theirs. The arrays are those of a matrix, and `flags` may be
+/// SPARLOOM_ONE_BASED.
+int sparloom_matrix_set_gradient(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
+                                 int64_t cols, int64_t entries, const int64_t* offsets,
+                                 const int64_t* columns, const double* values, int flags);
+
+/// For a saddle point, likewise: this rank's rows of a matrix that is like the Schur complement,
+/// such as the pressure mass matrix, in the numbering of the last field alone.
+int sparloom_matrix_set_schur(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
+                              int64_t cols, int64_t entries, const int64_t* offsets,
+                              const int64_t* columns, const double* values, int flags);
+
 /// A solver that chooses its method, and keeps its preconditioner. `options` is null, or
 /// `key=value` words such as "rtol=1e-10 preconditioner=ilu".
 int sparloom_solver_create(const sparloom_team* team, const sparloom_matrix* matrix,
@@ -105,8 +126,8 @@ int sparloom_solver_create(const sparloom_team* team, const sparloom_matrix* mat
 
 /// Solves A x = b for `count` right-hand sides, starting from `x`. Each has this rank's `rows`
 /// entries, and they lie one after another. `options` is null, or sets `rtol`, `atol`,
-/// `max_iterations`, `restart` or `fixed_steps` for this call. `results` is null, or has room for
-/// `count`.
+/// `max_iterations`, `restart` or `fixed_steps` for this call; "trans=T" or "trans=H" solves with
+/// the transpose or the adjoint. `results` is null, or has room for `count`.
 int sparloom_solve_d(const sparloom_team* team, sparloom_solver* solver, const char* options,
                      int64_t rows, int count, const double* b, double* x, sparloom_result* results);
 int sparloom_solve_z(const sparloom_team* team, sparloom_solver* solver, const char* options,

@@ -30,3 +30,7 @@
 #include <sparloom/solve/detail/nullspace.hpp>
 #include <sparloom/solve/detail/polynomial.hpp>
 #include <sparloom/storage/detail/csc.hpp>
+
+#ifdef SPARLOOM_WITH_SUPERLU
+#include <sparloom/pc/detail/superlu/factors.hpp>
+#endif

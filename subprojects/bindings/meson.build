@@ -16,7 +16,7 @@ layer = {
   'override_options': [product_level, 'unity=off'],
   'install': true,
 }
-layer_deps = have_mpi ? [sparloom_mpi_dep, mumps_compiled_dep] : [sparloom_dep]
+layer_deps = [have_mpi ? sparloom_mpi_dep : sparloom_dep, direct_deps]
 
 if 'c' in wanted or 'fortran' in wanted
   bindings += {'c': shared_library('sparloom_c', 'c/sparloom.cpp', soversion: 1,

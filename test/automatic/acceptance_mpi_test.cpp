@@ -24,7 +24,8 @@ struct outcome {
   reals x;
 };
 
-outcome solved(const whole& matrix, const reals& b, const sl::solver_options<double>& how = {},
+outcome solved(const whole& matrix, const reals& b,
+               const sl::solver_options<double>& how = {.direct = false},
                const sl::solve_options& options = {}, double start = 0) {
   const sl::bra<double> a(world(), matrix.share(world()));
   reals x = a.make_vector(start);

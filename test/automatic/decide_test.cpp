@@ -138,3 +138,22 @@ TEST_CASE("a preconditioner that is named is treated like the plan's AMG if it i
   CHECK(make_plan(diffusion, {}).steps[1].restart_for(true) == 100);
   CHECK(make_plan(diffusion, {.has_gradient = true}).steps.front().is_trusted(false));
 }
+
+TEST_CASE("a small system is factored first, and iterated if that fails") {
+  choice::solve_plan plan = make_plan({.rows = 1000, .nnz = 5000, .hermitian = true}, with_direct);
+  CHECK(after(plan, {}).action == action::analyse);
+  plan.steps[0].work = 400;
+  CHECK(plan.steps[after(plan, {}).step].kind == pc_kind::direct);
+  CHECK(plan.steps[after(plan, {{0, ending::failed}}).step].kind == pc_kind::amg);
+}
+
+TEST_CASE("a matrix is factored once its solves have paid for that") {
+  choice::solve_plan plan = make_plan(diffusion, with_direct);
+  CHECK(decide_on_reuse(plan, {}, 1, 200).action == action::proceed);
+  CHECK(decide_on_reuse(plan, {}, 10, 200).action == action::analyse);
+  plan.steps.back().work = 3000;
+  plan.steps.back().application = 20;  // so that each solve saves 150
+  CHECK(decide_on_reuse(plan, {}, 19, 200).action == action::proceed);
+  CHECK(decide_on_reuse(plan, {}, 21, 200).action == action::take);
+  CHECK(decide_on_reuse(plan, {}, 1e6, 45).action == action::proceed);
+}

@@ -1,6 +1,7 @@
 // The automatic solver, on the kinds of system that people bring.
 
 #include <cmath>
+#include <complex>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,8 @@ struct solved {
 };
 
 solved solve(const whole& matrix, const std::vector<double>& b,
-             const sl::solver_options<double>& how = {}, const sl::solve_options& options = {}) {
+             const sl::solver_options<double>& how = {.direct = false},
+             const sl::solve_options& options = {}) {
   const auto a = test::spread<double, sl::bra<double>>(matrix);
   auto x = a.make_vector();
   const sl::solve_report report = sl::solve(a, test::mine(a, b), x, options, how);
@@ -37,7 +39,8 @@ solved solve(const whole& matrix, const std::vector<double>& b,
 }
 
 /// The residual is checked by a plain loop.
-sl::solve_report converged(const whole& matrix, const sl::solver_options<double>& how = {}) {
+sl::solve_report converged(const whole& matrix,
+                           const sl::solver_options<double>& how = {.direct = false}) {
   const std::vector<double> b = matrix.times(test::noise(matrix.rows));
   const auto [report, x] = solve(matrix, b, how);
   INFO(report.solver << " with " << report.preconditioner << ": " << report.explanation);
@@ -105,15 +108,16 @@ TEST_CASE("a matrix without structure or diagonal is solved") {
                                    {i, test::pick(n, i, 2), -scale}});
   }
   REQUIRE(converged(test::summed(n, entries), {.direct = false}).preconditioner == "ilu");
-  converged(test::summed(n, entries));
+  converged(test::summed(n, entries), {});
 }
 
 TEST_CASE("a method that is not working is left, but never one that is named") {
   const whole helmholtz =
       test::changed(test::whole_gallery("poisson5:40"),
                     [](auto i, auto j, double v) { return i == j ? v - 0.9 : v; });
-  const sl::solve_report report = converged(helmholtz, {.direct = GENERATE(true, false)});
-  REQUIRE(report.attempts.front().solver == "cg");
+  const bool direct = GENERATE(true, false);
+  const sl::solve_report report = converged(helmholtz, {.direct = direct});
+  REQUIRE((direct || report.attempts.front().solver == "cg"));
   REQUIRE(report.solver == "gmres");
 
   const sl::solve_report named =
@@ -167,10 +171,52 @@ TEST_CASE("a singular, inconsistent system ends with an honest status") {
   REQUIRE(report.remedy != sl::remedy::larger_tolerance);
 }
 
+TEST_CASE("a Laplacian whose asymmetry is noise gets AMG") {
+  const whole grid = test::whole_gallery("poisson5:60");
+  const auto weight = [](global_index i, global_index j) { return 1.0 + test::pick(3, i, j); };
+  std::vector<double> sums(grid.rows);
+  for (const auto& [i, j, value] : grid.entries)
+    sums[i] += i == j ? value : (1 - weight(i, j)) * value;
+  const whole particles = test::changed(
+      grid, [&](auto i, auto j, double v) { return i == j ? sums[i] : weight(i, j) * v; });
+  const sl::solve_report report = converged(particles, {.direct = false});
+  CHECK(report.preconditioner == "amg");
+  CHECK(report.iterations <= 30);
+}
+
+TEST_CASE("an absorbed wave gets AMG on its damped form") {
+  using complex = std::complex<double>;
+  test::whole_matrix<complex> wave{3600, 3600};
+  for (const auto& [i, j, value] : test::whole_gallery("poisson5:60").entries)
+    wave.entries.push_back({i, j, value - (i == j ? complex(0.07, i % 60 < 6 ? 0.07 : 0) : 0)});
+  const auto a = test::spread(wave);
+  const auto exact = test::small_numbers<complex>(wave.rows, 1);
+  auto x = a.make_vector();
+  const auto report = sl::solve(a, test::mine(a, wave.times(exact)), x, {}, {.direct = false});
+  CHECK_THAT(report.reason, ContainsSubstring("wave"));
+  CHECK(report.iterations <= 60);
+  CHECK(test::distance(test::gathered(x), exact) < 1e-5);
+}
+
+TEST_CASE("penalties that tie a structure cost few iterations") {
+  whole tied = test::whole_gallery("elasticity:9");
+  const int loose = converged(tied).iterations;
+  const double penalty = 1e6 * std::abs(tied.entries.front().value);
+  for (global_index i = 3; i < 90; i += 3) {
+    const global_index j = tied.rows - i;
+    tied.entries.insert(tied.entries.end(),
+                        {{i, i, penalty}, {j, j, penalty}, {i, j, -penalty}, {j, i, -penalty}});
+  }
+  const sl::solve_report report = converged(test::summed(tied.rows, tied.entries));
+  CHECK_THAT(report.reason, ContainsSubstring("penalties"));
+  CHECK(report.iterations <= 2 * loose);
+}
+
 TEST_CASE("advice fits the case") {
   const whole matrix = test::whole_gallery("poisson5:30");
   const std::vector<double> b = test::noise(matrix.rows);
-  REQUIRE(solve(matrix, b, {}, {.max_iterations = 2}).report.remedy == sl::remedy::more_iterations);
+  REQUIRE(solve(matrix, b, {.direct = false}, {.max_iterations = 2}).report.remedy ==
+          sl::remedy::more_iterations);
   const sl::solve_report exacting = solve(matrix, b, {}, {.rtol = 1e-20}).report;
   REQUIRE((exacting.status == sl::status::rounding_limited && exacting.advice().empty()));
   REQUIRE(exacting.attempts.size() == 1);

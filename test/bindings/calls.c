@@ -179,6 +179,20 @@ static void test_hints(const sparloom_team* team) {
   check_solves(team, solver, 0);
   OK(sparloom_solver_destroy(&solver));
 
+  // With a Schur approximation of the wrong size, and then with the identity.
+  const int64_t half = rows / 2;
+  for (int k = 0; k <= half; ++k) columns64[k] = rank * half + (offsets64[k] = k);
+  for (int k = 0; k < half; ++k) x[k] = 1;
+  for (int64_t wrong = 1; wrong >= 0; --wrong) {
+    OK(sparloom_matrix_set_schur(team, A, half, half * ranks + wrong, half, offsets64, columns64, x,
+                                 0));
+    OK(sparloom_solver_create(team, A, "preconditioner=field_split rtol=1e-11", &solver));
+    if (wrong) REFUSED(sparloom_solve_d(team, solver, NULL, rows, 1, b, x, NULL), "Schur");
+    if (!wrong) fill(2.5, 0);
+    if (!wrong) check_solves(team, solver, 0);
+    OK(sparloom_solver_destroy(&solver));
+  }
+
   for (int modes = 0; modes < 2; ++modes) {
     double vectors[rows] = {NAN};
     OK(sparloom_matrix_destroy(&A));

@@ -9,6 +9,8 @@
 //   -spoil VALUE    the second step has this on its diagonal, and is solved twice
 //   -wind W         adds central convection, and couplings that go one way
 //   -method NAME    overrules -ksp_type
+//   -transpose      solves with the transpose
+//   -edges          curl curl + 1/100 instead, for which it sets up hypre's AMS before the options
 
 #include <petscdmda.h>
 #include <petscksp.h>
@@ -17,6 +19,7 @@
 
 static PetscInt side = 48;
 static PetscReal wind = 0;
+static PetscBool transpose = PETSC_FALSE;
 
 static PetscErrorCode add_bar(Mat A, PetscInt dof, PetscInt i, PetscInt j, PetscInt di, PetscInt dj,
                               PetscReal stiffness) {
@@ -135,8 +138,8 @@ static PetscErrorCode solve(KSP ksp, Mat A) {
   PetscCall(VecSetRandom(exact, NULL));
   PetscCall(MatGetNullSpace(A, &nullspace));
   if (nullspace) PetscCall(MatNullSpaceRemove(nullspace, exact));
-  PetscCall(MatMult(A, exact, b));
-  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall((transpose ? MatMultTranspose : MatMult)(A, exact, b));
+  PetscCall((transpose ? KSPSolveTranspose : KSPSolve)(ksp, b, x));
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(VecAXPY(x, -1, exact));
   PetscCall(VecNorm(x, NORM_INFINITY, &error));
@@ -147,10 +150,50 @@ static PetscErrorCode solve(KSP ksp, Mat A) {
   PetscFunctionReturn(0);
 }
 
+// On one rank. Vertex v begins the edges 2v and 2v + 1; those that leave the square stay idle.
+static PetscErrorCode set_up_edges(KSP ksp, Mat* A) {
+  const PetscInt vertices = side * side;
+  Mat G = NULL;
+  PC pc = NULL;
+  PetscReal* xyz = NULL;
+  PetscFunctionBeginUser;
+  PetscCall(MatDestroy(A));
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, 2 * vertices, 2 * vertices, 7, NULL, A));
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, 2 * vertices, vertices, 2, NULL, &G));
+  PetscCall(PetscMalloc1(2 * vertices, &xyz));
+  for (PetscInt e = 0; e < 2 * vertices; ++e) {
+    const PetscInt v = e / 2;
+    const PetscInt at[2] = {v % side, v / side};
+    const PetscInt ends[2] = {v, v + (e % 2 ? side : 1)};
+    const PetscInt face[4] = {e, 2 * v + 3, 2 * (v + side), e + 1};
+    const PetscScalar slope[2] = {-1, 1};
+    xyz[e] = at[e % 2];
+    PetscCall(MatSetValue(*A, e, e, 0.01, ADD_VALUES));
+    if (at[e % 2] + 1 < side) PetscCall(MatSetValues(G, 1, &e, 2, ends, slope, INSERT_VALUES));
+    for (int k = 0; k < 16 && e % 2 == 0 && at[0] + 1 < side && at[1] + 1 < side; ++k)
+      PetscCall(MatSetValue(*A, face[k / 4], face[k % 4], k / 8 == k % 4 / 2 ? 1 : -1, ADD_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(G, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(G, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(KSPSetOperators(ksp, *A, *A));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetType(pc, PCHYPRE));
+  PetscCall(PCHYPRESetType(pc, "ams"));
+  PetscCall(PCHYPRESetDiscreteGradient(pc, G));
+  PetscCall(PCSetCoordinates(pc, 2, vertices, xyz));
+  PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(PetscFree(xyz));
+  PetscCall(MatDestroy(&G));
+  PetscFunctionReturn(0);
+}
+
 int main(int argc, char** argv) {
   PetscInt dof = 1;
   PetscInt steps = 1;
   PetscBool floating = PETSC_FALSE;
+  PetscBool edges = PETSC_FALSE;
   char hint[16] = "";
   char saddle[16] = "";
   char spoil[16] = "";
@@ -169,6 +212,8 @@ int main(int argc, char** argv) {
   PetscCall(PetscOptionsGetString(NULL, NULL, "-method", method, sizeof method, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-side", &side, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-wind", &wind, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-transpose", &transpose, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-edges", &edges, NULL));
   PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_BOX,
                          side, side, 1, PETSC_DECIDE, dof, 1, NULL, NULL, &grid));
   PetscCall(DMSetFromOptions(grid));
@@ -180,7 +225,9 @@ int main(int argc, char** argv) {
   if (*method) PetscCall(KSPSetType(ksp, method));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(give_hints(hint, floating, grid, ksp, A));
-  for (PetscInt step = 0; step < steps; ++step) {
+  if (edges) PetscCall(set_up_edges(ksp, &A));
+  if (edges) PetscCall(solve(ksp, A));
+  for (PetscInt step = 0; step < steps && !edges; ++step) {
     PetscCall(assemble(grid, floating, step, A));
     if (*saddle) PetscCall(constrain(saddle, pc, &A));
     if (step == 0) PetscCall(KSPSetOperators(ksp, A, A));

@@ -15,7 +15,8 @@ class Petsc(Layer):
 
     def client(self, options, ranks=2, **more):
         launcher = f"mpirun -n {ranks}" if ranks > 1 else ""
-        return self.script(f"{launcher} ./client -dll_append {self.plugin} -pc_type sparloom {options}", **more)
+        return self.script(f"{launcher} ./client -dll_append {self.plugin} -pc_type sparloom "
+                           f"-pc_sparloom_direct 0 {options}", **more)
 
     def solved(self, options, *shown, most=25, ranks=2, within=1e-6):
         """The iterations of each solve. -ksp_view must have the `shown`."""
@@ -76,6 +77,28 @@ class Petsc(Layer):
                 self.assertLess(float(said.split()[-1]), 1e-6)
         said = self.client("-steps 2 -spoil nan -ksp_error_if_not_converged || echo refused", ranks=1)
         self.assertRegex(said, r"(?s)PETSC ERROR: sparloom: .*row 0.*refused")
+
+    def test_the_plan_chooses_and_transposes(self):
+        self.solved("-wind 0.3 -transpose", "trial: ", most=150)
+        self.solved("-wind 0.3 -ksp_type bicg", most=150)
+        self.solved("-side 16 -pc_sparloom_direct 1 -transpose", "type direct", "the matrix is small", most=2)
+
+    def test_the_ksp(self):
+        self.solved("-ksp_type sparloom -pc_type ilu -steps 3", "last solve: cg with amg, converged", "in single")
+        self.solved("-ksp_type sparloom -wind 0.3 -transpose", most=150)
+        self.solved("-ksp_type sparloom -floating -dof 2", "nullspace 3", most=50)
+        self.solved("-ksp_type sparloom -ksp_reuse_preconditioner -steps 2", "last solve: gmres", "setups 1,", most=40)
+        said = self.client("-ksp_type sparloom -ksp_max_it 2 -ksp_monitor -ksp_converged_reason")
+        self.assertRegex(said, r"(?s)0 KSP Residual.*1 KSP Residual.*2 KSP Residual.*DIVERGED_ITS iterations 2")
+        said = self.client("-ksp_type sparloom -steps 3 -spoil nan -ksp_converged_reason")
+        self.assertEqual(said.count("DIVERGED_PC_FAILED"), 2)
+        said = self.client("-ksp_type sparloom -help", ranks=1)
+        for key in "pc_sparloom_strength", "pc_sparloom_drop_tolerance", "ksp_sparloom_history":
+            self.assertIn(f"-{key} <", said)
+
+    def test_a_program_for_the_ams_of_hypre_gets_ours(self):
+        for method in "cg", "sparloom":
+            self.solved(f"-edges -ksp_type {method}", "type ams", "gradient", most=40, ranks=1)
 
     def test_other_types_of_matrix(self):
         self.solved("-dm_mat_type aijperm")

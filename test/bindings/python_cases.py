@@ -79,7 +79,7 @@ class Package(unittest.TestCase):
         self.assert_solves(A, several, sparloom.solve(A, sp.csc_matrix(several)))
 
     def test_a_solver_reports_and_is_reused(self):
-        solver = sparloom.Solver(A, rtol=1e-4, threads=2)
+        solver = sparloom.Solver(A, rtol=1e-4, threads=2, direct=False)
         x = solver.solve(b)
         report = solver.report
         self.assertEqual((report.status, report.solver, report.preconditioner), ("converged", "cg", "amg"))
@@ -96,10 +96,69 @@ class Package(unittest.TestCase):
 
     def test_a_failure_carries_the_diagnosis_and_the_best_iterate(self):
         with self.assertRaisesRegex(sparloom.ConvergenceError, "iteration_limit.*Raise max_iterations") as caught:
-            sparloom.solve(A, b, max_iterations=2)
+            sparloom.solve(A, b, maxiter=2, direct=False)
         failure = pickle.loads(pickle.dumps(caught.exception))
         self.assertAlmostEqual(failure.report.relative_residual, np.linalg.norm(b - A @ failure.x) / np.linalg.norm(b))
         self.assertLess(failure.report.relative_residual, 0.5)
+
+    def test_what_defeats_iteration_is_factored(self):
+        random = np.random.RandomState(0)
+        scattered = sp.random(1000, 1000, 0.004, random_state=random)
+        indefinite = scattered + scattered.T + sp.diags(random.randn(1000))
+        for matrix in indefinite, poisson(100) - 3.9 * sp.identity(10000):
+            solver = sparloom.Solver(matrix)
+            side = np.cos(np.arange(matrix.shape[0]))
+            self.assert_solves(matrix, side, solver.solve(side))
+            self.assertEqual(solver.report.preconditioner, "direct")
+            solver.update(matrix + sp.diags(side))
+            self.assert_solves(matrix + sp.diags(side), side, solver.solve(side))
+
+    def test_a_solver_that_is_used_often_factors(self):
+        matrix, side = sp.kronsum(band(80), band(80) + sp.diags([-0.5, 0.5], [-1, 1], (80, 80))), np.ones(6400)
+        solver = sparloom.Solver(matrix, threads=1)
+        used = [solver.solve(side).size and solver.report.preconditioner for _ in range(40)]
+        self.assertEqual((used[0] == "direct", used[-1]), (False, "direct"))
+        self.assert_solves(matrix, side, solver.solve(side))
+
+    def test_transposed_solves(self):
+        matrix = A + sp.diags([0.3j, 0.2], [0, 1], A.shape)
+        for direct in True, False:
+            solver = sparloom.Solver(matrix, direct=direct)
+            for trans, other in ("N", matrix), ("T", matrix.T), ("H", matrix.conj().T):
+                self.assert_solves(other, b * (1 + 1j), solver.solve(b * (1 + 1j), trans=trans))
+        M = sparloom.amg(matrix)
+        assert_allclose([np.vdot(M.H @ b**2, b), (M.T @ b**2) @ b], b**2 @ (M @ b), 1e-4)
+        before = M @ b
+        M.update(2 * matrix)
+        assert_allclose(2 * (M @ b), before, 1e-3, 1e-4)
+
+    def test_the_habits_of_scipy(self):
+        matrix = A + sp.diags([-0.1, 0.1], [-1, 1], A.shape)
+        product = sla.aslinearoperator(matrix)
+        cycle = sparloom.amg(A)
+        for given, M in (product, None), (product, A), (product, cycle), (matrix, A), (matrix, cycle):
+            residuals = []
+            x = sparloom.solve(given, b, M=M, callback=residuals.append, maxiter=500, rtol=None, trans="T")
+            self.assert_solves(matrix.T, b, x)
+            self.assertTrue(residuals[-1] < 1e-7 and (M is None or len(residuals) < 120), len(residuals))
+        with self.assertRaisesRegex(TypeError, "needs the rmatvec of A"):
+            sparloom.solve(sla.LinearOperator(A.shape, A.dot), b, trans="H")
+        with self.assertRaises(ZeroDivisionError):
+            sparloom.solve(A, b, callback=lambda residual: 1 // 0)
+
+    def test_a_gradient_and_a_nullspace(self):
+        step, same = sp.diags([-1.0, 1.0], [0, 1], (39, 40)), sp.identity
+        G = sp.vstack([sp.kron(step, same(40)), sp.kron(same(40), step)])
+        curl = sp.hstack([sp.kron(same(39), step), -sp.kron(step, same(39))])
+        matrix, side = curl.T @ curl + 1e-3 * same(3120), np.cos(np.arange(3120))
+        solver = sparloom.Solver(matrix, gradient=G, coordinates=np.indices((40, 40)).reshape(2, -1).T, direct=False)
+        self.assert_solves(matrix, side, solver.solve(side))
+        self.assertEqual(solver.report.preconditioner, "ams")
+        scale = 2 + np.sin(np.arange(1600))
+        singular, exact = sp.diags(scale) @ G.T @ G @ sp.diags(scale), G.T @ side * scale
+        solver = sparloom.Solver(singular, nullspace=1 / scale)
+        assert_allclose(solver.solve(singular @ exact), exact, atol=1e-5)
+        self.assertEqual(solver.report.nullspace_dimension, 1)
 
     def test_nested_options(self):
         solver = sparloom.Solver(A, solver="bicgstab", direct=False, pc={"type": "ilu", "levels": 900})
@@ -114,7 +173,7 @@ class Package(unittest.TestCase):
         modes[:, 2] = (nodes[:, ::-1] * [-1, 1]).ravel()
         iterations = []
         for hint in {}, {"coordinates": nodes}, {"near_nullspace": modes}:
-            solver = sparloom.Solver(K, **hint)
+            solver = sparloom.Solver(K, direct=False, **hint)
             solver.solve(np.ones(3200))
             iterations.append(solver.report.iterations)
         self.assertLess(2 * max(iterations[1:]), iterations[0])
@@ -176,7 +235,7 @@ class Package(unittest.TestCase):
                     sleep(0.2)
             sys.slow = Slow()
             endless = dict(solver="richardson", preconditioner="jacobi", fixed_steps=10**9, max_iterations=10**9)
-            for options in endless, {}:
+            for options in endless, {}, {"preconditioner": "direct"}:
                 threading.Thread(target=solve, kwargs=options, daemon=True).start()
             time.sleep(0.1)"""
         done = subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, timeout=60)

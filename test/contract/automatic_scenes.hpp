@@ -24,22 +24,25 @@ inline whole_matrix<double> constrained() {
 }
 
 /// Solves for whole numbers, so that any method gives the same checksum.
-inline scene solving(const stage& s, const whole_matrix<double>& whole, int columns) {
-  return [&s, whole, columns](trial& t) {
+inline scene solving(const stage& s, const whole_matrix<double>& whole, int columns,
+                     bool direct = false, sl::transposition trans = {}) {
+  return [=, &s](trial& t) {
     const sl::csr_rows<double> rows = whole.share(s.team);
     const any_matrix a(s.team, rows, {.refillable = true});
     reals b;
     for (int c = 0; c < columns; ++c) {
-      for (const double entry : part_for(a, whole.times(small_numbers<double>(stage::n, c))))
+      const reals x = small_numbers<double>(stage::n, c);
+      const bool forwards = trans == sl::transposition::none;
+      for (const double entry : part_for(a, forwards ? whole.times(x) : whole.transpose_times(x)))
         b.push_back(entry);
     }
     reals x(b.size());
-    sl::solver_options<double> how{.progress = t.callback(), .history = 1};
-    sl::solve_options options{.monitor = t.callback()};
+    sl::solver_options<double> how{.direct = direct, .progress = t.callback(), .history = 1};
+    sl::solve_options options{.monitor = t.callback(), .trans = trans};
     t.spoil(b.front(), not_a_number, "non_finite");
     t.shorten(x, "x has");
     t.spoil(options.rtol, not_a_number, "rtol is nan");
-    t.differ(how.direct, false);
+    t.differ(how.direct, !direct);
     t.call([&] {
       sl::solver<double> solver(a, how);
       for (int round = 0; round < 2; ++round) {
@@ -62,6 +65,10 @@ inline void add_automatic_scenes(scenes& all, const stage& s) {
       });
   all.emplace_back("solve with Dirichlet rows", solving(s, held, 4));
   all.emplace_back("solve a saddle point", solving(s, constrained(), 1));
+  for (const bool direct : {false, true}) {
+    all.emplace_back(direct ? "factor, and transpose" : "solve transposed",
+                     solving(s, constrained(), 1, direct, sl::transposition::transpose));
+  }
   all.emplace_back("refill", [&](trial& t) {
     any_matrix a(s.team, s.rows, {.refillable = true});
     reals values = s.rows.values;

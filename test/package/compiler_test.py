@@ -59,7 +59,7 @@ class Compiling(InScratch):
         headers = sorted(str(path.relative_to(ROOT / "include")) for path in ROOT.glob("include/**/*.hpp"))
         self.everything = "".join(f"#include <{header}>\n" for header in headers
                                   if not re.search(r"instantiate/|instances|/api(_mpi)?\.hpp", header))
-        self.eigen = shell("pkg-config --cflags eigen3", ROOT).replace("-I", "-isystem").strip()
+        self.eigen = shell("pkg-config --cflags eigen3 superlu", ROOT).replace("-I", "-isystem").strip()
 
 
 class Unoptimised(Compiling):
@@ -68,7 +68,7 @@ class Unoptimised(Compiling):
 
     def test_two_units_that_include_everything_link(self):
         folder = self.project({"all.cpp": self.everything, "main.cpp": "int main() {}"})
-        libraries = [*re.findall(r" -l\w+", self.line), " -ldmumps -lzmumps"]  # mpi/mumps.hpp calls them
+        libraries = [*re.findall(r" -l\w+", self.line), " -ldmumps -lzmumps -lsuperlu"]  # two headers call them
         shell(f"""{self.compile} {self.eigen} -c all.cpp; cp all.o again.o
                   {self.compile} main.cpp all.o again.o {"".join(libraries)} && ./a.out""", folder)
 
@@ -83,7 +83,7 @@ class Unoptimised(Compiling):
         # Under -std=gnu++20, <complex.h> defines I.
         folder = self.project({"all.cpp": "#include <complex.h>\n" + "".join(
             line for line in self.everything.splitlines(True) if "eigen" not in line)})
-        shell(f"{self.compile} -std=gnu++20 -fsyntax-only all.cpp", folder)
+        shell(f"{self.compile} {self.eigen} -std=gnu++20 -fsyntax-only all.cpp", folder)
 
     def test_an_older_standard_is_named_first(self):
         for header in ["sparloom", "mpi", "api", "api_mpi"]:

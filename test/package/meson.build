@@ -13,8 +13,9 @@ test('package', python, args: [run_unittest, files('package_test.py')], suite: '
      kwargs: package_run)
 foreach cases, suite : {'Unoptimised': 'package', 'Optimised': 'thorough'}
   test('compiler, ' + cases.to_lower(), python, suite: suite, kwargs: package_run,
-       args: have_mumps and ptscotch_dep.found() ? [run_unittest, files('compiler_test.py'), cases]
-                                                 : [skip, 'MUMPS and PT-Scotch'])  # for every header
+       args: have_mumps and have_superlu and ptscotch_dep.found()
+             ? [run_unittest, files('compiler_test.py'), cases]
+             : [skip, 'MUMPS, SuperLU and PT-Scotch'])  # for every header
 endforeach
 
 # The sanitized library is instantiate/double.hpp, so it stands for a user's own file of instances.

@@ -102,6 +102,16 @@ TEST_CASE("AMS needs few iterations, with jumps and without conductivity") {
   }
 }
 
+TEST_CASE("AMS damps a wave, and has its adjoint") {
+  const edge_system s({.n = 11, .beta = -0.4});
+  auto whole = test::as<std::complex<double>>(s.a);
+  for (auto& [i, j, value] : whole.entries) value -= std::complex(0.0, i == j ? 0.1 : 0);
+  const auto a = test::spread(whole);
+  const auto m = sl::pc::ams<std::complex<double>>{}.build(a, s.context(a));
+  CHECK(test::iterations(sl::gmres, whole, a, m) <= 100);
+  CHECK(test::adjoint_defect(m, a) < 1e-5);
+}
+
 TEST_CASE("AMS takes prescribed edges, and other solvers for its spaces") {
   edge_system s({});
   const auto fixed = [](global_index e) { return e < 100; };

@@ -61,4 +61,24 @@ int iterations(const Method& method, const whole_matrix<T>& whole,
   return result.iterations;
 }
 
+/// |⟨y, M x⟩ − ⟨Mᴴ y, x⟩| / (‖y‖ ‖M x‖), where the vectors are like those of `a`.
+template <class T>
+double adjoint_defect(const sparloom::any_operator<T>& m, const sparloom::basic_matrix<T>& a) {
+  const std::vector<T> x = small_numbers<T>(a.rows(), 1);
+  const std::vector<T> y = small_numbers<T>(a.rows(), 2);
+  const auto image = [&](const sparloom::any_operator<T>& op, const std::vector<T>& v) {
+    std::vector<T> out = a.make_vector(T(not_a_number));
+    op.apply(mine(a, v), out);
+    return gathered(out);
+  };
+  const auto dot = [](const std::vector<T>& u, const std::vector<T>& v) {
+    T sum{};
+    for (std::size_t i = 0; i < u.size(); ++i) sum += sparloom::detail::conjugate(u[i]) * v[i];
+    return sum;
+  };
+  const std::vector<T> mx = image(m, x);
+  return std::abs(dot(y, mx) - dot(image(m.adjoint(), y), x)) /
+         std::sqrt(std::abs(dot(y, y) * dot(mx, mx)));
+}
+
 }  // namespace test

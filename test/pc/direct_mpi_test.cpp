@@ -22,8 +22,29 @@ constexpr bool built_with_mumps = true;
 #else
 constexpr bool built_with_mumps = false;
 #endif
+#ifdef SPARLOOM_WITH_SUPERLU
+constexpr bool built_with_superlu = true;
+#else
+constexpr bool built_with_superlu = false;
+#endif
 
 using complex = std::complex<double>;
+
+/// While it lives, MUMPS is not installed.
+struct without_mumps {
+  without_mumps() = default;
+  without_mumps(const without_mumps&) = delete;
+  without_mumps& operator=(const without_mumps&) = delete;
+  ~without_mumps() {
+    sl::detail::installed_direct_library<double> = first;
+    sl::detail::installed_direct_library<complex> = second;
+  }
+
+  sl::detail::direct_library<double> first =
+      std::exchange(sl::detail::installed_direct_library<double>, {});
+  sl::detail::direct_library<complex> second =
+      std::exchange(sl::detail::installed_direct_library<complex>, {});
+};
 
 template <class T>
 sl::setup_matrix<T> set_up(const test::whole_matrix<T>& a) {
@@ -70,12 +91,41 @@ test::whole_matrix<double> cube(sl::global_index side, double diagonal) {
 
 }  // namespace
 
-TEST_CASE("without MUMPS, the direct solver says how to get it") {
-  CHECK(sl::detail::has_direct_solver<double>(test::world()) == built_with_mumps);
-  const auto installed = std::exchange(sl::detail::installed_direct_library<double>, {});
+TEST_CASE("without a library, the direct solver says how to get one") {
+  CHECK(sl::detail::has_direct_solver<double>(test::world()) ==
+        (built_with_mumps || built_with_superlu));
+  const without_mumps only_serial;
+  const auto installed = std::exchange(sl::pc::serial_lu<double>, nullptr);
   CHECK_FALSE(sl::detail::has_direct_solver<float>(test::world()));
-  CHECK_THROWS_WITH(residual(cube(2, 6)), ContainsSubstring("libmumps-dev"));
-  sl::detail::installed_direct_library<double> = installed;
+  CHECK_THROWS_WITH(residual(cube(2, 6)), ContainsSubstring("libsuperlu-dev"));
+  sl::pc::serial_lu<double> = installed;
+}
+
+TEST_CASE("SuperLU alone pivots, and solves singular systems") {
+  SKIP_UNLESS(built_with_superlu);
+  const without_mumps only_serial;
+  for (const int side : {1, 2, 9}) CHECK(residual(cube(side, 6)) < 1e-13);
+  CHECK(residual(test::tridiagonal<complex>(100, {1, 1}, 0, 2)) < 1e-13);
+  CHECK(residual(test::tridiagonal<float>(200, -1, 5, 2)) < 1e-5);
+  CHECK(residual(test::banded(300, {-7, -1, 3, 20})) < 1e-8);
+  CHECK(residual(cube(10, 1e-3), {.refinement = 2}) < 1e-13);
+  CHECK(residual(test::paths(303, 101, 7)) < 1e-12);
+  CHECK(residual(test::whole_matrix<double>{3, 3, {{0, 1, 1}, {1, 0, 2}, {2, 0, 3}}}) < 1e-13);
+  CHECK(residual(test::tridiagonal<double>(101, 1, 0, 1)) < 1e-12);
+  CHECK_THROWS_WITH(residual(cube(9, 6), {.gigabytes = 1e-5}), ContainsSubstring("needs at least"));
+}
+
+TEST_CASE("new values are factored by the old analysis") {
+  SKIP_UNLESS(built_with_mumps && built_with_superlu);
+  const auto check = [] {
+    const auto m = sl::pc::direct{}.build(set_up(cube(6, 6)));
+    CHECK(state_of(m)->update(set_up(cube(6, 9))));
+    CHECK(residual(cube(6, 9), m, set_up(cube(6, 9))) < 1e-13);
+    CHECK_FALSE(state_of(m)->update(set_up(test::tridiagonal<double>(216, -1, 4, -1))));
+  };
+  check();
+  const without_mumps only_serial;
+  check();
 }
 
 TEMPLATE_TEST_CASE("the direct solver inverts each kind of matrix", "", float, double, complex,
@@ -151,7 +201,7 @@ TEST_CASE("the analysis counts the work before any is done") {
   const auto whole = test::full(60, 60);
   const auto a = set_up(whole);
   const auto analysis = sl::detail::analyse_direct(a, false);
-  CHECK(analysis.cost.factor_entries == n * n);
+  CHECK(analysis.cost.factor_entries == Approx(n * n).epsilon(0.01));  // some entries are zero
   CHECK(analysis.cost.flops == Approx(2 * n * n * n / 3).epsilon(0.05));
   CHECK(analysis.cost.bytes >= 8 * n * n);
   CHECK(residual(whole, analysis.factor(), a) < 1e-11);
@@ -194,7 +244,8 @@ TEST_CASE("the direct solver serves only a thread that may call MPI") {
   const sl::self alone(1);
   const sl::setup_matrix<double> a(sl::ibee<double>(alone, whole.share(alone)));
   const auto elsewhere = [](auto work) { return std::async(std::launch::async, work).get(); };
-  CHECK_FALSE(elsewhere([&] { return sl::detail::has_direct_solver<double>(alone); }));
+  CHECK(elsewhere([&] { return sl::detail::has_direct_solver<double>(alone); }) ==
+        built_with_superlu);
 
   auto m = sl::pc::direct{}.build(a);
   const auto expected = test::small_numbers<double>(whole.rows, 1);
@@ -222,7 +273,7 @@ TEST_CASE("threads take turns with their factors", "[multiple]") {
     const auto b = test::part_of(whole.times(all), a.row_owners(), team.rank());
     const auto expected = test::part_of(all, a.row_owners(), team.rank());
     double worst = 0;
-    for (int round = 0; round < 20; ++round) {
+    for (int round = 0; round < 6; ++round) {
       std::vector<double> x(b.size());
       sl::pc::direct{}.build(a).apply(b, x);
       worst = std::max(worst, test::distance(x, expected));

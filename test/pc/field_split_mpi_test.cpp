@@ -25,6 +25,7 @@ struct flow {
   double wind = 0;
   double stabilisation = 0;
   double divergence_sign = 1;
+  bool symmetric_gradient = false;
   bool by_field = false;  ///< or else cell by cell
   bool mean_multiplier = false;
 
@@ -57,6 +58,13 @@ struct flow {
     if (stabilisation > 0) k.link(here, before, -stabilisation * divergence_sign);
   }
 
+  /// With a constant ν, the symmetric gradient adds ν grad div to the Laplacian.
+  void add_divergence(test::assembly& k, int x, int y) const {
+    const std::array faces{flux(0, x, y), flux(1, x, y), flux(0, x + 1, y), flux(1, x, y + 1)};
+    for (int i = 0; i < 16; ++i)
+      k.add(faces.at(i / 4), faces.at(i % 4), i / 8 == i % 4 / 2 ? viscosity : -viscosity);
+  }
+
   [[nodiscard]] test::whole_matrix<double> matrix() const {
     test::assembly k;
     for (int cell = 0; cell < (n + 1) * (n + 1); ++cell) {
@@ -64,6 +72,7 @@ struct flow {
       const int y = cell / (n + 1) - 1;
       for (const int c : {0, 1}) add_face(k, c, x, y);
       if (x < 0 || y < 0) continue;
+      if (symmetric_gradient) add_divergence(k, x, y);
       if (x == 0) k.add(row(0, x, y), row(0, x, y), 1);
       if (y == 0) k.add(row(1, x, y), row(1, x, y), 1);
       if (!mean_multiplier) continue;
@@ -253,4 +262,11 @@ TEST_CASE("what does not fit a split is refused on every rank") {
   const auto definite = test::spread(bordered(5, 0));
   CHECK_THAT(test::refusal(a.team(), [&] { (void)split{}.build(definite); }),
              ContainsSubstring("none are given"));
+}
+
+TEST_CASE("the components of a staggered velocity get AMG one by one") {
+  const outcome found =
+      solved(flow{.n = 40, .symmetric_gradient = true, .by_field = true}.matrix());
+  CHECK_THAT(found.description, ContainsSubstring("on each component"));
+  CHECK(found.iterations <= 50);
 }

@@ -45,7 +45,7 @@ class Corpus(SolveCase):
                     self.assertFalse(flags and "direct" in [a["preconditioner"] for a in found["attempts"]])
 
     def test_a_failure_says_which_test_it_failed(self):
-        done = launch("solve", in_corpus("stokes_th"), "--max-iterations", 3)
+        done = launch("solve", in_corpus("stokes_th"), "--max-iterations", 3, "--no-direct")
         self.assertEqual(done.returncode, 1)
         self.assertIn("--max-iterations", done.stdout)
         self.assertNotIn("--rtol", done.stdout)
@@ -66,8 +66,8 @@ class Hints(SolveCase):
             self.assertLessEqual(relative_error(product(n, entries, x[at:at + n]), b[at:at + n]), 1.001e-8)
 
     def test_an_absolute_tolerance_stops_sooner(self):
-        usual = self.run_json("solve", "poisson5:40")
-        self.assertLess(self.run_json("solve", "poisson5:40", "--atol", 0.1)["iterations"], usual["iterations"])
+        usual = self.run_json("solve", "poisson5:60")
+        self.assertLess(self.run_json("solve", "poisson5:60", "--atol", 0.1)["iterations"], usual["iterations"])
 
     def test_fields_are_found_or_given(self):
         entries = bordered_chain(400)
@@ -84,7 +84,7 @@ class Hints(SolveCase):
         entries, gradient = edges_of_a_square(n)
         places = [float(v % n) for v in range(n * n)] + [float(v // n) for v in range(n * n)]
         g = self.write_matrix("g.mtx", len(gradient) // 2, n * n, gradient)
-        found = self.solved_entries(entries, "--gradient", g,
+        found = self.solved_entries(entries, "--gradient", g, "--no-direct",
                                     "--coordinates", self.write_array("xy.mtx", places, 2), ranks=2)
         self.assertEqual((found["solver"], found["preconditioner"]), ("cg", "ams"))
         self.assertLessEqual(found["iterations"], 25)

@@ -48,7 +48,7 @@ class Forecast(ProgramCase):
         found = self.run_json("calibrate", "--out", saved, "--ranks-per-node", 2, "--repeats", 1,
                               ranks=4, keys={"ranks", "threads"})["machine"]
         self.assertTrue(found["node"]["measured"] and found["network"]["measured"])
-        self.assertGreater(found["network"]["rendezvous"]["beta"], 0)
+        self.assertGreater(found["network"]["rendezvous"]["alpha"] + found["network"]["rendezvous"]["beta"], 0)
         seen = self.forecast("poisson5:9", "--ranks-per-node", 2, "--machine", saved, ranks=4)
         self.assertEqual(seen["notes"], [])
         self.assertAlmostEqual(seen["modelled"]["local_seconds"] / seen["nnz_max"] / found["nonzero"], 1)

@@ -64,7 +64,7 @@ class Report(ProgramCase):
         return found, page
 
     def test_the_page_shows_the_solve(self):
-        found, page = self.solve("poisson5:30", "--phases", "--out", self.folder / "x", ranks=3)
+        found, page = self.solve("poisson5:30", "--no-direct", "--phases", "--out", self.folder / "x", ranks=3)
         self.assertIn(f"Converged after {found['iterations']} iterations", page.text[""])
         self.assertGreater(len(found["levels"]), 1)
         self.assertEqual([row[1:3] for row in page.rows["levels"][1:]],
@@ -96,7 +96,7 @@ class Report(ProgramCase):
                     self.assertEqual(page.rows["traffic"][1:], [["1", "0", "2"]])
 
     def test_a_failure_is_reported_too(self):
-        _, page = self.solve("poisson5:30", "--max-iterations", 2, status=1)
+        _, page = self.solve("poisson5:60", "--max-iterations", 2, status=1)
         self.assertIn("NOT converged: iteration_limit", page.text[""])
         self.assertIn("No rank sends anything", page.text["traffic"])
 

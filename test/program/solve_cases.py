@@ -127,7 +127,7 @@ class Solve(SolveCase):
                                 (chain(200, -1 + 0.5j, 2.5, -1 - 0.5j), "cg"),
                                 (chain(200, -1 + 0.5j, 2.5, -1 + 0.5j), "gmres")]:
             with self.subTest(entries[1]):
-                self.assertEqual(self.solved_entries(entries, b=b, ranks=2)["solver"], solver)
+                self.assertEqual(self.solved_entries(entries, "--no-direct", b=b, ranks=2)["solver"], solver)
 
     def test_an_indefinite_matrix_goes_on_with_gmres(self):
         entries = [(i, j, -v if i == j and i % 2 else v) for i, j, v in chain(3000, 1.0, 3.0, 1.0)]
@@ -180,8 +180,16 @@ class Solve(SolveCase):
         self.assertEqual((found["amg"]["single_precision"], found["amg"]["block_size"]), (False, 2))
         self.assertTrue(1e-8 < found["relative_residual"] <= 1e-3)
 
+    def test_the_transpose(self):
+        entries = chain(300, -1.5, 2.5, -0.5)
+        b = [float(i % 5) for i in range(300)]
+        self.run_json("solve", self.write_matrix("a.mtx", 300, 300, entries), "--trans", "T", "--rhs",
+                      self.write_array("b.mtx", b), "--out", self.folder / "x.mtx", ranks=2)
+        flipped = [(j, i, value) for i, j, value in entries]
+        self.assertLess(relative_error(product(300, flipped, read_array(self.folder / "x.mtx")), b), 1e-8)
+
     def test_not_converging_exits_1_and_says_why(self):
-        found = self.run_json("solve", "poisson5:40", "--max-iterations", 2, ranks=2, status=1)
+        found = self.run_json("solve", "poisson5:60", "--max-iterations", 2, ranks=2, status=1)
         self.assertEqual((found["status"], found["iterations"]), ("iteration_limit", 2))
         self.assertGreater(found["relative_residual"], 1e-8)
         self.assertIn("iteration limit", found["reason"])
@@ -199,7 +207,7 @@ class Solve(SolveCase):
         self.assert_refused(["solve", "poisson5:4", "--modes", nodes], "c.mtx", "16 rows")
 
     def test_the_summary(self):
-        summary = launch("solve", "poisson7:12", "--threads", 1, ranks=2).stdout
+        summary = launch("solve", "poisson7:12", "--no-direct", "--threads", 1, ranks=2).stdout
         for phrase in ["1,728 x 1,728", "2 ranks x 1 thread", "bra on a 2x1 grid", "Coarsening",
                        "b = A x, with x_i = 1 + (i mod 7)/8", "Levels", "converged after", "setup"]:
             self.assertEqual(summary.count(phrase), 1, phrase)

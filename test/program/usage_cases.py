@@ -97,7 +97,7 @@ class Usage(ProgramCase):
         out = self.folder / "x.mtx"
         out.write_text("precious", "utf-8")
         overflowing = self.write_matrix("a.mtx", 2, 2, [(0, 0, 1.0), (1, 1, 1.7e308)])
-        unfinished = ["solve", "poisson5:30", "--max-iterations", 1, "--out", out]
+        unfinished = ["solve", "poisson5:30", "--no-direct", "--max-iterations", 1, "--out", out]
         self.assert_refused(["spmv", overflowing, "--out", out], "finite", ranks=2)
         self.assert_refused(["solve", "poisson5:3", "--rhs", "missing.mtx", "--out", out])
         self.run_json(*unfinished, status=1)
@@ -149,7 +149,7 @@ class Usage(ProgramCase):
         launcher = subprocess.check_output([MPIEXEC, "--version"], text=True)
         for ranks in [1] if "HYDRA" in launcher else [1, 2]:  # MPICH's hides its terminal
             with self.subTest(ranks=ranks):
-                shown, summary = on_terminal(["solve", "poisson7:12"], ranks)
+                shown, summary = on_terminal(["solve", "poisson7:12", "--no-direct"], ranks)
                 self.assertIn("setup: AMG level", shown)
                 self.assertIn("solving", shown)
                 self.assertNotIn("\n", shown)

@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
 #include <sparloom/analysis/detail/growth.hpp>
+#include <sparloom/analysis/detail/penalties.hpp>
 #include <sparloom/analysis/detail/symmetry.hpp>
 #include <sparloom/solve/detail/relaxation/diagonal.hpp>
 
@@ -45,6 +47,7 @@ class matrix_analysis {
 
   [[nodiscard]] bool triangular() const { return is_triangular(a_); }
   [[nodiscard]] bool tiny_pivots() const { return has_tiny_pivots(a_); }
+  [[nodiscard]] penalty_links penalties() const { return find_penalties(a_); }
   [[nodiscard]] bool curl_like() const { return is_curl_like(a_); }
 
   [[nodiscard]] diagonal_counts diagonal() const {
@@ -80,6 +83,40 @@ class matrix_analysis {
     for (std::size_t i = 0; i < row_sum.size(); ++i)
       count += std::abs(row_sum[i]) < 0.01 * l1_norm[i] ? 1 : 0;
     return 5 * sum_all(a_.team(), count) > a_.rows();
+  }
+
+  /// For −Δ − k², about k²h² / (2 · dimensions): minus the row sums over the diagonal, if most are
+  /// negative and so is their total, which proves A indefinite. Otherwise 0.
+  [[nodiscard]] double wave() const {
+    const auto& [diagonal, l1_norm, row_sum] = state_of(a_).norms();
+    std::array<double, 3> sums{};
+    auto& [of_rows, of_diagonal, majority] = sums;
+    for (std::size_t i = 0; i < row_sum.size(); ++i) {
+      if (l1_norm[i] <= 1.001 * std::abs(diagonal[i])) continue;
+      of_rows += std::real(row_sum[i]);
+      of_diagonal += std::real(diagonal[i]);
+      majority += std::real(row_sum[i]) * std::real(diagonal[i]) < 0 ? 1 : -1;
+    }
+    sum_each(a_.team(), sums);
+    const double ratio = majority > 0 ? -of_rows / of_diagonal : 0;
+    return 1e-6 < ratio && ratio < 1 ? ratio : 0;
+  }
+
+  /// Whether most rows sum to zero while their columns miss that by as much as the entries differ
+  /// from their mirror images. A flow's asymmetry cancels in those sums; that of noise does not.
+  [[nodiscard]] bool noisy_laplacian() const {
+    const auto& [diagonal, l1_norm, row_sum] = state_of(a_).norms();
+    const local_matrix<T>& rows = state_of(a_).a;
+    std::vector<T> column_sum(rows.cols.size());
+    rows.entries.visit([&](local_index, local_index j, T value) { column_sum[j] += value; });
+    add_to_owners<T>(a_.team(), state_of(a_).halo(), column_sum);
+    const double least = 0.1 * asymmetry();
+    global_index count = 0;
+    for (std::size_t i = 0; i < row_sum.size(); ++i) {
+      const double size = std::abs(diagonal[i]);
+      count += std::abs(row_sum[i]) < 1e-4 * size && std::abs(column_sum[i]) > least * size ? 1 : 0;
+    }
+    return 2 * sum_all(a_.team(), count) > a_.rows();
   }
 
   [[nodiscard]] int block_size() const {

@@ -46,8 +46,13 @@ struct solver_options {
 enum class reuse {
   built,   ///< from nothing
   kept,    ///< as it was
-  updated  ///< by AMG's `update`
+  updated  ///< by AMG's `update`, or factored again by the old analysis
 };
+
+/// The enumerator's name. Local.
+constexpr std::string_view to_string(reuse r) {
+  return r == reuse::built ? "built" : r == reuse::kept ? "kept" : "updated";
+}
 
 /// One method that was tried.
 struct solve_attempt {
@@ -94,7 +99,7 @@ constexpr std::string_view explain(remedy r) {
     case remedy::coordinates: return "Give the nodes' coordinates, or the near-nullspace.";
     case remedy::gradient: return "Give the discrete gradient and the vertices' coordinates.";
     case remedy::allow_direct: return "Allow the direct solver.";
-    case remedy::install_direct: return "Build with MUMPS, and run on an MPI team.";
+    case remedy::install_direct: return "Build with SuperLU, or with MUMPS on an MPI team.";
     case remedy::more_memory: return "Run on more nodes, so that the factors fit.";
     case remedy::nullspace:
       return "Check for missing boundary conditions or equations, or give the nullspace.";
@@ -167,6 +172,20 @@ class solver {
   /// Collective. Throws as `solve` does. Borrows its arguments until it returns.
   std::vector<solve_report> solve_columns(std::span<const T> b, std::span<T> x, int columns,
                                           const solve_options& options = {});
+
+  /// `solve` with another operator `a`, for which the solver's matrix only makes the
+  /// `preconditioner`. The method is GMRES, unless one is named.
+  solve_report solve(const any_operator<T>& a, std::span<const T> b, std::span<T> x,
+                     const solve_options& options = {});
+
+  /// What `solve` would precondition with, for a Krylov method of the caller's, which cannot fall
+  /// back. So where the first choice is in doubt, a trial solve picks among the steps; it uses the
+  /// `nullspace`. After new values it is updated or built again. It is Hermitian if the `method` is
+  /// named and needs that, and one linear map unless a named preconditioner is not.
+  ///
+  /// Collective. Throws `error` if none can be built. It shares its data with the solver, and is
+  /// out of date after the solver's next call.
+  [[nodiscard]] any_operator<T> preconditioner(const any_nullspace& nullspace = {});
 
   /// The matrix is now `a`: the old one after its `refill`, or another with the same owners. The
   /// next solve keeps, updates or rebuilds the preconditioner, by the iterations that it and

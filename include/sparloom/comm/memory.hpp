@@ -25,6 +25,12 @@ inline double node_memory(const std::string& root = "") {
   return bytes;
 }
 
+/// That of this machine, read once.
+inline double machine_memory() {
+  static const double bytes = node_memory();
+  return bytes;
+}
+
 }  // namespace detail
 
 /// The most bytes that the ranks could hold together, going by their machines, their control groups
@@ -36,8 +42,9 @@ inline double team_memory(const any_team& team) {
     const auto neighbours = std::ranges::count(team.nodes(), team.nodes()[team.rank()]);
     rlimit process{RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &process);
-    return detail::sum_all(team, std::min(detail::node_memory() / static_cast<double>(neighbours),
-                                          static_cast<double>(process.rlim_cur)));
+    return detail::sum_all(team,
+                           std::min(detail::machine_memory() / static_cast<double>(neighbours),
+                                    static_cast<double>(process.rlim_cur)));
   });
 }
 

@@ -9,5 +9,8 @@
 #ifdef SPARLOOM_WITH_MUMPS
 #include <sparloom/instantiate/mumps.hpp>
 #endif
+#ifdef SPARLOOM_WITH_SUPERLU
+#include <sparloom/instantiate/superlu.hpp>
+#endif
 
 SPARLOOM_INSTANTIATE(SPARLOOM_IO_COMMON_INSTANCES, void)

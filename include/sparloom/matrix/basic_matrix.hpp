@@ -60,10 +60,10 @@ class basic_matrix {
   /// y = A x. Collective, but only neighbours wait for each other.
   void apply(std::span<const T> x, std::span<T> y, unchecked_t tag) const;
 
-  /// y = Aᵀ x. Collective; throws like `apply`. The first call stores a transposed copy.
+  /// y = Aᵀ x. Collective; throws like `apply`. It multiplies by `adjoint()`.
   void apply_transpose(std::span<const T> x, std::span<T> y) const;
 
-  /// y = Aᴴ x. Collective; throws like `apply`. It shares the copy of `apply_transpose`.
+  /// y = Aᴴ x. Collective; throws like `apply`. It multiplies by `adjoint()`.
   void apply_adjoint(std::span<const T> x, std::span<T> y) const;
 
   /// Takes new values, in the order of the arrays that the matrix was built from with `refillable`.
@@ -91,6 +91,9 @@ class basic_matrix {
   /// Aᵀ, with each entry left on its rank. Collective; throws `error` if memory runs out.
   [[nodiscard]] basic_matrix transposed() const;
 
+  /// Aᴴ, likewise. The first call makes it, and the matrix keeps it until its next `refill`.
+  [[nodiscard]] basic_matrix adjoint() const;
+
   /// Starts timing the phases of A x from zero, or stops.
   void time_phases(bool on = true) const;
 
@@ -108,7 +111,6 @@ class basic_matrix {
 
   [[nodiscard]] detail::engine<T>& engine() const;
   [[nodiscard]] detail::local_matrix<T> owned_rows() const;
-  [[nodiscard]] detail::engine<T>& prepare_transpose(std::span<const T> x, std::span<T> y) const;
 
   std::shared_ptr<state> state_;
 };

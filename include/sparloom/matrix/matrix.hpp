@@ -39,13 +39,13 @@ basic_matrix<T> build_matrix(const composition<T>& how,
   const index_map mine{row_owners, team.rank()};
   const placement where = how.place(row_owners, col_owners);
   require_same_layout(how.net, where, row_owners.size(), col_owners.size());
-  if (!same_on_all_ranks(team, (how.refillable ? 1 : 0) + (how.borrows ? 2 : 0))) {
+  if (!same_on_all_ranks(team, (how.refillable ? 1 : 0) + (how.defers ? 2 : 0))) {
     require_same(team, how.refillable, "refillable");
-    require_same(team, how.borrows, "borrows");
+    require_same(team, how.defers, "borrows or defers");
   }
   const bool stays = !where.holder || team.size() == 1;
-  if (how.borrows && stays && !how.refillable) {
-    local_matrix<T> a = localised(rows, mine, col_owners, team.threads(), true);
+  if (how.defers && stays && !how.refillable) {
+    local_matrix<T> a = localised(rows, mine, col_owners, team.threads(), how.borrows);
     return basic_matrix<T>(engine<T>::keeping(how.net, how.format, std::move(a), where));
   }
   const bool direct = stays && !on_any_rank(team, !is_canonical(rows, team.threads()));

@@ -26,6 +26,7 @@ struct composition {
   local_format<T> format;
   bool refillable;
   bool borrows;
+  bool defers;
 };
 
 /// Collective, inside `agree`. `Index` is `local_index` or `global_index`. It empties `to_release`,
@@ -68,8 +69,11 @@ class matrix : public basic_matrix<T> {
     Sc schedule{};
     bool refillable = false;  ///< keeps a copy of the arrays' pattern, for `refill`
     /// Works on the caller's columns and values in place where it can, so they must outlive it
-    /// unchanged. The storage is filled only once enough products have been made.
+    /// unchanged. It then `defers` too.
     bool borrows = false;
+    /// Keeps the rows as they are, and fills the storage only once enough products have been made.
+    /// That is quicker for a matrix that serves one solve, and takes more memory for many.
+    bool defers = false;
   };
 
   /// From each rank's rows, which also fix who owns the vectors' entries.
@@ -105,7 +109,8 @@ class matrix : public basic_matrix<T> {
                                        place,
                                        {with.storage, with.schedule},
                                        with.refillable,
-                                       with.borrows && to_release == nullptr};
+                                       with.borrows && to_release == nullptr,
+                                       (with.borrows || with.defers) && to_release == nullptr};
       detail::buffer<entry_index> offsets;
       detail::buffer<column> columns;
       const csr_arrays<T, entry_index, column> arrays{

@@ -30,11 +30,13 @@ inline MPI_Comm communicator_of(const any_team& team) {
 template <Scalar W>
 class mumps_factorisation final : public factorisation<W> {
  public:
+  using factorisation<W>::a;
+
   /// Collective.
   mumps_factorisation(const any_team& team, coordinate_rows<W> rows)
-      : team_(team),
-        a_(std::move(rows)),
-        mumps_(communicator_of(team), backend_of(team).native_handle() != nullptr, a_.symmetric,
+      : factorisation<W>(std::move(rows)),
+        team_(team),
+        mumps_(communicator_of(team), backend_of(team).native_handle() != nullptr, a.symmetric,
                team.threads()) {
     sync_errors(team_);
     mumps_.start();
@@ -44,24 +46,24 @@ class mumps_factorisation final : public factorisation<W> {
     mumps_.icntl(13) = 1;   // which ScaLAPACK would not do in the root front
     mumps_.icntl(28) = 1;   // order on one rank, as ICNTL(7) says
     auto& id = mumps_.id();
-    id.n = a_.size;
-    if (a_.gathered) {
+    id.n = a.size;
+    if (a.gathered) {
       mumps_.icntl(6) = 5;   // match for the greatest product of the diagonal, and scale;
       mumps_.icntl(12) = 2;  // in LDLᵀ, order the matched pairs as 2 × 2 pivots
-      id.nnz = std::ssize(a_.values);
-      id.irn = a_.rows.data();
-      id.jcn = a_.columns.data();
-      id.a = pointer_to(a_.values.data());
+      id.nnz = std::ssize(a.values);
+      id.irn = a.rows.data();
+      id.jcn = a.columns.data();
+      id.a = pointer_to(a.values.data());
     } else {
       mumps_.icntl(18) = 3;  // the matrix is distributed
-      id.nnz_loc = std::ssize(a_.values);
-      id.irn_loc = a_.rows.data();
-      id.jcn_loc = a_.columns.data();
-      id.a_loc = pointer_to(a_.values.data());
+      id.nnz_loc = std::ssize(a.values);
+      id.irn_loc = a.rows.data();
+      id.jcn_loc = a.columns.data();
+      id.a_loc = pointer_to(a.values.data());
     }
     id.nrhs = 1;
-    id.nloc_rhs = id.lrhs_loc = static_cast<MUMPS_INT>(a_.owned.size());
-    id.irhs_loc = a_.owned.data();
+    id.nloc_rhs = id.lrhs_loc = static_cast<MUMPS_INT>(a.owned.size());
+    id.irhs_loc = a.owned.data();
   }
 
   direct_cost analyse(pc::fill_ordering ordering) override {
@@ -69,7 +71,7 @@ class mumps_factorisation final : public factorisation<W> {
     constexpr int pord = 4;
     constexpr int qamd = 6;  // AMD that sets dense rows aside
     // PORD ends the process if its graph, of rows or of matched pairs, is complete.
-    const bool dense = 16 * sum_all(team_, a_.values.size()) >= std::int64_t{a_.size} * a_.size;
+    const bool dense = 16 * sum_all(team_, a.values.size()) >= std::int64_t{a.size} * a.size;
     mumps_.icntl(7) = qamd;
     if (ordering == pc::fill_ordering::minimum_fill) mumps_.icntl(7) = amf;
     if (ordering == pc::fill_ordering::nested_dissection && !dense) mumps_.icntl(7) = pord;
@@ -83,8 +85,12 @@ class mumps_factorisation final : public factorisation<W> {
     my_megabytes_ = std::max(mumps_.info(15), 1);
     if (one_bound_for_all) my_megabytes_ = max_all(team_, my_megabytes_);
     bytes_ = 1e6 * sum_all(team_, my_megabytes_);
-    const double entries = mumps_.infog(20);  // in millions if negative
-    return {mumps_.rinfog(1), entries < 0 ? -1e6 * entries : entries, bytes_};
+    const double listed = mumps_.infog(20);  // in millions if negative
+    const double entries = listed < 0 ? -1e6 * listed : listed;
+    const double flops = mumps_.rinfog(1);  // dense fronts run at 15 an entry
+    const auto nnz = static_cast<double>(sum_all(team_, a.values.size()));
+    return {flops, entries, bytes_, flops / 15 + 5 * entries + 150 * nnz + 3000.0 * a.size,
+            3 * entries + 400.0 * a.size};
   }
 
   bool factor(double bytes, pivoting pivots) override {
@@ -110,7 +116,8 @@ class mumps_factorisation final : public factorisation<W> {
 
   [[nodiscard]] int null_pivots() const override { return mumps_.infog(28); }
 
-  std::span<const W> solve(std::span<W> b) override {
+  std::span<const W> solve(std::span<W> b, bool transposed) override {
+    mumps_.icntl(9) = transposed ? 0 : 1;
     mumps_.id().rhs_loc = pointer_to(b.data());
     mumps_.run(mumps_job::solve);
     mumps_.check("solve with the factors");
@@ -133,7 +140,6 @@ class mumps_factorisation final : public factorisation<W> {
   }
 
   any_team team_;
-  coordinate_rows<W> a_;
   std::vector<W> x_;
   std::vector<int> x_rows_;
   std::size_t pivots_ = 0;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <type_traits>
 
 #include <sparloom/core/option_table.hpp>
 #include <sparloom/pc/detail/direct/factorisation.hpp>
@@ -18,14 +19,16 @@ enum class fill_ordering {
   nested_dissection
 };
 
-/// A⁻¹, through a sparse factorisation by MUMPS: LDLᵀ if A = Aᵀ, and otherwise LU. It works in
-/// double precision, whatever the scalar. For a singular A it gives one solution of a consistent
-/// system. docs/installing.md says how to get MUMPS.
+/// A⁻¹, through a sparse factorisation by MUMPS where that can run, and otherwise by SuperLU. It
+/// works in double precision, whatever the scalar. For a singular A it gives one solution of a
+/// consistent system. docs/installing.md says how to get the two.
 ///
-/// The factors and the vectors are distributed. Rank 0 gathers the pattern to order it, and the
-/// values too if the diagonal is so weak that rows must be matched to columns. Every rank keeps
-/// some integers and scale factors for each row of the whole matrix. MUMPS has global state, so a
-/// process may build or apply only one of these at a time.
+/// With MUMPS it is LDLᵀ if A = Aᵀ, and the factors and the vectors are distributed. Rank 0 gathers
+/// the pattern to order it, and the values too if the diagonal is so weak that rows must be matched
+/// to columns. Every rank keeps some integers and scale factors for each row of the whole matrix.
+///
+/// With SuperLU, rank 0 holds the matrix, the factors and each vector whole. The ordering is then
+/// minimum degree, and `null_pivot` has no effect.
 struct direct {
   fill_ordering ordering = fill_ordering::automatic;
   int refinement = 0;  ///< steps of x ← x + A⁻¹(b − Ax) in each application
@@ -46,13 +49,28 @@ struct direct {
                  "the most memory that the factorisation may take");
   }
 
-  /// Collective. Throws `error` if MUMPS is absent, if A is not square and finite, or if its
+  /// Collective. Throws `error` if both are absent, if A is not square and finite, or if its
   /// factors do not fit in memory; it then says what they need. The result borrows nothing, and
   /// may outlive MPI.
   template <Scalar T>
   [[nodiscard]] any_operator<T> build(const setup_matrix<T>& a,
                                       const setup_context<T>& context = {}) const;
 };
+
+/// x ← B⁻¹x, or B⁻ᵀx if the second argument says so.
+template <Scalar W>
+using lu_solve = std::function<void(W*, bool)>;
+
+/// The LU of one process behind `direct`, for `double` and for `std::complex<double>`: SuperLU's if
+/// the program has that, and otherwise none. A program may set another before it solves.
+///
+/// It is lent a matrix B whose order and scaling are settled, with unsorted rows and every diagonal
+/// entry stored. It keeps a diagonal pivot of at least `threshold` times the largest candidate, and
+/// returns an empty function if a pivot is exactly zero.
+template <Scalar W>
+inline constinit std::add_pointer_t<lu_solve<W>(const csr_arrays<W, entry_index, local_index>& b,
+                                                double threshold)>
+    serial_lu = nullptr;
 
 }  // namespace pc
 
@@ -66,7 +84,7 @@ struct direct_analysis {
   std::function<any_operator<T>()> factor;
 };
 
-/// Local, and the same on every rank. A `self` team has one only while MPI is running.
+/// Local, and the same on every rank.
 template <Scalar T>
 bool has_direct_solver(const any_team& team);
 

@@ -19,6 +19,18 @@ struct option_description {
   std::string meaning;
 };
 
+namespace detail {
+
+inline std::vector<option_description> described(const std::vector<option_field>& fields) {
+  std::vector<option_description> all;
+  all.reserve(fields.size());
+  for (const option_field& field : fields)
+    all.push_back({std::string(field.key), field.value, field.accepts, std::string(field.meaning)});
+  return all;
+}
+
+}  // namespace detail
+
 /// Applies "key=value" to whichever of the `options` has a field of that name. Keys and named
 /// values may be in any letter case, with - for _, and spaces may surround them.
 ///
@@ -32,11 +44,7 @@ void set_option(std::string_view assignment, First& options, More&... more) {
 /// Every field that `set_option` can set in `options`. Local; borrows nothing.
 template <TextOptions O>
 std::vector<option_description> describe_options(O options) {
-  std::vector<option_description> all;
-  for (const detail::option_field& field : detail::fields_of(options)) {
-    all.push_back({std::string(field.key), field.value, field.accepts, std::string(field.meaning)});
-  }
-  return all;
+  return detail::described(detail::fields_of(options));
 }
 
 }  // namespace sparloom

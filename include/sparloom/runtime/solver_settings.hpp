@@ -35,18 +35,13 @@ struct solver_settings {
       nested.emplace_back(assignment);
       return;
     }
-    detail::field_table table{detail::fields_of(solve, amg, limits)};
-    const auto name = [&](std::string_view key, std::string& field) {
-      const auto assign = [&field](std::string_view given) { field = detail::listed_name(given); };
-      table.fields.push_back({key, {}, {}, field, assign});
-    };
-    name("solver", solver);
-    name("preconditioner", preconditioner);
-    name("nullspace", nullspace);
-    table.flag("direct", direct, {});
-    table.flag("adaptive", adaptive, {});
-    table.number("history", history, {0, 32}, {});
-    detail::assign(assignment, table.fields);
+    detail::assign(assignment, fields());
+  }
+
+  /// Every key but the nested ones, with its default.
+  static std::vector<option_description> describe() {
+    solver_settings usual;
+    return detail::described(usual.fields());
   }
 
   /// What a `solver<T>` takes, with an empty context. Throws `error` for a name or a nested key
@@ -63,6 +58,24 @@ struct solver_settings {
   }
 
  private:
+  /// They borrow from this.
+  std::vector<detail::option_field> fields() {
+    detail::field_table table{detail::fields_of(solve, amg, limits)};
+    const auto name = [&](std::string_view key, std::string& field, const char* accepts,
+                          std::string_view meaning) {
+      const auto assign = [&field](std::string_view given) { field = detail::listed_name(given); };
+      table.fields.push_back({key, meaning, accepts, field, assign});
+    };
+    name("solver", solver, "automatic, or a name such as cg or gmres", "the Krylov method");
+    name("preconditioner", preconditioner, "automatic, or a type such as amg, ilu or direct",
+         "the preconditioner");
+    name("nullspace", nullspace, "automatic, none", "whether to look for floating components");
+    table.flag("direct", direct, "whether the automatic choice may factor the matrix");
+    table.flag("adaptive", adaptive, "restore sparsified levels while convergence is slow");
+    table.number("history", history, {0, 32}, "the earlier solutions from which a solve starts");
+    return std::move(table.fields);
+  }
+
   [[nodiscard]] std::optional<krylov_method> method() const {
     using enum krylov_method;
     return choose<std::optional<krylov_method>>(solver,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <concepts>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,6 +19,7 @@ namespace sparloom {
 /// No preconditioner.
 struct identity {
   void apply(const auto& x, auto y) const { std::ranges::copy(x, y.begin()); }
+  void apply_adjoint(const auto& x, auto y) const { apply(x, y); }
 };
 
 /// What a solver may assume of an operator. The same on every rank.
@@ -29,6 +31,8 @@ struct operator_traits {
 
 template <Scalar T>
 class setup_matrix;
+template <Scalar T>
+class any_operator;
 
 namespace detail {
 
@@ -39,13 +43,14 @@ struct operator_info {
   std::string description{};       ///< of the choices within it, for a person
   double weight = 1;       ///< of the setup and the cycle of an `amg`, beside those with Chebyshev
   bool multigrid = false;  ///< whether it is an `amg`
+  bool updates = false;    ///< whether its `update` can succeed
 };
 
 template <Scalar T>
 class fused_steps;
 
 template <Scalar T>
-class operator_state {
+class operator_state : public std::enable_shared_from_this<operator_state<T>> {
  public:
   operator_state(any_team on, local_index size) : team(std::move(on)), rows(size), cols(size) {}
   operator_state(const operator_state&) = delete;
@@ -55,8 +60,11 @@ class operator_state {
   /// y = M x. `norm` is ‖x‖₂ over all ranks, within some orders of magnitude, or 0 if unknown.
   virtual void apply(const T* x, T* y, double norm) = 0;
 
-  /// Collective. Takes new values of the matrix that it was built from, or returns false, and
-  /// changes nothing, if they need a new setup.
+  /// Collective, inside `agree`. Mᴴ, of M as it is now.
+  virtual any_operator<T> adjoint() = 0;
+
+  /// Collective. Takes new values of the matrix that it was built from, or returns false if they
+  /// need a new setup.
   virtual bool update(setup_matrix<T>&& /*a*/) { return false; }
 
   /// Local, and null on all ranks or on none. CG on the matrix that it was built from; borrowed.
@@ -67,7 +75,57 @@ class operator_state {
   local_index cols;
   operator_traits traits;
   operator_info info;
+  int revision = 0;  ///< counts its changes, after each of which an adjoint is out of date
+
+ protected:
+  any_operator<T> handle() { return any_operator<T>(this->shared_from_this()); }
+
+  /// Local. The adjoint as a function that works on this operator's data, which it keeps alive.
+  any_operator<T> adjoint_by(std::function<void(const T*, T*)> multiply);
 };
+
+/// An operator of the library's that is made of others. It makes its adjoint of theirs.
+template <Scalar T>
+class function_operator final : public operator_state<T> {
+ public:
+  function_operator(any_team on, local_index size, operator_traits known,
+                    std::function<void(const T*, T*)> multiply,
+                    std::function<any_operator<T>()> make_adjoint)
+      : operator_state<T>(std::move(on), size),
+        multiply_(std::move(multiply)),
+        make_adjoint_(std::move(make_adjoint)) {
+    this->traits = known;
+  }
+
+  void apply(const T* x, T* y, double /*norm*/) override { multiply_(x, y); }
+  any_operator<T> adjoint() override { return make_adjoint_ ? make_adjoint_() : this->handle(); }
+
+ private:
+  std::function<void(const T*, T*)> multiply_;
+  std::function<any_operator<T>()> make_adjoint_;
+};
+
+/// Local. A `function_operator`. Without `make_adjoint` it is its own.
+template <Scalar T>
+any_operator<T> operator_by(any_team team, local_index rows, local_index cols,
+                            operator_traits traits, std::function<void(const T*, T*)> multiply,
+                            std::function<any_operator<T>()> make_adjoint = {}) {
+  const std::shared_ptr<operator_state<T>> made = std::make_shared<function_operator<T>>(
+      std::move(team), rows, traits, std::move(multiply), std::move(make_adjoint));
+  made->cols = cols;
+  return any_operator<T>(made);
+}
+
+template <Scalar T>
+any_operator<T> operator_state<T>::adjoint_by(std::function<void(const T*, T*)> multiply) {
+  return operator_by<T>(
+      team, cols, rows, traits,
+      [this, multiply = std::move(multiply), taken = revision](const T* x, T* y) {
+        if (revision != taken) fail("an operator has been updated since its adjoint was taken");
+        multiply(x, y);
+      },
+      [original = handle()] { return original; });
+}
 
 /// The operators that this thread is inside. An exception waits until the outermost has ended, so
 /// the rank still takes part in the messages of those around the one that threw.
@@ -133,20 +191,42 @@ class operator_model final : public operator_state<T> {
     if constexpr (requires { op_.apply(in, out, unchecked); }) {
       op_.apply(in, out, unchecked);
     } else if constexpr (Operator<O, T>) {
-      // If it calls the library's collectives, errors are synchronised after each call, where the
-      // other ranks would wait. That stops once a call has made none.
-      const auto synchronises = [&] {
-        const auto before = backend_of(this->team).error_reductions;
-        op_.apply(in, out);
-        return backend_of(this->team).error_reductions != before;
-      };
-      synchronises_ = synchronises_ ? agree(this->team, synchronises) : synchronises();
+      call([&] { op_.apply(in, out); });
     } else {
       op_(in, out);
     }
   }
 
+  any_operator<T> adjoint() override {
+    if constexpr (requires { any_operator<T>(op_.adjoint()); }) {
+      return op_.adjoint();
+    } else if constexpr (requires(std::span<const T> x, std::span<T> y) {
+                           op_.apply_adjoint(x, y);
+                         }) {
+      return this->adjoint_by([this](const T* x, T* y) {
+        call([&] { op_.apply_adjoint(std::span(x, this->rows), std::span(y, this->cols)); });
+      });
+    } else {
+      fail(
+          "a transposed or adjoint solve needs the adjoint of each operator, and one that the "
+          "caller gave has none: give its class a member apply_adjoint(x, y), or give matrix_free "
+          "a second function");
+    }
+  }
+
  private:
+  /// If `f` calls the library's collectives, errors are synchronised after each call, where the
+  /// other ranks would wait. That stops once a call has made none.
+  template <class F>
+  void call(const F& f) {
+    const auto synchronises = [&] {
+      const auto before = backend_of(this->team).error_reductions;
+      f();
+      return backend_of(this->team).error_reductions != before;
+    };
+    synchronises_ = synchronises_ ? agree(this->team, synchronises) : synchronises();
+  }
+
   O op_;
   bool synchronises_ = true;
 };
@@ -208,6 +288,14 @@ class any_operator {
   /// throws comes out of the outermost such call, on that rank alone.
   void apply(std::span<const T> x, std::span<T> y, unchecked_t /*tag*/) const {
     detail::apply_nested(*state_, x.data(), y.data());
+  }
+
+  /// Mᴴ, with the setup that M has. Take it again after an `update` or a `refill`. That of no
+  /// operator is none. Collective. Throws `error` if M is, or holds, an operator of the caller's
+  /// without a member `apply_adjoint(x, y)` or `adjoint()`.
+  [[nodiscard]] any_operator adjoint() const {
+    if (!state_) return {};
+    return detail::agree(team(), [&] { return state_->adjoint(); });
   }
 
   /// For the library's own use.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -26,12 +27,14 @@ enum class krylov_method {
 };
 
 /// An operator from a callable `f(x, y)` that sets this rank's entries of y = A x. Every rank of
-/// the team calls it at the same time, so it may communicate.
-template <std::move_constructible F>
+/// the team calls it at the same time, so it may communicate. Transposed solves need a second one,
+/// for y = Aᴴ x.
+template <std::move_constructible F, std::move_constructible Adjoint = std::nullptr_t>
 class matrix_free {
  public:
-  /// Local. Keeps the callable.
-  matrix_free(any_team team, F f) : team_(std::move(team)), f_(std::move(f)) {}
+  /// Local. Keeps the callables.
+  matrix_free(any_team team, F f, Adjoint adjoint = {})
+      : team_(std::move(team)), f_(std::move(f)), adjoint_(std::move(adjoint)) {}
 
   /// Borrowed from the operator.
   [[nodiscard]] const any_team& team() const { return team_; }
@@ -40,9 +43,14 @@ class matrix_free {
   requires std::invocable<F&, std::span<const T>, std::span<T>>
   void apply(std::span<const T> x, std::span<T> y) const { f_(x, y); }
 
+  template <Scalar T>
+  requires std::invocable<Adjoint&, std::span<const T>, std::span<T>>
+  void apply_adjoint(std::span<const T> x, std::span<T> y) const { adjoint_(x, y); }
+
  private:
   any_team team_;
   mutable F f_;
+  mutable Adjoint adjoint_;
 };
 
 namespace detail {

@@ -112,6 +112,9 @@ class iteration_monitor : public std::function<bool(const iteration&)> {
         }) {}
 };
 
+/// Which system is solved: A x = b, Aᵀ x = b or Aᴴ x = b.
+enum class transposition { none, transpose, adjoint };
+
 /// All but the monitor must be the same on every rank.
 struct solve_options {
   double rtol = 1e-8;  ///< converged means ‖b − A x‖ ≤ rtol ‖b‖
@@ -124,6 +127,8 @@ struct solve_options {
   std::optional<int> restart{};
   any_nullspace nullspace{};  ///< a `nullspace<T>`, for a singular matrix
   double atol = 0;            ///< ‖b − A x‖ ≤ atol counts as converged too
+  /// Another than `none` uses the `adjoint()` of A and of its preconditioner.
+  transposition trans = transposition::none;
 
   static void list(auto& self, auto& table) {
     table.number("rtol", self.rtol, {0}, "the relative residual to reach");
@@ -133,6 +138,8 @@ struct solve_options {
     table.number("restart", self.restart, {1, 10000},
                  "the iterations after which GMRES starts again", "automatic");
     table.number("atol", self.atol, {0}, "the absolute residual at which to stop too");
+    table.choice("trans", self.trans, {"n", "t", "h"},
+                 "solve with A, its transpose or its adjoint");
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -25,6 +26,7 @@ struct smoother_input {
 
 /// Steps of the form x += M⁻¹(b − A x). `pre` starts from x = 0, whatever x holds; `post` goes on
 /// from x. For CG, `post` must be the adjoint of `pre`. Both are collective and must not throw.
+/// Transposed solves also need a member `adjoint()`, as that of `any_smoother`.
 template <class S, class T>
 concept Sweeps = std::move_constructible<S> && requires(S& s, const T* b, T* x) {
   s.pre(b, x);
@@ -88,11 +90,16 @@ class any_smoother {
   void pre(const T* b, T* x) const { held_->pre(b, x); }
   void post(const T* b, T* x) const { held_->post(b, x); }
 
+  /// The sweeps on Aᴴ whose `pre` is the adjoint of this `post`, and the other way round.
+  /// Collective, inside `collectively`. Throws `error` if the `Sweeps` have no such member.
+  [[nodiscard]] any_smoother adjoint() const { return held_->adjoint(); }
+
  private:
   struct interface {
     virtual ~interface() = default;
     virtual void pre(const T* b, T* x) = 0;
     virtual void post(const T* b, T* x) = 0;
+    virtual any_smoother adjoint() = 0;
   };
 
   template <class S>
@@ -100,6 +107,13 @@ class any_smoother {
     explicit model(S prepared) : sweeps(std::move(prepared)) {}
     void pre(const T* b, T* x) override { sweeps.pre(b, x); }
     void post(const T* b, T* x) override { sweeps.post(b, x); }
+    any_smoother adjoint() override {
+      if constexpr (requires { any_smoother(sweeps.adjoint()); }) {
+        return any_smoother(sweeps.adjoint());
+      } else {
+        detail::fail("a transposed or adjoint solve needs a member adjoint() of the smoother");
+      }
+    }
     S sweeps;
   };
 
@@ -118,16 +132,26 @@ class relaxation : public any_operator<T> {
   template <Smoother<T> S>
   relaxation(const setup_matrix<T>& a, const S& smoother)
       : any_operator<T>(detail::agree(a.team(), [&] {
-          const auto sweep = [sweeps = any_smoother<T>(a, smoother)](std::span<const T> r,
-                                                                     std::span<T> z) {
-            sweeps.pre(r.data(), z.data());
-          };
-          return any_operator<T>(a.team(), a.local_rows(), sweep, detail::traits_of(smoother));
+          return from_zero(a.team(), a.local_rows(), detail::traits_of(smoother),
+                           any_smoother<T>(a, smoother), true);
         })) {}
 
   template <Smoother<T> S>
   relaxation(const basic_matrix<T>& a, const S& smoother)
       : relaxation(setup_matrix<T>(a), smoother) {}
+
+ private:
+  static any_operator<T> from_zero(const any_team& team, local_index n, operator_traits traits,
+                                   const any_smoother<T>& sweeps, bool pre) {
+    const auto sweep = [=](const T* r, T* z) {
+      if (pre) return sweeps.pre(r, z);
+      std::fill_n(z, n, T{});
+      sweeps.post(r, z);
+    };
+    return detail::operator_by<T>(team, n, n, traits, sweep, [=] {
+      return from_zero(team, n, traits, sweeps.adjoint(), !pre);
+    });
+  }
 };
 
 }  // namespace sparloom

@@ -38,16 +38,14 @@ template <sl::Scalar T>
 struct matrix {
   sl::basic_matrix<T> entries;
   sl::setup_context<T> context{};
-  std::shared_ptr<std::int64_t> refills = std::make_shared<std::int64_t>(0);
+  sl::any_nullspace nullspace{};
 };
 
 template <sl::Scalar T>
 struct solver {
   sl::solver<T> method;
   sl::solve_options options;
-  sl::basic_matrix<T> entries;
-  std::shared_ptr<const std::int64_t> refills;  ///< of the matrix
-  std::int64_t refills_seen = *refills;
+  sl::local_index rows;
 };
 
 template <template <class> class Part>

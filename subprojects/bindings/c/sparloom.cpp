@@ -24,13 +24,13 @@ int create_team(sparloom_team** place, const Make& make) {
 
 template <sl::Scalar T, class Arrays>
 sl::basic_matrix<T> compose(const sl::self& team, const Arrays& rows, bool refillable) {
-  return sl::ibee<T>(team, rows, {.refillable = refillable});
+  return sl::ibee<T>(team, rows, {.refillable = refillable, .defers = true});
 }
 
 #ifdef SPARLOOM_C_WITH_MPI
 template <sl::Scalar T, class Arrays>
 sl::basic_matrix<T> compose(const sl::mpi::team& team, const Arrays& rows, bool refillable) {
-  return sl::bra<T>(team, rows, {.refillable = refillable});
+  return sl::bra<T>(team, rows, {.refillable = refillable, .defers = true});
 }
 #endif
 
@@ -58,7 +58,6 @@ int refill(const sparloom_team* team, sparloom_matrix* matrix, int64_t entries, 
   return c_api::together(team, [&](const call& now) {
     auto& a = now.typed<c_api::matrix<T>>(matrix, "matrix");
     a.entries.refill(now.array(values, entries, "values"));
-    ++*a.refills;
   });
 }
 
@@ -76,6 +75,25 @@ int change_context(const sparloom_team* team, sparloom_matrix* matrix, const Cha
   });
 }
 
+/// Sets the sparse matrix that `pick` takes from a context.
+template <class Pick>
+int set_rows(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows, int64_t cols,
+             int64_t entries, const int64_t* offsets, const int64_t* columns, const double* values,
+             int flags, const Pick& pick) {
+  return change_context(team, matrix, [&](const call& now, auto& a) {
+    if (rows < 0 || rows > a.entries.local_rows()) now.refuse("rows is negative or above A's");
+    if ((flags & ~SPARLOOM_ONE_BASED) != 0) now.refuse("a flag is unknown");
+    auto& made = pick(a.context).emplace();
+    made.cols = cols;
+    made.offsets.clear();
+    for (const int64_t k : now.array(offsets, rows + 1, "offsets"))
+      made.offsets.push_back(k - flags);
+    for (const int64_t j : now.array(columns, entries, "columns"))
+      made.columns.push_back(j - flags);
+    for (const double value : now.array(values, entries, "values")) made.values.emplace_back(value);
+  });
+}
+
 template <std::invocable<const std::string&> Set>
 void for_each_word(const char* options, const Set& set) {
   std::istringstream words(options != nullptr ? options : "");
@@ -86,7 +104,9 @@ template <sl::Scalar T>
 c_api::solver<T> solver_of(const c_api::matrix<T>& a, const sl::solver_settings& settings) {
   sl::solver_options<T> options = settings.for_scalar<T>();
   options.context = a.context;
-  return {sl::solver<T>(a.entries, options), settings.solve, a.entries, a.refills};
+  sl::solve_options limits = settings.solve;
+  limits.nullspace = a.nullspace;
+  return {sl::solver<T>(a.entries, options), limits, a.entries.local_rows()};
 }
 
 template <sl::Scalar T>
@@ -96,12 +116,10 @@ int solve(const sparloom_team* team, sparloom_solver* solver, const char* option
     auto& with = now.typed<c_api::solver<T>>(solver, "solver");
     sl::solve_options limits = with.options;
     for_each_word(options, [&](const std::string& word) { sl::set_option(word, limits); });
-    now.require_size(rows, with.entries.local_rows(), "rows");
+    now.require_size(rows, with.rows, "rows");
     const auto right_sides = now.array(b, rows * count, "b");
     const auto solutions = now.array(x, rows * count, "x");
     now.require_same(count, "the number of right-hand sides");
-    if (with.refills_seen != *with.refills) with.method.update(with.entries);
-    with.refills_seen = *with.refills;
     const auto reports = with.method.solve_columns(right_sides, solutions, count, limits);
     for (int k = 0; k < count && results != nullptr; ++k) {
       const sl::solve_report& report = reports[k];
@@ -213,6 +231,46 @@ int sparloom_matrix_set_fields(const sparloom_team* team, sparloom_matrix* matri
     const auto given = now.array(fields, rows, "fields");
     a.context.fields.assign(given.begin(), given.end());
   });
+}
+
+int sparloom_matrix_set_nodes(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
+                              const int64_t* nodes) {
+  return change_context(team, matrix, [&](const call& now, auto& a) {
+    now.require_size(rows, a.entries.local_rows(), "rows");
+    const auto given = now.array(nodes, rows, "nodes");
+    a.context.nodes.assign(given.begin(), given.end());
+  });
+}
+
+int sparloom_matrix_set_nullspace(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
+                                  int count, const double* vectors) {
+  return change_context(team, matrix, [&]<class T>(const call& now, c_api::matrix<T>& a) {
+    now.require_size(rows, a.entries.local_rows(), "rows");
+    if (count < 0) now.refuse("count is negative");
+    auto next = now.array(vectors, rows * count, "vectors").begin();
+    std::vector<std::vector<T>> all(count);
+    for (std::vector<T>& v : all) {
+      v.assign(next, next + rows);
+      next += rows;
+    }
+    a.nullspace = sl::nullspace<T>(now.ranks, all);
+  });
+}
+
+int sparloom_matrix_set_gradient(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
+                                 int64_t cols, int64_t entries, const int64_t* offsets,
+                                 const int64_t* columns, const double* values, int flags) {
+  return set_rows(
+      team, matrix, rows, cols, entries, offsets, columns, values, flags,
+      [](auto& context) -> auto& { return context.gradient; });
+}
+
+int sparloom_matrix_set_schur(const sparloom_team* team, sparloom_matrix* matrix, int64_t rows,
+                              int64_t cols, int64_t entries, const int64_t* offsets,
+                              const int64_t* columns, const double* values, int flags) {
+  return set_rows(
+      team, matrix, rows, cols, entries, offsets, columns, values, flags,
+      [](auto& context) -> auto& { return context.schur; });
 }
 
 int sparloom_solver_create(const sparloom_team* team, const sparloom_matrix* matrix,

@@ -8,7 +8,8 @@ module sparloom
   private
   public :: sparloom_message, sparloom_team_create, sparloom_matrix_create, sparloom_matrix_refill, &
             sparloom_matrix_set_coordinates, sparloom_matrix_set_near_nullspace, &
-            sparloom_matrix_set_fields, sparloom_solver_create, sparloom_solve, sparloom_destroy
+            sparloom_matrix_set_fields, sparloom_matrix_set_nodes, sparloom_matrix_set_nullspace, &
+            sparloom_matrix_set_gradient, sparloom_matrix_set_schur, sparloom_solver_create, sparloom_solve, sparloom_destroy
 
   integer, parameter, public :: sparloom_ok = 0, sparloom_not_converged = 1, sparloom_error = 2
   integer, parameter :: dp = c_double, i4 = c_int32_t, i8 = c_int64_t
@@ -18,6 +19,7 @@ module sparloom
   end type
   type, public :: sparloom_matrix
     type(c_ptr), private :: handle = c_null_ptr
+    integer(i8), private :: entries = 0  ! of this rank
   end type
   type, public :: sparloom_solver
     type(c_ptr), private :: handle = c_null_ptr
@@ -75,8 +77,9 @@ contains
     type(sparloom_matrix), intent(out) :: matrix
     integer, intent(out) :: stat
     logical, intent(in), optional :: refillable, zero_based
-    stat = c_matrix_create_d32(team%handle, size(offsets, kind=i8) - 1, agreed(shape(columns, i8), shape(values, i8)), &
-                               offsets, columns, values, flags(refillable, zero_based), matrix%handle)
+    matrix%entries = used(int(offsets, i8), size(columns, kind=i8), size(values, kind=i8))
+    stat = c_matrix_create_d32(team%handle, size(offsets, kind=i8) - 1, matrix%entries, offsets, columns, values, &
+                               flags(refillable, zero_based), matrix%handle)
   end subroutine
 
   subroutine create_d64(team, offsets, columns, values, matrix, stat, refillable, zero_based)
@@ -86,8 +89,9 @@ contains
     type(sparloom_matrix), intent(out) :: matrix
     integer, intent(out) :: stat
     logical, intent(in), optional :: refillable, zero_based
-    stat = c_matrix_create_d64(team%handle, size(offsets, kind=i8) - 1, agreed(shape(columns, i8), shape(values, i8)), &
-                               offsets, columns, values, flags(refillable, zero_based), matrix%handle)
+    matrix%entries = used(int(offsets, i8), size(columns, kind=i8), size(values, kind=i8))
+    stat = c_matrix_create_d64(team%handle, size(offsets, kind=i8) - 1, matrix%entries, offsets, columns, values, &
+                               flags(refillable, zero_based), matrix%handle)
   end subroutine
 
   subroutine create_z32(team, offsets, columns, values, matrix, stat, refillable, zero_based)
@@ -97,8 +101,9 @@ contains
     type(sparloom_matrix), intent(out) :: matrix
     integer, intent(out) :: stat
     logical, intent(in), optional :: refillable, zero_based
-    stat = c_matrix_create_z32(team%handle, size(offsets, kind=i8) - 1, agreed(shape(columns, i8), shape(values, i8)), &
-                               offsets, columns, values, flags(refillable, zero_based), matrix%handle)
+    matrix%entries = used(int(offsets, i8), size(columns, kind=i8), size(values, kind=i8))
+    stat = c_matrix_create_z32(team%handle, size(offsets, kind=i8) - 1, matrix%entries, offsets, columns, values, &
+                               flags(refillable, zero_based), matrix%handle)
   end subroutine
 
   subroutine create_z64(team, offsets, columns, values, matrix, stat, refillable, zero_based)
@@ -108,8 +113,9 @@ contains
     type(sparloom_matrix), intent(out) :: matrix
     integer, intent(out) :: stat
     logical, intent(in), optional :: refillable, zero_based
-    stat = c_matrix_create_z64(team%handle, size(offsets, kind=i8) - 1, agreed(shape(columns, i8), shape(values, i8)), &
-                               offsets, columns, values, flags(refillable, zero_based), matrix%handle)
+    matrix%entries = used(int(offsets, i8), size(columns, kind=i8), size(values, kind=i8))
+    stat = c_matrix_create_z64(team%handle, size(offsets, kind=i8) - 1, matrix%entries, offsets, columns, values, &
+                               flags(refillable, zero_based), matrix%handle)
   end subroutine
 
   subroutine refill_d(team, matrix, values, stat)
@@ -117,7 +123,7 @@ contains
     type(sparloom_matrix), intent(in) :: matrix
     real(dp), intent(in) :: values(:)
     integer, intent(out) :: stat
-    stat = c_matrix_refill_d(team%handle, matrix%handle, size(values, kind=i8), values)
+    stat = c_matrix_refill_d(team%handle, matrix%handle, min(size(values, kind=i8), matrix%entries), values)
   end subroutine
 
   subroutine refill_z(team, matrix, values, stat)
@@ -125,7 +131,7 @@ contains
     type(sparloom_matrix), intent(in) :: matrix
     complex(dp), intent(in) :: values(:)
     integer, intent(out) :: stat
-    stat = c_matrix_refill_z(team%handle, matrix%handle, size(values, kind=i8), values)
+    stat = c_matrix_refill_z(team%handle, matrix%handle, min(size(values, kind=i8), matrix%entries), values)
   end subroutine
 
   subroutine sparloom_matrix_set_coordinates(team, matrix, xyz, stat)
@@ -150,6 +156,44 @@ contains
     integer(c_int), intent(in) :: fields(:)  ! from 1
     integer, intent(out) :: stat
     stat = c_matrix_set_fields(team%handle, matrix%handle, size(fields, kind=i8), fields - 1)
+  end subroutine
+
+  subroutine sparloom_matrix_set_nodes(team, matrix, nodes, stat)
+    type(sparloom_team), intent(in) :: team
+    type(sparloom_matrix), intent(in) :: matrix
+    integer, intent(in) :: nodes(:)  ! from 1
+    integer, intent(out) :: stat
+    stat = c_matrix_set_nodes(team%handle, matrix%handle, size(nodes, kind=i8), nodes - 1_i8)
+  end subroutine
+
+  subroutine sparloom_matrix_set_nullspace(team, matrix, vectors, stat)
+    type(sparloom_team), intent(in) :: team
+    type(sparloom_matrix), intent(in) :: matrix
+    real(dp), intent(in) :: vectors(:, :)  ! (row, vector)
+    integer, intent(out) :: stat
+    stat = c_matrix_set_nullspace(team%handle, matrix%handle, size(vectors, 1, i8), size(vectors, 2), vectors)
+  end subroutine
+
+  subroutine sparloom_matrix_set_gradient(team, matrix, cols, offsets, columns, values, stat)
+    type(sparloom_team), intent(in) :: team
+    type(sparloom_matrix), intent(in) :: matrix
+    integer, intent(in) :: cols, offsets(:), columns(:)
+    real(dp), intent(in) :: values(:)
+    integer, intent(out) :: stat
+    stat = c_matrix_set_gradient(team%handle, matrix%handle, size(offsets, kind=i8) - 1, int(cols, i8), &
+      used(int(offsets, i8), size(columns, kind=i8), size(values, kind=i8)), &
+      int(offsets, i8), int(columns, i8), values, flags())
+  end subroutine
+
+  subroutine sparloom_matrix_set_schur(team, matrix, cols, offsets, columns, values, stat)
+    type(sparloom_team), intent(in) :: team
+    type(sparloom_matrix), intent(in) :: matrix
+    integer, intent(in) :: cols, offsets(:), columns(:)
+    real(dp), intent(in) :: values(:)
+    integer, intent(out) :: stat
+    stat = c_matrix_set_schur(team%handle, matrix%handle, size(offsets, kind=i8) - 1, int(cols, i8), &
+      used(int(offsets, i8), size(columns, kind=i8), size(values, kind=i8)), &
+      int(offsets, i8), int(columns, i8), values, flags())
   end subroutine
 
   subroutine sparloom_solver_create(team, matrix, solver, stat, options)
@@ -252,6 +296,13 @@ contains
   pure integer(i8) function agreed(first, second)
     integer(i8), intent(in) :: first(:), second(:)
     agreed = merge(first(1), -1_i8, all(first == second))
+  end function
+
+  ! The entries that the offsets span, in arrays that may be longer. Of shorter ones C's checks complain.
+  pure integer(i8) function used(offsets, columns, values)
+    integer(i8), intent(in) :: offsets(:), columns, values
+    used = min(columns, values)
+    if (size(offsets) > 0) used = min(used, max(offsets(size(offsets)) - offsets(1), 0_i8))
   end function
 
   pure integer(c_int) function flags(refillable, zero_based)

@@ -21,6 +21,14 @@ abstract interface
     integer(c_int), value :: width
     real(c_double), intent(in) :: values(*)
   end function
+  integer(c_int) function rows_setting(team, matrix, rows, cols, entries, offsets, columns, values, flags) bind(c)
+    import
+    type(c_ptr), value :: team, matrix
+    integer(c_int64_t), value :: rows, cols, entries
+    integer(c_int64_t), intent(in) :: offsets(*), columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer(c_int), value :: flags
+  end function
   integer(c_int) function solution(team, solver, options, rows, count, b, x, results) bind(c)
     import
     type(c_ptr), value :: team, solver
@@ -46,6 +54,10 @@ procedure(list_setting), bind(c, name='sparloom_matrix_refill_z') :: c_matrix_re
 procedure(list_setting), bind(c, name='sparloom_matrix_set_fields') :: c_matrix_set_fields
 procedure(table_setting), bind(c, name='sparloom_matrix_set_coordinates') :: c_matrix_set_coordinates
 procedure(table_setting), bind(c, name='sparloom_matrix_set_near_nullspace') :: c_matrix_set_near_nullspace
+procedure(list_setting), bind(c, name='sparloom_matrix_set_nodes') :: c_matrix_set_nodes
+procedure(table_setting), bind(c, name='sparloom_matrix_set_nullspace') :: c_matrix_set_nullspace
+procedure(rows_setting), bind(c, name='sparloom_matrix_set_gradient') :: c_matrix_set_gradient
+procedure(rows_setting), bind(c, name='sparloom_matrix_set_schur') :: c_matrix_set_schur
 procedure(solution), bind(c, name='sparloom_solve_d') :: c_solve_d
 procedure(solution), bind(c, name='sparloom_solve_z') :: c_solve_z
 procedure(destruction), bind(c, name='sparloom_team_destroy') :: c_team_destroy

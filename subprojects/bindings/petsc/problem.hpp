@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <complex>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -67,17 +68,30 @@ class local_rows {
             {values_, values_ + entries}};
   }
 
+  [[nodiscard]] sl::csr_rows<PetscScalar> copy() const {
+    const auto [cols, offsets, columns, values, owned, base] = arrays();
+    sl::csr_rows<PetscScalar> rows{cols};
+    rows.offsets.assign(offsets.begin(), offsets.end());
+    rows.columns.assign(columns.begin(), columns.end());
+    rows.values.assign(values.begin(), values.end());
+    return rows;
+  }
+
+  /// Local. A hash of the values.
+  [[nodiscard]] std::size_t content() const { return hash(values_, offsets_[size_]); }
+
   /// Local. A hash of where the entries are. PETSc's own record does not show a change of pattern
   /// that comes from converting, which drops a dense matrix's zeros.
   [[nodiscard]] std::size_t pattern() const {
-    const auto hash = [](const PetscInt* numbers, PetscInt count) {
-      return std::hash<std::string_view>{}(
-          {reinterpret_cast<const char*>(numbers), count * sizeof(PetscInt)});
-    };
     return 3 * hash(offsets_, size_ + 1) + hash(columns_, offsets_[size_]);
   }
 
  private:
+  template <class V>
+  static std::size_t hash(const V* items, PetscInt count) {
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(items), count * sizeof(V)});
+  }
+
   reference<Mat> rows_;
   PetscInt size_ = 0;
   PetscInt cols_ = 0;
@@ -87,15 +101,93 @@ class local_rows {
   PetscBool done_ = PETSC_FALSE;
 };
 
-inline std::vector<double> real_parts(Vec v) {
+/// Calls `f(the entries of x, those of y)`.
+template <class F>
+void with_entries(Vec x, Vec y, const F& f) {
+  PetscInt size = 0;
+  const PetscScalar* in = nullptr;
+  PetscScalar* out = nullptr;
+  check(VecGetLocalSize(x, &size));
+  check(VecGetArrayRead(x, &in));
+  check(VecGetArray(y, &out));
+  const auto restore = [&](void* /*vector*/) {
+    static_cast<void>(VecRestoreArray(y, &out));
+    static_cast<void>(VecRestoreArrayRead(x, &in));
+  };
+  const std::unique_ptr<void, decltype(restore)> guard(y, restore);
+  f(std::span(in, in + size), std::span(out, out + size));
+}
+
+inline std::vector<PetscScalar> entries_of(Vec v) {
   PetscInt size = 0;
   const PetscScalar* values = nullptr;
   check(VecGetLocalSize(v, &size));
-  std::vector<double> parts(size);
   check(VecGetArrayRead(v, &values));
-  for (PetscInt i = 0; i < size; ++i) parts[i] = PetscRealPart(values[i]);
+  std::vector<PetscScalar> copy(values, values + size);
   check(VecRestoreArrayRead(v, &values));
+  return copy;
+}
+
+inline std::vector<double> real_parts(Vec v) {
+  const std::vector<PetscScalar> values = entries_of(v);
+  std::vector<double> parts(values.size());
+  std::ranges::transform(values, parts.begin(), [](PetscScalar x) { return PetscRealPart(x); });
   return parts;
+}
+
+/// A matrix of any type, through its products.
+class product {
+ public:
+  explicit product(Mat A) : A_(A) { check(MatCreateVecs(A, x_->place(), y_->place())); }
+
+  void apply(std::span<const PetscScalar> x, std::span<PetscScalar> y) const { run(MatMult, x, y); }
+  void apply_adjoint(std::span<const PetscScalar> x, std::span<PetscScalar> y) const {
+    run(MatMultHermitianTranspose, x, y);
+  }
+
+ private:
+  void run(PetscErrorCode (*multiply)(Mat, Vec, Vec), std::span<const PetscScalar> x,
+           std::span<PetscScalar> y) const {
+    with_entries(y_->get(), x_->get(), [&](auto, auto to) { std::ranges::copy(x, to.begin()); });
+    check(multiply(A_, x_->get(), y_->get()));
+    with_entries(y_->get(), x_->get(),
+                 [&](auto from, auto) { std::ranges::copy(from, y.begin()); });
+  }
+
+  Mat A_;
+  std::shared_ptr<reference<Vec>> x_ = std::make_shared<reference<Vec>>();
+  std::shared_ptr<reference<Vec>> y_ = std::make_shared<reference<Vec>>();
+};
+
+/// That of `MatSetNullSpace`, if Aᴴ has it too, as the library's must.
+inline sl::nullspace<PetscScalar> nullspace_of(const sl::any_team& team, Mat A) {
+  MatNullSpace space = nullptr;
+  check(MatGetNullSpace(A, &space));
+  if (space == nullptr) return {};
+  PetscBool has_constant = PETSC_FALSE;
+  PetscInt count = 0;
+  PetscInt rows = 0;
+  const Vec* given = nullptr;
+  check(MatNullSpaceGetVecs(space, &has_constant, &count, &given));
+  check(MatGetLocalSize(A, &rows, nullptr));
+  std::vector<std::vector<PetscScalar>> vectors;
+  for (Vec v : std::span(given, count)) vectors.push_back(entries_of(v));
+  if (has_constant == PETSC_TRUE) vectors.emplace_back(rows, 1);
+
+  const product products(A);
+  const auto size_of_image = [&](const std::vector<PetscScalar>& v) {
+    std::vector<PetscScalar> image(rows);
+    products.apply_adjoint(v, image);
+    double most = 0;
+    for (const PetscScalar entry : image) most = std::max<double>(most, std::abs(entry));
+    return sl::max_over_ranks(team, most);
+  };
+  for (std::vector<PetscScalar> v : vectors) {
+    const double left = size_of_image(v);
+    for (std::size_t i = 0; i < v.size(); ++i) v[i] *= static_cast<double>(i * i % 7);
+    if (left > 1e-10 * size_of_image(v)) return {};
+  }
+  return sl::nullspace<PetscScalar>(team, vectors);
 }
 
 inline bool has_zero_diagonal(Mat A) {

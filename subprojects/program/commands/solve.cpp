@@ -25,6 +25,7 @@ struct solve_arguments {
   maybe_text rtol;
   maybe_text atol;
   maybe_text max_iterations;
+  maybe_text trans;
   maybe_text block_size;
   maybe_text sparsify;
   std::vector<std::string> settings;
@@ -41,6 +42,7 @@ method method_of(const solve_arguments& given) {
   if (given.rtol) set("rtol=" + *given.rtol);
   if (given.atol) set("atol=" + *given.atol);
   if (given.max_iterations) set("max_iterations=" + *given.max_iterations);
+  if (given.trans) set("trans=" + *given.trans);
   if (given.block_size) set("block_size=" + *given.block_size);
   if (given.sparsify) set("sparsify=" + *given.sparsify);
   std::ranges::for_each(given.settings, set);
@@ -89,7 +91,12 @@ exit_status solve(context& run, matrix_source& source, const solve_arguments& gi
     b.values = order.to_new(std::move(b.values), owners, b.cols);
   } else {
     b.values = a.make_vector();
-    a.apply(order.to_new(read_or_default<T>(run, {}, source.rows), owners), b.values);
+    const std::vector<T> exact = order.to_new(read_or_default<T>(run, {}, source.rows), owners);
+    if (how.solve.trans == sl::transposition::transpose) {
+      a.apply_transpose(exact, b.values);
+    } else {
+      (how.solve.trans == sl::transposition::adjoint ? a.adjoint() : a).apply(exact, b.values);
+    }
   }
   x = {b.cols, given.x0 ? order.to_new(std::move(x.values), owners, b.cols)
                         : std::vector<T>(b.values.size())};
@@ -126,13 +133,9 @@ exit_status solve(context& run, matrix_source& source, const solve_arguments& gi
 
 std::string settings_help() {
   std::string help = "Keys of --set, with their defaults:\n";
-  for (const auto& table :
-       {sl::describe_options(sl::solve_options{}), sl::describe_options(sl::amg_options{}),
-        sl::describe_options(sl::adaptive_options{})}) {
-    for (const sl::option_description& o : table) {
-      help +=
-          fmt::format("  {:<28}{}\n{:<30}({})\n", o.key + "=" + o.value, o.meaning, "", o.accepts);
-    }
+  for (const sl::option_description& o : sl::solver_settings::describe()) {
+    help +=
+        fmt::format("  {:<28}{}\n{:<30}({})\n", o.key + "=" + o.value, o.meaning, "", o.accepts);
   }
   return help +
          "  pc.KEY=VALUE                the options of the preconditioner that is named, nested, "
@@ -159,6 +162,7 @@ command solve_command() {
        {"--rtol", "R", &given->rtol, "Stop at |b - A x| <= R |b| (default: 1e-8)"},
        {"--atol", "A", &given->atol, "Also stop at |b - A x| <= A"},
        {"--max-iterations", "N", &given->max_iterations, "Give up after this many"},
+       {"--trans", "T|H", &given->trans, "Solve with the transpose or the adjoint of A"},
        {"--solver", "NAME", &given->how.solver,
         "automatic (default), cg, flexible-cg, single-reduction-cg, pipelined-cg,\n"
         "minres, gmres, bicgstab or richardson"},

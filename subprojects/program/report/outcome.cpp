@@ -25,7 +25,7 @@ std::string flags_for(sl::remedy remedy) {
     case sl::remedy::coordinates: return "Give --coordinates or --modes.";
     case sl::remedy::gradient: return "If so, give --gradient and --coordinates.";
     case sl::remedy::allow_direct: return "Leave out --no-direct.";
-    case sl::remedy::install_direct: return "Build the program with MUMPS.";
+    case sl::remedy::install_direct: return "Build the program with SuperLU or MUMPS.";
     case sl::remedy::repartition: return fmt::format("Try --reorder {}.", best_reordering());
     default: return std::string(explain(remedy));
   }

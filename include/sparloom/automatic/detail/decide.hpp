@@ -162,19 +162,24 @@ struct alternatives {
 ///
 /// With W the work of the next step, a method is left when spent > W / 3 and remaining > 2 W. The
 /// direct solver cuts in wherever it is cheaper than going on. Nothing follows exact factors that
-/// fail.
+/// fail, unless they came before any iteration was seen to be slow.
 inline decision decide(const solve_plan& plan, std::span<const attempt> past) {
-  constexpr double worth_analysing_first = 1000;
   const alternatives open(plan, past);
   const decision next = open.direct_within(plan, std::max(open.iterating, plan.negligible))
                             .value_or(open.iterative(plan));
-  if (past.empty()) return open.iterating >= worth_analysing_first ? next : open.iterative(plan);
+  if (past.empty()) {  // only before a dear step is the direct solver weighed at once
+    const double dear = plan.analysis <= plan.negligible ? 600 : 1000;
+    return open.iterating >= dear && !plan.resumed ? next : open.iterative(plan);
+  }
 
   const attempt& last = past.back();
   const step& taken = plan.steps[last.step];
   const bool running = last.end == ending::running;
-  if (taken.kind == pc_kind::direct && last.end != ending::setup_failed)
-    return {running && last.remaining < taken.work ? action::proceed : action::stop};
+  if (taken.kind == pc_kind::direct && last.end != ending::setup_failed) {
+    if (running && last.remaining < taken.work) return {action::proceed};
+    const bool by_choice = taken.why == reason::small || taken.why == reason::reused;
+    return by_choice ? open.iterative(plan) : decision{action::stop};
+  }
   if (last.end == ending::not_definite && last.step + 1 < std::ssize(plan.steps) &&
       plan.steps[last.step + 1].when == condition::cg_failed)
     return {action::take, last.step + 1};
@@ -184,6 +189,20 @@ inline decision decide(const solve_plan& plan, std::span<const attempt> past) {
   const bool returned_to = std::ranges::count(past, last.step, &attempt::step) > 1;
   const bool too_slow = 3 * last.spent > open.iterating && last.remaining / 2 > open.iterating;
   return too_slow && !returned_to ? next : decision{action::proceed};
+}
+
+/// Whether to factor a matrix with which the running step makes so many `solves`, of so much `work`
+/// each. It does once the factors would have paid for themselves, which at worst doubles the work
+/// of a caller who knew the count beforehand. An exact solve takes a second one as its check.
+inline decision decide_on_reuse(const solve_plan& plan, std::span<const attempt> past,
+                                double solves, double work) {
+  const std::optional<int> direct = alternatives(plan, past).direct;
+  if (!direct) return {action::proceed};
+  const step& exact = plan.steps[*direct];
+  if (!exact.work)
+    return {3 * plan.analysis <= solves * work ? action::analyse : action::proceed, *direct};
+  const bool pays = solves * (work - 2 * exact.application - 10) > *exact.work;
+  return {pays ? action::take : action::proceed, *direct, reason::reused};
 }
 
 }  // namespace sparloom::detail

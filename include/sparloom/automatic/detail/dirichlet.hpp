@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <sparloom/matrix/detail/setup_matrix.hpp>
+#include <sparloom/solve/detail/composed.hpp>
 #include <sparloom/solve/detail/control/error_measures.hpp>
 
 namespace sparloom::detail {
@@ -82,16 +83,70 @@ class dirichlet_rows {
   /// Local. A, with the eliminated entries of x taken as zero.
   [[nodiscard]] any_operator<T> product() const {
     if (count_ == 0) return a_;
-    const auto multiply = [a = a_, rows = eliminated_, copy = buffer<T>(a_.local_rows())](
-                              std::span<const T> x, std::span<T> y) mutable {
+    const local_index n = a_.local_rows();
+    const auto multiply = [a = a_, rows = eliminated_, copy = buffer<T>(n)](const T* x,
+                                                                            T* y) mutable {
       if (std::ranges::any_of(rows, [&](local_index i) { return x[i] != T{}; })) {
-        std::ranges::copy(x, copy.begin());
+        std::copy_n(x, copy.size(), copy.begin());
         for (const local_index i : rows) copy[i] = T{};
-        x = copy;
+        x = copy.data();
       }
-      a.apply(x, y, unchecked);
+      engine_of(a).multiply(x, y);
     };
-    return {a_.team(), a_.local_rows(), multiply};
+    return operator_by<T>(a_.team(), n, n, {}, multiply, [*this] {
+      const any_operator<T> adjoint = a_.adjoint();
+      return chained<T>({adjoint, diagonal(false)});
+    });
+  }
+
+  /// Local. A preconditioner for A, from one for the reduced matrix. It is Hermitian where that is,
+  /// on residuals that are zero in the eliminated rows.
+  [[nodiscard]] any_operator<T> around(const any_operator<T>& m) const {
+    if (count_ == 0) return m;
+    const any_operator<T> others = diagonal(false);
+    return two_stages<T>(diagonal(true), a_, chained<T>({others, m, others}));
+  }
+
+  /// A x = b, where `iterate(b)` starts from the prescribed values and leaves its `result`. After a
+  /// failure x goes back to what it was, if that was better, unless A is `singular` and x the
+  /// least-squares solution.
+  template <class Iterate>
+  void solve(std::span<const T> b, std::span<T> x, system_facts<T>& facts, bool singular,
+             solve_result& result, const Iterate& iterate) const {
+    const bool prescribes = are_loaded(b, x);
+    const std::vector<T> start(x.begin(), prescribes ? x.end() : x.begin());
+    if (prescribes) facts.reference = prescribe(b, x);
+    iterate(b);
+    if (!prescribes || result.succeeded() || result.status == status::stopped ||
+        (result.status == status::inconsistent && singular))
+      return;
+    const double before = norm_of<T>(a_.team(), residual(b, start));
+    if (const double relative = before / norm_of(a_.team(), b);
+        !(result.relative_residual <= relative)) {
+      std::ranges::copy(start, x.begin());
+      result.relative_residual = relative;
+    }
+  }
+
+  /// Aᴴ x = b. Here the eliminated unknowns come last, since no other depends on them.
+  template <class Iterate>
+  void solve_adjoint(std::span<const T> b, std::span<T> x, solve_result& result,
+                     const Iterate& iterate) const {
+    if (count_ == 0) return iterate(b);
+    std::vector<T> rest(b.begin(), b.end());
+    clear_eliminated(rest);
+    clear_eliminated(x);
+    iterate(rest);
+    const std::vector<T> left = residual(b, x, transposition::adjoint);
+    for (const row& r : rows_) x[r.index] += r.alone ? left[r.index] / conjugate(r.diagonal) : T{};
+    const double whole = norm_of(a_.team(), b);
+    if (whole != 0) result.relative_residual *= norm_of<T>(a_.team(), rest) / whole;
+    if (!is_finite(whole)) result.status = status::non_finite;
+  }
+
+  /// Local.
+  void clear_eliminated(std::span<T> v) const {
+    for (const local_index i : eliminated_) v[i] = T{};
   }
 
   /// Whether b or x is nonzero in any of the rows, so that `prescribe` has something to do.
@@ -117,11 +172,13 @@ class dirichlet_rows {
     return 0 < share && share < 1 ? share : 1;
   }
 
-  /// b − A x.
-  [[nodiscard]] std::vector<T> residual(std::span<const T> b, std::span<const T> x) const {
+  /// b − A x, or b − Aᴴ x.
+  [[nodiscard]] std::vector<T> residual(std::span<const T> b, std::span<const T> x,
+                                        transposition trans = {}) const {
+    const basic_matrix<T> a = trans == transposition::none ? a_ : a_.adjoint();
     std::vector<T> r(b.size());
-    sync_errors(a_.team());
-    engine_of(a_).multiply(x.data(), r.data(), {.omega = -1, .b = b.data()});
+    sync_errors(a.team());
+    engine_of(a).multiply(x.data(), r.data(), {.omega = -1, .b = b.data()});
     return r;
   }
 
@@ -138,6 +195,15 @@ class dirichlet_rows {
     bool alone;  ///< an identity row
     bool rigid;  ///< the rest of the row is at most 10⁻⁸ of it
   };
+
+  /// 1 / aᵢᵢ in the `eliminated` rows, or else 1 in the others.
+  [[nodiscard]] any_operator<T> diagonal(bool eliminated) const {
+    buffer<T> d(a_.local_rows(), eliminated ? T{} : T{1});
+    for (const row& r : rows_) {
+      if (r.alone) d[r.index] = eliminated ? T{1} / r.diagonal : T{};
+    }
+    return diagonal_operator(a_.team(), std::move(d));
+  }
 
   [[nodiscard]] std::vector<char> fixed_columns(const setup_matrix<T>& a) const {
     std::vector<char> fixed(a.local_rows());

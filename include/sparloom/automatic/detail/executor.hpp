@@ -24,6 +24,7 @@ struct attempt_summary {
   bool final = false;  ///< no other method could have done better
   int iterations = 0;
   double digits = 0;  ///< gained after the first iteration
+  double work = 0;    ///< of the iterations, in products with A
   double setup = 0;   ///< the work of building the preconditioner, in iterations
 };
 
@@ -52,28 +53,71 @@ class plan_executor {
   void solve(std::span<const T> b, std::span<T> x, solve_options options, solve_report& report,
              const iteration_budget& budget = {}) {
     if (options.nullspace.dimension() == 0) options.nullspace = system_.nullspace;
-    system_facts<T> facts = system_.facts();
-    const bool prescribes = system_.dirichlet.are_loaded(b, x);
-    const std::vector<T> start(x.begin(), prescribes ? x.end() : x.begin());
-    if (prescribes) facts.reference = system_.dirichlet.prescribe(b, x);
-
-    begin(options);
-    while (!run_step(b, x, options, facts, budget, report) && !budget && take(next_step())) {
-    }
-    if (prescribes && !report.succeeded() && report.status != status::stopped &&
-        (report.status != status::inconsistent || options.nullspace.dimension() == 0)) {
-      const double before = norm_of<T>(team(), system_.dirichlet.residual(b, start));
-      if (const double relative = before / norm_of(team(), b);
-          !(report.relative_residual <= relative)) {
-        std::ranges::copy(start, x.begin());
-        report.relative_residual = relative;
+    system_facts<T> facts = system_.facts(options.trans);
+    const auto run = [&](std::span<const T> right_side) {
+      stopwatch clock;
+      begin(options);
+      report.setup_seconds += clock.lap();
+      while (!run_step(right_side, x, options, facts, budget, report) && !budget &&
+             take(next_step())) {
       }
+    };
+    if (options.trans == transposition::none) {
+      system_.dirichlet.solve(b, x, facts, options.nullspace.dimension() > 0, report, run);
+    } else {
+      system_.dirichlet.solve_adjoint(b, x, report, run);
     }
+    ++solves_;
     describe(system_, resources_, met_, m_, given_.amg.profile, options, report);
     system_.forget_rows();
     if (summary.final || budget || current().kind == pc_kind::direct) return;
     past_.clear();  // another b may do better with the first step
     current_.reset();
+  }
+
+  /// Before a solve, which so many others are known to follow. Returns whether it has moved to the
+  /// direct step.
+  bool factors_for_reuse(int following) {
+    if (!current_ || current().kind == pc_kind::direct || solves_ == 0) return false;
+    const decision next = analysed([&] {
+      return decide_on_reuse(plan_, past_, std::max(solves_, following + 1), summary.work);
+    });
+    if (next.action == action::take) return take(next);
+    direct_.factor = {};  // which holds a copy of the matrix
+    return false;
+  }
+
+  /// As `solver::preconditioner`.
+  any_operator<T> preconditioner(const any_nullspace& given, solve_report& report) {
+    solve_options trial{.rtol = 1e-5, .max_iterations = 1000, .nullspace = given};
+    if (given.dimension() == 0) trial.nullspace = system_.nullspace;
+    begin(trial);
+    if (!m_ && (!(plan_.resumed || is_sure(current(), system_.profile, resources_)) || build())) {
+      std::vector<T> x(system_.a.local_rows());
+      std::vector<T> b(x.size());
+      const global_index first = system_.a.row_owners().begin(team().rank());
+      for (local_index i = 0; i < std::ssize(x); ++i) x[i] = uniform(first + i) - 0.5;
+      system_.dirichlet.clear_eliminated(x);
+      system_.a.apply(x, b);
+      std::ranges::fill(x, T{});
+      solve(b, x, trial, report);
+      begin(trial);
+    } else {
+      report.attempts = {
+          attempt_of(current(), given_.preconditioner_name, direct_.cost.factor_entries)};
+      describe(system_, resources_, met_, m_, false, trial, report);
+      report.explanation.clear();
+      give_advice(missing_hint(system_.profile, resources_), {}, report);
+    }
+    if (const std::optional<std::string> refusal = build()) fail(*refusal);
+    system_.forget_rows();
+    any_operator<T> m = m_ ? m_ : any_operator<T>(team(), system_.a.local_rows(), identity{});
+    // Factors magnify the rounding along a nullspace without bound.
+    if (current().kind == pc_kind::direct && trial.nullspace.dimension() > 0) {
+      const any_operator<T> project = without_nullspace<T>(team(), m.local_rows(), trial.nullspace);
+      m = chained<T>({project, m, project}, true);
+    }
+    return system_.dirichlet.around(m);
   }
 
   /// Takes `a` as the matrix. Returns whether there is a preconditioner, which it keeps.
@@ -82,13 +126,15 @@ class plan_executor {
         &engine_of(a) == &engine_of(system_.a) && system_.dirichlet.count() == 0;
     system_.replace(a);
     lags_ = true;
+    solves_ = 0;
+    direct_.factor = {};
     if (!same_product || system_.dirichlet.count() > 0) krylov_.reset();
     return current_ && m_;
   }
 
   /// Gives the preconditioner the matrix's values. Returns false if they call for a new one.
   bool update_preconditioner() {
-    lags_ = !state_of(m_)->update(system_.rows(true));
+    lags_ = !can_update() || !state_of(m_)->update(system_.rows(multigrid().has_value()));
     return !lags_;
   }
 
@@ -108,7 +154,8 @@ class plan_executor {
     return report;
   }
 
-  /// These two are local.
+  /// These three are local.
+  [[nodiscard]] bool can_update() const { return m_ && state_of(m_)->info.updates; }
   [[nodiscard]] const analysed_system<T>& system() const { return system_; }
   [[nodiscard]] std::optional<amg<T>> multigrid() const { return amg<T>::held_by(m_); }
 
@@ -125,9 +172,13 @@ class plan_executor {
     take(options.fixed_steps ? decision{action::take, first_iterative} : next_step());
   }
 
-  /// `decide`, with the analysis that it may ask for.
   decision next_step() {
-    decision next = decide(plan_, past_);
+    return analysed([&] { return decide(plan_, past_); });
+  }
+
+  /// What `choose` decides, after the analysis that it may ask for.
+  decision analysed(const std::function<decision()>& choose) {
+    const decision next = choose();
     if (next.action != action::analyse) return next;
     step& direct = plan_.steps[next.step];
     direct.work = infinite_work;
@@ -135,16 +186,22 @@ class plan_executor {
     try {
       agree(team(), [&] {
         const matrix_profile& a = system_.profile;
-        direct_ = analyse_direct(system_.rows(false), a.hermitian);
+        analyse();
         const bool fits = direct_.cost.bytes < 0.8 * team_memory(team());
-        if (fits) direct.work = factor_work(a, direct_.cost);
+        if (fits) direct.work = a.products(direct_.cost.factor_work);
+        direct.application = a.products(direct_.cost.solve_work);
         if (!fits) met_.unmet_bytes = std::exchange(direct_, {}).cost.bytes;
       });
     } catch (const agreed_error&) {
       direct_ = {};
       direct.work = infinite_work;
     }
-    return decide(plan_, past_);
+    return choose();
+  }
+
+  /// Later values need not be Hermitian because the first were.
+  void analyse() {
+    direct_ = analyse_direct(system_.rows(false), system_.profile.hermitian && !lags_);
   }
 
   /// Local. Returns false if there is no step to take.
@@ -169,14 +226,16 @@ class plan_executor {
     });
     try {
       agree(team(), [&] {
+        if (!m_ && s.kind == pc_kind::direct && !direct_.factor) analyse();
         lags_ = lags_ && m_;
-        if (!m_ && s.kind == pc_kind::direct) m_ = direct_.factor();
+        if (!m_ && s.kind == pc_kind::direct) m_ = std::exchange(direct_.factor, {})();
         if (!m_)
           m_ = preconditioner_of(s, system_.rows(is_amg(s.kind)), system_.profile, given_,
                                  most_work_);
         if (m_ && s.method == krylov_method::cg && !given_.method &&
             !(m_.symmetric() && m_.traits().fixed))
           s.method = krylov_method::gmres;
+        if (!multigrid() && s.kind != pc_kind::direct) engine_of(system_.a).fill_storage();
         krylov_.emplace(s.method, system_.dirichlet.product(), m_);
       });
     } catch (const agreed_error& cause) {
@@ -196,7 +255,6 @@ class plan_executor {
                      (cycle ? 0.7 * weight() * cycle->report().operator_complexity : 1);
     if (m_ && state_of(m_)->info.factor_entries > 0)
       entries = 1.5 * static_cast<double>(state_of(m_)->info.factor_entries);
-    if (current().kind == pc_kind::direct) entries = 3 * direct_.cost.factor_entries;
     return iteration_work(a, current().method, restart, entries);
   }
 
@@ -304,6 +362,7 @@ class plan_executor {
     facts.proceed = {};
     report.restorations += runs - 1;
     summary.digits += forecast.digits();
+    summary.work = summary.iterations * work;
     summary.setup = 0.4 * weight() * current().work.value_or(0) / work;
     if (leaves && end.status == status::stopped && !on_any_rank(team(), cancelled))
       past_.back().end = ending::too_slow;
@@ -314,16 +373,19 @@ class plan_executor {
                        const system_facts<T>& facts) {
     const bool gmres_follows = plan_.steps[decide(plan_, past_).step].when == condition::cg_failed;
     if (resources_.preconditioner_named() || gmres_follows) return false;
-    std::vector<T> r = system_.dirichlet.others_of(system_.dirichlet.residual(b, x));
+    std::vector<T> r = system_.dirichlet.others_of(system_.dirichlet.residual(b, x, options.trans));
     const double tolerable = options.rtol * facts.reference * norm_of(team(), b);
     if (auto* known = projector_of<T>(options.nullspace, std::ssize(r), team().rank()))
       known->remove_from(r.data());
-    return shows_inconsistency(system_.rows(false), *krylov_, r, std::max(tolerable, options.atol),
+    const setup_matrix<T> rows = system_.rows(false);
+    return shows_inconsistency(options.trans == transposition::none ? rows : rows.adjoint(),
+                               *krylov_, r, std::max(tolerable, options.atol),
                                {.rtol = 0,
                                 .max_iterations = 2 * summary.iterations + 50,
                                 .restart = options.restart,
-                                .nullspace = options.nullspace},
-                               system_.facts());
+                                .nullspace = options.nullspace,
+                                .trans = options.trans},
+                               system_.facts(options.trans));
   }
 
   analysed_system<T> system_;
@@ -331,6 +393,7 @@ class plan_executor {
   resources resources_;
   solve_plan plan_;
   reason first_reason_;
+  int solves_ = 0;  // with these values
   std::vector<attempt> past_;
   obstacles met_;
   direct_analysis<T> direct_{};

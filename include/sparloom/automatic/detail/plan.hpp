@@ -33,7 +33,9 @@ enum class pc_kind {
   none,
   jacobi,
   amg,
-  flow_amg,  ///< classical, with coarse points that follow only the main direction of the flow
+  flow_amg,     ///< classical, with coarse points that follow only the main direction of the flow
+  penalty_amg,  ///< on softened links, between exact solves for their rows
+  wave_amg,     ///< on the shifted Laplacian, down to the last level that resolves the wave
   ilu,
   threshold_ilu,  ///< with matching and pivoting, on each rank's overlapping subdomain
   gathered_ilu,   ///< the same on one rank, with no coupling left out
@@ -49,6 +51,8 @@ enum class reason {
   named,
   tuned,
   gradient,
+  wave,
+  penalties,
   expander,
   definite,
   nearly_definite,
@@ -61,7 +65,9 @@ enum class reason {
   no_structure,
   whole_matrix,
   nothing_definite,
+  small,
   cheaper,
+  reused,
   last_resort,
   least_slow
 };
@@ -88,6 +94,7 @@ struct step {
 
   /// Whether its last stretch shows the error. Other preconditioners may be blind to a few modes.
   [[nodiscard]] bool is_trusted(bool multigrid) const {
+    if (kind == pc_kind::wave_amg) return false;
     return multigrid || kind == pc_kind::ams || kind == pc_kind::jacobi;
   }
 
@@ -101,6 +108,7 @@ struct solve_plan {
   std::vector<step> steps;
   double analysis = 0;    ///< the work of learning the direct solver's, in products with A
   double negligible = 0;  ///< work that no user would notice, likewise
+  bool resumed = false;   ///< whether its first step has served a matrix of this kind
 };
 
 /// For a matrix that has a diagonal but is not definite, by rising expected work. ILU's iterations
@@ -147,19 +155,27 @@ inline std::vector<step> iterative_steps(const matrix_profile& a, const resource
     return {{pc_kind::given, definite ? usual : gmres, reason::named, 300, 1, 100}};
   }
   std::vector<step> steps;
+  const bool is_wave = a.wave > 0 && a.complex;
   if (given.has_gradient) {
-    steps.push_back({pc_kind::ams, usual, reason::gradient, 600, 10});
+    steps.push_back({pc_kind::ams, usual, reason::gradient, 600, 10, 100});
+  } else if (is_wave) {
+    steps.push_back({pc_kind::wave_amg, gmres, reason::wave, 2000, 8, 100});
   } else if (a.nearly_definite()) {
     if (a.expander) steps.push_back({pc_kind::jacobi, cg, reason::expander, 100, 0.2});
-    steps.push_back(
-        {pc_kind::amg, usual, a.hermitian ? reason::definite : reason::nearly_definite, 300, 5});
+    if (a.penalties) steps.push_back({pc_kind::penalty_amg, cg, reason::penalties, 400, 9});
+    const bool lacks_modes = (a.block_size > 2 || a.curl_like) && a.hermitian && !given.has_modes;
+    steps.push_back({pc_kind::amg, usual, a.hermitian ? reason::definite : reason::nearly_definite,
+                     a.penalties ? 2500.0 : lacks_modes || a.wave > 0 ? 600.0 : 300.0, 5});
   }
-  if (a.saddle_point || (a.has_fields && !a.nearly_definite())) {
-    steps.push_back({given.method == minres ? pc_kind::diagonal_split : pc_kind::field_split, gmres,
-                     a.has_fields ? reason::fields : reason::saddle_point,
-                     600 + std::min(100 * a.schur_terms / a.nnz, 2e4), 6, 100});
+  if ((a.saddle_point && !is_wave) || a.unlike_fields || (a.has_fields && !a.nearly_definite())) {
+    steps.insert(a.unlike_fields && !given.has_gradient ? steps.begin() : steps.end(),
+                 {given.method == minres ? pc_kind::diagonal_split : pc_kind::field_split, gmres,
+                  a.has_fields ? reason::fields : reason::saddle_point,
+                  600 + std::min(100 * a.schur_terms / a.nnz, 2e4), 6, 100});
   }
-  if (!a.zero_diagonal && (!a.hermitian || (a.mixed_signs && !a.weak_diagonal)))
+  // A wave converges slowly at first, which is no reason to try what suits a flow.
+  if (!given.has_gradient && !is_wave && !a.zero_diagonal &&
+      (!a.hermitian || (a.mixed_signs && !a.weak_diagonal)))
     add_steps_for_convection(a, steps);
   add_threshold_ilus(a, given, steps);
   return steps;
@@ -186,7 +202,7 @@ inline solve_plan make_plan(const matrix_profile& a, const resources& given) {
     return plan;
   }
   const auto with_cg = std::ranges::find_if(steps, [](const step& s) {
-    return s.method == krylov_method::cg && s.kind != pc_kind::jacobi;
+    return s.method == krylov_method::cg && s.kind != pc_kind::jacobi && s.kind != pc_kind::penalty_amg;
   });
   if (with_cg != steps.end()) {
     steps.insert(with_cg + 1, {with_cg->kind, krylov_method::gmres, reason::cg_failed,
@@ -197,8 +213,22 @@ inline solve_plan make_plan(const matrix_profile& a, const resources& given) {
   if (given.may_factor() && !(a.expander && a.rows > fills_entirely)) {
     steps.push_back({pc_kind::direct, krylov_method::gmres, reason::cheaper, std::nullopt, 1, 10,
                      condition::cheaper});
+    // Hints are checked only by the methods that use them.
+    if (is_small(a) && !given.has_modes && !given.has_gradient && !a.has_fields) {
+      steps.back().why = reason::small;
+      steps.back().when = condition::always;
+      std::rotate(steps.begin(), steps.end() - 1, steps.end());
+    }
   }
   return plan;
+}
+
+/// Whether a first step is known to suit without a trial.
+inline bool is_sure(const step& s, const matrix_profile& a, const resources& given) {
+  if (given.preconditioner_named() || s.kind == pc_kind::direct) return true;
+  if (!a.hermitian || a.wave > 0) return false;
+  return s.kind == pc_kind::ams ||
+         (s.kind == pc_kind::amg && (given.has_modes || (a.block_size == 1 && !a.curl_like)));
 }
 
 /// For a matrix of the same kind as an earlier one: the plan begins at the step that served that.
@@ -208,6 +238,7 @@ inline void resume_at(const step& served, solve_plan& plan) {
     return s.kind == served.kind && s.drop_tolerance == served.drop_tolerance;
   });
   if (same == steps.end()) return;
+  plan.resumed = true;
   same->when = condition::always;
   if (same->kind == pc_kind::direct) {
     std::rotate(steps.begin(), same, same + 1);

@@ -10,6 +10,7 @@
 #include <sparloom/pc/amg.hpp>
 #include <sparloom/pc/ams.hpp>
 #include <sparloom/pc/cpr.hpp>
+#include <sparloom/pc/detail/surrogates.hpp>
 #include <sparloom/pc/field_split.hpp>
 #include <sparloom/pc/relaxation.hpp>
 
@@ -47,6 +48,8 @@ any_operator<T> preconditioner_of(const step& s, setup_matrix<T> rows, const mat
           given.amg.precision == amg_precision::automatic)
         multigrid.options.precision = amg_precision::full;
       return multigrid.build(std::move(rows), context);
+    case pc_kind::wave_amg: return shifted_laplacian(rows, a.wave);
+    case pc_kind::penalty_amg: return around_penalties(rows, multigrid, context);
     case pc_kind::ilu: return pc::ilu{.block_size = a.block_size}.build(rows);
     case pc_kind::threshold_ilu:
       threshold.overlap = 1;

@@ -21,7 +21,9 @@ constexpr std::string_view name_of(pc_kind kind, std::string_view given) {
     case pc_kind::none: return "none";
     case pc_kind::jacobi: return "jacobi";
     case pc_kind::amg:
-    case pc_kind::flow_amg: return "amg";
+    case pc_kind::flow_amg:
+    case pc_kind::penalty_amg:
+    case pc_kind::wave_amg: return "amg";
     case pc_kind::ilu:
     case pc_kind::threshold_ilu:
     case pc_kind::gathered_ilu: return "ilu";
@@ -41,10 +43,12 @@ inline std::string sentence_for(const step& s, double entries) {
     case reason::named: return "it is named";
     case reason::tuned: return "its options are given";
     case reason::gradient: return "a discrete gradient is given";
+    case reason::wave: return "the row sums are those of a wave, whose damped form AMG can solve";
+    case reason::penalties: return "a few links are penalties, whose rows are solved exactly";
     case reason::expander: return "the graph is like a random one, which has little smooth error";
     case reason::definite: return "the matrix is symmetric, with a diagonal of one sign";
     case reason::nearly_definite:
-      return "the matrix is nearly symmetric, but for the scale of its rows";
+      return "the matrix is nearly symmetric, but for the scale of its rows or for noise";
     case reason::cg_failed:
       return "CG has found the matrix or the preconditioner not to be definite or symmetric";
     case reason::fields: return "its fields are given";
@@ -58,6 +62,9 @@ inline std::string sentence_for(const step& s, double entries) {
       return text("threshold ILU of the whole matrix, down to ", s.drop_tolerance,
                   ", leaves out least");
     case reason::nothing_definite: return "no definite preconditioner is known for this matrix";
+    case reason::small: return "the matrix is small";
+    case reason::reused:
+      return text("factors of ", std::llround(entries), " entries are cheaper for so many solves");
     case reason::cheaper:
       return text("factors of ", std::llround(entries), " entries are cheaper than iterating");
     case reason::last_resort:

@@ -13,6 +13,7 @@
 #include <sparloom/automatic/detail/earlier_solutions.hpp>
 #include <sparloom/automatic/detail/executor.hpp>
 #include <sparloom/automatic/detail/reuse.hpp>
+#include <sparloom/solve/detail/conjugation.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -33,21 +34,70 @@ class solver_state {
   std::vector<solve_report> solve_columns(std::span<const T> b, std::span<T> x, int columns,
                                           const solve_options& options) {
     check_arguments(b, x, columns, options);
-    pending_ |= std::exchange(refills_, a_.refills()) != a_.refills();
+    notice_refill();
     const std::size_t n = a_.local_rows();
+    const conjugation<T> flipped(options.trans, b, x);
+    solve_options plain = options;
+    const bool forwards = options.trans == transposition::none;
+    if (!forwards) plain.trans = transposition::adjoint;
     std::vector<solve_report> all;
     for (int c = 0; c < columns; ++c) {
-      const std::span<const T> right_side = b.subspan(c * n, n);
+      const std::span<const T> right_side = flipped.b.subspan(c * n, n);
       const std::span<T> solution = x.subspan(c * n, n);
-      earlier_.improve(a_, right_side, solution,
-                       executor_ ? executor_->system().uneven_norms() : std::span<real_t<T>>{});
-      all.push_back(solved(right_side, solution, options));
-      if (all.back().succeeded()) earlier_.add(solution);
+      if (forwards) {
+        earlier_.improve(a_, right_side, solution,
+                         executor_ ? executor_->system().uneven_norms() : std::span<real_t<T>>{});
+      }
+      if (executor_ && !pending_ && !options.fixed_steps &&
+          executor_->factors_for_reuse(columns - c - 1))
+        has_solved_ = lagging_ = false;
+      all.push_back(solved(right_side, solution, plain));
+      if (forwards && all.back().succeeded()) earlier_.add(solution);
     }
     solve_report last = all.back();
     sync_errors(team());
     report = std::move(last);
     return all;
+  }
+
+  any_operator<T> preconditioner(const any_nullspace& nullspace) {
+    require_same(team(), nullspace.dimension(), "the dimension of the nullspace");
+    notice_refill();
+    solve_report made;
+    made.reuse = has_solved_ && executor_ && !pending_ ? reuse::kept : reuse::built;
+    if (pending_ && executor_ && executor_->can_update()) {
+      take_matrix();
+      pending_ = !update_preconditioner();
+      if (!pending_) made.reuse = reuse::updated;
+    }
+    if (pending_ || !executor_) analyse_again();
+    stopwatch clock;
+    any_operator<T> m = executor_->preconditioner(nullspace, made);
+    made.setup_seconds = std::exchange(setup_seconds_, 0) + clock.lap();
+    sync_errors(team());
+    has_solved_ = true;
+    report = std::move(made);
+    return m;
+  }
+
+  solve_report solve_with(const any_operator<T>& a, std::span<const T> b, std::span<T> x,
+                          solve_options options) {
+    const any_operator<T> m = preconditioner(options.nullspace);
+    const krylov_method method = given_.method.value_or(krylov_method::gmres);
+    options.restart = options.restart.value_or(report.amg ? 30 : 100);
+    solve_report made = report;
+    stopwatch clock;
+    static_cast<solve_result&>(made) = krylov<T>(method, a, m).solve(b, x, options);
+    made.solver = to_string(method);
+    made.attempts = {{made.solver, made.preconditioner, made.reason,
+                      std::string(to_string(made.status)), made.iterations, clock.lap(),
+                      made.relative_residual}};
+    made.explanation = explain(made.status);
+    give_advice({}, {}, made);
+    solve_report kept = made;
+    sync_errors(team());
+    report = std::move(kept);
+    return made;
   }
 
   void update(const basic_matrix<T>& a) {
@@ -64,6 +114,8 @@ class solver_state {
   [[nodiscard]] const any_team& team() const { return team_; }
 
  private:
+  void notice_refill() { pending_ |= std::exchange(refills_, a_.refills()) != a_.refills(); }
+
   void check_agreement() const {
     check_options(team(), given_.amg);
     const auto bit = [](bool fact, unsigned place) { return fact ? 1U << place : 0U; };
@@ -117,8 +169,7 @@ class solver_state {
     }
     executor_->solve(b, x, options, made);
     const attempt_summary& last = executor_->summary;
-    policy_.note_fresh(last.iterations, last.digits, last.setup,
-                       executor_->multigrid().has_value());
+    policy_.note_fresh(last.iterations, last.digits, last.setup, executor_->can_update());
     return finished(made.attempts.size() > 1 ? reuse::built : action);
   }
 
@@ -183,6 +234,20 @@ std::vector<solve_report> solver<T>::solve_columns(std::span<const T> b, std::sp
                                                    int columns, const solve_options& options) {
   return detail::agree(state_->team(),
                        [&] { return state_->solve_columns(b, x, columns, options); });
+}
+
+template <Scalar T>
+solve_report solver<T>::solve(const any_operator<T>& a, std::span<const T> b, std::span<T> x,
+                              const solve_options& options) {
+  return detail::agree(state_->team(), [&] {
+    if (!a) detail::fail("the operator is empty");
+    return state_->solve_with(a, b, x, options);
+  });
+}
+
+template <Scalar T>
+any_operator<T> solver<T>::preconditioner(const any_nullspace& nullspace) {
+  return detail::agree(state_->team(), [&] { return state_->preconditioner(nullspace); });
 }
 
 template <Scalar T>

@@ -75,6 +75,13 @@ matrix_profile profile_of(const setup_matrix<T>& a, const setup_context<T>& cont
   p.has_fields =
       on_any_rank(a.team(), std::ranges::any_of(context.fields, [](int f) { return f != 0; }));
   if (p.has_fields) fields = given_fields(a.team(), a.local_rows(), context.fields);
+  if (fields.count > 1 && !on_any_rank(a.team(), !context.nodes.empty())) {
+    std::vector<std::int64_t> sizes(fields.count);
+    for (const int f : fields.of_rows) ++sizes[f];
+    sum_each(a.team(), sizes);
+    std::erase(sizes, 0);
+    p.unlike_fields = std::ranges::max(sizes) > 2 * std::ranges::min(sizes);
+  }
   p.zero_diagonal = diagonal.zero > 0;
   p.weak_diagonal = p.zero_diagonal || 50 * diagonal.weak > a.rows();
   p.mixed_signs = diagonal.positive > 0 && diagonal.negative > 0;
@@ -92,9 +99,13 @@ matrix_profile profile_of(const setup_matrix<T>& a, const setup_context<T>& cont
   }
   if (p.zero_diagonal) return p;
   p.symmetrisable = !p.hermitian && !p.triangular && !p.weak_diagonal && analysis.symmetrisable();
+  p.noisy = p.convective && !p.symmetrisable && analysis.noisy_laplacian();
+  p.wave = analysis.wave();
+  p.complex = is_complex<T>;
   if (!p.hermitian) p.radius = analysis.radius();
   p.expander = p.hermitian && analysis.expander();
   p.block_size = analysis.block_size();
+  p.penalties = p.hermitian && p.block_size > 1 && analysis.penalties().largest > 0;
   p.curl_like = p.hermitian && p.block_size == 1 && analysis.curl_like();
   return p;
 }
@@ -166,7 +177,12 @@ class analysed_system {
   [[nodiscard]] std::span<const real_t<T>> uneven_norms() const {
     return row_norms_ && dirichlet.matter() ? std::span(*row_norms_) : std::span<real_t<T>>{};
   }
-  [[nodiscard]] system_facts<T> facts() const {
+  [[nodiscard]] system_facts<T> facts(transposition trans) const {
+    if (trans != transposition::none) {
+      return {.eliminated = dirichlet.eliminated(),
+              .field_count = fields_.count,
+              .fields = fields_.of_rows};
+    }
     return {.whole = a,
             .eliminated = dirichlet.eliminated(),
             .row_norms = row_norms_,

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <limits>
 
-#include <sparloom/pc/detail/direct/factorisation.hpp>
 #include <sparloom/solve/krylov.hpp>
 
 namespace sparloom::detail {
@@ -21,6 +20,7 @@ struct matrix_profile {
   double schur_terms = 0;  ///< of B Bᵀ in a saddle point
   double cores = 1;        ///< of all ranks
   double asymmetry = 0;    ///< ‖A − Aᴴ‖ / ‖A‖, scaled
+  double wave = 0;         ///< as `matrix_analysis::wave`
   bool hermitian = false;
   bool convective = false;  ///< the asymmetry is over 2%
   bool triangular = false;
@@ -31,14 +31,18 @@ struct matrix_profile {
   bool symmetrisable = false;  ///< by a row scaling, it seems
   bool expander = false;       ///< a random graph, whose condition number stays small
   bool curl_like = false;      ///< nonzero row sums, and off-diagonals of either sign alike
+  bool complex = false;
+  bool noisy = false;          ///< a Laplacian whose asymmetry has no direction, as of particles
+  bool penalties = false;      ///< a few links of a structure are far stiffer than the rest
   bool has_fields = false;     ///< the caller gives several
+  bool unlike_fields = false;  ///< too unlike in number to be the components of nodes
   int block_size = 1;
 
   /// Whether AMG can hope for a spectrum on one side of 0 and near the real axis.
   [[nodiscard]] bool nearly_definite() const {
     if (zero_diagonal || (saddle_point && hermitian)) return false;
     return hermitian ? !mixed_signs
-                     : symmetrisable || (!convective && !mixed_signs && !weak_diagonal);
+                     : symmetrisable || ((!convective || noisy) && !mixed_signs && !weak_diagonal);
   }
 
   /// The products that take as long as so many `entries` of one, at about a nanosecond each.
@@ -49,14 +53,14 @@ struct matrix_profile {
 
 inline double negligible_work(const matrix_profile& a) { return a.products(5e7); }
 
+/// Whether ordering it takes at most some 3 ms, and factoring hardly more.
+inline bool is_small(const matrix_profile& a) {
+  return 50 * a.nnz + 1000 * a.rows <= 3e6 && !a.expander;
+}
+
 /// Ordering and symbolic factorisation, which one rank does while the others wait.
 inline double analysis_work(const matrix_profile& a) {
   return a.products(a.cores * (50 * a.nnz + 1000 * a.rows));
-}
-
-/// Numeric factorisation and a solve, as fitted to MUMPS. Dense fronts run at 15 flops an entry.
-inline double factor_work(const matrix_profile& a, const direct_cost& cost) {
-  return a.products(cost.flops / 15 + 5 * cost.factor_entries + 100 * a.nnz + 6000 * a.rows);
 }
 
 /// A multiply-add of threshold ILU takes as long as this many entries.

@@ -20,7 +20,7 @@ template <Scalar T>
 struct basic_matrix<T>::state {
   explicit state(detail::engine<T>&& built) : forward(std::move(built)) {}
   detail::engine<T> forward;
-  std::unique_ptr<detail::engine<T>> transpose;
+  std::shared_ptr<state> adjoint;
   std::vector<T> conjugated;
   std::int64_t refills = 0;
   std::function<void(detail::engine<T>&, std::span<const T>)> refiller;
@@ -38,7 +38,7 @@ void basic_matrix<T>::refill(std::span<const T> values) const {
   detail::agree(team(), [&] {
     if (!refillable()) detail::fail("refill needs a matrix that was built with refillable = true");
     state_->refiller(engine(), values);
-    state_->transpose.reset();
+    state_->adjoint.reset();
     ++state_->refills;
   });
 }
@@ -107,19 +107,22 @@ void basic_matrix<T>::apply(std::span<const T> x, std::span<T> y, unchecked_t /*
 
 template <Scalar T>
 void basic_matrix<T>::apply_transpose(std::span<const T> x, std::span<T> y) const {
-  prepare_transpose(x, y).multiply(x.data(), y.data());
+  if constexpr (detail::is_complex<T>) {
+    detail::agree(team(), [&] {
+      detail::check_product<T>(x, local_rows(), y, local_cols(), team().rank());
+      state_->conjugated.resize(x.size());
+    });
+    std::ranges::transform(x, state_->conjugated.begin(), detail::conjugate<T>);
+    adjoint().apply(state_->conjugated, y, unchecked);
+    std::ranges::transform(y, y.begin(), detail::conjugate<T>);
+  } else {
+    apply_adjoint(x, y);
+  }
 }
 
 template <Scalar T>
 void basic_matrix<T>::apply_adjoint(std::span<const T> x, std::span<T> y) const {
-  auto& transpose = prepare_transpose(x, y);
-  if constexpr (detail::is_complex<T>) {
-    std::ranges::transform(x, state_->conjugated.begin(), detail::conjugate<T>);
-    transpose.multiply(state_->conjugated.data(), y.data());
-    std::ranges::transform(y, y.begin(), detail::conjugate<T>);
-  } else {
-    transpose.multiply(x.data(), y.data());
-  }
+  adjoint().apply(x, y);
 }
 
 template <Scalar T>
@@ -150,6 +153,20 @@ basic_matrix<T> basic_matrix<T>::transposed() const {
 }
 
 template <Scalar T>
+basic_matrix<T> basic_matrix<T>::adjoint() const {
+  if (!state_->adjoint) {
+    state_->adjoint = detail::agree(team(), [&] {
+      detail::local_matrix<T> block = engine().to_block();
+      for (T& value : block.entries.values) value = detail::conjugate(value);
+      return std::make_shared<state>(engine().make_transpose(block));
+    });
+  }
+  basic_matrix made = *this;
+  made.state_ = state_->adjoint;
+  return made;
+}
+
+template <Scalar T>
 void basic_matrix<T>::time_phases(bool on) const {
   engine().set_timing(on);
 }
@@ -162,18 +179,6 @@ sparloom::phase_times basic_matrix<T>::phase_times() const {
 template <Scalar T>
 detail::engine<T>& basic_matrix<T>::engine() const {
   return state_->forward;
-}
-
-template <Scalar T>
-detail::engine<T>& basic_matrix<T>::prepare_transpose(std::span<const T> x, std::span<T> y) const {
-  auto made = detail::agree(team(), [&] {
-    detail::check_product<T>(x, local_rows(), y, local_cols(), team().rank());
-    if constexpr (detail::is_complex<T>) state_->conjugated.resize(x.size());
-    return state_->transpose ? nullptr
-                             : std::make_unique<detail::engine<T>>(engine().make_transpose());
-  });
-  if (made) state_->transpose = std::move(made);
-  return *state_->transpose;
 }
 
 template <Scalar T>

@@ -110,33 +110,58 @@ setup_matrix<T> on_gradients(const setup_matrix<T>& a, const setup_matrix<T>& g)
   return nodal.plus(nodal.adjoint()).scaled(half, {});
 }
 
-/// x += P (PᴴAP)⁻¹ Pᴴ r
+/// Collective. Σₑ |pₑᵥ|² aₑₑ for each vertex, given Pᴴ.
 template <Scalar T>
-struct auxiliary_space {
-  basic_matrix<T> p;
-  basic_matrix<T> restriction;
-  any_operator<T> inverse;
-  buffer<T> b;
-  buffer<T> x;
-};
-
-/// Collective. Adds that of P to the `spaces`. Where β = 0, A annihilates gradients, and `nodal` =
-/// PᴴAP is rounding error beside the scale Σₑ |pₑᵥ|² |aₑₑ|. Those vertices are left out, and a
-/// shift of that size keeps the rest definite around floating conductors. A `least_shift`
-/// bounds how far the space magnifies the rounding of a residual along those gradients.
-template <Scalar T>
-void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matrix<T> nodal,
-                         const factory<T>& solver, double least_shift,
-                         std::vector<auxiliary_space<T>>& spaces) {
-  setup_matrix<T> restriction = p.adjoint();
+buffer<T> diagonal_scale(const setup_matrix<T>& a, const setup_matrix<T>& restriction) {
   const std::vector<T> d = restriction.with_ghosts(a.diagonal());
-  const buffer<T> scale = vector_space(nodal).of([&](local_index v) {
+  return vector_space(restriction).of([&](local_index v) {
     const sparse_row<T> row = restriction.row(v);
     T sum{};
     for (std::size_t k = 0; k < row.size(); ++k)
       sum += std::norm(row.values[k]) * d[row.columns[k]];
     return sum;
   });
+}
+
+/// Collective. For a wave, A = K − k²M, and `nodal` = GᴴAG shows k²M. The cycle is then that of
+/// K − k²M + (1 ± i) k²M, damped the way that A is; or in real numbers, that of K + k²M.
+template <Scalar T>
+std::optional<setup_matrix<T>> shifted_wave(const setup_matrix<T>& a, const setup_matrix<T>& g,
+                                            const setup_matrix<T>& nodal) {
+  const setup_matrix<T> restriction = g.adjoint();
+  const buffer<T> scale = diagonal_scale(a, restriction);
+  std::vector<double> mass(scale.size());  // over the diagonal of A
+  double damping = 0;
+  global_index negative = 0;
+  for (std::size_t v = 0; v < scale.size(); ++v) {
+    const T relative = scale[v] == T{} ? T{} : nodal.diagonal()[v] / std::real(scale[v]);
+    if (std::real(relative) > -1e-6) continue;
+    mass[v] = -std::real(relative);
+    damping += std::imag(relative);
+    ++negative;
+  }
+  if (sum_over_ranks(a.team(), negative) == 0) return std::nullopt;
+  T factor = 2;
+  if constexpr (is_complex<T>) factor = {1, sum_over_ranks(a.team(), damping) > 0 ? 1.F : -1.F};
+  mass = g.with_ghosts(mass);
+  const buffer<T> shift = vector_space(a).of([&](local_index e) {
+    double most = 0;
+    for (const local_index v : g.row(e).columns) most = std::max(most, mass[v]);
+    return factor * static_cast<real_t<T>>(most * std::real(a.diagonal()[e]));
+  });
+  return a.plus(a.with_rows(diagonal_rows<T>(a, shift)));
+}
+
+/// Collective. Adds P (PᴴAP)⁻¹ Pᴴ to the `spaces`. Where β = 0, A annihilates gradients, and
+/// `nodal` = PᴴAP is rounding error beside the scale Σₑ |pₑᵥ|² |aₑₑ|. Those vertices are left out,
+/// and a shift of that size keeps the rest definite around floating conductors. A `least_shift`
+/// bounds how far the space magnifies the rounding of a residual along those gradients.
+template <Scalar T>
+void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matrix<T> nodal,
+                         const factory<T>& solver, double least_shift,
+                         std::vector<any_operator<T>>& spaces) {
+  setup_matrix<T> restriction = p.adjoint();
+  const buffer<T> scale = diagonal_scale(a, restriction);
 
   // A diagonal entry of the wrong sign shows the error of data with few digits.
   double noise = 16 * std::numeric_limits<real_t<T>>::epsilon();
@@ -168,33 +193,34 @@ void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matr
   const bool hermitian = matrix_analysis(nodal).hermitian();
   const factory<T> cycle = pc::amg<T>{
       {.smoother = hermitian ? amg_smoother::chebyshev : amg_smoother::automatic, .block_size = 1}};
-  const vector_space<T> space(nodal);
-  spaces.push_back({p.matrix(), restriction.matrix(), built(solver ? solver : cycle, nodal),
-                    space.zeros(), space.zeros()});
+  const any_operator<T> inverse = built(solver ? solver : cycle, nodal);
+  spaces.push_back(chained<T>({restriction.matrix(), inverse, p.matrix()}, true));
 }
 
-/// Collective. The corrections from the `spaces`, between two steps of the `smoother`.
+/// Local. The corrections from the `spaces`, between two steps of the `smoother`.
 template <Scalar T>
-any_operator<T> auxiliary_space_cycle(const setup_matrix<T>& a, const any_smoother<T>& smoother,
-                                      std::vector<auxiliary_space<T>> spaces) {
+any_operator<T> auxiliary_space_cycle(const basic_matrix<T>& a, const any_smoother<T>& smoother,
+                                      const std::vector<any_operator<T>>& spaces) {
   operator_traits traits;
-  for (const auto& space : spaces) traits = joint_traits(true, {traits, space.inverse.traits()});
-  const vector_space<T> edges(a);
-  auto cycle = [smoother, edges, product = a.matrix(), spaces = std::move(spaces),
-                residual = edges.zeros(),
-                correction = edges.zeros()](std::span<const T> r, std::span<T> z) mutable {
-    smoother.pre(r.data(), z.data());
-    product.apply(z, residual, unchecked);
-    edges.update(1, r, -1, residual);
-    for (auxiliary_space<T>& space : spaces) {
-      space.restriction.apply(residual, space.b, unchecked);
-      space.inverse.apply(space.b, space.x, unchecked);
-      space.p.apply(space.x, correction, unchecked);
-      edges.update(1, correction, 1, z);
+  for (const any_operator<T>& space : spaces) traits = joint_traits(true, {traits, space.traits()});
+  const local_index n = a.local_rows();
+  auto cycle = [=, edges = vector_kernels<T>(n, a.team().threads()), residual = buffer<T>(n),
+                correction = buffer<T>(n)](const T* r, T* z) mutable {
+    constexpr real_t<T> one = 1;
+    smoother.pre(r, z);
+    engine_of(a).multiply(z, residual.data(), {.omega = -1, .b = r});
+    for (const any_operator<T>& space : spaces) {
+      space.apply(residual, correction, unchecked);
+      edges.axpby(one, correction.data(), one, z);
     }
-    smoother.post(r.data(), z.data());
+    smoother.post(r, z);
   };
-  return {a.team(), a.local_rows(), std::move(cycle), traits};
+  return operator_by<T>(a.team(), n, n, traits, std::move(cycle), [=] {
+    std::vector<any_operator<T>> others = spaces;
+    for (any_operator<T>& space : others) space = space.adjoint();
+    const any_smoother<T> sweeps = smoother.adjoint();
+    return auxiliary_space_cycle(a.adjoint(), sweeps, others);
+  });
 }
 
 }  // namespace detail
@@ -206,16 +232,20 @@ any_operator<T> pc::ams<T>::build(const setup_matrix<T>& a, const setup_context<
     detail::check_square_owners(a, "AMS");
     const setup_matrix<T> g = detail::gradient_of(a, context.gradient);
     const dense_rows<T> extents = detail::edge_vectors(g, context.coordinates);
+    setup_matrix<T> nodal = detail::on_gradients(a, g);
+    const std::optional<setup_matrix<T>> shifted = detail::shifted_wave(a, g, nodal);
+    const setup_matrix<T>& b = shifted ? *shifted : a;
+    if (shifted) nodal = detail::on_gradients(b, g);
     const any_smoother<T> smoother(
-        a, chebyshev{degree, std::clamp(0.8 / (degree * degree), 0.02, 0.3)});
-    std::vector<detail::auxiliary_space<T>> spaces;
-    detail::add_auxiliary_space(a, g, detail::on_gradients(a, g), gradient_space, 0, spaces);
+        b, chebyshev{degree, std::clamp(0.8 / (degree * degree), 0.02, 0.3)});
+    std::vector<any_operator<T>> spaces;
+    detail::add_auxiliary_space(b, g, std::move(nodal), gradient_space, 0, spaces);
     for (int d = 0; d < extents.cols; ++d) {
       const setup_matrix<T> pi = detail::nodal_interpolation(g, extents, d);
       // What has less energy than this shift is a gradient, which has its own space.
-      detail::add_auxiliary_space(a, pi, a.galerkin(pi), vector_space, 1e-11, spaces);
+      detail::add_auxiliary_space(b, pi, b.galerkin(pi), vector_space, 1e-11, spaces);
     }
-    return detail::auxiliary_space_cycle(a, smoother, std::move(spaces));
+    return detail::auxiliary_space_cycle(b.matrix(), smoother, spaces);
   });
 }
 

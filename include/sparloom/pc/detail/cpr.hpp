@@ -115,22 +115,10 @@ struct pressure_then_all {
     const factory<T> ilu = pc::ilu{.block_size = options.block_size};
     const any_operator<T> second = built(options.second_stage ? options.second_stage : ilu, a);
 
-    const vector_space<T> space(a);
-    auto stages = [=, columns = a.submatrix(all.rows(), pressures.rows()).matrix(),
-                   g = vector_space(app).zeros(), p = vector_space(app).zeros(),
-                   rest = space.zeros(),
-                   dual = vector_space(app)](std::span<const T> r, std::span<T> z) mutable {
-      pressures.gather(r.data(), g);
-      first.apply(g, p, unchecked);
-      columns.apply(p, rest, unchecked);
-      space.update(1, r, -1, rest);
-      second.apply(rest, z, unchecked);
-      pressures.gather(z.data(), g);
-      dual.update(1, p, 1, g);
-      pressures.scatter(g, z.data());
-    };
-    return {a.team(), a.local_rows(), std::move(stages),
-            joint_traits(false, {first.traits(), second.traits()})};
+    const any_operator<T> pick = pressures.selection<T>(a.team(), a.local_rows());
+    const any_operator<T> columns = a.submatrix(all.rows(), pressures.rows()).matrix();
+    return two_stages(chained<T>({pick, first, pick.adjoint()}), chained<T>({pick, columns}),
+                      second);
   }
 };
 
@@ -145,13 +133,7 @@ any_operator<T> pc::block_jacobi<T>::build(const setup_matrix<T>& a,
     const setup_matrix<T> inverse = detail::inverse_diagonal_blocks(a, block_size);
     if (!inner) return inverse.matrix();
     const any_operator<T> then = detail::built(inner, inverse.times(a), context);
-    auto both = [then, first = inverse.matrix(), scaled = detail::vector_space(a).zeros()](
-                    std::span<const T> r, std::span<T> z) mutable {
-      first.apply(r, scaled, unchecked);
-      then.apply(scaled, z, unchecked);
-    };
-    return {a.team(), a.local_rows(), std::move(both),
-            detail::joint_traits(false, {then.traits()})};
+    return detail::chained<T>({inverse.matrix(), then});
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -30,37 +31,54 @@ bool coupling_stabilises(const two_blocks<T>& k) {
   return std::abs(own - coupling) > 1.001 * std::abs(own);
 }
 
-/// Collective. The operator that gives (u, p) from the residual (f, g). `kind` is not automatic.
+/// (u, p) from the residual (f, g). The couplings that are left out are empty.
 template <Scalar T>
-any_operator<T> block_preconditioner(const two_blocks<T>& k, pc::split_kind kind,
-                                     const any_operator<T>& a_inverse,
-                                     const any_operator<T>& s_inverse) {
-  std::optional<basic_matrix<T>> bt;
-  std::optional<basic_matrix<T>> b;
-  if (kind != pc::split_kind::diagonal) bt = k.bt.matrix();
-  if (kind == pc::split_kind::schur) b = k.b.matrix();
-  const vector_space<T> primal(k.a);
-  const vector_space<T> dual(k.c);
-  auto solve = [=, first = k.first, second = k.second, f = primal.zeros(), u = primal.zeros(),
-                g = dual.zeros(), p = dual.zeros()](std::span<const T> r, std::span<T> z) mutable {
-    first.gather(r.data(), f);
-    second.gather(r.data(), g);
-    if (b) {  // g −= B A⁻¹ f
-      a_inverse.apply(f, u, unchecked);
-      b->apply(u, p, unchecked);
-      dual.update(-1, p, 1, g);
+struct block_inverse {
+  row_subset first;
+  row_subset second;
+  any_operator<T> a_inverse;
+  any_operator<T> s_inverse;
+  any_operator<T> b{};
+  any_operator<T> bt{};
+};
+
+/// Local.
+template <Scalar T>
+any_operator<T> block_preconditioner(const block_inverse<T>& parts) {
+  const auto k = std::make_shared<const block_inverse<T>>(parts);
+  const any_team& team = k->a_inverse.team();
+  const vector_kernels<T> primal(k->a_inverse.local_rows(), team.threads());
+  const vector_kernels<T> dual(k->s_inverse.local_rows(), team.threads());
+  const auto zeros = [](const vector_kernels<T>& like) { return like.loops.template make<T>(); };
+  auto solve = [=, f = zeros(primal), u = zeros(primal), g = zeros(dual), p = zeros(dual)](
+                   const T* r, T* z) mutable {
+    constexpr real_t<T> one = 1;
+    k->first.gather(r, f.data());
+    k->second.gather(r, g.data());
+    if (k->b) {  // g −= B A⁻¹ f
+      k->a_inverse.apply(f, u, unchecked);
+      k->b.apply(u, p, unchecked);
+      dual.axpby(-one, p.data(), one, g.data());
     }
-    s_inverse.apply(g, p, unchecked);
-    if (bt) {  // f −= Bᵀ p
-      bt->apply(p, u, unchecked);
-      primal.update(-1, u, 1, f);
+    k->s_inverse.apply(g, p, unchecked);
+    if (k->bt) {  // f −= Bᵀ p
+      k->bt.apply(p, u, unchecked);
+      primal.axpby(-one, u.data(), one, f.data());
     }
-    a_inverse.apply(f, u, unchecked);
-    first.scatter(u, z.data());
-    second.scatter(p, z.data());
+    if (k->bt || !k->b) k->a_inverse.apply(f, u, unchecked);
+    k->first.scatter(u.data(), z);
+    k->second.scatter(p.data(), z);
   };
-  return {primal.team(), primal.size() + dual.size(), std::move(solve),
-          joint_traits(!bt, {a_inverse.traits(), s_inverse.traits()})};
+  const local_index n = k->a_inverse.local_rows() + k->s_inverse.local_rows();
+  return operator_by<T>(
+      team, n, n, joint_traits(!k->b && !k->bt, {k->a_inverse.traits(), k->s_inverse.traits()}),
+      std::move(solve), [k] {
+        block_inverse<T> other = *k;
+        std::swap(other.b, other.bt);
+        for (any_operator<T>* part : {&other.a_inverse, &other.s_inverse, &other.b, &other.bt})
+          *part = part->adjoint();
+        return block_preconditioner(other);
+      });
 }
 
 /// Its functions are collective.
@@ -79,9 +97,13 @@ class field_splitter {
     const two_blocks<T> blocks(k, context.fields, last.number);
     const by how = approximation(blocks, context, fields);
 
-    setup_context<T> inner = restricted(context, blocks.first, how != by::none);
+    setup_context<T> inner =
+        restricted(context, blocks.first, how != by::none || fits(context, blocks.a));
     if (how == by::exact) inner.schur = context.schur;
-    const auto has_own_solver = [&](const split_field& f) { return f.constraint || solver_of(f); };
+    // The components of one vector are equally many.
+    const auto has_own_solver = [&](const split_field& f) {
+      return f.constraint || solver_of(f) || (context.nodes.empty() && f.rows != others[0].rows);
+    };
     named_operator<T> a;
     if (others.size() > 1 && (how == by::none || std::ranges::any_of(others, has_own_solver))) {
       a = split(blocks.a, inner, others);
@@ -96,7 +118,10 @@ class field_splitter {
 
     pc::split_kind kind = options_.kind;
     if (kind == pc::split_kind::automatic) kind = pc::split_kind::triangular;
-    const any_operator<T> m = block_preconditioner(blocks, kind, a.op, s.op);
+    block_inverse<T> parts{blocks.first, blocks.second, a.op, s.op};
+    if (kind != pc::split_kind::diagonal) parts.bt = blocks.bt.matrix();
+    if (kind == pc::split_kind::schur) parts.b = blocks.b.matrix();
+    const any_operator<T> m = block_preconditioner(parts);
     constexpr std::array shapes{"", "block diagonal", "block triangular", "block LU"};
     state_of(m)->info.description =
         text(shapes.at(static_cast<int>(kind)), ": ", a.name, "; ", s.name);
@@ -108,6 +133,11 @@ class field_splitter {
 
   [[nodiscard]] factory<T> solver_of(const split_field& f) const {
     return f.number < std::ssize(options_.blocks) ? options_.blocks[f.number] : factory<T>();
+  }
+
+  /// Whether the coordinates are those of a vector with just these rows.
+  static bool fits(const setup_context<T>& context, const setup_matrix<T>& a) {
+    return sum_all(a.team(), context.coordinates.values.size()) == a.rows();
   }
 
   /// `build()`, whose errors count rows within the block, and so must say which block it is.
@@ -151,8 +181,7 @@ class field_splitter {
     schur_complement<T> s(k, a_inverse, solver_of(last));
     named_operator<T> inverse = s.inverse(how, context.schur);
     if (options_.kind == pc::split_kind::diagonal) {
-      inverse.op =
-          weighted_sum(vector_space(k.c), s.sign_of(inverse.op) * usual_sign(k.a), inverse.op);
+      inverse.op = weighted_sum(s.sign_of(inverse.op) * usual_sign(k.a), inverse.op);
     }
     return inverse;
   }

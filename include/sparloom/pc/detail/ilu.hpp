@@ -17,6 +17,7 @@
 #include <sparloom/matrix/detail/setup_matrix.hpp>
 #include <sparloom/pc/detail/ilu/subdomain_ilu.hpp>
 #include <sparloom/pc/ilu.hpp>
+#include <sparloom/solve/detail/composed.hpp>
 
 namespace sparloom {
 namespace detail {
@@ -28,13 +29,13 @@ class schwarz_ilu final : public operator_state<T> {
  public:
   /// Collective.
   schwarz_ilu(const setup_matrix<T>& a, const pc::ilu& options)
-      : operator_state<T>(a.team(), a.local_rows()) {
+      : operator_state<T>(a.team(), a.local_rows()), net_(state_of(a).net) {
     const any_team& team = a.team();
     const global_index first = a.row_owners().begin(team.rank());
     if (options.overlap > 0 && team.size() > 1) {
       const subdomain<T> wide = a.with_overlap(options.overlap);
-      const network& net = state_of(a).net;
-      halo_.emplace(net, halo_route(net, a.row_owners(), wide.overlap()), direction::expand);
+      way_ = halo_route(net_, a.row_owners(), wide.overlap());
+      halo_.emplace(net_, way_, direction::expand);
       wide_x_.resize(wide.matrix().local_rows());
       factor({state_of(wide.matrix()).a.entries, first, wide.overlap()}, options);
     } else {
@@ -72,6 +73,21 @@ class schwarz_ilu final : public operator_state<T> {
     for_parts([&](int t) { parts_[t]->apply(x, y); });
   }
 
+  any_operator<T> adjoint() override {
+    const auto fold = halo_ ? std::make_shared<exchange<T>>(net_, way_, direction::fold) : nullptr;
+    return this->adjoint_by([this, fold](const T* x, T* y) {
+      T* const wide = fold ? wide_x_.data() : y;
+      std::fill_n(wide, fold ? wide_x_.size() : this->rows, T{});
+      for_parts([&](int t) { parts_[t]->apply_adjoint(x, wide); });
+      for (const auto& part : parts_) part->add_adjoint(wide);
+      if (!fold) return;
+      std::copy(wide_x_.begin() + this->rows, wide_x_.end(), fold->wanted());
+      fold->start();
+      std::copy_n(wide, this->rows, y);
+      fold->finish_fold([&](std::size_t i, T value) { y[i] += value; });
+    });
+  }
+
  private:
   template <class F>
   void for_parts(const F& f) const {
@@ -98,6 +114,8 @@ class schwarz_ilu final : public operator_state<T> {
   }
 
   std::vector<std::optional<subdomain_ilu<T>>> parts_;
+  network net_;
+  route way_;
   std::optional<exchange<T>> halo_;
   buffer<T> wide_x_;
 };
@@ -122,52 +140,27 @@ ownership group_owners(const setup_matrix<T>& a, int groups) {
 }
 
 /// ILU on fewer ranks: the first of each group of consecutive ranks takes all the group's rows.
+/// Collective. `leaders` comes from `group_owners`.
 template <Scalar T>
-class gathered_ilu final : public operator_state<T> {
- public:
-  /// Collective. `leaders` comes from `group_owners`.
-  gathered_ilu(const setup_matrix<T>& a, const ownership& leaders, const pc::ilu& options)
-      : operator_state<T>(a.team(), a.local_rows()),
-        inner_(moved(a, leaders), options),
-        x_(inner_.rows),
-        y_(inner_.rows),
-        own_(std::min(this->rows, inner_.rows)) {
-    std::vector<global_index> others(inner_.rows - own_);
-    std::iota(others.begin(), others.end(), a.row_owners().end(a.team().rank()));
-    const network& net = state_of(a).net;
-    const route way = halo_route(net, a.row_owners(), others);
-    gather_.emplace(net, way, direction::expand);
-    scatter_.emplace(net, way, direction::fold);
-    this->info = inner_.info;
-    this->traits = inner_.traits;
-  }
-
-  void apply(const T* x, T* y, double norm) override {
-    gather_->start(x);
-    std::copy_n(x, own_, x_.begin());
-    gather_->finish_expand();
-    std::copy_n(gather_->wanted(), inner_.rows - own_, x_.begin() + own_);
-    inner_.apply(x_.data(), y_.data(), norm);
-    std::copy(y_.begin() + own_, y_.end(), scatter_->wanted());
-    scatter_->start();
-    std::copy_n(y_.begin(), own_, y);
-    scatter_->finish_fold([&](std::size_t i, T value) { y[i] = value; });
-  }
-
- private:
-  static setup_matrix<T> moved(const setup_matrix<T>& a, const ownership& leaders) {
-    csr_rows<T> rows = redistribute(a.team(), a.to_rows(), leaders);
-    rows.owned_cols = rows.size();
-    return a.with_rows(rows);
-  }
-
-  schwarz_ilu<T> inner_;
-  buffer<T> x_;
-  buffer<T> y_;
-  local_index own_;  // the rows that stay
-  std::optional<exchange<T>> gather_;
-  std::optional<exchange<T>> scatter_;
-};
+any_operator<T> gathered_ilu(const setup_matrix<T>& a, const ownership& leaders,
+                             const pc::ilu& options) {
+  csr_rows<T> rows = redistribute(a.team(), a.to_rows(), leaders);
+  rows.owned_cols = rows.size();
+  const local_index n = rows.size();
+  const any_operator<T> inner(
+      std::make_shared<schwarz_ilu<T>>(a.with_rows(std::exchange(rows, {})), options));
+  csr_rows<T> moves{.cols = a.cols(),
+                    .offsets = std::vector<entry_index>(n + std::size_t{1}),
+                    .columns = std::vector<global_index>(n),
+                    .values = std::vector<T>(n, 1),
+                    .owned_cols = a.local_rows()};
+  std::iota(moves.offsets.begin(), moves.offsets.end(), 0);
+  std::iota(moves.columns.begin(), moves.columns.end(), leaders.begin(a.team().rank()));
+  const basic_matrix<T> gather = a.with_rows(moves).matrix();
+  any_operator<T> made = chained<T>({gather, inner, gather.adjoint()}, true);
+  state_of(made)->info = state_of(inner)->info;
+  return made;
+}
 
 /// Local.
 template <Scalar T>
@@ -192,8 +185,7 @@ any_operator<T> pc::ilu::build(const setup_matrix<T>& a,
     detail::check_ilu_matrix(a);
     if (!ranks || *ranks >= a.team().size())
       return any_operator<T>(std::make_shared<detail::schwarz_ilu<T>>(a, *this));
-    return any_operator<T>(
-        std::make_shared<detail::gathered_ilu<T>>(a, detail::group_owners(a, *ranks), *this));
+    return detail::gathered_ilu(a, detail::group_owners(a, *ranks), *this);
   });
 }
 

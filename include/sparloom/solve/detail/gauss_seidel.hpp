@@ -21,6 +21,7 @@ class gauss_seidel_sweeps {
       : a_(input.matrix),
         order_(order),
         sweeps_(checked_steps(sweeps, "sweeps")),
+        schedule_(schedule),
         triangles_(rows, input.diagonal, schedule, safe_share(order)),
         correction_(a_.local_rows()) {
     require_same(a_.team(), sweeps, "the smoother's number of sweeps", static_cast<int>(order),
@@ -37,7 +38,24 @@ class gauss_seidel_sweeps {
     for (int k = 0; k < sweeps_; ++k) correct(order_ != sweep::forward, b, x);
   }
 
+  /// The same sweeps on Aᴴ, with the conjugate of this D̃.
+  [[nodiscard]] gauss_seidel_sweeps adjoint() const { return {*this, a_.adjoint()}; }
+
  private:
+  gauss_seidel_sweeps(const gauss_seidel_sweeps& other, const basic_matrix<T>& adjoint)
+      : a_(adjoint),
+        order_(other.order_),
+        sweeps_(other.sweeps_),
+        schedule_(other.schedule_),
+        triangles_(local_rows_of(adjoint), other.conjugate_diagonal(), schedule_, 0),
+        correction_(a_.local_rows()) {}
+
+  [[nodiscard]] buffer<T> conjugate_diagonal() const {
+    buffer<T> d(triangles_.inverse_diagonal(), triangles_.inverse_diagonal() + a_.local_rows());
+    for (T& entry : d) entry = entry == T{} ? T{} : T{1} / conjugate(entry);
+    return d;
+  }
+
   /// The share of the off-block sums that keeps M + Mᴴ − A definite for every definite A. A
   /// symmetric sweep needs more, because its two halves work from one residual.
   static real_t<T> safe_share(sweep order) {
@@ -64,6 +82,7 @@ class gauss_seidel_sweeps {
   basic_matrix<T> a_;
   sweep order_;
   int sweeps_;
+  sweep_schedule schedule_;
   triangles<T> triangles_;
   buffer<T> correction_;
 };

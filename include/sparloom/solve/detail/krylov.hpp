@@ -63,12 +63,15 @@ class krylov_state final : public operator_state<T> {
       check_length(b.size(), this->rows, "b", this->team.rank());
       check_vectors<T>(b, x, this->team.rank());
       check_krylov(this->team, system_, with);
-      return refinement<T>(this->team, system_, b, x, with, facts, workspace_).run();
+      const krylov_system<T> used = with.trans == transposition::none ? system_ : adjoint_system();
+      const conjugation<T> flipped(with.trans, b, x);
+      return refinement<T>(this->team, used, flipped.b, x, with, facts, workspace_).run();
     });
   }
 
   void apply(const T* b, T* x, double /*norm*/) override {
     agree(this->team, [&] {
+      if (options.trans != transposition::none) fail("an inner solve takes no option trans");
       projector<T>* singular = projector_of<T>(options.nullspace, this->rows, this->team.rank());
       iteration_control<T> control(
           {this->team, this->rows, system_.a, system_.m, singular, workspace_}, b, x, options,
@@ -77,9 +80,23 @@ class krylov_state final : public operator_state<T> {
     });
   }
 
+  any_operator<T> adjoint() override {
+    const krylov_system<T> other = adjoint_system();
+    return krylov<T>(other.method, other.a, other.m, options);
+  }
+
   solve_options options;
 
  private:
+  /// The preconditioner's is kept while that does not change. A matrix keeps its own.
+  krylov_system<T> adjoint_system() {
+    if (system_.m && (!m_adjoint_ || m_revision_ != state_of(system_.m)->revision)) {
+      m_adjoint_ = system_.m.adjoint();
+      m_revision_ = state_of(system_.m)->revision;
+    }
+    return {system_.method, system_.loop, system_.a.adjoint(), m_adjoint_};
+  }
+
   static auto loop_of(krylov_method method) {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name
 #define SPARLOOM_LOOP_OF(NAME, SCALAR) &krylov_loop<krylov_method::NAME>::template run<SCALAR>,
@@ -89,6 +106,8 @@ class krylov_state final : public operator_state<T> {
   }
 
   krylov_system<T> system_;
+  any_operator<T> m_adjoint_;
+  int m_revision_ = 0;
   workspace<T> workspace_;
 };
 

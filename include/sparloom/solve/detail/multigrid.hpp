@@ -42,7 +42,7 @@ multigrid<T>::multigrid(const std::vector<mg_level<T>>& levels, const any_operat
         std::vector<std::shared_ptr<detail::cycle_stage<T>>> stages;
         stages.reserve(levels.size());
         for (const mg_level<T>& level : levels)
-          stages.push_back(std::make_shared<detail::smoothed_stage<T>>(level));
+          stages.push_back(std::make_shared<detail::smoothed_stage<T>>(level, false));
         return std::make_shared<detail::v_cycle<T>>(std::move(stages), coarse);
       })));
 }

@@ -61,6 +61,13 @@ class polynomial_sweeps {
     if (now != x) loops_.for_each([=](entry_index i) { x[i] = now[i]; });
   }
 
+  [[nodiscard]] polynomial_sweeps adjoint() const {
+    polynomial_sweeps made = *this;
+    made.a_ = a_.adjoint();
+    for (T& d : made.inverse_) d = conjugate(d);
+    return made;
+  }
+
  private:
   /// `next` holds the iterate before `now` if `has_before`; otherwise that iterate was zero.
   void take(polynomial_step step, const T* b, const T* now, T* next, bool has_before) {

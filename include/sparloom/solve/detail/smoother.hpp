@@ -31,6 +31,8 @@ class operator_sweeps {
     loops_.for_each([x, step = step_.data()](entry_index i) { x[i] += step[i]; });
   }
 
+  [[nodiscard]] operator_sweeps adjoint() const { return {a_.adjoint(), m_.adjoint()}; }
+
  private:
   basic_matrix<T> a_;
   any_operator<T> m_;

@@ -7,6 +7,7 @@
 
 #include <sparloom/comm/check_options.hpp>
 #include <sparloom/core/detail/hash.hpp>
+#include <sparloom/solve/detail/conjugation.hpp>
 #include <sparloom/solve/detail/control/refinement.hpp>
 #include <sparloom/solve/krylov.hpp>
 
@@ -50,9 +51,15 @@ solve_result solve_once(const any_team& team, const krylov_system<T>& system, st
                         std::span<T> x, const solve_options& options) {
   check_vectors<T>(b, x, team.rank());
   check_krylov(team, system, options);
+  krylov_system<T> used = system;
+  if (options.trans != transposition::none) {
+    used.a = system.a.adjoint();
+    used.m = system.m.adjoint();
+  }
   workspace<T> space;
   system_facts<T> facts;
-  return refinement<T>(team, system, b, x, options, facts, space).run();
+  const conjugation<T> flipped(options.trans, b, x);
+  return refinement<T>(team, used, flipped.b, x, options, facts, space).run();
 }
 
 }  // namespace sparloom::detail

@@ -19,6 +19,19 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Hierarchy:
+    """What AMG has built."""
+    levels: list[tuple[int, int]]  # the rows and the nonzeros of each, from the finest
+    operator_complexity: float
+    coarsening: str
+    smoother: str
+    block_size: int
+    modes: int
+    single_precision: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class Report:
     """Of one right-hand side. Its str() is the diagnosis."""
     succeeded: bool
@@ -33,10 +46,22 @@ class Report:
     advice: str  # after a failure or a slow success: the likely cause, and what to try
     notes: list[str]
     attempts: list[Attempt]
+    reuse: str  # of the preconditioner: "built", "kept" or "updated"
+    asymmetry: float  # |A - A^H| / |A|, estimated
+    prescribed_rows: int  # that hold only their diagonal, and were eliminated
+    nullspace_dimension: int
+    restorations: int  # restarts of an adaptive solve
+    setup_seconds: float
+    amg: Hierarchy | None  # if the preconditioner is AMG
 
     def __str__(self) -> str:
         return (f"{self.status} after {self.iterations} iterations of {self.solver} with {self.preconditioner}, at a "
                 f"relative residual of {self.relative_residual:.1e}: {self.explanation}. {self.advice}").rstrip()
+
+
+def report_of(fields: dict[str, Any]) -> Report:
+    hierarchy = fields["amg"] and Hierarchy(**fields["amg"])
+    return Report(**fields | {"attempts": [Attempt(*tried) for tried in fields["attempts"]], "amg": hierarchy})
 
 
 class ConvergenceError(RuntimeError):

@@ -10,10 +10,13 @@ if not (python_dep.found() and pybind11_dep.found())
   subdir_done()
 endif
 
+version_dep = declare_dependency(compile_args: '-DSPARLOOM_VERSION="@0@"'.format(meson.project_version()))
+# Hidden, so that a plug-in in the same process does not get SciPy as its direct solver.
 bindings += {'python': interpreter.extension_module('_core', 'core.cpp', subdir: 'sparloom',
-  dependencies: [sparloom_dep, python_dep.as_system(), pybind11_dep], kwargs: layer)}
+  dependencies: [sparloom_dep, version_dep, python_dep.as_system(), pybind11_dep],
+  kwargs: layer + {'gnu_symbol_visibility': 'hidden'})}
 
-modules = ['__init__.py', '_core.pyi', '_inputs.py', '_report.py', '_solvers.py', 'py.typed']
+modules = ['__init__.py', '_core.pyi', '_inputs.py', '_report.py', '_solvers.py', '_splu.py', 'py.typed']
 interpreter.install_sources(modules, subdir: 'sparloom', pure: false)
 foreach name : modules
   configure_file(input: name, output: name, copy: true)

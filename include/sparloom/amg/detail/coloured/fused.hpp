@@ -66,6 +66,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     s_.ascend_to(x, a_.scale / unit, coarse_x_.data());
   }
 
+  any_operator<double> adjoint() override { return handle(); }
   fused_steps* fused() override { return fuses_ ? this : nullptr; }
 
   sizes start(const double* r, double norm) override {

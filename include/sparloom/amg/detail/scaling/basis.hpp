@@ -14,6 +14,7 @@
 #include <sparloom/amg/detail/scaling/rows.hpp>
 #include <sparloom/amg/detail/scaling/scaled_and_renumbered.hpp>
 #include <sparloom/amg/detail/scaling/smooth_vector.hpp>
+#include <sparloom/solve/detail/composed.hpp>
 
 namespace sparloom::detail {
 
@@ -61,17 +62,7 @@ struct change_of_basis {
 
   /// A⁻¹, given B⁻¹.
   [[nodiscard]] any_operator<T> around(any_operator<T> inner) const {
-    const any_team team = inner.team();
-    if (q) {
-      const auto renumbering =
-          [inner, out = q->matrix(), in = q->adjoint().matrix(), b = buffer<T>(inner.local_rows()),
-           x = buffer<T>(inner.local_rows())](std::span<const T> r, std::span<T> z) mutable {
-            in.apply(r, b, unchecked);
-            inner.apply(b, x, unchecked);
-            out.apply(x, z, unchecked);
-          };
-      inner = any_operator<T>(team, q->local_rows(), renumbering, inner.traits());
-    }
+    if (q) inner = chained<T>({q->adjoint().matrix(), inner, q->matrix()}, true);
     if (!scales && !order) return inner;
     return any_operator<T>(
         std::shared_ptr<operator_state<T>>(std::make_shared<scaled_and_renumbered<T>>(

@@ -42,6 +42,16 @@ class scaled_and_renumbered final : public operator_state<T> {
     if (!order_.empty()) kernels_.loops.for_each([=](entry_index i) { z[from[i]] = x[i]; });
   }
 
+  any_operator<T> adjoint() override {
+    const auto conjugated = [](std::vector<T> d) {
+      for (T& entry : d) entry = conjugate(entry);
+      return d;
+    };
+    const any_operator<T> inner = m_.adjoint();
+    return any_operator<T>(std::make_shared<scaled_and_renumbered>(
+        inner, order_, conjugated(right_), conjugated(left_), scales_));
+  }
+
  private:
   any_operator<T> m_;
   buffer<local_index> order_;

@@ -87,7 +87,7 @@ class amg_cycle_in final : public amg_cycle<T> {
     this->levels.resize(h.outline.levels);
     std::vector<std::shared_ptr<cycle_stage<L>>> stages;
     // A rank outside the team of the last level has nothing to solve.
-    any_operator<L> coarse(h.team, 0, [](std::span<const L>, std::span<L>) {});
+    any_operator<L> coarse = operator_by<L>(self(1), 0, 0, {}, [](const L*, L*) {});
     h.for_each_level([&](std::size_t l) {
       if (l == h.transfers.size()) {
         coarse = coarse_solver(h);
@@ -144,7 +144,7 @@ class amg_cycle_in final : public amg_cycle<T> {
   static constexpr bool may_be_coloured = std::is_same_v<T, double> && std::is_same_v<L, float>;
 
   void add_smoothed(mg_level<L> level) {
-    smoothed_.push_back(std::make_shared<smoothed_stage<L>>(std::move(level)));
+    smoothed_.push_back(std::make_shared<smoothed_stage<L>>(std::move(level), true));
   }
 
   void describe(const level<T>& from, const product_routes& routes) {
@@ -218,20 +218,26 @@ class amg_cycle_in final : public amg_cycle<T> {
     }
     if constexpr (may_be_coloured) {
       if (last.coloured) {
-        const auto relax = [stage = coloured_stage(last, nullptr)](std::span<const L> b,
-                                                                   std::span<L> x) {
-          stage->descend(b.data(), x.data(), nullptr);
-          stage->ascend(b.data(), x.data(), nullptr);
+        const auto relax = [stage = coloured_stage(last, nullptr)](const L* b, L* x) {
+          stage->descend(b, x, nullptr);
+          stage->ascend(b, x, nullptr);
         };
-        return {last.team(), last.size(), relax};
+        return operator_by<L>(last.team(), last.size(), last.size(), {}, relax);
       }
     }
     last_smoother_ = std::make_shared<any_smoother<L>>(stage_of(last).second);
-    const auto smooth = [smoother = last_smoother_](std::span<const L> b, std::span<L> x) {
-      smoother->pre(b.data(), x.data());
-      smoother->post(b.data(), x.data());
+    return smoothing(last.team(), last.size(), last_smoother_);
+  }
+
+  static any_operator<L> smoothing(const any_team& team, local_index n,
+                                   const std::shared_ptr<any_smoother<L>>& smoother) {
+    const auto smooth = [smoother](const L* b, L* x) {
+      smoother->pre(b, x);
+      smoother->post(b, x);
     };
-    return {last.team(), last.size(), smooth};
+    return operator_by<L>(team, n, n, {}, smooth, [=] {
+      return smoothing(team, n, std::make_shared<any_smoother<L>>(smoother->adjoint()));
+    });
   }
 
   real_t<T> scale_;

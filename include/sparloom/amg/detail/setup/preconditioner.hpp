@@ -68,6 +68,7 @@ class amg_setup {
     forms_.single_scale = single_precision_scale(a);
     if (colours && set_up_coloured(a, options)) return;
     finest_order_ = nullptr;
+    if (const auto& stored = state_of(a).stored) engine_of(*stored).fill_storage();
     level<T> finest = finest_level(std::move(a), forms_);
     finest.unknowns = std::move(unknowns);
     parts_ = completed(given, finest, options);

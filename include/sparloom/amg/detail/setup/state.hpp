@@ -25,7 +25,7 @@ class amg_state final : public operator_state<T> {
         parts_(std::move(parts)),
         owners_(a.row_owners()),
         pattern_(pattern_hash(state_of(a).a, a.team().threads())) {
-    this->info.multigrid = true;
+    this->info.multigrid = this->info.updates = true;
     check_options(this->team, options_);
     require_same(this->team, options_.profile, "profile", static_cast<bool>(parts_.coarsen),
                  "whether a coarsening is given");
@@ -40,6 +40,10 @@ class amg_state final : public operator_state<T> {
     const metering charged = meters.solve(0);
     meters.count_cycle();
     apply_nested(*state_of(cycle_), r, z, norm);
+  }
+
+  any_operator<T> adjoint() override {
+    return this->traits.hermitian && parts_.all_built_in ? this->handle() : cycle_.adjoint();
   }
 
   bool update(setup_matrix<T>&& a) override {
@@ -70,6 +74,7 @@ class amg_state final : public operator_state<T> {
 
   /// If `restorable`.
   void restore() {
+    ++this->revision;
     built_->setup.restore();
     const amg_report& fuller = built_->setup.report;
     report.operator_complexity = fuller.operator_complexity;
@@ -169,6 +174,7 @@ class amg_state final : public operator_state<T> {
     // That was the last checked reduction, so nothing may fail from here on.
     if (given.messages) described.levels.front().traffic = messages;
     this->info.weight = state_of(made.setup.cycle())->info.weight;
+    ++this->revision;
     built_ = std::move(made);
     cycle_ = std::move(cycle);
     report = std::move(described);

@@ -62,6 +62,7 @@ class engine {
     engine made(net, std::move(in_place), kept->parts, where);
     made.format_ = format;
     made.kept_ = std::move(kept);
+    made.deferred_ = true;
     return made;
   }
 
@@ -83,6 +84,13 @@ class engine {
 
   /// Collective. Takes the values of `a`, which has its pattern. If it throws, nothing changes.
   void refill(const diag_offd<T>& a) { refill_from(*this, a); }
+
+  /// Local. For one that is `keeping` its rows: many products are to come, so the format pays.
+  void fill_storage() {
+    if (!deferred_) return;
+    store(kept_->parts, 0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
+    deferred_ = false;
+  }
 
   /// Local. Whether every block `narrows`.
   [[nodiscard]] bool narrows() const {
@@ -267,6 +275,7 @@ class engine {
   threaded_rows<T> owned_by_ghost_;
   threaded_rows<T> ghost_by_owned_;
   threaded_rows<T> ghost_by_ghost_;
+  bool deferred_ = false;
   bool timing_ = false;
   phase_times times_;
 };

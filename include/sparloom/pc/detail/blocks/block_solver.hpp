@@ -8,6 +8,7 @@
 
 #include <sparloom/amg/detail/amg.hpp>
 #include <sparloom/pc/amg.hpp>
+#include <sparloom/pc/detail/blocks/separate_components.hpp>
 #include <sparloom/pc/detail/blocks/vector_space.hpp>
 #include <sparloom/pc/detail/ilu.hpp>
 #include <sparloom/pc/relaxation.hpp>
@@ -100,17 +101,16 @@ template <Scalar T>
 named_operator<T> block_solver(const factory<T>& given, const setup_matrix<T>& a,
                                const setup_context<T>& context = {}) {
   if (given) return {built(given, a, context), "the given preconditioner"};
-  const vector_space<T> space(a);
   const matrix_analysis analysis(a);
-  if (analysis.diagonal().coupled == 0) {
-    const auto divide = [space, inverse = inverse_diagonal(a)](auto r, auto z) {
-      space.scale(inverse, r, z);
-    };
-    return {{a.team(), a.local_rows(), divide}, "division"};
-  }
+  if (analysis.diagonal().coupled == 0)
+    return {diagonal_operator(a.team(), inverse_diagonal(a)), "division"};
   if (!analysis.zero_row_sums()) {
     const any_operator<T> polynomial = pc::relaxation{chebyshev{4, 0.1}}.build(a);
     if (gmres_rate(a, polynomial, 6) < 0.28) return {polynomial, "Chebyshev"};
+  }
+  if (const auto separate = separate_components(a)) {
+    named_operator<T> cycle = multigrid_or_ilu<T>(*separate, {});
+    if (gmres_rate(a, cycle.op, 8) < 0.6) return {cycle.op, cycle.name + " on each component"};
   }
   return multigrid_or_ilu(a, context);
 }

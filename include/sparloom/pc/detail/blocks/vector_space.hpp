@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 #include <span>
 #include <vector>
 
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/core/detail/hash.hpp>
+#include <sparloom/solve/detail/composed.hpp>
 #include <sparloom/solve/detail/relaxation/diagonal.hpp>
 #include <sparloom/solve/detail/vector/kernels.hpp>
 #include <sparloom/solve/factory.hpp>
@@ -108,16 +108,6 @@ buffer<T> applied(const any_operator<T>& m, const buffer<T>& x) {
   return y;
 }
 
-/// Local. The traits of an operator that is made of `parts`, in a Hermitian way or not.
-inline operator_traits joint_traits(bool hermitian, std::initializer_list<operator_traits> parts) {
-  operator_traits all{.hermitian = hermitian};
-  for (const operator_traits& part : parts) {
-    all = {all.hermitian && part.hermitian, all.fixed && part.fixed,
-           std::max(all.accuracy, part.accuracy)};
-  }
-  return all;
-}
-
 /// Collective. What `how` builds, where no operator stands for the identity.
 template <Scalar T>
 any_operator<T> built(const factory<T>& how, const setup_matrix<T>& a,
@@ -151,13 +141,27 @@ class row_subset {
   [[nodiscard]] std::span<const local_index> rows() const { return rows_; }
 
   template <Scalar T>
-  void gather(const T* whole, buffer<T>& part) const {
+  void gather(const T* whole, T* part) const {
     parallel_for(std::ssize(rows_), threads_, [&](entry_index k) { part[k] = whole[rows_[k]]; });
   }
 
   template <Scalar T>
-  void scatter(const buffer<T>& part, T* whole) const {
+  void scatter(const T* part, T* whole) const {
     parallel_for(std::ssize(rows_), threads_, [&](entry_index k) { whole[rows_[k]] = part[k]; });
+  }
+
+  /// The operator that picks these rows of a vector of `size` entries; or its adjoint.
+  template <Scalar T>
+  [[nodiscard]] any_operator<T> selection(const any_team& team, local_index size,
+                                          bool adjoint = false) const {
+    const auto count = static_cast<local_index>(rows_.size());
+    const auto move = [=, *this](const T* x, T* y) {
+      if (!adjoint) return gather(x, y);
+      std::fill_n(y, size, T{});
+      scatter(x, y);
+    };
+    return operator_by<T>(team, adjoint ? size : count, adjoint ? count : size, {}, move,
+                          [=, *this] { return selection<T>(team, size, !adjoint); });
   }
 
   /// These rows of a table with `width` columns.

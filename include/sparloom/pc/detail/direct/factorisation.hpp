@@ -1,10 +1,11 @@
 #pragma once
 
-// What a sparse direct solver from another library must do, and the hook in which its header
+// What a sparse factorisation must do, and the hook in which the header of a distributed one
 // installs it. `W` is double or std::complex<double>.
 
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/core/scalar.hpp>
@@ -24,6 +25,9 @@ struct direct_cost {
   double flops = 0;  ///< in the matrix's scalar, so a complex one counts once
   double factor_entries = 0;
   double bytes = 0;
+  /// The time of factoring and of one solve, in entries of a sparse product on all the cores.
+  double factor_work = 0;
+  double solve_work = 0;
 };
 
 /// One rank's consecutive rows of a square matrix, as coordinates that count from 1.
@@ -41,13 +45,14 @@ struct coordinate_rows {
 struct pivoting {
   double threshold;  ///< a pivot is at least this part of the largest entry in its column
   double null;       ///< as `pc::direct::null_pivot`
+  double tolerable;  ///< the backward error above which that threshold was too low
 };
 
 /// Its functions are collective, and throw the same `error` on all ranks. Its destructor is local.
 template <Scalar W>
 class factorisation {
  public:
-  factorisation() = default;
+  explicit factorisation(coordinate_rows<W> rows) : a(std::move(rows)) {}
   factorisation(const factorisation&) = delete;
   factorisation& operator=(const factorisation&) = delete;
   virtual ~factorisation() = default;
@@ -61,12 +66,14 @@ class factorisation {
   /// Local. How many pivots `factor` has taken for zero, on all ranks.
   [[nodiscard]] virtual int null_pivots() const = 0;
 
-  /// Only reads `b`, the owned entries. The result is borrowed until the next call.
-  virtual std::span<const W> solve(std::span<W> b) = 0;
+  /// A⁻¹b or A⁻ᵀb. Only reads `b`, the owned entries. The result is borrowed until the next call.
+  virtual std::span<const W> solve(std::span<W> b, bool transposed) = 0;
 
-  /// The rows, from 1, whose entries `solve` has returned on this rank. Local. Only `factor`
-  /// changes them.
+  /// The rows, from 1, whose entries `solve` has returned on this rank. Local. They depend only on
+  /// the factors and on `transposed`.
   [[nodiscard]] virtual std::span<const int> solution_rows() const = 0;
+
+  coordinate_rows<W> a;  ///< `factor` reads its values anew
 };
 
 template <Scalar W>

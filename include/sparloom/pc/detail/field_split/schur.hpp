@@ -44,19 +44,6 @@ struct two_blocks {
   setup_matrix<T> c;
 };
 
-/// Local. α X + β Y, or α X without a Y.
-template <Scalar T>
-any_operator<T> weighted_sum(const vector_space<T>& space, double alpha, const any_operator<T>& x,
-                             double beta = 0, const any_operator<T>& y = {}) {
-  auto sum = [=, other = space.zeros()](std::span<const T> r, std::span<T> z) mutable {
-    x.apply(r, z, unchecked);
-    if (y) y.apply(r, other, unchecked);
-    space.update(static_cast<real_t<T>>(beta), other, static_cast<real_t<T>>(alpha), z);
-  };
-  return {space.team(), space.size(), std::move(sum),
-          joint_traits(true, {x.traits(), y ? y.traits() : operator_traits{}})};
-}
-
 /// Collective. Whether B Bᵀ has over 200 terms for each entry of `bt`, as where one unknown is in
 /// most constraints, and over 10⁸ in all.
 template <Scalar T>
@@ -89,16 +76,8 @@ class schur_complement {
   /// Borrows `k`. `solver` is for the matrices that stand for S, and may be empty.
   schur_complement(const two_blocks<T>& k, any_operator<T> a_inverse, factory<T> solver)
       : k_(k), space_(k.c), a_inverse_(std::move(a_inverse)), solver_(std::move(solver)) {
-    auto product = [space = space_, a = a_inverse_, bt = k.bt.matrix(), b = k.b.matrix(),
-                    c = k.c.matrix(), f = vector_space(k.a).zeros(), u = vector_space(k.a).zeros(),
-                    g = space_.zeros()](std::span<const T> p, std::span<T> s) mutable {
-      bt.apply(p, f, unchecked);
-      a.apply(f, u, unchecked);
-      b.apply(u, g, unchecked);
-      c.apply(p, s, unchecked);
-      space.update(-1, g, 1, s);
-    };
-    s_ = {space_.team(), space_.size(), std::move(product), {.hermitian = false}};
+    const any_operator<T> coupling = chained<T>({k.bt.matrix(), a_inverse_, k.b.matrix()});
+    s_ = weighted_sum<T>(1, k.c.matrix(), -1, coupling);
   }
 
   named_operator<T> inverse(pc::schur_approximation how, const std::optional<csr_rows<T>>& given) {
@@ -170,7 +149,7 @@ class schur_complement {
 
   [[nodiscard]] named_operator<T> fitted(const named_operator<T>& x, const probe& p,
                                          const std::string& what) const {
-    return {weighted_sum(space_, 1 / gain(x.op, p), x.op), x.name + " on " + what};
+    return {weighted_sum(1 / gain(x.op, p), x.op), x.name + " on " + what};
   }
 
   /// qᴴ S q / vᴴ X v
@@ -192,7 +171,7 @@ class schur_complement {
     const double l_smooth = quotient(smooth_, l, smooth_.q);
     if (l_rough / l_smooth >= (thrifty ? 0.8 : 1)) return fitted(l_, rough_, "a product");
     const double determinant = m_rough * l_smooth - l_rough * m_smooth;
-    return fitted({weighted_sum(space_, (l_smooth - l_rough) / determinant, m_.op,
+    return fitted({weighted_sum((l_smooth - l_rough) / determinant, m_.op,
                                 (m_rough - m_smooth) / determinant, l_.op),
                    m_.name + " on a diagonal plus " + l_.name},
                   rough_, "a product");
@@ -200,23 +179,12 @@ class schur_complement {
 
   /// −L⁻¹ B D⁻¹ A D⁻¹ Bᵀ L⁻¹. Half of M⁻¹ is added for the modes that only C controls.
   [[nodiscard]] named_operator<T> least_squares_commutator() const {
-    const vector_space<T> primal(k_.a);
-    auto product = [primal, l = l_.op, a = k_.a.matrix(), bt = k_.bt.matrix(), b = k_.b.matrix(),
-                    d = inverse_diagonal(k_.a), u = primal.zeros(), f = primal.zeros(),
-                    p = space_.zeros()](std::span<const T> r, std::span<T> z) mutable {
-      l.apply(r, p, unchecked);
-      bt.apply(p, u, unchecked);
-      primal.scale(d, u, u);
-      a.apply(u, f, unchecked);
-      primal.scale(d, f, f);
-      b.apply(f, p, unchecked);
-      l.apply(p, z, unchecked);
-    };
-    const any_operator<T> commutator(space_.team(), space_.size(), std::move(product),
-                                     joint_traits(a_inverse_.symmetric(), {l_.op.traits()}));
+    const any_operator<T> d = diagonal_operator(space_.team(), inverse_diagonal(k_.a));
+    const any_operator<T> commutator = chained<T>(
+        {l_.op, k_.bt.matrix(), d, k_.a.matrix(), d, k_.b.matrix(), l_.op}, a_inverse_.symmetric());
     const bool stabilised = space_.sum([&](local_index i) { return k_.c.l1_norms()[i]; }) > 0;
-    return {stabilised ? weighted_sum(space_, -1, commutator, 0.5 / gain(m_.op, rough_), m_.op)
-                       : weighted_sum(space_, -1, commutator),
+    return {stabilised ? weighted_sum(-1, commutator, 0.5 / gain(m_.op, rough_), m_.op)
+                       : weighted_sum(-1, commutator),
             l_.name + " in a least-squares commutator"};
   }
 

@@ -2,6 +2,7 @@
 
 // What the incomplete factorisations read, and what they make.
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -51,6 +52,21 @@ struct diagonal_block {
     for (auto [k, end] = extent(i); k < end; ++k) f(in.a.columns[k] - in.first, in.a.values[k]);
   }
 };
+
+/// Whether some |aᵢᵢ| is at most a hundredth of its row's largest entry.
+template <Scalar T>
+bool has_weak_diagonal(const diagonal_block<T>& a) {
+  for (local_index i = 0; i < a.size; ++i) {
+    real_t<T> diagonal = 0;
+    real_t<T> largest = 0;
+    a.for_row(i, [&](local_index j, T value) {
+      diagonal = j == i ? abs1(value) : diagonal;
+      largest = std::max(largest, abs1(value));
+    });
+    if (100 * diagonal <= largest) return true;
+  }
+  return false;
+}
 
 template <Scalar T>
 void append_entry(local_csr<T>& a, local_index column, T value) {

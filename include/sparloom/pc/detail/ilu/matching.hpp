@@ -24,8 +24,9 @@ struct weighted_matching {
 
 class assignment_solver {
  public:
+  /// A `step` other than 0 rounds the costs to its multiples.
   template <Scalar T>
-  explicit assignment_solver(const local_csr<T>& a)
+  explicit assignment_solver(const local_csr<T>& a, double step = 0)
       : n_(a.rows()),
         m_{std::vector(n_, none), std::vector(n_, 0.0), std::vector(n_, 0.0)},
         column_of_(n_, none),
@@ -34,7 +35,9 @@ class assignment_solver {
         closed_(n_, false) {
     for (local_index i = 0; i < n_; ++i) {
       a.for_row(i, [&](local_index j, T value) {
-        if (value != T{}) append_entry(cost_, j, -std::log(static_cast<double>(std::abs(value))));
+        if (value == T{}) return;
+        const double cost = -std::log(static_cast<double>(std::abs(value)));
+        append_entry(cost_, j, step == 0 ? cost : step * std::floor(cost / step + 0.01));
       });
       end_row(cost_);
     }

@@ -16,6 +16,17 @@
 
 namespace sparloom::detail {
 
+/// Of LU without pivoting on a symmetric pattern.
+struct elimination_counts {
+  double below_diagonal = 0;
+  double flops = 0;
+
+  void add_pivot(double later_neighbours) {
+    below_diagonal += later_neighbours;
+    flops += later_neighbours * (2 * later_neighbours + 1);
+  }
+};
+
 class minimum_degree {
  public:
   /// `a` has sorted rows.
@@ -39,8 +50,8 @@ class minimum_degree {
     }
   }
 
-  /// The vertices in the order of their elimination. Dense rows come last.
-  std::vector<local_index> order() && {
+  /// The vertices in the order of their elimination. Dense rows come last. For one call.
+  std::vector<local_index> order() {
     std::vector<local_index> order;
     for (left_ = static_cast<local_index>(vertices_.size() - dense_.size()); left_ > 0;) {
       while (first_of_degree_[least_] == none) ++least_;
@@ -50,11 +61,18 @@ class minimum_degree {
       for (const local_index i : members_[p]) prune(i, p);
       merge_twins();
       update_degrees(p);
-      for (local_index i = p; i != none; i = vertices_[i].next_merged) order.push_back(i);
+      auto later = static_cast<double>(vertices_[p].degree + std::ssize(dense_));
+      for (local_index i = p; i != none; i = vertices_[i].next_merged) {
+        order.push_back(i);
+        counts.add_pivot(later++);
+      }
     }
+    for (local_index k = 0; k < std::ssize(dense_); ++k) counts.add_pivot(k);
     order.insert(order.end(), dense_.rbegin(), dense_.rend());
     return order;
   }
+
+  elimination_counts counts;  ///< of that order
 
  private:
   static constexpr local_index none = -1;

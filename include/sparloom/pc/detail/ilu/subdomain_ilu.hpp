@@ -20,21 +20,6 @@
 
 namespace sparloom::detail {
 
-/// Whether some |aᵢᵢ| is at most a hundredth of its row's largest entry.
-template <Scalar T>
-bool has_weak_diagonal(const diagonal_block<T>& a) {
-  for (local_index i = 0; i < a.size; ++i) {
-    real_t<T> diagonal = 0;
-    real_t<T> largest = 0;
-    a.for_row(i, [&](local_index j, T value) {
-      diagonal = j == i ? abs1(value) : diagonal;
-      largest = std::max(largest, abs1(value));
-    });
-    if (100 * diagonal <= largest) return true;
-  }
-  return false;
-}
-
 /// Whether the pattern is symmetric, and |aᵢⱼ − conj(aⱼᵢ)| ≤ √ε (|aᵢⱼ| + √|aᵢᵢaⱼⱼ|).
 template <Scalar T>
 bool is_hermitian_block(const diagonal_block<T>& block) {
@@ -150,6 +135,26 @@ class subdomain_ilu {
       const auto [i, scale] = transform_->c[k];
       if (begin_ <= i && i < end_) y[i] = scale * work_[k];
     }
+  }
+
+  /// The adjoint reads its own rows of x. It leaves its result for `add_adjoint`, unless that has
+  /// only its own rows of y.
+  void apply_adjoint(const T* x, T* y) {
+    if (!transform_)
+      return solver_->solve_adjoint(std::copy_backward(x + begin_, x + end_, y + end_));
+    for (std::size_t k = 0; k < work_.size(); ++k) {
+      const auto [i, scale] = transform_->c[k];
+      work_[k] = begin_ <= i && i < end_ ? scale * x[i] : T{};
+    }
+    solver_->solve_adjoint(work_.data());
+  }
+
+  /// y has the rank's entries and then its overlap's, to which other subdomains add too.
+  void add_adjoint(T* y) const {
+    if (!transform_) return;
+    transform_->r.visit([&](local_index k, local_index j, T weight) {
+      y[j] += times(conjugate(weight), work_[k]);
+    });
   }
 
   [[nodiscard]] bool rounded() const { return solver_->rounded(); }

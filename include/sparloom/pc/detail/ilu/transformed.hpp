@@ -126,10 +126,10 @@ struct transformed_matrix {
   }
 
   /// Puts the maximum-weight matching on the diagonal, scaled to 1 with no entry above that.
-  /// Returns whether any row has moved.
-  bool match() {
+  /// Returns whether any row has moved. `step` is that of `assignment_solver`.
+  bool match(double step = 0) {
     using real = real_t<T>;
-    const weighted_matching m = assignment_solver(b).solve();
+    const weighted_matching m = assignment_solver(b, step).solve();
     // Along a chain the duals add up, and may leave the range of the scalar.
     const double limit = std::log(std::numeric_limits<real>::max()) / 4;
     const auto moderate = [&](double dual) { return std::abs(dual) < limit; };

@@ -90,6 +90,17 @@ class scheduled_triangle {
     }
   }
 
+  /// y = (I + the triangle)⁻ᴴ y, by the same stream backwards.
+  template <Scalar T>
+  void solve_adjoint(T* y) const {
+    entry_index k = std::ssize(values_);
+    for (auto at = rows_.rbegin(); at != rows_.rend(); ++at) {
+      const T known = y[at->number];
+      for (const entry_index first = k - at->length; k > first; --k)
+        y[columns_[k - 1]] -= times(conjugate(static_cast<T>(values_[k - 1])), known);
+    }
+  }
+
  private:
   static constexpr local_index window = 4096;
 
@@ -125,6 +136,15 @@ class triangular_solver {
     vectorised_for(0, std::ssize(inverse_diagonal_), [=](auto i) { y[i] = times(d[i], x[i]); });
     for (const auto& triangle : narrow_) triangle.solve(y);
     for (const auto& triangle : full_) triangle.solve(y);
+  }
+
+  /// y = D⁻ᴴ (I + L)⁻ᴴ (I + U)⁻ᴴ y.
+  void solve_adjoint(T* y) const {
+    for (auto t = narrow_.rbegin(); t != narrow_.rend(); ++t) t->solve_adjoint(y);
+    for (auto t = full_.rbegin(); t != full_.rend(); ++t) t->solve_adjoint(y);
+    const T* d = inverse_diagonal_.data();
+    vectorised_for(0, std::ssize(inverse_diagonal_),
+                   [=](auto i) { y[i] = times(conjugate(d[i]), y[i]); });
   }
 
  private:

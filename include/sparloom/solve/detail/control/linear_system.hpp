@@ -140,6 +140,11 @@ class linear_system : public vector_kernels<T> {
 
   double reduce(double mine) { return reduce(std::array{mine})[0]; }
 
+  /// Local. What `other` has caught since its last reduction waits for the next of this one.
+  void take_failure_of(const linear_system& other) {
+    if (!failure_) failure_ = other.failure_;
+  }
+
  protected:
   /// Local. Runs the caller's code, which returns false if it wants the solve to stop.
   template <class F>

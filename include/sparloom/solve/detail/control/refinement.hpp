@@ -306,6 +306,7 @@ class refinement {
     }
     iteration_control<T> control(std::move(system), r(), to, options, &from);
     const solve_result end = method_.loop(control);
+    s_.take_failure_of(control);
     if (weighted) control.times_weights(to, to);
     if (weighted && from.residual) control.times_weights(from.x, from.x);
     for (const local_index i : facts_.eliminated) to[i] = from.x[i] = T{};

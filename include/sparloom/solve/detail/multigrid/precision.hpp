@@ -42,6 +42,10 @@ class precision_adaptor final : public operator_state<T> {
     });
   }
 
+  any_operator<T> adjoint() override {
+    return any_operator<T>(std::make_shared<precision_adaptor>(inner_.adjoint(), scale_));
+  }
+
  private:
   any_operator<Inner> inner_;
   double scale_;

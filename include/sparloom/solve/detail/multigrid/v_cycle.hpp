@@ -26,6 +26,8 @@ class cycle_stage {
   virtual void descend(const T* b, T* x, T* coarse_b) = 0;
   /// Adds the correction, and smooths again.
   virtual void ascend(const T* b, T* x, const T* coarse_x) = 0;
+  /// Collective. The stage of the adjoint cycle, or null if that is this one.
+  [[nodiscard]] virtual std::shared_ptr<cycle_stage> adjoint() const { return nullptr; }
 
   any_team team;
   local_index rows;
@@ -36,9 +38,11 @@ class cycle_stage {
 template <Scalar T>
 class smoothed_stage final : public cycle_stage<T> {
  public:
-  explicit smoothed_stage(mg_level<T> given)
+  /// It is `galerkin` if R = Pᴴ.
+  smoothed_stage(mg_level<T> given, bool galerkin)
       : cycle_stage<T>(given.a.team(), given.a.local_rows(), given.r.local_rows()),
         level(std::move(given)),
+        galerkin_(galerkin),
         residual_(vector_loops(this->rows, this->team.threads()).template make<T>()) {}
 
   void descend(const T* b, T* x, T* coarse_b) override {
@@ -52,9 +56,19 @@ class smoothed_stage final : public cycle_stage<T> {
     level.smoother.post(b, x);
   }
 
+  [[nodiscard]] std::shared_ptr<cycle_stage<T>> adjoint() const override {
+    mg_level<T> other = level;
+    other.a = level.a.adjoint();
+    if (!galerkin_) other.p = level.r.adjoint();
+    if (!galerkin_) other.r = level.p.adjoint();
+    other.smoother = level.smoother.adjoint();
+    return std::make_shared<smoothed_stage>(std::move(other), galerkin_);
+  }
+
   mg_level<T> level;
 
  private:
+  bool galerkin_;
   buffer<T> residual_;
 };
 
@@ -77,6 +91,19 @@ class v_cycle final : public operator_state<T> {
   }
 
   void apply(const T* b, T* x, double /*norm*/) override { apply_from(0, b, x); }
+
+  any_operator<T> adjoint() override {
+    std::vector<std::shared_ptr<cycle_stage<T>>> stages(levels_.size());
+    sync_errors(this->team);
+    for (std::size_t l = 0; l < levels_.size(); ++l) {
+      const std::shared_ptr<cycle_stage<T>>& stage = levels_[l].stage;
+      stages[l] = agree(stage->team, [&] { return stage->adjoint(); });
+      if (!stages[l]) stages[l] = stage;
+    }
+    const auto made = std::make_shared<v_cycle>(std::move(stages), coarse_.adjoint());
+    made->traits = this->traits;
+    return any_operator<T>(made);
+  }
 
   /// Collective, and free of allocation. The cycle of the levels from `depth` down.
   void apply_from(std::size_t depth, const T* b, T* x) {
