@@ -30,8 +30,8 @@ def options_for(problem: str) -> dict[str, str]:
                     "relax_type_up": "backward-l1-Gauss-Seidel"}
     threshold = 0.25 if problem.startswith("poisson:") else 0.5
     return {
-        OURS: "-pc_type sparloom",
-        "sparloom full": "-pc_type sparloom -pc_sparloom_precision full",
+        OURS: "-ksp_type sparloom",
+        "sparloom pc": "-pc_type sparloom",
         "hypre hmis": hypre(**gauss_seidel, strong_threshold=threshold),
         "hypre pmis": hypre(coarsen_type="PMIS", relax_type_all="l1scaled-Jacobi", strong_threshold=threshold),
         "gamg": gamg(-1),
@@ -69,4 +69,4 @@ def report(results: Samples, page: Page) -> None:
                 for problem, samples in problems.items() for name, mine in samples.each("contender").items()
                 if (best := mine.best())])
     for problem, samples in problems.items():
-        page.target(f"DOLFINx {problem}, times as fast as the best peer", samples.speed_up(OURS), least=1.5)
+        page.target(f"DOLFINx {problem}, times as fast as the best peer", samples.speed_up(OURS), least=2)
