@@ -187,7 +187,7 @@ inline sl::nullspace<PetscScalar> nullspace_of(const sl::any_team& team, Mat A) 
     for (std::size_t i = 0; i < v.size(); ++i) v[i] *= static_cast<double>(i * i % 7);
     if (left > 1e-10 * size_of_image(v)) return {};
   }
-  return sl::nullspace<PetscScalar>(team, vectors);
+  return {team, vectors};
 }
 
 inline bool has_zero_diagonal(Mat A) {

@@ -37,14 +37,13 @@ penalty_links find_penalties(const setup_matrix<T>& a) {
   auto& [rows, links, entries] = counts;
   for (local_index i = 0; i < a.local_rows(); ++i) {
     if (!found.is_stiff(l1_norms[i])) continue;
-    const std::int64_t before = links;
+    int stiff = 0;
     state_of(a).a.entries.for_row(i, [&](local_index j, T value) {
       if (j == i || !found.is_stiff(std::abs(value))) return;
       found.largest = std::max<double>(found.largest, std::abs(value));
-      ++links;
+      ++stiff;
     });
-    rows += links > before ? 1 : 0;
-    entries += links > before ? std::ssize(a.row(i).values) : 0;
+    if (stiff > 0) counts = {rows + 1, links + stiff, entries + std::ssize(a.row(i).values)};
   }
   sum_each(a.team(), counts);
   const bool few = rows > 0 && 20 * rows <= a.rows() && 3 * links <= entries;

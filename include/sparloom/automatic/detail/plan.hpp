@@ -111,6 +111,19 @@ struct solve_plan {
   bool resumed = false;   ///< whether its first step has served a matrix of this kind
 };
 
+/// For a matrix that is `nearly_definite`.
+inline void add_steps_for_diffusion(const matrix_profile& a, const resources& given,
+                                    std::vector<step>& steps) {
+  using enum krylov_method;
+  if (a.expander) steps.push_back({pc_kind::jacobi, cg, reason::expander, 100, 0.2});
+  if (a.penalties) steps.push_back({pc_kind::penalty_amg, cg, reason::penalties, 400, 9});
+  const bool lacks_modes = (a.block_size > 2 || a.curl_like) && a.hermitian && !given.has_modes;
+  double work = lacks_modes || a.wave > 0 ? 600 : 300;
+  if (a.penalties) work = 2500;
+  steps.push_back({pc_kind::amg, a.hermitian ? cg : gmres,
+                   a.hermitian ? reason::definite : reason::nearly_definite, work, 5});
+}
+
 /// For a matrix that has a diagonal but is not definite, by rising expected work. ILU's iterations
 /// grow with the radius of the graph.
 inline void add_steps_for_convection(const matrix_profile& a, std::vector<step>& steps) {
@@ -123,6 +136,16 @@ inline void add_steps_for_convection(const matrix_profile& a, std::vector<step>&
   if (a.block_size > 1 && !a.hermitian) add({pc_kind::cpr, gmres, reason::cells, 400, 5});
   if (!a.weak_diagonal && !a.hermitian && !a.nearly_definite())
     add({pc_kind::flow_amg, bicgstab, reason::wide_graph, 500, 5});
+}
+
+/// It goes before AMG where that would take the fields for the components of nodes.
+inline void add_field_split(const matrix_profile& a, const resources& given,
+                            std::vector<step>& steps) {
+  using enum krylov_method;
+  steps.insert(a.unlike_fields && !given.has_gradient ? steps.begin() : steps.end(),
+               {given.method == minres ? pc_kind::diagonal_split : pc_kind::field_split, gmres,
+                a.has_fields ? reason::fields : reason::saddle_point,
+                600 + std::min(100 * a.schur_terms / a.nnz, 2e4), 6, 100});
 }
 
 /// The steps that assume no structure.
@@ -161,17 +184,10 @@ inline std::vector<step> iterative_steps(const matrix_profile& a, const resource
   } else if (is_wave) {
     steps.push_back({pc_kind::wave_amg, gmres, reason::wave, 2000, 8, 100});
   } else if (a.nearly_definite()) {
-    if (a.expander) steps.push_back({pc_kind::jacobi, cg, reason::expander, 100, 0.2});
-    if (a.penalties) steps.push_back({pc_kind::penalty_amg, cg, reason::penalties, 400, 9});
-    const bool lacks_modes = (a.block_size > 2 || a.curl_like) && a.hermitian && !given.has_modes;
-    steps.push_back({pc_kind::amg, usual, a.hermitian ? reason::definite : reason::nearly_definite,
-                     a.penalties ? 2500.0 : lacks_modes || a.wave > 0 ? 600.0 : 300.0, 5});
+    add_steps_for_diffusion(a, given, steps);
   }
   if ((a.saddle_point && !is_wave) || a.unlike_fields || (a.has_fields && !a.nearly_definite())) {
-    steps.insert(a.unlike_fields && !given.has_gradient ? steps.begin() : steps.end(),
-                 {given.method == minres ? pc_kind::diagonal_split : pc_kind::field_split, gmres,
-                  a.has_fields ? reason::fields : reason::saddle_point,
-                  600 + std::min(100 * a.schur_terms / a.nnz, 2e4), 6, 100});
+    add_field_split(a, given, steps);
   }
   // A wave converges slowly at first, which is no reason to try what suits a flow.
   if (!given.has_gradient && !is_wave && !a.zero_diagonal &&
@@ -202,7 +218,8 @@ inline solve_plan make_plan(const matrix_profile& a, const resources& given) {
     return plan;
   }
   const auto with_cg = std::ranges::find_if(steps, [](const step& s) {
-    return s.method == krylov_method::cg && s.kind != pc_kind::jacobi && s.kind != pc_kind::penalty_amg;
+    return s.method == krylov_method::cg && s.kind != pc_kind::jacobi &&
+           s.kind != pc_kind::penalty_amg;
   });
   if (with_cg != steps.end()) {
     steps.insert(with_cg + 1, {with_cg->kind, krylov_method::gmres, reason::cg_failed,

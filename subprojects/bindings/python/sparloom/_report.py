@@ -60,8 +60,9 @@ class Report:
 
 
 def report_of(fields: dict[str, Any]) -> Report:
-    hierarchy = fields["amg"] and Hierarchy(**fields["amg"])
-    return Report(**fields | {"attempts": [Attempt(*tried) for tried in fields["attempts"]], "amg": hierarchy})
+    fields["attempts"] = [Attempt(*tried) for tried in fields["attempts"]]
+    fields["amg"] = fields["amg"] and Hierarchy(**fields["amg"])
+    return Report(**fields)
 
 
 class ConvergenceError(RuntimeError):

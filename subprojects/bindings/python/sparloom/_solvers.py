@@ -92,7 +92,7 @@ class Solver:
         b = b.toarray() if issparse(b) else b  # type: ignore[union-attr]
         columns = as_columns(b, self._rows, self._scalar, "b")
         if x0 is None:
-            x = np.zeros(columns.shape, self._scalar, "F")
+            x: NDArray[Any] = np.zeros(columns.shape, self._scalar, "F")
         else:
             x = as_columns(x0, self._rows, self._scalar, "x0").copy("F")
         if x.shape != columns.shape:

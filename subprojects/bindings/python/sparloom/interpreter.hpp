@@ -17,7 +17,8 @@
 
 #include <sparloom/core/error.hpp>
 
-namespace [[gnu::visibility("hidden")]] python {  // as pybind11's types are
+#pragma GCC visibility push(hidden)  // as pybind11's types are
+namespace python {
 
 namespace py = pybind11;
 
@@ -175,4 +176,5 @@ class callback {
   std::shared_ptr<PyObject> function_;
 };
 
-}  // namespace gnu::visibility("hidden")]]python
+}  // namespace python
+#pragma GCC visibility pop
