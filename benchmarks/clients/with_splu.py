@@ -74,7 +74,11 @@ def main(shared: str, name: str) -> None:
     A, sides = system(Path(shared), name)
     columns = A.tocsc()
     ours, x, solver = timed(lambda: sparloom.Solver(A, threads=1), sides)
-    theirs, by_lu, _ = timed(lambda: splu(columns), sides)
+    start = perf_counter()
+    try:
+        theirs, by_lu, _ = timed(lambda: splu(columns), sides)
+    except RuntimeError:  # it takes a badly scaled matrix for singular
+        theirs, by_lu = perf_counter() - start, 0 * x
     agree = np.linalg.norm(x - by_lu) <= 1e-4 * np.linalg.norm(by_lu)
     exact = by_lu if agree else equilibrated_solution(A, sides[-1])
     errors = [float(np.linalg.norm(found - exact) / np.linalg.norm(exact)) for found in (x, by_lu)]

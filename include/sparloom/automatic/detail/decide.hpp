@@ -167,18 +167,19 @@ inline decision decide(const solve_plan& plan, std::span<const attempt> past) {
   const alternatives open(plan, past);
   const decision next = open.direct_within(plan, std::max(open.iterating, plan.negligible))
                             .value_or(open.iterative(plan));
-  if (past.empty()) {  // only before a dear step is the direct solver weighed at once
-    const double dear = plan.analysis <= plan.negligible ? 600 : 1000;
-    return open.iterating >= dear && !plan.resumed ? next : open.iterative(plan);
-  }
+  // Only before a dear step is the direct solver weighed at once. The step may fail, so where the
+  // analysis is negligible, factors may cost up to twice as much.
+  if (past.empty() && (plan.resumed || open.iterating < 600)) return open.iterative(plan);
+  if (past.empty() && plan.analysis <= plan.negligible)
+    return open.direct_within(plan, 2 * open.iterating).value_or(next);
+  if (past.empty()) return open.iterating >= 1000 ? next : open.iterative(plan);
 
   const attempt& last = past.back();
   const step& taken = plan.steps[last.step];
   const bool running = last.end == ending::running;
   if (taken.kind == pc_kind::direct && last.end != ending::setup_failed) {
     if (running && last.remaining < taken.work) return {action::proceed};
-    const bool by_choice = taken.why == reason::small || taken.why == reason::reused;
-    return by_choice ? open.iterative(plan) : decision{action::stop};
+    return taken.is_by_choice() ? open.iterative(plan) : decision{action::stop};
   }
   if (last.end == ending::not_definite && last.step + 1 < std::ssize(plan.steps) &&
       plan.steps[last.step + 1].when == condition::cg_failed)

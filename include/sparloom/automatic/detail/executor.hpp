@@ -280,8 +280,11 @@ class plan_executor {
     options.restart = options.restart.value_or(current().restart_for(cycles));
     facts.doubtful = !past_.empty() || !current().is_trusted(cycles);
     facts.current = !lags_;
-    past_.push_back({*current_, ending::running});
+    // Factors of a singular matrix can leave a huge x, whose rounding would defeat the next step.
+    const bool undoes = current().kind == pc_kind::direct && (budget || current().is_by_choice());
+    const std::vector<T> start(x.begin(), undoes ? x.end() : x.begin());
     convergence_forecast forecast(options.max_iterations);
+    past_.push_back({*current_, ending::running});
     solve_result end;
     try {
       end = iterate(b, x, options, facts, budget, forecast, report);
@@ -304,6 +307,7 @@ class plan_executor {
       summary.final = true;
     }
     if (summary.final || budget) past_.pop_back();
+    if (!summary.final) std::ranges::copy(start, x.begin());
 
     made.seconds += clock.lap();
     made.iterations = end.iterations;

@@ -90,6 +90,9 @@ struct step {
   double drop_tolerance = 0;
   double fill = 10;
 
+  /// Whether a direct step is taken before any iteration was seen to be slow.
+  [[nodiscard]] bool is_by_choice() const { return why == reason::small || why == reason::reused; }
+
   // In these two, `multigrid` tells whether its preconditioner has turned out to be an `amg`.
 
   /// Whether its last stretch shows the error. Other preconditioners may be blind to a few modes.
