@@ -95,7 +95,8 @@ definitions = {
 }
 product_parts = ['storage', 'matrix', 'sweeps']  # what a single-precision cycle needs of its scalar
 # Each object compiles the code without a scalar again, so a scalar has one object. Double has three:
-# the demo needs only the first two, which take about as long as each other.
+# the demo needs only the first two, which take about as long as each other. A wheel's two scalars are
+# both cut so, to keep two cores busy.
 units = {
   'matrices': ['io_common'] + product_parts + ['assembly', 'setup', 'krylov', 'operators'],
   'amg': ['amg', 'coarsenings'],
@@ -129,7 +130,10 @@ foreach name, scalar : scalars
       elif part == 'io_common'  # it has no scalar
         instances = name == 'double' ? ['void'] : []
       endif
-      object = name == 'double' ? unit : 'all'
+      if get_option('wheel') and part.startswith('io')  # Python reads no files
+        instances = []
+      endif
+      object = name == 'double' or get_option('wheel') ? unit : 'all'
       if incremental
         object = f'@unit@_@part@'
       endif

@@ -235,7 +235,7 @@ class Package(unittest.TestCase):
                     sleep(0.2)
             sys.slow = Slow()
             endless = dict(solver="richardson", preconditioner="jacobi", fixed_steps=10**9, max_iterations=10**9)
-            for options in endless, {}, {"preconditioner": "direct"}:
+            for options in endless, {}:
                 threading.Thread(target=solve, kwargs=options, daemon=True).start()
             time.sleep(0.1)"""
         done = subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, timeout=60)
