@@ -66,7 +66,9 @@ inline PetscErrorCode solve(KSP ksp) {
     check(PCSetUp(ksp->pc));
     ksp->its = 0;
     ksp->reason = system.ready() ? KSP_CONVERGED_ITERATING : KSP_DIVERGED_PC_FAILED;
-    if (!system.ready()) return check(VecSetInf(ksp->vec_sol));
+    if (!system.ready())  // x is then infinite, as with PETSc's own types
+      return with_entries(ksp->vec_rhs, ksp->vec_sol,
+                          [&](auto b, auto x) { system.apply(b, x, false); });
     Mat A = nullptr;
     Mat P = nullptr;
     PetscReal of_b = 0;

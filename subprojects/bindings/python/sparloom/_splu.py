@@ -17,7 +17,7 @@ def factor(offsets: bytearray, columns: bytearray, values: bytearray, is_complex
     transpose = scipy.sparse.csc_matrix((np.frombuffer(values, scalar), np.frombuffer(columns, np.intc), starts),
                                         shape=(len(starts) - 1,) * 2)
     try:
-        factors = splu(transpose, "NATURAL", threshold, relax=1, options={"SymmetricMode": True})
+        factors = splu(transpose, "NATURAL", threshold, relax=1, panel_size=4, options={"SymmetricMode": True})
     except RuntimeError:
         return None
     return lambda b, transposed: factors.solve(np.frombuffer(b, scalar), "N" if transposed else "T")

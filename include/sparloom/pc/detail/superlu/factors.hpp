@@ -51,12 +51,13 @@ class superlu {
     SuperMatrix postordered;
     sp_preorder(&options, &given, columns_.data(), tree.data(), &postordered);
     constexpr int relaxed = 1;  // larger supernodes at the leaves can double the fill
+    constexpr int panel = 4;    // 10 to 30% quicker than the usual 20 columns
     const blas_thread_limit limit(1);
     GlobalLU_t workspace;
     int_t info = 0;
-    (is_complex<W> ? zgstrf : dgstrf)(&options, &postordered, relaxed, sp_ienv(1), tree.data(),
-                                      nullptr, 0, columns_.data(), rows_.data(), &l_, &u_,
-                                      &workspace, &counters_, &info);
+    (is_complex<W> ? zgstrf : dgstrf)(&options, &postordered, relaxed, panel, tree.data(), nullptr,
+                                      0, columns_.data(), rows_.data(), &l_, &u_, &workspace,
+                                      &counters_, &info);
     Destroy_CompCol_Permuted(&postordered);
     if (info > n_) throw std::bad_alloc();
     return info == 0;
