@@ -15,8 +15,8 @@ class Petsc(Layer):
 
     def client(self, options, ranks=2, **more):
         launcher = f"mpirun -n {ranks}" if ranks > 1 else ""
-        return self.script(f"{launcher} ./client -dll_append {self.plugin} -pc_type sparloom "
-                           f"-pc_sparloom_direct 0 {options}", **more)
+        ours = "" if "-pc_type fieldsplit" in options else "-pc_type sparloom -pc_sparloom_direct 0"
+        return self.script(f"{launcher} ./client -dll_append {self.plugin} {ours} {options}", **more)
 
     def solved(self, options, *shown, most=25, ranks=2, within=1e-6):
         """The iterations of each solve. -ksp_view must have the `shown`."""
@@ -37,7 +37,7 @@ class Petsc(Layer):
         self.solved("-steps 3 -pc_sparloom_type ilu", "type ilu", "setups 3, updates 0", most=200)
 
     def test_each_way_of_giving_the_geometry_saves_iterations(self):
-        [without] = self.solved("-dof 2", "from PETSc: block size 2\n", most=100)
+        [without] = self.solved("-dof 2", "from PETSc: block size 2, fields 2\n", most=100)
         for options, shown in [("-hint modes", "near-nullspace 3"), ("-hint dm -dm_mat_type baij", "coordinates 2"),
                                ("-hint coordinates -dm_mat_type sbaij -mat_ignore_lower_triangular", "coordinates 2")]:
             with self.subTest(options):

@@ -223,6 +223,7 @@ class linear_system {
       return context;
     }
     const bool splits = type_ != "amg";
+    int field_count = 0;
     if (splits || block_size == 1) {  // or else AMG takes a block's rows for its components
       const index_sets known = fields.empty() ? fields_of(dm, A) : index_sets();
       if (!fields.empty() || known.size() > 1) {
@@ -232,7 +233,8 @@ class linear_system {
           context.fields.push_back(i % static_cast<int>(block_size));
       }
       const int last = context.fields.empty() ? -1 : std::ranges::max(context.fields);
-      note("fields", sl::max_over_ranks(*team_, last) + 1);
+      field_count = sl::max_over_ranks(*team_, last) + 1;
+      note("fields", field_count);
     }
 
     MatNullSpace space = nullptr;
@@ -246,7 +248,13 @@ class linear_system {
     const bool useful = coordinates.cols > 1 && values <= A_->rows();
     context.coordinates = useful ? coordinates : coordinates_of(dm, A, block_size);
     note("coordinates", context.coordinates.cols);
-    if (context.coordinates.cols > 0 || splits) return context;
+    if (context.coordinates.cols > 0) return context;
+
+    // The nullspace of a mixed problem, such as a constant pressure, says nothing of the other
+    // fields.
+    const bool is_mixed =
+        type_ == "automatic" ? field_count > block_size || has_zero_diagonal(A) : splits;
+    if (is_mixed) return context;
 
     // A nullspace too small to have a vector for each component would be a poor near-nullspace.
     check(MatGetNullSpace(A, &space));
