@@ -119,6 +119,11 @@ class Package(unittest.TestCase):
         used = [solver.solve(side).size and solver.report.preconditioner for _ in range(40)]
         self.assertEqual((used[0] == "direct", used[-1]), (False, "direct"))
         self.assert_solves(matrix, side, solver.solve(side))
+        for shift in 1, 10, 100:  # one solve each does not pay for factors
+            shifted = matrix + sp.diags(shift * np.cos(np.arange(6400))**2)
+            solver.update(shifted)
+            self.assert_solves(shifted, side, solver.solve(side))
+        self.assertNotEqual(solver.report.preconditioner, "direct")
 
     def test_transposed_solves(self):
         matrix = A + sp.diags([0.3j, 0.2], [0, 1], A.shape)

@@ -140,8 +140,8 @@ class plan_executor {
 
   /// Local. The step in use, and the kind of matrix that it serves.
   [[nodiscard]] std::optional<std::pair<step, reason>> served() const {
-    return current_ ? std::optional(std::pair(plan_.steps[*current_], first_reason_))
-                    : std::nullopt;
+    if (!current_ || has_factored_for_reuse()) return std::nullopt;
+    return std::pair(plan_.steps[*current_], first_reason_);
   }
 
   /// Local. The report before any solve.
@@ -155,7 +155,9 @@ class plan_executor {
   }
 
   /// These three are local.
-  [[nodiscard]] bool can_update() const { return m_ && state_of(m_)->info.updates; }
+  [[nodiscard]] bool can_update() const {
+    return m_ && state_of(m_)->info.updates && !has_factored_for_reuse();
+  }
   [[nodiscard]] const analysed_system<T>& system() const { return system_; }
   [[nodiscard]] std::optional<amg<T>> multigrid() const { return amg<T>::held_by(m_); }
 
@@ -165,6 +167,11 @@ class plan_executor {
   [[nodiscard]] const any_team& team() const { return system_.a.team(); }
   [[nodiscard]] double weight() const { return m_ ? state_of(m_)->info.weight : 1; }
   [[nodiscard]] step& current() { return plan_.steps[*current_]; }
+
+  /// Local. If so, new values have to earn their factors again.
+  [[nodiscard]] bool has_factored_for_reuse() const {
+    return current_ && plan_.steps[*current_].why == reason::reused;
+  }
 
   void begin(const solve_options& options) {
     if (current_) return;
