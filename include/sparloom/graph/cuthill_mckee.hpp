@@ -16,62 +16,50 @@
 namespace sparloom {
 namespace detail {
 
-/// George and Liu's search for a vertex at the far end of its component. Boost's own clears the
+/// A pseudo-peripheral vertex of each component, by George and Liu's search. Boost's own clears the
 /// whole graph for each try, which is quadratic where many rows stand alone.
-class peripheral_search {
- public:
-  explicit peripheral_search(const csr_graph& g) : g_(g), level_(num_vertices(g), unseen) {}
+inline std::deque<local_index> peripheral_vertices(const csr_graph& g) {
+  constexpr local_index unseen = -1;
+  std::vector<local_index> level(num_vertices(g), unseen);
+  std::vector<local_index> reached;  // by level
 
-  /// One vertex for each component.
-  std::deque<local_index> starts() && {
-    std::deque<local_index> found;
-    for (local_index v = 0; v < num_vertices(g_); ++v) {
-      if (level_[v] == unseen) found.push_back(far_from(v));
-    }
-    return found;
-  }
-
- private:
-  static constexpr local_index unseen = -1;
-
-  local_index far_from(local_index v) {
-    for (local_index depth = spread_from(v);;) {
-      const auto last_level =
-          std::ranges::partition_point(reached_, [&](local_index w) { return level_[w] < depth; });
-      v = *std::ranges::min_element(last_level, reached_.end(), {},
-                                    [&](local_index w) { return out_degree(w, g_); });
-      for (const local_index w : reached_) level_[w] = unseen;
-      const local_index before = std::exchange(depth, spread_from(v));
-      if (depth == before) return v;
-    }
-  }
-
-  /// Gives the component of `root` its distances from there, and returns the largest.
-  local_index spread_from(local_index root) {
-    reached_.assign(1, root);
-    level_[root] = 0;
-    for (std::size_t k = 0; k < reached_.size(); ++k) {
-      const local_index v = reached_[k];
-      for (auto [w, end] = adjacent_vertices(v, g_); w != end; ++w) {
-        if (level_[*w] != unseen) continue;
-        level_[*w] = level_[v] + 1;
-        reached_.push_back(*w);
+  // Gives the component of `root` its distances from there, and returns the largest.
+  const auto spread_from = [&](local_index root) {
+    reached.assign(1, root);
+    level[root] = 0;
+    for (std::size_t k = 0; k < reached.size(); ++k) {
+      const local_index v = reached[k];
+      for (auto [w, end] = adjacent_vertices(v, g); w != end; ++w) {
+        if (level[*w] != unseen) continue;
+        level[*w] = level[v] + 1;
+        reached.push_back(*w);
       }
     }
-    return level_[reached_.back()];
-  }
+    return level[reached.back()];
+  };
 
-  csr_graph g_;
-  std::vector<local_index> level_;
-  std::vector<local_index> reached_;  // by level
-};
+  std::deque<local_index> found;
+  for (local_index v = 0; v < num_vertices(g); ++v) {
+    if (level[v] != unseen) continue;
+    local_index& root = found.emplace_back(v);
+    for (local_index before = -1, depth = spread_from(root); depth != before;) {
+      const auto last_level =
+          std::ranges::partition_point(reached, [&](local_index w) { return level[w] < depth; });
+      root = *std::ranges::min_element(last_level, reached.end(), {},
+                                       [&](local_index w) { return out_degree(w, g); });
+      for (const local_index w : reached) level[w] = unseen;
+      before = std::exchange(depth, spread_from(root));
+    }
+  }
+  return found;
+}
 
 /// Local. Each vertex's place in the reverse Cuthill–McKee order.
 inline std::vector<global_index> cuthill_mckee_numbers(const adjacency& pattern) {
   const csr_graph g{pattern.offsets, pattern.neighbours};
   std::vector<local_index> order(pattern.size());
   std::vector<boost::default_color_type> colours(order.size());
-  boost::cuthill_mckee_ordering(g, peripheral_search(g).starts(), order.rbegin(), colours.data(),
+  boost::cuthill_mckee_ordering(g, peripheral_vertices(g), order.rbegin(), colours.data(),
                                 boost::make_out_degree_map(g));
   std::vector<global_index> numbers(order.size());
   for (local_index k = 0; k < pattern.size(); ++k) numbers[order[k]] = k;

@@ -43,10 +43,10 @@ concept EdgeWeights = requires(const W& w, typename boost::graph_traits<G>::edge
 
 namespace detail {
 
-/// Collective. The rows that `add(entries, i, j, weight)` makes of the edges out of each node i.
-template <class G, class W, class Add>
+/// Collective. The rows of the adjacency matrix, or of the `laplacian`.
+template <class G, class W>
 csr_rows<double> rows_from_edges(const any_team& team, const G& graph, const W& weights,
-                                 const Add& add) {
+                                 bool laplacian) {
   return agree(team, [&] {
     using vertex = typename boost::graph_traits<G>::vertex_descriptor;
     std::unordered_map<vertex, global_index, boost::hash<vertex>> number;
@@ -60,7 +60,9 @@ csr_rows<double> rows_from_edges(const any_team& team, const G& graph, const W& 
       if (nodes.owner(i) != team.rank()) continue;
       for (const auto edge : boost::make_iterator_range(out_edges(v, graph))) {
         const auto weight = static_cast<double>(property::value_at(weights, edge));
-        add(entries, i, number.at(target(edge, graph)), weight);
+        const global_index j = number.at(target(edge, graph));
+        if (!laplacian) entries.push_back({i, j, weight});
+        if (laplacian && i != j) entries.insert(entries.end(), {{i, j, -weight}, {i, i, weight}});
       }
     }
     return assemble(team, nodes, nodes.size(), entries);
@@ -78,10 +80,7 @@ csr_rows<double> rows_from_edges(const any_team& team, const G& graph, const W& 
 /// finite. Borrows nothing.
 template <BoostGraph G, EdgeWeights<G> W = boost::static_property_map<double>>
 csr_rows<double> links_of(const any_team& team, const G& graph, const W& weights = W(1.0)) {
-  const auto add = [](auto& entries, global_index i, global_index j, double weight) {
-    entries.push_back({i, j, weight});
-  };
-  return detail::rows_from_edges(team, graph, weights, add);
+  return detail::rows_from_edges(team, graph, weights, /*laplacian=*/false);
 }
 
 /// The rows of the Laplacian D − `links_of`, where the diagonal D makes every row sum to zero.
@@ -90,10 +89,7 @@ csr_rows<double> links_of(const any_team& team, const G& graph, const W& weights
 /// Collective. Throws as `links_of` does. Borrows nothing.
 template <BoostGraph G, EdgeWeights<G> W = boost::static_property_map<double>>
 csr_rows<double> laplacian_of(const any_team& team, const G& graph, const W& weights = W(1.0)) {
-  const auto add = [](auto& entries, global_index i, global_index j, double weight) {
-    if (i != j) entries.insert(entries.end(), {{i, j, -weight}, {i, i, weight}});
-  };
-  return detail::rows_from_edges(team, graph, weights, add);
+  return detail::rows_from_edges(team, graph, weights, /*laplacian=*/true);
 }
 
 }  // namespace sparloom

@@ -17,18 +17,11 @@ namespace sparloom::detail {
 
 inline constexpr double nas_rcond = 0.1;
 
-/// The benchmark's linear congruential generator on (0, 1). Its first draw is discarded.
-class nas_random {
- public:
-  nas_random() { draw(); }
-  double draw() {
-    state_ = state_ * 1220703125U % (std::uint64_t{1} << 46U);
-    return static_cast<double>(state_) * 0x1p-46;
-  }
-
- private:
-  std::uint64_t state_ = 314159265;
-};
+/// The benchmark's linear congruential generator on (0, 1).
+inline double nas_random(std::uint64_t& state) {
+  state = state * 1220703125U % (std::uint64_t{1} << 46U);
+  return static_cast<double>(state) * 0x1p-46;
+}
 
 struct nas_entry {
   local_index position;
@@ -37,14 +30,14 @@ struct nas_entry {
 
 /// Draws v_i, which must be the next vector of the stream.
 inline std::vector<nas_entry> nas_vector(const nas_class& problem, local_index i,
-                                         nas_random& random) {
+                                         std::uint64_t& state) {
   const double range = std::bit_ceil(static_cast<std::uint32_t>(problem.na));
   std::vector<nas_entry> v;
   v.reserve(problem.nonzer + 1);
   const auto find = [&](local_index at) { return std::ranges::find(v, at, &nas_entry::position); };
   while (std::ssize(v) < problem.nonzer) {
-    const double value = random.draw();
-    const auto position = static_cast<local_index>(range * random.draw());
+    const double value = nas_random(state);
+    const auto position = static_cast<local_index>(range * nas_random(state));
     if (position < problem.na && find(position) == v.end()) v.push_back({position, value});
   }
   if (const auto own = find(i); own != v.end()) v.erase(own);
@@ -62,11 +55,12 @@ inline csr_rows<double> nas_rows(const any_team& team, const nas_class& problem)
   // Row r is the sum over i of factors(r, i) v_i, where factors(r, i) = g_i v_i[r].
   std::vector<std::vector<nas_entry>> vectors(problem.na);
   std::vector<triplet<double>> multipliers;
-  nas_random random;
+  std::uint64_t state = 314159265;
+  nas_random(state);  // the first draw is discarded
   const double ratio = std::pow(nas_rcond, 1.0 / problem.na);
   double weight = 1;
   for (local_index i = 0; i < problem.na; ++i, weight *= ratio) {
-    const std::vector<nas_entry> v = nas_vector(problem, i, random);
+    const std::vector<nas_entry> v = nas_vector(problem, i, state);
     for (const auto& [position, value] : v) {
       if (position < first || position >= end) continue;
       multipliers.push_back({position, i, weight * value});
