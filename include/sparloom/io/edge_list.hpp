@@ -8,6 +8,7 @@
 #include <limits>
 #include <numeric>
 #include <span>
+#include <string_view>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -122,16 +123,15 @@ inline void require_same_options(const any_team& team, const graph_options& opti
 /// Collective. Whether a Matrix Market banner comes before the first number. A pipe cannot be read
 /// twice, so it is not looked at.
 inline bool has_banner(const any_team& team, const std::filesystem::path& path) {
-  const auto look = [&] {
-    if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
-    line_stream in(path);
-    while (const auto line = in.line()) {
-      if (market::banner_words(*line)) return true;
-      if (is_record(*line) && !is_heading(*line)) break;
-    }
-    return false;
-  };
-  return on_any_rank(team, team.rank() == 0 && look());
+  bool found = false;
+  if (std::error_code ignored;
+      team.rank() == 0 && std::filesystem::is_regular_file(path, ignored)) {
+    line_stream(path).read_until([&](std::string_view line) {
+      found = market::banner_words(line).has_value();
+      return found || (is_record(line) && !is_heading(line));
+    });
+  }
+  return on_any_rank(team, found);
 }
 
 }  // namespace detail::edges
@@ -145,9 +145,7 @@ inline graph_rows read_edge_list(const any_team& team, const std::filesystem::pa
   return detail::agree(team, [&] {
     detail::edges::require_same_options(team, options);
     auto edges = detail::edges::read_all(team, path, options.weighted);
-    global_index last_id = 0;
-    for (const auto& edge : edges) last_id = std::max({last_id, edge.row, edge.column});
-    last_id = detail::max_all(team, last_id);
+    const global_index last_id = detail::edges::largest_id(team, edges);
     return detail::edges::graph_of(team, path, std::move(edges), 0, last_id, options);
   });
 }

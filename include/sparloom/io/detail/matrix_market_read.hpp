@@ -58,14 +58,48 @@ inline ownership share_rows(const any_team& team, const file& source, std::size_
   return ownership::even(head.rows, team.size());
 }
 
-/// Collective. This rank's `rows` of the file, or of its one row if `transposed`, row by row.
-template <Scalar T>
-dense_rows<T> read_values(const any_team& team, const std::filesystem::path& path, file& source,
-                          const ownership& rows, bool transposed) {
+/// What may explain why a table does not have the `rows` that are needed.
+inline std::string_view table_advice(const header& head, global_index rows) {
+  if (!head.is_table) return "";
+  if (head.cells.counts_up && head.rows == rows + 1) {
+    return "; if the first row numbers the columns, remove it";
+  }
+  if (head.rows != rows) return "";
+  return head.cells.delimiter == ',' ? "; save one column, with decimal points and no row numbers"
+                                     : "; save one column, without row numbers";
+}
+
+/// Refuses a file that does not have `n` rows, or one row if `transposed`, or is not a `vector`
+/// where that is needed.
+inline void require_shape(const file& source, global_index n, bool vector, bool transposed) {
   const header& head = source.head();
+  const std::string_view advice = table_advice(head, n);
+  if (!vector && head.rows != (transposed ? 1 : n)) {
+    source.refuse("the matrix is ", head.rows, " x ", head.cols, ", but ", n, " rows are needed",
+                  advice);
+  }
+  if (vector && head.rows != 1 && head.cols != 1) {
+    source.refuse("this is a ", head.rows, " x ", head.cols, " matrix, but a vector of length ", n,
+                  " is needed", advice);
+  }
+  if (const global_index length = transposed ? head.cols : head.rows; vector && length != n)
+    source.refuse("the vector has length ", length, ", but length ", n, " is needed", advice);
+}
+
+/// Collective, inside `agree`. This rank's `rows` of a dense matrix, or of a `vector`.
+template <Scalar T>
+dense_rows<T> read_values(const any_team& team, const std::filesystem::path& path,
+                          const ownership& rows, bool vector) {
+  require_shared(team, rows, vector ? "the vector" : "the rows");
+  file source(team, path, formats::or_table);
+  const header& head = source.head();
+  const global_index n = rows.size();
+  const bool transposed = head.cols != 1 && (vector || (head.cols == n && head.rows == 1));
+  if (!head.is_table) require_shape(source, n, vector, transposed);
   const global_index cols = transposed ? 1 : head.cols;
-  source.require_memory(static_cast<double>(rows.size()) * static_cast<double>(cols) * sizeof(T));
+  source.require_memory(static_cast<double>(n) * static_cast<double>(cols) * sizeof(T));
   if (!std::in_range<local_index>(cols)) source.refuse(cols, " columns are too many");
+
   const global_index first = rows.begin(team.rank());
   std::vector<T> values(rows.count(team.rank()) * cols);
   source.read<T>(rows, transposed, {}, [&](std::span<const triplet<T>> batch) {
@@ -80,18 +114,8 @@ dense_rows<T> read_values(const any_team& team, const std::filesystem::path& pat
     const global_index j = (bad - values.begin()) % cols;
     refuse_sum(path, transposed ? j : i, transposed ? i : j);
   }
+  require_shape(source, n, vector, transposed);  // a table's is known only now
   return {static_cast<local_index>(cols), std::move(values)};
-}
-
-/// What may explain why a table does not have the `rows` that are needed.
-inline std::string_view table_advice(const header& head, global_index rows) {
-  if (!head.is_table) return "";
-  if (head.cells.counts_up && head.rows == rows + 1) {
-    return "; if the first row numbers the columns, remove it";
-  }
-  if (head.rows != rows) return "";
-  return head.cells.delimiter == ',' ? "; save one column, with decimal points and no row numbers"
-                                     : "; save one column, without row numbers";
 }
 
 }  // namespace detail::market
@@ -128,50 +152,15 @@ csr_rows<T> read_matrix_market(const any_team& team, const std::filesystem::path
 template <Scalar T>
 std::vector<T> read_vector(const any_team& team, const std::filesystem::path& path,
                            const ownership& owners) {
-  namespace market = detail::market;
-  return detail::agree(team, [&] {
-    detail::require_shared(team, owners, "the vector");
-    market::file source(team, path, market::formats::or_table);
-    const market::header& head = source.head();
-    const global_index n = owners.size();
-    const bool transposed = head.cols != 1;
-    const auto check_shape = [&] {
-      if (head.rows != 1 && head.cols != 1) {
-        source.refuse("this is a ", head.rows, " x ", head.cols, " matrix, but a vector of length ",
-                      n, " is needed", market::table_advice(head, n));
-      }
-      if (const global_index length = transposed ? head.cols : head.rows; length != n) {
-        source.refuse("the vector has length ", length, ", but length ", n, " is needed",
-                      market::table_advice(head, n));
-      }
-    };
-    if (!head.is_table) check_shape();
-    std::vector<T> values = market::read_values<T>(team, path, source, owners, transposed).values;
-    check_shape();
-    return values;
-  });
+  const auto read = [&] { return detail::market::read_values<T>(team, path, owners, true); };
+  return detail::agree(team, read).values;
 }
 
 template <Scalar T>
 dense_rows<T> read_dense(const any_team& team, const std::filesystem::path& path,
                          const ownership& rows) {
-  namespace market = detail::market;
-  return detail::agree(team, [&] {
-    detail::require_shared(team, rows, "the rows");
-    market::file source(team, path, market::formats::or_table);
-    const market::header& head = source.head();
-    const global_index n = rows.size();
-    const bool transposed = n != 1 && head.cols == n && head.rows == 1;
-    const auto check_shape = [&] {
-      if (head.rows == (transposed ? 1 : n)) return;
-      source.refuse("the matrix is ", head.rows, " x ", head.cols, ", but ", n, " rows are needed",
-                    market::table_advice(head, n));
-    };
-    if (!head.is_table) check_shape();
-    dense_rows<T> a = market::read_values<T>(team, path, source, rows, transposed);
-    check_shape();
-    return a;
-  });
+  return detail::agree(team,
+                       [&] { return detail::market::read_values<T>(team, path, rows, false); });
 }
 
 }  // namespace sparloom

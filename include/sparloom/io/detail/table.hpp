@@ -5,9 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <filesystem>
-#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,40 +15,24 @@
 #include <sparloom/io/detail/text/fields.hpp>
 #include <sparloom/io/detail/text/line_stream.hpp>
 #include <sparloom/io/detail/text/lines.hpp>
-#include <sparloom/matrix/rows.hpp>
 
 namespace sparloom::detail::table {
 
 struct layout {
   char delimiter = ' ';    ///< a comma, a semicolon, or a space for any run of blanks
   std::size_t indent = 0;  ///< empty cells at the left of every row
-  bool labelled = false;   ///< whether a row's label comes next, as from a data frame's index
+  std::size_t first = 0;   ///< the cell of the first number: next, or after a data frame's index
   std::size_t cols = 0;    ///< of numbers
   bool complex = false;
   bool unnamed_pair = false;  ///< whether a comma parts two columns that lack a name each
-  bool counts_up =
-      false;  ///< whether the first row is 0, 1, 2, …, which are pandas's default names
+  bool counts_up = false;     ///< whether the first row is 0, 1, 2, …, as pandas names columns
 };
 
-/// `line` without its comment, and without empty cells at its end.
-inline std::string_view content_of(std::string_view line) {
-  line = without_comment(line);
-  return line.substr(0, line.find_last_not_of(" \t\"\x1a,;") + 1);
-}
-
-/// The cells of a line. Between commas or semicolons they may be empty.
+/// The cells of a line, up to any comment and without the empty ones at its end.
 inline std::vector<std::string_view> cells_of(std::string_view line, char delimiter) {
-  line = content_of(line);
-  if (delimiter == ' ') return split(line, is_separator);
-  std::vector<std::string_view> cells;
-  bool quoted = false;
-  for (std::size_t begin = 0, k = 0; k <= line.size(); ++k) {
-    if (k < line.size() && line[k] == '"') quoted = !quoted;
-    if (k < line.size() && (quoted || line[k] != delimiter)) continue;
-    cells.push_back(trimmed(line.substr(begin, k - begin), cell_padding));
-    begin = k + 1;
-  }
-  return cells;
+  line = without_comment(line);
+  line = line.substr(0, line.find_last_not_of(" \t\"\x1a,;") + 1);
+  return delimiter == ' ' ? split(line, is_separator) : delimited_cells(line, delimiter);
 }
 
 /// A comma is the delimiter unless blanks part numbers too, as in "1,5 2,5".
@@ -124,12 +106,11 @@ inline layout layout_of(std::string_view line, std::string_view heading) {
   const std::vector<std::string_view> cells = cells_of(line, form.delimiter);
   const std::vector<std::string_view> names = cells_of(heading, form.delimiter);
   form.indent = empty_at_left(cells);
-  form.labelled = names.size() == cells.size() && empty_at_left(names) == form.indent + 1;
-  const std::size_t first = form.indent + (form.labelled ? 1 : 0);
-  form.cols = cells.size() - first;
-  form.complex =
-      std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(first), cells.end(), is_complex_cell);
-  form.counts_up = counts_from_zero(cells, first);
+  const bool labelled = names.size() == cells.size() && empty_at_left(names) == form.indent + 1;
+  form.first = form.indent + (labelled ? 1 : 0);
+  form.cols = cells.size() - form.first;
+  form.complex = std::ranges::any_of(std::span(cells).subspan(form.first), is_complex_cell);
+  form.counts_up = counts_from_zero(cells, form.first);
   form.unnamed_pair = form.delimiter == ',' && cells.size() == 2 && names.size() != 2;
   return form;
 }
@@ -139,25 +120,23 @@ inline layout find_layout(line_stream& in) {
   constexpr int most_headings = 20;
   std::string heading;
   std::string first = "nothing";
-  for (int headings = 0; headings <= most_headings;) {
-    const std::optional<std::string_view> line = in.line();
-    if (!line) break;
-    try {
-      refuse_error_value(*line);
-      if (!is_record(*line)) continue;
-      if (is_heading(*line)) {
-        heading = *line;
-        if (headings++ == 0) first = excerpt(*line);
-        continue;
-      }
-      const layout form = layout_of(*line, heading);
-      in.put_back_line();
-      return form;
-    } catch (const error& cause) {
-      fail_at(in.path(), in.line_number(), cause.what());
+  int headings = 0;
+  layout form;
+  const bool stopped = in.read_until([&](std::string_view line) {
+    refuse_error_value(line);
+    if (!is_record(line)) return false;
+    if (!is_heading(line)) {
+      form = layout_of(line, heading);
+      return true;
     }
-  }
-  fail_at(in.path(), 1, "expected a Matrix Market banner or rows of numbers, but found ", first);
+    heading = line;
+    if (headings++ == 0) first = excerpt(line);
+    return headings > most_headings;
+  });
+  if (!stopped || headings > most_headings)
+    fail_at(in.path(), 1, "expected a Matrix Market banner or rows of numbers, but found ", first);
+  in.put_back_line();
+  return form;
 }
 
 /// A real number, or a complex one such as 1e-3-2j, (1+2j) or 2i.
@@ -200,8 +179,7 @@ struct row {
 
   void read_carefully(std::string_view line) {
     const std::vector<std::string_view> cells = cells_of(line, form.delimiter);
-    const std::size_t first = form.indent + (form.labelled ? 1 : 0);
-    if (cells.size() != first + form.cols || empty_at_left(cells) < form.indent) {
+    if (cells.size() != form.first + form.cols || empty_at_left(cells) < form.indent) {
       fail("the first row has ", form.cols, form.cols == 1 ? " column" : " columns",
            ", but this one is ", excerpt(line),
            form.delimiter == ',' && line.find('.') == std::string_view::npos
@@ -209,8 +187,9 @@ struct row {
                : "; a file without a Matrix Market banner is a table, with rows of one length");
     }
     for (std::size_t j = 0; j < form.cols; ++j) {
-      if (cells[first + j].empty()) fail("column ", first + j + 1, " is empty in ", excerpt(line));
-      values[j] = number_in(cells[first + j], j);
+      const std::size_t k = form.first + j;
+      if (cells[k].empty()) fail("column ", k + 1, " is empty in ", excerpt(line));
+      values[j] = number_in(cells[k], j);
     }
     in_doubt = in_doubt && could_be_one_number(cells[0], cells[1]);
   }
@@ -228,19 +207,5 @@ struct row {
     return value_of<T>(pointed);
   }
 };
-
-/// Calls `visit(entry)` for each number in `lines`, row by row. Returns `row::in_doubt`.
-template <Scalar T, class Visit>
-bool for_each_cell(const std::filesystem::path& path, const layout& form, const chunk& lines,
-                   const Visit& visit) {
-  row<T> next{form};
-  global_index i = lines.before.records;
-  for_each_record(path, lines, next, [&](std::int64_t /*line*/) {
-    for (global_index j = 0; j < std::ssize(next.values); ++j)
-      visit(triplet<T>{i, j, next.values[j]});
-    ++i;
-  });
-  return next.in_doubt;
-}
 
 }  // namespace sparloom::detail::table

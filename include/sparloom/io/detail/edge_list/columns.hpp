@@ -22,17 +22,12 @@ inline std::vector<std::string_view> cells_of(std::string_view line) {
   const std::size_t after = line.find_first_not_of("0123456789\"", start);
   if (after == std::string_view::npos || line[after] != ',') return fields_of(line, 2);
 
-  std::vector<std::string_view> cells;
-  bool quoted = false;
-  for (std::size_t begin = 0, k = 0; k <= line.size(); ++k) {
-    const bool last = k == line.size() || (!quoted && begins_comment(line, k));
-    if (!last && line[k] == '"') quoted = !quoted;
-    if (!last && (quoted || line[k] != ',')) continue;
-    const std::string_view cell = trimmed(line.substr(begin, k - begin), cell_padding);
-    if (!cell.empty() || !cells.empty()) cells.push_back(cell);
-    if (last) break;
-    begin = k + 1;
+  std::size_t end = 0;
+  for (bool quoted = false; end < line.size() && (quoted || !begins_comment(line, end)); ++end) {
+    if (line[end] == '"') quoted = !quoted;
   }
+  std::vector<std::string_view> cells = delimited_cells(line.substr(0, end), ',');
+  cells.erase(cells.begin(), std::ranges::find_if_not(cells, &std::string_view::empty));
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
 }

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -78,57 +77,48 @@ inline bool is_heading(std::string_view line) {
   });
 }
 
-/// The first line of numbers in a file whose heading does not name the source and the target.
-struct first_line {
-  std::int64_t number = 0;
-  global_index fields = 0;    ///< without a data frame's row numbers; 0 unless all are numbers
-  triplet<double> numbers{};  ///< the first two and the last
+/// What a file holds up to its first edge.
+struct head {
+  record first;
+  std::int64_t line = 0;
+  bool named = false;  ///< whether a heading says that these are edges
+  /// The fields of that line, without a data frame's index; 0 if one is a date or a label.
+  global_index numbers = 0;
+  double last_number = 0;
 };
 
+/// Collective.
+inline global_index largest_id(const any_team& team, std::span<const triplet<double>> edges) {
+  global_index largest = 0;
+  for (const auto& edge : edges) largest = std::max({largest, edge.row, edge.column});
+  return max_all(team, largest);
+}
+
 /// Collective. Refuses a file that parses as an edge list but is more likely something else.
-/// `others` is this rank's share of the edges after the `first`.
+/// `others` is this rank's share of the edges after the first.
 inline void refuse_lookalikes(const any_team& team, const std::filesystem::path& path,
-                              const first_line& first, std::span<const triplet<double>> others) {
+                              const head& top, std::span<const triplet<double>> others) {
   constexpr const char* if_edges =
       "; if these are edges, put the line \"source target\" above them";
-  global_index largest = 0;
-  for (const auto& edge : others) largest = std::max({largest, edge.row, edge.column});
-  largest = max_all(team, largest);
+  const global_index largest = largest_id(team, others);
   const std::int64_t count = sum_all(team, std::ssize(others));
-  const auto [a, b, c] = first.numbers;
+  const global_index a = top.first.edge.row;
+  const global_index b = top.first.edge.column;
 
   // Three weighted edges are a 3 x 3 table too, but they have more than the ids 0 and 1.
-  const global_index n = first.fields;
+  const global_index n = top.numbers;
   if (count + 1 == n && (n > 3 || (n == 3 && std::max({largest, a, b}) <= 1))) {
     fail(name_of(path), ": this looks like a ", n, " x ", n,
          " adjacency table, not a list of edges; ",
          "write it as Matrix Market, as scipy.io.mmwrite does", if_edges);
   }
-  const bool matrix_sizes = n == 3 && count > 0 && a == b && c == static_cast<double>(count);
+  const bool matrix_sizes =
+      n == 3 && count > 0 && a == b && top.last_number == static_cast<double>(count);
   const bool graph_sizes = n == 2 && count > 2 && b == count;
   if ((matrix_sizes || graph_sizes) && largest <= a) {
-    fail_at(path, first.number, "this looks like a size line for ", a, " nodes and ", count,
+    fail_at(path, top.line, "this looks like a size line for ", a, " nodes and ", count,
             " edges; remove it", matrix_sizes ? " or add a Matrix Market banner" : "", if_edges);
   }
-}
-
-struct head {
-  record first;
-  bool named = false;  ///< whether a heading says that these are edges
-  first_line line{};
-};
-
-/// The numbers of the `first` edge, which has the `cells`, as a size line would have them.
-inline first_line as_sizes(const record& first, const std::vector<std::string_view>& cells,
-                           std::int64_t number) {
-  double last = 0;
-  for (const std::string_view cell : cells) {
-    const char* end = cell.data() + cell.size();
-    if (std::from_chars(cell.data(), end, last).ptr != end) return {};  // a date or a label
-  }
-  return {number,
-          static_cast<global_index>(first.fields - first.order.source),
-          {first.edge.row, first.edge.column, last}};
 }
 
 /// Reads up to the first edge, which a few headings may precede.
@@ -136,20 +126,25 @@ inline head parse_head(line_stream& in, bool weighted) {
   constexpr int most_headings = 4;
   int headings = 0;
   std::string above;
-  while (const std::optional<std::string_view> line = in.line()) {
-    try {
-      if (market::banner_words(*line)) fail("this is a Matrix Market file, not an edge list");
-      if (!is_record(*line) || (is_heading(*line) && headings++ < most_headings)) {
-        if (line->find_first_not_of(" \t,;\"#%") != std::string_view::npos) above = *line;
-        continue;
-      }
-      record first{weighted, columns_under(above, cells_of(*line).size(), weighted)};
-      first.read_carefully(*line);
-      return {first, names_both_ends(above), as_sizes(first, cells_of(*line), in.line_number())};
-    } catch (const error& cause) {
-      fail_at(in.path(), in.line_number(), cause.what());
+  head top;
+  const bool has_edges = in.read_until([&](std::string_view line) {
+    if (market::banner_words(line)) fail("this is a Matrix Market file, not an edge list");
+    if (!is_record(line) || (is_heading(line) && headings++ < most_headings)) {
+      if (line.find_first_not_of(" \t,;\"#%") != std::string_view::npos) above = line;
+      return false;
     }
-  }
+    const std::vector<std::string_view> cells = cells_of(line);
+    record first{weighted, columns_under(above, cells.size(), weighted)};
+    first.read_carefully(line);
+    top = {first, in.line_number(), names_both_ends(above),
+           static_cast<global_index>(first.fields - first.order.source)};
+    for (const std::string_view cell : cells) {
+      const char* end = cell.data() + cell.size();
+      if (std::from_chars(cell.data(), end, top.last_number).ptr != end) top.numbers = 0;
+    }
+    return true;
+  });
+  if (has_edges) return top;
   fail(name_of(in.path()), ": there are no edges; each needs a line with two whole numbers, ",
        "the ids of its source and its target");
 }
@@ -159,20 +154,19 @@ inline buffer<triplet<double>> read_all(const any_team& team, const std::filesys
                                         bool weighted) {
   text_reader reader(team, path);
   const head top = reader.read_head([&](auto& in) { return parse_head(in, weighted); });
-  const record& first = top.first;
-  buffer<triplet<double>> all(team.rank() == 0 ? 1 : 0, first.edge);
+  buffer<triplet<double>> all(team.rank() == 0 ? 1 : 0, top.first.edge);
   while (reader.next_round()) {
     const std::vector<chunk>& chunks = reader.chunks();
     const std::int64_t origin = chunks.front().before.records - std::ssize(all);
     all.resize(chunks.back().before.records + chunks.back().count.records - origin);
     on_threads(static_cast<int>(chunks.size()), [&](int t) {
-      record next = first;
+      record next = top.first;
       triplet<double>* out = all.data() + (chunks[t].before.records - origin);
       for_each_record(path, chunks[t], next, [&](std::int64_t /*line*/) { *out++ = next.edge; });
     });
   }
   if (!top.named)
-    refuse_lookalikes(team, path, top.line, std::span(all).subspan(team.rank() == 0 ? 1 : 0));
+    refuse_lookalikes(team, path, top, std::span(all).subspan(team.rank() == 0 ? 1 : 0));
   return all;
 }
 

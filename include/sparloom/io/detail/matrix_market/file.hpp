@@ -66,9 +66,9 @@ class file {
 
   /// Reads the body. `keep(span)` receives, a batch at a time and in the order of the file, the
   /// entries and mirror images in this rank's `rows`. If `transposed`, rows and columns swap.
-  template <Scalar T, class Keep>
+  template <Scalar T>
   void read(const ownership& rows, bool transposed, const std::function<void(double)>& progress,
-            const Keep& keep) {
+            const std::function<void(std::span<const triplet<T>>)>& keep) {
     if (head_.complex && !is_complex<T>) {
       fail(name_of(reader_.path()), ": the values are complex, but real ones are needed here");
     }
@@ -126,11 +126,17 @@ class file {
     std::atomic<bool> settled = false;
     const auto parse = [&](const chunk& lines, buffer<triplet<T>>& out) {
       out.clear();
-      const auto visit = [&](triplet<T> entry) {
-        if (transposed) std::swap(entry.row, entry.column);
-        if (entry.row < rows.size() && (!transposed || entry.column == 0)) out.push_back(entry);
-      };
-      if (!table::for_each_cell<T>(reader_.path(), head_.cells, lines, visit)) settled = true;
+      table::row<T> next{head_.cells};
+      global_index i = lines.before.records;
+      for_each_record(reader_.path(), lines, next, [&](std::int64_t /*line*/) {
+        for (global_index j = 0; j < std::ssize(next.values); ++j) {
+          triplet<T> entry{i, j, next.values[j]};
+          if (transposed) std::swap(entry.row, entry.column);
+          if (entry.row < rows.size() && (!transposed || entry.column == 0)) out.push_back(entry);
+        }
+        ++i;
+      });
+      if (!next.in_doubt) settled = true;
     };
     route<triplet<T>>(rows, {}, parse, keep);
     head_.rows = reader_.total().records;

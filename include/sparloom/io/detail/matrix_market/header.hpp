@@ -119,43 +119,38 @@ inline void parse_sizes(std::string_view line, header& head) {
 
 inline constexpr std::int64_t most_titles = 20;
 
-/// Finds the banner, which a few title lines may precede.
-inline std::vector<std::string> find_banner(line_stream& in) {
+/// Reads up to the banner, which a few title lines may precede.
+inline header read_banner(line_stream& in) {
+  header head;
+  bool found = false;
+  std::int64_t titles = 0;
   std::string first;
   std::int64_t first_line = 0;
-  for (std::int64_t titles = 0; titles <= most_titles;) {
-    const std::optional<std::string_view> line = in.line();
-    if (!line) break;
-    if (auto words = banner_words(*line)) return *words;
-    if (line->find_first_not_of(" \t") == std::string_view::npos) continue;
-    if (titles++ == 0) {
-      first = excerpt(*line);
+  in.read_until([&](std::string_view line) {
+    const auto words = banner_words(line);
+    found = words.has_value();
+    if (found) head = parse_banner(*words);
+    if (!trimmed(line).empty() && titles++ == 0) {
+      first = excerpt(line);
       first_line = in.line_number();
     }
-  }
+    return found || titles > most_titles;
+  });
+  if (found) return head;
   if (first.empty()) fail_at(in.path(), 1, "the file is empty");
   fail_at(in.path(), first_line, "not a Matrix Market file: expected a banner such as ",
           "\"%%MatrixMarket matrix coordinate real general\", but found ", first);
 }
 
 inline header parse_market_header(line_stream& in) {
-  const auto on_this_line = [&](const auto& parse) {
-    try {
-      parse();
-    } catch (const error& cause) {
-      fail_at(in.path(), in.line_number(), cause.what());
-    }
-  };
-  header head;
-  const std::vector<std::string> words = find_banner(in);
-  on_this_line([&] { head = parse_banner(words); });
-  while (const std::optional<std::string_view> line = in.line()) {
-    if (!is_record(*line)) continue;
-    on_this_line([&] { parse_sizes(*line, head); });
-    head.size_line = in.line_number();
-    return head;
-  }
-  fail_at(in.path(), in.line_number(), "the file ends before its size line");
+  header head = read_banner(in);
+  const bool sized = in.read_until([&](std::string_view line) {
+    if (is_record(line)) parse_sizes(line, head);
+    return is_record(line);
+  });
+  head.size_line = in.line_number();
+  if (!sized) fail_at(in.path(), head.size_line, "the file ends before its size line");
+  return head;
 }
 
 /// Whether a banner is among the first lines, which are left unread.
@@ -165,7 +160,7 @@ inline bool banner_is_near(const line_stream& in) {
   for (std::int64_t titles = 0; titles <= most_titles && !rest.empty();) {
     const std::string_view line = plain(take_line(rest), scratch);
     if (banner_words(line)) return true;
-    if (line.find_first_not_of(" \t") != std::string_view::npos) ++titles;
+    if (!trimmed(line).empty()) ++titles;
   }
   return false;
 }

@@ -9,7 +9,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <new>
 #include <span>
 #include <string>
@@ -30,17 +29,17 @@ class byte_source {
       : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (!file_.is_open()) fail(name_of(path), ": cannot open: ", system_reason());
     refill();
-    if (input_.size() < 2 || input_[0] != 0x1f || input_[1] != 0x8b) return;
+    compressed_ = input_.size() >= 2 && input_[0] == 0x1f && input_[1] == 0x8b;
     constexpr int gzip_only = 16;
-    zlib_.reset(new z_stream{});
-    if (inflateInit2(zlib_.get(), MAX_WBITS + gzip_only) != Z_OK) throw std::bad_alloc();
+    if (compressed_ && inflateInit2(&zlib_, MAX_WBITS + gzip_only) != Z_OK) throw std::bad_alloc();
   }
+  ~byte_source() { inflateEnd(&zlib_); }  // which ignores a stream that was never begun
 
   /// Fills `out`, or less of it at the end of the file or at `damage`. Returns how many bytes.
   std::size_t read(std::span<char> out) {
     std::size_t done = 0;
     while (done < out.size() && damage_.empty() && (!input_.empty() || refill())) {
-      done += zlib_ ? inflate_into(out.subspan(done)) : copy_into(out.subspan(done));
+      done += compressed_ ? inflate_into(out.subspan(done)) : copy_into(out.subspan(done));
     }
     if (done < out.size() && inside_member_ && damage_.empty()) {
       damage_ = "the compressed stream ends early; the gzip file is truncated";
@@ -48,20 +47,13 @@ class byte_source {
     return done;
   }
 
-  [[nodiscard]] bool compressed() const { return zlib_ != nullptr; }
+  [[nodiscard]] bool compressed() const { return compressed_; }
   /// Why the bytes ended before the file did, or empty.
   [[nodiscard]] const std::string& damage() const { return damage_; }
   /// The bytes of the file used so far.
   [[nodiscard]] std::int64_t position() const { return fetched_ - std::ssize(input_); }
 
  private:
-  struct inflate_ender {
-    void operator()(z_stream* stream) const {
-      inflateEnd(stream);
-      delete stream;
-    }
-  };
-
   bool refill() {
     std::size_t size = 0;
     while (size < block_.size() && !ended_) {
@@ -88,31 +80,32 @@ class byte_source {
       // Zeros after a member are padding, as for gzip itself.
       input_ = {std::ranges::find_if(input_, [](Bytef byte) { return byte != 0; }), input_.end()};
       if (input_.empty()) return 0;
-      inflateReset(zlib_.get());
+      inflateReset(&zlib_);
       member_start_ = position();
     }
-    zlib_->next_in = input_.data();
-    zlib_->avail_in = static_cast<uInt>(input_.size());
-    zlib_->next_out = static_cast<Bytef*>(static_cast<void*>(out.data()));
-    zlib_->avail_out = static_cast<uInt>(out.size());
-    const int status = inflate(zlib_.get(), Z_NO_FLUSH);
-    input_ = input_.last(zlib_->avail_in);
+    zlib_.next_in = input_.data();
+    zlib_.avail_in = static_cast<uInt>(input_.size());
+    zlib_.next_out = static_cast<Bytef*>(static_cast<void*>(out.data()));
+    zlib_.avail_out = static_cast<uInt>(out.size());
+    const int status = inflate(&zlib_, Z_NO_FLUSH);
+    input_ = input_.last(zlib_.avail_in);
     inside_member_ = status != Z_STREAM_END;
     if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status != Z_OK && status != Z_STREAM_END) {
       damage_ =
-          text("the gzip data is damaged: ", zlib_->msg != nullptr ? zlib_->msg : zError(status),
+          text("the gzip data is damaged: ", zlib_.msg != nullptr ? zlib_.msg : zError(status),
                ", in the member at byte ", member_start_);
     }
-    return out.size() - zlib_->avail_out;
+    return out.size() - zlib_.avail_out;
   }
 
   descriptor file_;
   std::vector<Bytef> block_ = std::vector<Bytef>(std::size_t{1} << 16U);
   std::span<Bytef> input_;  ///< the unused end of `block_`
-  std::unique_ptr<z_stream, inflate_ender> zlib_;
+  z_stream zlib_{};
   std::int64_t fetched_ = 0;
   std::int64_t member_start_ = 0;
+  bool compressed_ = false;
   bool inside_member_ = false;
   bool ended_ = false;
   std::string damage_;

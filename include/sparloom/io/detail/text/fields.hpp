@@ -51,6 +51,19 @@ std::vector<std::string_view> split(std::string_view line, const Separate& separ
   return runs;
 }
 
+/// The cells between `delimiter`s that are not in quotes, without their padding. They may be empty.
+inline std::vector<std::string_view> delimited_cells(std::string_view line, char delimiter) {
+  std::vector<std::string_view> cells;
+  bool quoted = false;
+  for (std::size_t begin = 0, k = 0; k <= line.size(); ++k) {
+    if (k < line.size() && line[k] == '"') quoted = !quoted;
+    if (k < line.size() && (quoted || line[k] != delimiter)) continue;
+    cells.push_back(trimmed(line.substr(begin, k - begin), " \t\"\x1a"));
+    begin = k + 1;
+  }
+  return cells;
+}
+
 /// The fields of a record, up to any comment, where `expected` are due. A comma separates them only
 /// where it cannot be a decimal comma: after a field, or in a line that has no other separator and
 /// needs one.

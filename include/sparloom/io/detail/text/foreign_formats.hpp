@@ -42,8 +42,6 @@ inline bool is_binary(std::string_view head) {
 inline std::string_view foreign_format(std::string_view head) {
   using namespace std::string_view_literals;
   constexpr std::string_view utf16 = "the text is UTF-16; save it as UTF-8 or ASCII";
-  constexpr std::string_view petsc =
-      "this is a PETSc binary file; view the object with PETSC_VIEWER_ASCII_MATRIXMARKET instead";
   constexpr std::array<std::pair<std::string_view, std::string_view>, 13> by_magic{{
       {"\x93NUMPY",
        "this is a NumPy .npy file; convert it in Python with "
@@ -53,10 +51,10 @@ inline std::string_view foreign_format(std::string_view head) {
        "scipy.io.mmwrite('out.mtx', scipy.io.loadmat(FILE)['A'])"},
       {"MATLAB 7.3 MAT-file",
        "this is a MATLAB .mat file of version 7.3; save it again with -v7, and convert its "
-       "variable "
-       "A in Python with scipy.io.mmwrite('out.mtx', scipy.io.loadmat(FILE)['A'])"},
+       "variable A in Python with scipy.io.mmwrite('out.mtx', scipy.io.loadmat(FILE)['A'])"},
       {"\x89HDF", "this is an HDF5 file; read it with h5py, and write it with scipy.io.mmwrite"},
-      {"\0\x12\x7b\x50"sv, petsc},
+      {"\0\x12\x7b\x50"sv,
+       "this is a PETSc binary file; view the object with PETSC_VIEWER_ASCII_MATRIXMARKET instead"},
       {"\0\x12\x7b\x4e"sv,
        "this is a PETSc binary vector; save its entries as text, one on a line"},
       {"\xd0\xcf\x11\xe0", "this is an Excel workbook; save the sheet as CSV"},

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -28,25 +27,27 @@ class line_stream {
       fail_at(path_, 1, advice);
   }
 
-  /// The next line, made `plain` and without its line end, or nothing at the end of the file.
-  std::optional<std::string_view> line() {
-    std::string_view bytes = lines(1);
-    if (bytes.empty()) {
-      require_intact();
-      return std::nullopt;
+  /// Reads lines until `stop(line)` holds, or returns false at the end of the file. Each is made
+  /// `plain` and has no line end. An `error` from `stop` gains the file's name and the line.
+  template <class Stop>
+  bool read_until(const Stop& stop) {
+    for (std::string_view bytes = lines(1); !bytes.empty(); bytes = lines(1)) {
+      ++line_number_;
+      last_line_bytes_ = bytes.size();
+      const std::string_view line = take_line(bytes);
+      try {
+        if (std::ssize(line) > longest_line)
+          fail("the line is over ", longest_line, " bytes long; it begins ", excerpt(line));
+        if (stop(plain(line, scratch_))) return true;
+      } catch (const error& cause) {
+        fail_at(path_, line_number_, cause.what());
+      }
     }
-    ++line_number_;
-    last_line_bytes_ = bytes.size();
-    const std::string_view line = take_line(bytes);
-    try {
-      require_short(line);
-    } catch (const error& cause) {
-      fail_at(path_, line_number_, cause.what(), "; it begins ", excerpt(line));
-    }
-    return plain(line, scratch_);
+    require_intact();
+    return false;
   }
 
-  /// Undoes the call to `line` that came just before.
+  /// Leaves unread the line at which `read_until` has just stopped.
   void put_back_line() {
     used_ -= last_line_bytes_;
     position_ -= static_cast<std::int64_t>(last_line_bytes_);
@@ -83,7 +84,7 @@ class line_stream {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] bool compressed() const { return file_.compressed(); }
-  /// How many times `line` has returned one.
+  /// The lines that `read_until` has taken.
   [[nodiscard]] std::int64_t line_number() const { return line_number_; }
   /// The bytes of text handed out so far.
   [[nodiscard]] std::int64_t position() const { return position_; }

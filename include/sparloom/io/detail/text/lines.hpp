@@ -19,7 +19,6 @@
 namespace sparloom::detail {
 
 inline constexpr std::ptrdiff_t longest_line = std::ptrdiff_t{16} << 20U;
-inline constexpr std::string_view cell_padding = " \t\"\x1a";
 
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 constexpr bool is_comment_mark(char c) { return c == '%' || c == '#'; }
@@ -91,10 +90,6 @@ inline std::string_view without_comment(std::string_view line) {
   return line.substr(0, k);
 }
 
-inline void require_short(std::string_view line) {
-  if (std::ssize(line) > longest_line) fail("the line is over ", longest_line, " bytes long");
-}
-
 struct line_count {
   std::int64_t lines = 0;
   std::int64_t records = 0;
@@ -157,7 +152,7 @@ void for_each_record(const std::filesystem::path& path, const chunk& lines, Reco
         rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
       } else {
         std::string_view line = take_line(rest);
-        require_short(line);
+        if (std::ssize(line) > longest_line) fail("the line is over ", longest_line, " bytes long");
         line = plain(line, scratch);
         if (!is_record(line)) continue;
         record.read_carefully(line);
