@@ -8,7 +8,6 @@
 #include <cmath>
 #include <cstdint>
 #include <memory_resource>
-#include <span>
 #include <valarray>
 #include <vector>
 

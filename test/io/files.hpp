@@ -48,4 +48,8 @@ inline std::string error_of(const std::function<void()>& act) {
   return "no error";
 }
 
+inline void refused(const std::string& cause, const std::function<void()>& act) {
+  CHECK_THAT(error_of(act), ContainsSubstring(cause));
+}
+
 }  // namespace test::files

@@ -107,10 +107,8 @@ TEST_CASE("each rank gets its share of the same bits, with rising columns") {
   int disordered = 0;
   for (int i = 0; i < mine.size(); ++i) {
     sl::global_index previous = -1;
-    for (auto k = mine.offsets[i]; k < mine.offsets[i + 1]; ++k) {
-      const auto column = mine.columns[k];
+    for (const auto column : slice(mine.columns, mine.offsets[i], mine.offsets[i + 1]))
       disordered += std::exchange(previous, column) < column && column < mine.cols ? 0 : 1;
-    }
   }
   CHECK(disordered == 0);
 }

@@ -1,11 +1,8 @@
-#include <zlib.h>
-
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstddef>
 #include <limits>
 #include <map>
 #include <stdexcept>
@@ -30,6 +27,7 @@ using test::files::even;
 using test::files::general;
 using test::files::joined;
 using test::files::reals;
+using test::files::refused;
 using test::files::symmetric;
 
 namespace {
@@ -161,7 +159,7 @@ TEST_CASE("real matrices have the reference sizes and norms") {
 
 TEST_CASE("every format, field and symmetry") {
   const scratch folder;
-  const auto file = [&](const char* rest) {
+  const auto file = [&](const std::string& rest) {
     return folder.save(text("%%MatrixMarket matrix ", rest));
   };
   CHECK(dense(file("coordinate pattern general\n2 3 2\n1 3\n2 1\n")) == reals{0, 0, 1, 1, 0, 0});
@@ -180,19 +178,19 @@ TEST_CASE("every format, field and symmetry") {
   CHECK(dense<complex>(file("coordinate complex symmetric\n2 2 1\n2 1 2 3\n")) ==
         std::vector<complex>{0, {2, 3}, {2, 3}, 0});
 
-  CHECK_THAT(refusal(file("array complex general\n1 1\n1 0\n")), ContainsSubstring("are complex"));
   CHECK_THAT(refusal<complex>(file("array complex hermitian\n2 2\n1 0\n2 3\n4 1\n")),
              ContainsSubstring("line 5: a diagonal entry is not real"));
-  CHECK_THAT(refusal(file("coordinate real skew-symmetric\n2 2 1\n2 2 3\n")),
-             ContainsSubstring("line 3: a diagonal entry is not zero"));
-  CHECK_THAT(refusal(file("array real general\n1 2\n1\n2\n3\n")),
-             ContainsSubstring("line 5: more entries than the 2 declared"));
-  CHECK_THAT(refusal(file("array pattern general\n1 1\n")), ContainsSubstring("cannot be pattern"));
-  CHECK_THAT(refusal(file("coordinate real\n1 1 0\n")), ContainsSubstring("incomplete"));
-  CHECK_THAT(refusal(file("sparse real general\n")), ContainsSubstring("format is \"sparse\""));
-  CHECK_THAT(refusal(file("array real general\n%\n")), ContainsSubstring("before its size line"));
-  CHECK_THAT(refusal(file("array real general\n5000000000 5000000000\n")),
-             ContainsSubstring("does not fit in 64 bits"));
+  const std::map<std::string, std::string> faults{
+      {"array complex general\n1 1\n1 0\n", "are complex"},
+      {"coordinate real skew-symmetric\n2 2 1\n2 2 3\n", "line 3: a diagonal entry is not zero"},
+      {"array real general\n1 2\n1\n2\n3\n", "line 5: more entries than the 2 declared"},
+      {"array pattern general\n1 1\n", "cannot be pattern"},
+      {"coordinate real\n1 1 0\n", "incomplete"},
+      {"sparse real general\n", "format is \"sparse\""},
+      {"array real general\n%\n", "before its size line"},
+      {"array real general\n5000000000 5000000000\n", "does not fit in 64 bits"}};
+  for (const auto& [rest, cause] : faults)
+    CHECK_THAT(refusal(file(rest)), ContainsSubstring(cause));
 }
 
 TEST_CASE("a symmetric file may mix its triangles, but not list a pair twice") {
@@ -201,8 +199,7 @@ TEST_CASE("a symmetric file may mix its triangles, but not list a pair twice") {
         reals{0, 2, 0, 2, 0, 5, 0, 5, 0});
   const fs::path twice = folder.save(text(symmetric, "3 3 4\n2 1 1\n2 3 5\n3 2 5\n1 2 1\n"));
   CHECK_THAT(refusal(twice), ContainsSubstring("line 5: entry (3, 2) is given after (2, 3)"));
-  CHECK_THAT(error_of([&] { sl::read_dense(world(), twice, even(3)); }),
-             ContainsSubstring("line 5"));
+  refused("line 5", [&] { sl::read_dense(world(), twice, even(3)); });
 }
 
 TEST_CASE("entries as people type them") {
@@ -256,8 +253,7 @@ TEST_CASE("values at the ends of the range") {
 
   const fs::path sum = folder.save(text(general, "2 1 2\n2 1 1e308\n2 1 1e308\n"));
   CHECK_THAT(refusal(sum), ContainsSubstring("at (2, 1) overflows"));
-  CHECK_THAT(error_of([&] { sl::read_vector(world(), sum, even(2)); }),
-             ContainsSubstring("at (2, 1) overflows"));
+  refused("at (2, 1) overflows", [&] { sl::read_vector(world(), sum, even(2)); });
 
   const fs::path wide = folder.save(text(general, "1 9000000000 1\n1 8589934593 2\n"));
   CHECK(joined(sl::read_matrix_market(world(), wide).columns).at(0) == 8589934592);
@@ -302,8 +298,8 @@ TEST_CASE("files that cannot be read") {
   if (last) options.progress = [](double) { throw std::runtime_error("cancelled"); };
   CHECK(error_of([&] { sl::read_matrix_market(world(), good, options); }) == "cancelled");
   SKIP_UNLESS(world().size() > 1);
-  CHECK_THAT(error_of([&] { sl::read_matrix_market(world(), last ? folder / "other" : good); }),
-             ContainsSubstring("the ranks disagree on the file"));
+  refused("the ranks disagree on the file",
+          [&] { sl::read_matrix_market(world(), last ? folder / "other" : good); });
 }
 
 TEST_CASE("vectors and dense matrices follow the caller's ownership") {
@@ -316,15 +312,14 @@ TEST_CASE("vectors and dense matrices follow the caller's ownership") {
     CHECK(sl::read_vector(world(), folder.save(bytes), owners) ==
           (last ? reals{1, 0, 3} : reals{}));
   }
-  CHECK_THAT(error_of([&] { sl::read_vector(world(), folder / "a.mtx", even(4)); }),
-             ContainsSubstring("line 2: the vector has length 3, but length 4 is needed"));
+  refused("line 2: the vector has length 3, but length 4 is needed",
+          [&] { sl::read_vector(world(), folder / "a.mtx", even(4)); });
 
   const fs::path tall = folder.save(text(array, "3 2\n1\n2\n3\n4\n5\n6\n"));
   const auto a = sl::read_dense(world(), tall, owners);
   CHECK(a.cols == 2);
   CHECK(a.values == (last ? reals{1, 4, 2, 5, 3, 6} : reals{}));
-  CHECK_THAT(error_of([&] { sl::read_vector(world(), tall, owners); }),
-             ContainsSubstring("3 x 2 matrix, but a vector of length 3"));
-  CHECK_THAT(error_of([&] { sl::read_dense(world(), tall, even(2)); }),
-             ContainsSubstring("3 x 2, but 2 rows"));
+  refused("3 x 2 matrix, but a vector of length 3",
+          [&] { sl::read_vector(world(), tall, owners); });
+  refused("3 x 2, but 2 rows", [&] { sl::read_dense(world(), tall, even(2)); });
 }

@@ -19,6 +19,7 @@ using test::files::error_of;
 using test::files::even;
 using test::files::joined;
 using test::files::reals;
+using test::files::refused;
 
 TEST_CASE("vectors as people save them") {
   const scratch folder;
@@ -76,8 +77,8 @@ TEST_CASE("a comma parts two columns only if a heading or some row shows it") {
   for (const char* bytes : {"1,5\n2,25\n", "F [kN]\n1,5\n-2,25\n", "1,5e-3\n2,0\n",
                             "1,234.5\n2,500\n", "1.234,5\n12,5\n"}) {
     INFO(bytes);
-    CHECK_THAT(error_of([&] { sl::read_dense(world(), folder.save(bytes), even(2)); }),
-               ContainsSubstring("each line could be two columns"));
+    refused("each line could be two columns",
+            [&] { sl::read_dense(world(), folder.save(bytes), even(2)); });
   }
   for (const char* bytes : {"x,y\n1,5\n2,3\n", "1, 5\n2, 3\n", "Loads\n1,5\n2.0,3\n"}) {
     INFO(bytes);
@@ -127,10 +128,8 @@ TEST_CASE("a table that is faulty or ambiguous is refused with its cause") {
       {"1\n2j\n3\n", "line 2: the value \"2j\" is complex"},
       {"<html>\n</html>\n", "rows of numbers, but found \"<html>\""},
       {"", "the file is empty"}};
-  for (const auto& fault : faults) {
-    CHECK_THAT(error_of([&] { sl::read_vector(world(), folder.save(fault.first), even(3)); }),
-               ContainsSubstring(fault.second));
-  }
+  for (const auto& fault : faults)
+    refused(fault.second, [&] { sl::read_vector(world(), folder.save(fault.first), even(3)); });
 }
 
 TEST_CASE("a foreign format is named, without its bytes") {
@@ -177,10 +176,8 @@ TEST_CASE("an adjacency table or a size line is not taken for edges") {
       {"% comment\n3 3 2\n1 2 0.5\n2 3 1\n", "line 2: this looks like a size line"},
       {"4 3\n0 1\n1 2\n2 3\n", "line 1: this looks like a size line"},
       {"3 3 2\n1 2\n2 3\n", "if the first is a size line"}};
-  for (const auto& file : mistaken) {
-    CHECK_THAT(error_of([&] { sl::read_graph(world(), folder.save(file.first)); }),
-               ContainsSubstring(file.second));
-  }
+  for (const auto& file : mistaken)
+    refused(file.second, [&] { sl::read_graph(world(), folder.save(file.first)); });
   const std::map<std::string, std::size_t> edges{{"0 1 5\n1 2 1\n2 0 1\n", 3},
                                                  {"source target\n4 3\n0 1\n1 2\n2 3\n", 4},
                                                  {"3 3 2\n1 2 1\n2 4 1\n", 3}};
@@ -194,8 +191,7 @@ TEST_CASE("files that belong together are replaced together") {
   const fs::path left = folder.save("old", "left.mtx");
   const reals mine(world().rank() == 0 ? 1 : 0, 7);
   std::vector<sl::dense_file<double>> files{{left, 1, mine}, {"/dev/full", 1, mine}};
-  CHECK_THAT(error_of([&] { sl::write_dense_files<double>(world(), files); }),
-             ContainsSubstring("/dev/full: cannot write"));
+  refused("/dev/full: cannot write", [&] { sl::write_dense_files<double>(world(), files); });
   CHECK(contents(left) == "old");
   CHECK(folder.files() == 1);
   files.back().path = folder / "right.mtx";

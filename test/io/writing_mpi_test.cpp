@@ -27,6 +27,7 @@ using test::files::error_of;
 using test::files::even;
 using test::files::joined;
 using test::files::reals;
+using test::files::refused;
 
 namespace {
 
@@ -99,36 +100,33 @@ TEST_CASE("a failed write leaves the old file as it was") {
   const fs::path path = folder.save("old");
   const bool last = world().rank() == world().size() - 1;
   reals x(10000, 0.1);
-  std::string message;
   SECTION("no room") {
     rlimit before{};
     getrlimit(RLIMIT_FSIZE, &before);
     const rlimit small{4096, before.rlim_max};
     const auto handler = std::signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &small);
-    message = error_of([&] { sl::write_vector(world(), path, x); });
+    const std::string message = error_of([&] { sl::write_vector(world(), path, x); });
     setrlimit(RLIMIT_FSIZE, &before);
     std::signal(SIGXFSZ, handler);
     CHECK_THAT(message, ContainsSubstring("a.mtx: cannot write: File too large"));
   }
   SECTION("NaN on one rank") {
     if (last) x.back() = std::numeric_limits<double>::quiet_NaN();
-    message = error_of([&] { sl::write_vector(world(), path, x); });
-    CHECK_THAT(message, ContainsSubstring(text("nan at (", 10000 * world().size() - 1, ", 0)")));
+    refused(text("nan at (", 10000 * world().size() - 1, ", 0)"),
+            [&] { sl::write_vector(world(), path, x); });
   }
   SECTION("a bad column on one rank") {
     const sl::csr_rows<double> a{2, {0, 1}, {last ? 2 : 1}, {1.0}};
-    message = error_of([&] { sl::write_matrix_market(world(), path, a); });
-    CHECK_THAT(message, ContainsSubstring("has column 2, outside"));
+    refused("has column 2, outside", [&] { sl::write_matrix_market(world(), path, a); });
   }
   SECTION("bad offsets on one rank") {
     const sl::csr_rows<double> a{2, {0, last ? 2 : 1}, {1}, {1.0}};
-    message = error_of([&] { sl::write_matrix_market(world(), path, a); });
-    CHECK_THAT(message, ContainsSubstring("offsets"));
+    refused("offsets", [&] { sl::write_matrix_market(world(), path, a); });
   }
   SECTION("no such folder") {
-    message = error_of([&] { sl::write_vector(world(), folder / "absent/x.mtx", x); });
-    CHECK_THAT(message, ContainsSubstring("absent/x.mtx: cannot write"));
+    refused("absent/x.mtx: cannot write",
+            [&] { sl::write_vector(world(), folder / "absent/x.mtx", x); });
   }
   on_first_rank([&] {
     CHECK(contents(path) == "old");
