@@ -76,7 +76,7 @@ endif
 
 definitions = {
   'io_common': ['io/detail/matrix_market_read', 'io/gallery', 'io/text'],
-  'storage': ['storage/detail/automatic', 'storage/detail/csc'],
+  'storage': ['storage/detail/sliced', 'storage/detail/csc'],
   'matrix': [],
   'sweeps': ['solve/detail/gauss_seidel', 'solve/detail/polynomial'],
   'assembly': ['matrix/detail/assemble', 'matrix/detail/reordering', 'matrix/matrix'],

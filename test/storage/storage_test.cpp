@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/storage/detail/automatic.hpp>
+#include <sparloom/storage/detail/sliced.hpp>
 #include <sparloom/storage/detail/csc.hpp>
 
 #include "support/catch.hpp"

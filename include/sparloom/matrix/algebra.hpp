@@ -9,12 +9,14 @@
 namespace sparloom {
 namespace detail {
 
-template <Scalar T, class Flip>
-csr_rows<T> flipped_rows(const basic_matrix<T>& a, const Flip& flip) {
+/// Collective. The rows of Aᴴ if it `conjugates`, and else of Aᵀ.
+template <Scalar T>
+csr_rows<T> transposed_rows(const basic_matrix<T>& a, bool conjugates) {
   return agree(a.team(), [&] {
-    engine<T>& held = engine_of(a);
     const int threads = a.team().threads();
-    return globalised(row_distributed(held.net(), flip(held.to_block(), threads)), threads);
+    const local_matrix<T> block = engine_of(a).to_block();
+    local_matrix<T> flipped = conjugates ? adjoint(block, threads) : transposed(block, threads);
+    return globalised(row_distributed(engine_of(a).net(), std::move(flipped)), threads);
   });
 }
 
@@ -25,16 +27,13 @@ csr_rows<T> flipped_rows(const basic_matrix<T>& a, const Flip& flip) {
 /// Collective. Throws `error` if memory runs out. Borrows nothing.
 template <Scalar T>
 csr_rows<T> transpose(const basic_matrix<T>& a) {
-  return detail::flipped_rows(a, [](const detail::local_matrix<T>& b, int threads) {
-    return detail::transposed(b, threads);
-  });
+  return detail::transposed_rows(a, false);
 }
 
 /// The same for Aᴴ.
 template <Scalar T>
 csr_rows<T> adjoint(const basic_matrix<T>& a) {
-  return detail::flipped_rows(
-      a, [](const detail::local_matrix<T>& b, int threads) { return detail::adjoint(b, threads); });
+  return detail::transposed_rows(a, true);
 }
 
 /// The rows of A B that are this rank's rows of A. The matrices are on the same ranks, and may have

@@ -37,9 +37,9 @@ class basic_matrix {
   [[nodiscard]] entry_index nnz() const;
 
   /// How many entries of y = A x this rank owns.
-  [[nodiscard]] local_index local_rows() const;
+  [[nodiscard]] local_index local_rows() const { return row_owners().count(team().rank()); }
   /// How many entries of x this rank owns.
-  [[nodiscard]] local_index local_cols() const;
+  [[nodiscard]] local_index local_cols() const { return column_owners().count(team().rank()); }
   /// The entries that the partitioner gave to this rank.
   [[nodiscard]] entry_index local_nnz() const;
   [[nodiscard]] process_grid grid() const;
@@ -64,7 +64,7 @@ class basic_matrix {
   void apply_transpose(std::span<const T> x, std::span<T> y) const;
 
   /// y = Aᴴ x. Collective; throws like `apply`. It multiplies by `adjoint()`.
-  void apply_adjoint(std::span<const T> x, std::span<T> y) const;
+  void apply_adjoint(std::span<const T> x, std::span<T> y) const { adjoint().apply(x, y); }
 
   /// Takes new values, in the order of the arrays that the matrix was built from with `refillable`.
   /// Preconditioners keep the values that they have until their own `update`.

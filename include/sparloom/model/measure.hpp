@@ -12,8 +12,8 @@
 #include <sparloom/core/detail/hash.hpp>
 #include <sparloom/model/detail/rings.hpp>
 #include <sparloom/schedule/contiguous.hpp>
-#include <sparloom/storage/detail/automatic.hpp>
 #include <sparloom/storage/detail/kernels/threaded_rows.hpp>
+#include <sparloom/storage/detail/sliced.hpp>
 
 namespace sparloom {
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/storage/storage.hpp>
 
@@ -32,6 +34,11 @@ struct local_csr {
 
   [[nodiscard]] local_index rows() const { return static_cast<local_index>(offsets.size()) - 1; }
 
+  void resize_entries(std::size_t count) {
+    columns.resize(count);
+    values.resize(count);
+  }
+
   [[nodiscard]] csr_pointers<T> pointers() const {
     return {offsets.data(), columns.data(), values.data()};
   }
@@ -41,13 +48,8 @@ struct local_csr {
     pointers().for_row(i, f);
   }
 
-  void multiply(const T* x, T* y, const epilogue<T>& then) const {
-    multiply_rows(0, rows(), x, y, then);
-  }
-
-  void multiply_rows(local_index begin, local_index end, const T* x, T* y,
-                     const epilogue<T> then) const {
-    for (local_index i = begin; i < end; ++i) {
+  void multiply(const T* x, T* y, const epilogue<T> then) const {
+    for (local_index i = 0, end = rows(); i < end; ++i) {
       prefetch_ahead(values.data() + offsets[i]);
       T sum{};
       for_row(i, [&](local_index j, T a) { sum += times(a, x[j]); });

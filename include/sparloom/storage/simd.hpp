@@ -3,7 +3,6 @@
 // Kernels are written once, generic in the vector width, and compiled for each instruction set, so
 // that a build with plain -O2 still runs the widest one that the processor has.
 
-#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -43,8 +42,6 @@ template <Scalar T, int Bytes>
 struct simd {
   static constexpr int lanes = 1;
   using vector = T;
-
-  static T at(const vector& v, int /*lane*/) { return v; }
 };
 
 template <Scalar T, int Bytes>
@@ -52,8 +49,6 @@ requires std::floating_point<T>
 struct simd<T, Bytes> {
   static constexpr int lanes = Bytes / sizeof(T);
   using vector [[gnu::vector_size(Bytes)]] = T;
-
-  [[gnu::always_inline]] static T at(const vector& v, int lane) { return v[lane]; }
 };
 
 // Vectors travel by reference: passing them by value would depend on the instruction set.

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 
@@ -143,7 +142,7 @@ namespace detail {
 /// Marks a constructor that takes an earlier object's layout, and new values on its pattern.
 struct same_layout {};
 
-/// Any `StoredRows`, at one virtual call per block.
+/// Any `StoredRows`, or none, at one virtual call per block.
 template <Scalar T>
 class any_stored_rows {
  public:
@@ -157,23 +156,25 @@ class any_stored_rows {
     local_index first_column;
   };
 
+  any_stored_rows() = default;
+
   template <class Part>
   requires(!std::same_as<Part, any_stored_rows> &&
            StoredRows<Part, T>) explicit any_stored_rows(Part part)
       : held_(std::make_unique<model<Part>>(std::move(part))) {}
 
+  explicit operator bool() const { return held_ != nullptr; }
+
   void multiply(const T* x, T* y, const epilogue<T>& then) { held_->multiply(x, y, then); }
   void visit(const visitor& f) const { held_->visit(f); }
 
-  /// The same layout with the values of `a`, if what is held has a constructor for that.
-  [[nodiscard]] std::optional<any_stored_rows> refilled(const row_view<T>& a) const {
-    return held_->refilled(a);
-  }
+  /// The same layout with the values of `a`, or none if what is held has no constructor for that.
+  [[nodiscard]] any_stored_rows refilled(const row_view<T>& a) const { return held_->refilled(a); }
 
   /// Whether what is held has a member `narrowed`, and that: `factor` times it in single precision.
   [[nodiscard]] bool narrows() const { return held_->narrows; }
   [[nodiscard]] any_stored_rows<single_t<T>> narrowed(real_t<T> factor) const {
-    return held_->narrowed(factor).value();
+    return held_->narrowed(factor);
   }
 
   /// What is held, which must be a `Part`.
@@ -191,8 +192,8 @@ class any_stored_rows {
     virtual void multiply(const T* x, T* y, const epilogue<T>& then) = 0;
     virtual void visit(const visitor& f) = 0;
     virtual void copy_to(sink out) = 0;
-    virtual std::optional<any_stored_rows> refilled(const row_view<T>& a) = 0;
-    virtual std::optional<any_stored_rows<single_t<T>>> narrowed(real_t<T> factor) = 0;
+    virtual any_stored_rows refilled(const row_view<T>& a) = 0;
+    virtual any_stored_rows<single_t<T>> narrowed(real_t<T> factor) = 0;
     bool narrows = false;
   };
 
@@ -209,17 +210,15 @@ class any_stored_rows {
         out.values[k] = value;
       });
     }
-    std::optional<any_stored_rows> refilled([[maybe_unused]] const row_view<T>& a) override {
+    any_stored_rows refilled([[maybe_unused]] const row_view<T>& a) override {
       if constexpr (std::constructible_from<Part, same_layout, const Part&, const row_view<T>&>) {
         return any_stored_rows(Part(same_layout{}, part, a));
-      } else {
-        return std::nullopt;
       }
+      return {};
     }
-    std::optional<any_stored_rows<single_t<T>>> narrowed(
-        [[maybe_unused]] real_t<T> factor) override {
+    any_stored_rows<single_t<T>> narrowed([[maybe_unused]] real_t<T> factor) override {
       if constexpr (can_narrow) return any_stored_rows<single_t<T>>(part.narrowed(factor));
-      return std::nullopt;
+      return {};
     }
     Part part;
   };

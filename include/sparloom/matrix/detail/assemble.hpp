@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
-#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -14,37 +13,48 @@
 
 namespace sparloom::detail {
 
-/// Sorts one row by column and sums its repeats in the order given. Returns its new length.
+template <Scalar T>
+struct row_entry {
+  global_index column;
+  T value;
+};
+
+/// Sorts `row` by column, and calls `put` with the sum of each column's entries, added in the order
+/// given. `put` may write over the entries that it has been given.
+template <Scalar T, class Put>
+void sum_repeats(std::span<row_entry<T>> row, const Put& put) {
+  std::ranges::stable_sort(row, {}, &row_entry<T>::column);
+  for (auto next = row.begin(); next != row.end();) {
+    row_entry<T> sum = *next;
+    while (++next != row.end() && next->column == sum.column) sum.value += next->value;
+    put(sum);
+  }
+}
+
+/// The same in place, for one row of CSR arrays. Returns its new length.
 template <class Index, Scalar T>
 entry_index sort_and_sum(Index* columns, T* values, entry_index length,
-                         std::vector<std::pair<Index, T>>& scratch) {
+                         std::vector<row_entry<T>>& scratch) {
   if (std::adjacent_find(columns, columns + length, std::greater_equal{}) == columns + length) {
     return length;
   }
   scratch.clear();
-  for (entry_index k = 0; k < length; ++k) scratch.emplace_back(columns[k], values[k]);
-  std::ranges::stable_sort(scratch, {}, &std::pair<Index, T>::first);
+  for (entry_index k = 0; k < length; ++k) scratch.push_back({columns[k], values[k]});
   entry_index kept = 0;
-  for (const auto& [column, value] : scratch) {
-    if (kept > 0 && columns[kept - 1] == column) {
-      values[kept - 1] += value;
-    } else {
-      columns[kept] = column;
-      values[kept++] = value;
-    }
-  }
+  sum_repeats<T>(scratch, [&](const row_entry<T>& sum) {
+    columns[kept] = static_cast<Index>(sum.column);
+    values[kept++] = sum.value;
+  });
   return kept;
 }
 
 /// Gives each row of CSR arrays sorted columns without repeats.
 template <class Rows>
 void normalise(Rows& a, int threads) {
-  using index = typename decltype(a.columns)::value_type;
-  using value = typename decltype(a.values)::value_type;
   const auto rows = std::ssize(a.offsets) - 1;
   buffer<entry_index> lengths(rows);
   parallel_ranges(rows, threads, [&](auto begin, auto end) {
-    std::vector<std::pair<index, value>> scratch;
+    std::vector<row_entry<typename decltype(a.values)::value_type>> scratch;
     for (auto i = begin; i < end; ++i) {
       lengths[i] = sort_and_sum(a.columns.data() + a.offsets[i], a.values.data() + a.offsets[i],
                                 a.offsets[i + 1] - a.offsets[i], scratch);

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -56,16 +54,6 @@ std::int64_t basic_matrix<T>::refills() const {
 template <Scalar T>
 entry_index basic_matrix<T>::nnz() const {
   return engine().nnz();
-}
-
-template <Scalar T>
-local_index basic_matrix<T>::local_rows() const {
-  return engine().rows().owned();
-}
-
-template <Scalar T>
-local_index basic_matrix<T>::local_cols() const {
-  return engine().cols().owned();
 }
 
 template <Scalar T>
@@ -121,18 +109,13 @@ void basic_matrix<T>::apply_transpose(std::span<const T> x, std::span<T> y) cons
 }
 
 template <Scalar T>
-void basic_matrix<T>::apply_adjoint(std::span<const T> x, std::span<T> y) const {
-  adjoint().apply(x, y);
-}
-
-template <Scalar T>
 csr_rows<T> basic_matrix<T>::to_rows() const {
   return detail::agree(team(), [&] { return globalised(owned_rows(), team().threads()); });
 }
 
 template <Scalar T>
 sparloom::traffic basic_matrix<T>::traffic() const {
-  return detail::agree(team(), [&] { return engine().count_traffic(); });
+  return detail::agree(team(), [&] { return detail::combined(team(), engine().own_traffic()); });
 }
 
 template <Scalar T>
@@ -142,14 +125,15 @@ std::vector<std::int64_t> basic_matrix<T>::words_sent() const {
     for (std::size_t p = 0; p < sent.peers.size(); ++p) words[sent.peers[p]] += sent.count(p);
   };
   for (const auto& stage : engine().column_route().stages) add(stage.moves.send);
-  for (const auto& stage : engine().row_route().stages)
-    add(stage.moves.recv);  // fold runs in reverse
+  // A fold runs its route in reverse.
+  for (const auto& stage : engine().row_route().stages) add(stage.moves.recv);
   return words;
 }
 
 template <Scalar T>
 basic_matrix<T> basic_matrix<T>::transposed() const {
-  return detail::agree(team(), [&] { return basic_matrix(engine().make_transpose()); });
+  return detail::agree(team(),
+                       [&] { return basic_matrix(engine().make_transpose(engine().to_block())); });
 }
 
 template <Scalar T>

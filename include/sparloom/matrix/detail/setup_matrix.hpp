@@ -2,7 +2,6 @@
 
 // The definitions of `setup_matrix` and `subdomain`.
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>

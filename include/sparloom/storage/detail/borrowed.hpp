@@ -1,7 +1,8 @@
 #pragma once
 
+#include <exception>
 #include <functional>
-#include <optional>
+#include <utility>
 
 #include <sparloom/storage/storage.hpp>
 
@@ -17,17 +18,17 @@ struct borrowed_csr {
     row_view<T> a;
     std::function<any_stored_rows<T>(const row_view<T>&)> faster;
     int products_left = 16;
-    std::optional<any_stored_rows<T>> moved{};
+    any_stored_rows<T> moved{};
 
     void multiply(const T* x, T* y, const epilogue<T> then) {
       if (faster && products_left-- == 0) {
         try {
           moved = std::exchange(faster, {})(a);
         } catch (const std::exception&) {
-          moved.reset();  // a product may not fail, and the rows still serve
+          moved = {};  // a product may not fail, and the rows still serve
         }
       }
-      if (moved) return moved->multiply(x, y, then);
+      if (moved) return moved.multiply(x, y, then);
       const row_view<T> in = a;
       for (local_index i = 0; i < in.rows(); ++i) {
         prefetch_ahead(in.values + in.begin[i]);

@@ -8,7 +8,7 @@
 
 #include <sparloom/core/error.hpp>
 #include <sparloom/storage/detail/sliced/bsr.hpp>
-#include <sparloom/storage/detail/sliced/dia.hpp>
+#include <sparloom/storage/detail/sliced/dia_builder.hpp>
 #include <sparloom/storage/detail/sliced/sell.hpp>
 #include <sparloom/storage/storages.hpp>
 
@@ -45,9 +45,9 @@ class sliced_rows {
       : kernel_(kernel),
         bsr_(a),
         rows_(bsr_.empty() ? a.rows() : 0),
-        dia_(a.subrows(0, rows_)),
+        dia_(by_diagonals(a, rows_)),
         sell_(remaining_slices(a)),
-        sums_(sell_.tile_rows() + 1, T{}) {}
+        sums_(sell_.tile_rows + 1, T{}) {}
 
   /// BSR and DIA share equal values, so they are laid out again. They take the same rows as before,
   /// unless the values now decide for or against BSR.
@@ -55,11 +55,11 @@ class sliced_rows {
       : kernel_(like.kernel_),
         bsr_(a),
         rows_(bsr_.empty() ? a.rows() : 0),
-        dia_(a.subrows(0, rows_ == like.rows_ && like.dia_.empty() ? 0 : rows_)),
+        dia_(by_diagonals(a, rows_ == like.rows_ && like.dia_.empty() ? 0 : rows_)),
         sell_(rows_ == like.rows_ && dia_.has_rows_of(like.dia_)
                   ? sell_slices<T>(tag, like.sell_, a)
                   : remaining_slices(a)),
-        sums_(sell_.tile_rows() + 1, T{}) {}
+        sums_(sell_.tile_rows + 1, T{}) {}
 
   /// `factor` times `wide`, in lower precision.
   template <Scalar Wide>
@@ -67,7 +67,8 @@ class sliced_rows {
       : kernel_(wide.kernel_),
         bsr_(wide.bsr_, factor),
         rows_(wide.rows_),
-        dia_(wide.dia_, factor),
+        // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
+        dia_{wide.dia_, narrowed_values<T>(wide.dia_.pool, factor)},
         sell_(wide.sell_, factor),
         sums_(wide.sums_.size(), T{}) {}
 
@@ -87,10 +88,10 @@ class sliced_rows {
     return {*this, factor};
   }
 
-  void use(instruction_set kernel) { kernel_ = kernel; }
-
-  /// Whether DIA has left SELL under one entry a row.
-  [[nodiscard]] bool mostly_diagonals() const { return !dia_.empty() && sell_.stored() < rows_; }
+  /// Changes to `kernel`, unless DIA has left SELL under one entry a row.
+  void use_if_irregular(instruction_set kernel) {
+    if (dia_.empty() || std::ssize(sell_.panel_columns) >= rows_) kernel_ = kernel;
+  }
 
   template <class F>
   void visit(const F& f) const {
@@ -102,7 +103,14 @@ class sliced_rows {
  private:
   template <Scalar>
   friend class sliced_rows;
-  static constexpr local_index height = dia_slices<T>::height;
+  static constexpr local_index height = dia_pattern::height;
+
+  /// Of the first `rows` of `a`. DIA has no complex kernel.
+  static dia_slices<T> by_diagonals([[maybe_unused]] const row_view<T>& a,
+                                    [[maybe_unused]] local_index rows) {
+    if constexpr (!is_complex<T>) return dia_builder<T>(a.subrows(0, rows)).build();
+    return {};
+  }
 
   [[nodiscard]] sell_slices<T> remaining_slices(const row_view<T>& a) const {
     return {a.subrows(0, rows_), choose_tiling(a), [&](local_index i) { return !dia_.holds(i); }};
@@ -118,7 +126,7 @@ class sliced_rows {
       const bool has_sell = !sell_.empty(tile);
       sell_.template accumulate<Bytes>(tile, x, sums_.data());
       T* carried = sums_.data();
-      const local_index end = row + std::min(sell_.tile_rows(), rows_ - row);
+      const local_index end = row + std::min(sell_.tile_rows, rows_ - row);
       for (; !is_complex<T> && end - row >= height; row += height, carried += height) {
         std::array<typename pack::vector, height / pack::lanes> sums;
 #pragma GCC unroll 16
@@ -154,6 +162,13 @@ detail::any_stored_rows<T> sliced::store(const row_view<T>& a) const {
     detail::fail("this processor lacks the instruction set asked of the sliced storage");
   }
   return detail::any_stored_rows<T>(detail::sliced_rows<T>(a, kernel));
+}
+
+template <Scalar T>
+detail::any_stored_rows<T> automatic::store(const row_view<T>& a) const {
+  detail::sliced_rows<T> rows(a, best_instruction_set());
+  rows.use_if_irregular(detail::fastest_instruction_set());
+  return detail::any_stored_rows<T>(std::move(rows));
 }
 
 }  // namespace sparloom

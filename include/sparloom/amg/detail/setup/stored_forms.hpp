@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <sparloom/amg/detail/level.hpp>
-#include <sparloom/storage/detail/automatic.hpp>
+#include <sparloom/storage/detail/sliced.hpp>
 
 namespace sparloom::detail {
 

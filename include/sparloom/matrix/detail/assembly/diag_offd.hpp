@@ -27,10 +27,7 @@ class diag_offd {
   /// Local. The pattern of `a` with other `values`. It borrows both.
   template <Scalar Other>
   diag_offd(const local_matrix<Other>& a, const T* values, int threads)
-      : rows(a.rows),
-        cols(a.cols),
-        owned(columns_between(a.entries, values, 0, cols.owned())),
-        ghosts(no_rows()) {
+      : rows(a.rows), cols(a.cols), owned(columns_between(a.entries, values, 0, cols.owned())) {
     if (cols.ghosts.empty()) return;
     ends_.resize(owned.rows());
     parallel_for(owned.rows(), threads, [&](local_index i) {
@@ -43,21 +40,19 @@ class diag_offd {
   }
 
   /// Local. It borrows `a`, which `is_canonical`. Throws `error` for a column out of range.
-  template <class Offset, class Index>
-  diag_offd(const csr_arrays<T, Offset, Index>& a, index_map owned_rows,
-            const ownership& col_owners, int threads)
+  template <class Index>
+  diag_offd(const row_arrays<T, Index>& a, index_map owned_rows, const ownership& col_owners,
+            int threads)
       : rows(std::move(owned_rows)),
         cols{col_owners, rows.rank},
-        owned(no_rows()),
-        ghosts(no_rows()),
         begins_(rows.size()),
         ends_(rows.size()) {
     const global_index first = cols.first() + a.index_base;
     parallel_for(rows.size(), threads, [&, last = first + cols.owned()](local_index i) {
       entry_index begin = a.offsets[i] - a.index_base;
       entry_index end = a.offsets[i + 1] - a.index_base;
-      while (begin < end && std::cmp_less(a.columns[begin], first)) ++begin;
-      while (begin < end && std::cmp_greater_equal(a.columns[end - 1], last)) --end;
+      while (begin < end && a.columns[begin] < first) ++begin;
+      while (begin < end && a.columns[end - 1] >= last) --end;
       begins_[i] = begin;
       ends_[i] = end;
     });
@@ -68,10 +63,9 @@ class diag_offd {
 
   diag_offd(diag_offd&&) noexcept = default;
 
-  /// Local. Takes and borrows the values of `a`, whose pattern is that of the arrays it was made
-  /// of.
-  template <class Offset, class Index>
-  void take_values(const csr_arrays<T, Offset, Index>& a, int threads) {
+  /// Local. Borrows the values of `a`, which has the pattern of the arrays that this was made from.
+  template <class Index>
+  void take_values(const row_arrays<T, Index>& a, int threads) {
     owned.values = a.values.data();
     parallel_for(ghosts.rows(), threads, [&](local_index i) {
       entry_index next = copied_.offsets[i];
@@ -92,12 +86,10 @@ class diag_offd {
 
   index_map rows;
   index_map cols;
-  row_view<T> owned;
-  row_view<T> ghosts;  ///< without rows if there are no ghost columns
+  row_view<T> owned{};
+  row_view<T> ghosts{};  ///< without rows if there are no ghost columns
 
  private:
-  static row_view<T> no_rows() { return {{}, {}, nullptr, nullptr, 0, 0}; }
-
   template <Scalar Other>
   static row_view<T> columns_between(const local_csr<Other>& a, const T* values,
                                      local_index first_column, local_index end) {
@@ -128,8 +120,8 @@ class diag_offd {
     for (entry_index k = ends_[i], end = a.offsets[i + 1] - a.index_base; k < end; ++k) f(k);
   }
 
-  template <class Offset, class Index>
-  void copy_ghosts(const csr_arrays<T, Offset, Index>& a, int threads) {
+  template <class Index>
+  void copy_ghosts(const row_arrays<T, Index>& a, int threads) {
     const auto count = static_cast<entry_index>(a.values.size()) - owned.count(0, owned.rows());
     if (count == 0) return;
     const int base = a.index_base;
@@ -142,8 +134,7 @@ class diag_offd {
     }
     cols.adopt(touched);
     copied_.cols = cols.size();
-    copied_.columns.resize(count);
-    copied_.values.resize(count);
+    copied_.resize_entries(count);
     parallel_for(owned.rows(), threads, [&](local_index i) {
       entry_index next = copied_.offsets[i];
       for_ghosts(a, i, [&](entry_index k) {
@@ -173,8 +164,8 @@ bool all_finite(std::span<const T> values, int threads) {
 
 /// Local. Whether every row is sorted without repeats, and all values are finite. The loops ignore
 /// where rows end, which lets them run at the speed of memory.
-template <Scalar T, class Offset, class Index>
-bool is_canonical(const csr_arrays<T, Offset, Index>& a, int threads) {
+template <Scalar T, class Index>
+bool is_canonical(const row_arrays<T, Index>& a, int threads) {
   const Index* const columns = a.columns.data();
   std::atomic<entry_index> falls = 0;
   parallel_ranges(std::ssize(a.values), threads, [&](entry_index begin, entry_index end) {

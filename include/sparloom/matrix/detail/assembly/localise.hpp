@@ -3,7 +3,7 @@
 // Between the caller's CSR arrays, with global columns, and a local matrix, with local ones.
 
 #include <atomic>
-#include <concepts>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -12,14 +12,19 @@
 
 namespace sparloom::detail {
 
+/// The caller's arrays once `matrix` has converted them. `Index` is `local_index` or
+/// `global_index`.
+template <Scalar T, class Index>
+using row_arrays = csr_arrays<T, entry_index, Index>;
+
 /// Local. Refuses arrays that do not describe rows.
-template <Scalar T, class Offset, class Index>
-void check_offsets(const csr_arrays<T, Offset, Index>& a, int rank) {
+template <Scalar T, class Index>
+void check_offsets(const row_arrays<T, Index>& a, int rank) {
   const int base = a.index_base;
   if (base != 0 && base != 1) fail("index_base is ", base, " on rank ", rank, ", not 0 or 1");
   if (a.offsets.empty())
     fail("the row offsets on rank ", rank, " are empty; no rows is {", base, "}");
-  if (std::cmp_not_equal(a.offsets.front(), base)) {
+  if (a.offsets.front() != base) {
     fail("the row offsets on rank ", rank, " start at ", a.offsets.front(), ", not ", base,
          a.offsets.front() == 1 ? "; if the arrays count from 1, set index_base" : "");
   }
@@ -35,9 +40,8 @@ void check_offsets(const csr_arrays<T, Offset, Index>& a, int rank) {
 }
 
 /// Collective. Who owns the rows and the columns of the matrix whose rows these are.
-template <Scalar T, class Offset, class Index>
-std::pair<ownership, ownership> owners_of(const any_team& team,
-                                          const csr_arrays<T, Offset, Index>& a) {
+template <Scalar T, class Index>
+std::pair<ownership, ownership> owners_of(const any_team& team, const row_arrays<T, Index>& a) {
   check_offsets(a, team.rank());
   require_same(team, a.cols, "the number of columns");
   require_same(team, a.owned_cols.has_value(), "whether owned_cols is given");
@@ -51,9 +55,9 @@ std::pair<ownership, ownership> owners_of(const any_team& team,
 
 /// Local. The column of entry `k`, in row `i`, counted from 0. Throws `error` if it is out of
 /// range.
-template <Scalar T, class Offset, class Index>
-global_index checked_column(const csr_arrays<T, Offset, Index>& a, const index_map& rows,
-                            local_index i, entry_index k) {
+template <Scalar T, class Index>
+global_index checked_column(const row_arrays<T, Index>& a, const index_map& rows, local_index i,
+                            entry_index k) {
   const int base = a.index_base;
   const auto j = static_cast<global_index>(a.columns[k]);
   if (j < base || j - base >= a.cols) {
@@ -65,9 +69,9 @@ global_index checked_column(const csr_arrays<T, Offset, Index>& a, const index_m
 
 /// Local. Checks every entry, and returns the columns that `cols` does not own. Sets `canonical` to
 /// whether every row is sorted without repeats.
-template <Scalar T, class Offset, class Index>
-index_set find_ghosts(const csr_arrays<T, Offset, Index>& a, const index_map& rows,
-                      const index_map& cols, int threads, bool& canonical) {
+template <Scalar T, class Index>
+index_set find_ghosts(const row_arrays<T, Index>& a, const index_map& rows, const index_map& cols,
+                      int threads, bool& canonical) {
   std::vector<index_set> found(threads);
   std::atomic<bool> all_sorted = true;
   on_threads(threads, [&](int t) {
@@ -97,8 +101,8 @@ index_set find_ghosts(const csr_arrays<T, Offset, Index>& a, const index_map& ro
 
 /// Local. The local matrix whose row i is row i of `a`, checked, sorted and without repeats.
 /// With `borrows` it uses in place the arrays that are so already.
-template <Scalar T, class Offset, class Index>
-local_matrix<T> localised(const csr_arrays<T, Offset, Index>& a, index_map rows,
+template <Scalar T, class Index>
+local_matrix<T> localised(const row_arrays<T, Index>& a, index_map rows,
                           const ownership& col_owners, int threads, bool borrows = false) {
   threads = threads_for(std::ssize(a.values), threads);
   index_map cols{col_owners, rows.rank};
@@ -124,8 +128,7 @@ local_matrix<T> localised(const csr_arrays<T, Offset, Index>& a, index_map rows,
     }
     return {std::move(rows), std::move(cols), std::move(out)};
   }
-  out.columns.resize(a.columns.size());
-  out.values.resize(a.values.size());
+  out.resize_entries(a.values.size());
   const auto owned = static_cast<std::uint64_t>(cols.owned());
   const auto is_owned = [=](global_index j) {
     return static_cast<std::uint64_t>(j - first) < owned;
@@ -156,8 +159,8 @@ local_matrix<T> localised(const csr_arrays<T, Offset, Index>& a, index_map rows,
 }
 
 /// Collective. The caller's rows as a row-distributed local matrix.
-template <Scalar T, class Offset, class Index>
-local_matrix<T> block_of_rows(const any_team& team, const csr_arrays<T, Offset, Index>& a) {
+template <Scalar T, class Index>
+local_matrix<T> block_of_rows(const any_team& team, const row_arrays<T, Index>& a) {
   const auto [rows, cols] = owners_of(team, a);
   return localised(a, {rows, team.rank()}, cols, team.threads());
 }

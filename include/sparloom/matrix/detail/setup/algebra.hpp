@@ -27,8 +27,7 @@ local_csr<T> extracted(const local_csr<T>& a, std::span<const local_index> rows,
     out.offsets[i + 1] = length;
   });
   std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());
-  out.columns.resize(out.offsets.back());
-  out.values.resize(out.offsets.back());
+  out.resize_entries(out.offsets.back());
   parallel_for(std::ssize(rows), threads, [&](entry_index i) {
     entry_index next = out.offsets[i];
     a.for_row(rows[i], [&](local_index j, T value) {

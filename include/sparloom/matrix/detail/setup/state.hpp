@@ -127,8 +127,8 @@ std::vector<V> with_ghosts_of(const setup_matrix<T>& a, std::span<const V> owned
 
 /// Local. The entries of `a`, which are copied only if they are shared or borrowed.
 template <Scalar T>
-local_matrix<T> release(
-    setup_matrix<T> a) {  // NOLINT(performance-unnecessary-value-param): it ends
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller gives `a` up
+local_matrix<T> release(setup_matrix<T> a) {
   if (is_shared(a) || is_view(state_of(a).a.entries.offsets)) return state_of(a).a;
   return std::move(state_of(a).a);
 }

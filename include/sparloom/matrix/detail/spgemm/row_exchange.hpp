@@ -8,15 +8,10 @@
 #include <vector>
 
 #include <sparloom/comm/detail/exchange.hpp>
+#include <sparloom/matrix/detail/assemble.hpp>
 #include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
 
 namespace sparloom::detail {
-
-template <Scalar T>
-struct row_entry {
-  global_index column;
-  T value;
-};
 
 /// Rows that have come from other ranks, each for one slot of a route. A slot may have several.
 template <Scalar T>
@@ -61,18 +56,10 @@ class arrived_rows {
       });
     }
     for (const row& r : more) out.insert(out.end(), r.entries.begin(), r.entries.end());
-    if (more.size() + (own ? 1 : 0) < 2 || std::ssize(out) == start) return;
-
-    std::ranges::stable_sort(out.begin() + start, out.end(), {}, &row_entry<T>::column);
-    auto last = out.begin() + start;
-    for (auto e = last + 1; e != out.end(); ++e) {
-      if (e->column == last->column) {
-        last->value += e->value;
-      } else {
-        *++last = *e;
-      }
-    }
-    out.erase(last + 1, out.end());
+    if (more.size() + (own ? 1 : 0) < 2) return;
+    auto kept = start;
+    sum_repeats(std::span(out).subspan(start), [&](const row_entry<T>& sum) { out[kept++] = sum; });
+    out.resize(kept);
   }
 
   std::vector<buffer<row_entry<T>>> memory_;
@@ -84,15 +71,6 @@ template <Scalar T>
 arrived_rows<T> fetch_rows(const any_team& team, const route& way, const local_matrix<T>& a) {
   arrived_rows<T> arrived;
   for (const stage& s : way.stages) arrived.exchange(team, s.moves.send, s.moves.recv, a);
-  return arrived;
-}
-
-/// Collective. Sends the ghost rows of `a`, which are the ghosts of `way`, to their owners.
-template <Scalar T>
-arrived_rows<T> push_rows(const any_team& team, const route& way, const local_matrix<T>& a) {
-  arrived_rows<T> arrived;
-  std::for_each(way.stages.rbegin(), way.stages.rend(),
-                [&](const stage& s) { arrived.exchange(team, s.moves.recv, s.moves.send, a); });
   return arrived;
 }
 
@@ -108,7 +86,6 @@ class merged_columns {
       }
     }
     cols.adopt(ghosts_);
-    owned_ = cols.owned();
     for (const global_index j : before.ghosts) renumbered_.push_back(ghosts_.number(j));
   }
 
@@ -117,7 +94,7 @@ class merged_columns {
   void apply_to(local_matrix<T>& a) const {
     if (cols.ghosts.size() == a.cols.ghosts.size()) return;
     a.cols = index_map(cols);  // first, so that a failure leaves `a` as it was
-    for_ghost_entries(a, [&](local_index& j) { j = renumbered_[j - owned_]; });
+    for_ghost_entries(a, [&, owned = cols.owned()](local_index& j) { j = renumbered_[j - owned]; });
     a.entries.cols = cols.size();
   }
 
@@ -127,7 +104,6 @@ class merged_columns {
 
  private:
   index_set ghosts_;
-  local_index owned_ = 0;
   std::vector<local_index> renumbered_;
 };
 

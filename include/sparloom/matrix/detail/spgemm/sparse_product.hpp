@@ -18,8 +18,7 @@ template <Scalar T>
 void keep_owned_rows(local_matrix<T>& a) {
   a.rows.ghosts.clear();
   a.entries.offsets.resize(a.rows.owned() + entry_index{1});
-  a.entries.columns.resize(a.entries.offsets.back());
-  a.entries.values.resize(a.entries.offsets.back());
+  a.entries.resize_entries(a.entries.offsets.back());
 }
 
 /// Local. Replaces the sorted `rows` of `a`, in place, by those of `longer`, none of them shorter.
@@ -27,8 +26,7 @@ template <Scalar T>
 void lengthen_rows(local_csr<T>& a, std::span<const local_index> rows, const local_csr<T>& longer) {
   entry_index growth = longer.offsets.back();
   for (const local_index i : rows) growth -= a.offsets[i + 1] - a.offsets[i];
-  a.columns.resize(a.offsets.back() + growth);
-  a.values.resize(a.columns.size());
+  a.resize_entries(a.offsets.back() + growth);
   const auto put = [&](const local_csr<T>& from, entry_index begin, entry_index end,
                        entry_index to_end) {
     std::copy_backward(from.columns.data() + begin, from.columns.data() + end,
@@ -52,7 +50,9 @@ void lengthen_rows(local_csr<T>& a, std::span<const local_index> rows, const loc
 template <Scalar T>
 local_matrix<T> row_distributed(const any_team& team, const route& way, local_matrix<T> a) {
   if (way.stages.empty()) return a;
-  const arrived_rows<T> arrived = push_rows(team, way, a);
+  arrived_rows<T> arrived;
+  for (auto s = way.stages.rbegin(); s != way.stages.rend(); ++s)
+    arrived.exchange(team, s->moves.recv, s->moves.send, a);
   keep_owned_rows(a);
   const auto partial = arrived.between(0, a.rows.owned());
   const merged_columns merged(a.cols, partial);

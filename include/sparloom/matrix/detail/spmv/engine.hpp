@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <optional>
-#include <span>
 #include <utility>
 
 #include <sparloom/comm/detail/exchange.hpp>
@@ -27,11 +25,6 @@ template <Scalar T>
 class engine {
  public:
   /// Collective.
-  engine(const network& net, local_format<T> format, const local_matrix<T>& a,
-         const placement& where = {})
-      : engine(net, std::move(format), diag_offd<T>(a, net.team.threads()), where) {}
-
-  /// Collective.
   engine(const network& net, local_format<T> format, const diag_offd<T>& a, const placement& where)
       : engine(net, std::move(format), a, where, routes_for(net, a, where)) {}
 
@@ -48,8 +41,7 @@ class engine {
         routes_(std::move(routes)),
         expand_(net_, routes_.expand, direction::expand, format_.width),
         fold_(net_, routes_.fold, direction::fold, format_.width) {
-    store(a, 0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
-    store(a, rows_.owned(), rows_.size(), ghost_by_owned_, ghost_by_ghost_);
+    store(a);
   }
 
   /// Collective. It keeps the row-distributed `a`, and multiplies it in place until the `format`
@@ -70,14 +62,11 @@ class engine {
   template <Scalar Other, class Convert>
   engine(const engine<Other>& other, local_format<T> format, const Convert& convert)
       : engine(same_layout{}, other, std::move(format)) {
-    owned_by_owned_ = {other.owned_by_owned_, convert};
-    owned_by_ghost_ = {other.owned_by_ghost_, convert};
-    ghost_by_owned_ = {other.ghost_by_owned_, convert};
-    ghost_by_ghost_ = {other.ghost_by_ghost_, convert};
+    const auto converted = [&](const auto& part) { return convert(part.rows); };
+    for (const quarter q : quarters) stored_[q] = {other.stored_[q], converted};
   }
 
-  /// Collective. The layout and the routes of `like`, with the values of `a`, which has its
-  /// pattern.
+  /// Collective. The layout and the routes of `like`, with the values of `a` on the same pattern.
   engine(const engine& like, const diag_offd<T>& a) : engine(same_layout{}, like, like.format_) {
     refill_from(like, a);
   }
@@ -88,14 +77,13 @@ class engine {
   /// Local. For one that is `keeping` its rows: many products are to come, so the format pays.
   void fill_storage() {
     if (!deferred_) return;
-    store(kept_->parts, 0, rows_.owned(), owned_by_owned_, owned_by_ghost_);
+    store(kept_->parts);
     deferred_ = false;
   }
 
   /// Local. Whether every block `narrows`.
   [[nodiscard]] bool narrows() const {
-    return owned_by_owned_.narrows() && owned_by_ghost_.narrows() && ghost_by_owned_.narrows() &&
-           ghost_by_ghost_.narrows();
+    return std::ranges::all_of(stored_, &threaded_rows<T>::narrows);
   }
 
   /// Collective, and free of allocation. Stores `then` of A x in y.
@@ -111,17 +99,17 @@ class engine {
 
     expand_.start(x, time_stages_as(&phase_times::expand));
     timer.switch_to(&phase_times::local);
-    ghost_by_owned_.multiply(x, sums, {});
-    if (expand_.active()) owned_by_owned_.multiply(x, y, then);
+    stored_[ghost_by_owned].multiply(x, sums, {});
+    if (expand_.active()) stored_[owned_by_owned].multiply(x, y, then);
     expand_.finish_expand(time_stages_as(&phase_times::expand));
     timer.switch_to(&phase_times::local);
-    ghost_by_ghost_.multiply(expand_.wanted(), sums, {.u = sums});
+    stored_[ghost_by_ghost].multiply(expand_.wanted(), sums, {.u = sums});
 
     timer.switch_to(&phase_times::fold);
     fold_.start();
     timer.switch_to(&phase_times::local);
-    if (!expand_.active()) owned_by_owned_.multiply(x, y, then);
-    owned_by_ghost_.multiply(expand_.wanted(), y, more);
+    if (!expand_.active()) stored_[owned_by_owned].multiply(x, y, then);
+    stored_[owned_by_ghost].multiply(expand_.wanted(), y, more);
     fold_.finish_fold(
         [&](std::size_t i, T sum) { more.finish(sum, y, static_cast<entry_index>(i)); },
         time_stages_as(&phase_times::fold));
@@ -131,14 +119,11 @@ class engine {
   /// stored block, on its thread. Each must be a `Part`. Those in owned columns come first.
   template <class Part, class F>
   void for_each_block(const F& f) {
-    const auto visit = [&f](threaded_rows<T>& block, local_index offset, bool ghost_columns) {
-      block.template for_each_block<Part>(
-          [&](Part& part, local_index first) { f(part, offset + first, ghost_columns); });
-    };
-    visit(owned_by_owned_, 0, false);
-    visit(ghost_by_owned_, rows_.owned(), false);
-    visit(owned_by_ghost_, 0, true);
-    visit(ghost_by_ghost_, rows_.owned(), true);
+    for (const quarter q : quarters) {
+      stored_[q].template for_each_block<Part>([&](Part& part, local_index first) {
+        f(part, first_row(q) + first, in_ghost_columns(q));
+      });
+    }
   }
 
   /// Local. The local matrix that this was made from.
@@ -146,10 +131,8 @@ class engine {
     local_csr<T> out{cols_.size(), offsets_, buffer<local_index>(offsets_.back()),
                      buffer<T>(offsets_.back())};
     buffer<entry_index> next = offsets_;
-    owned_by_owned_.copy_to(out, next.data(), 0);
-    owned_by_ghost_.copy_to(out, next.data(), cols_.owned());
-    ghost_by_owned_.copy_to(out, next.data() + rows_.owned(), 0);
-    ghost_by_ghost_.copy_to(out, next.data() + rows_.owned(), cols_.owned());
+    for (const quarter q : quarters)
+      stored_[q].copy_to(out, next.data() + first_row(q), in_ghost_columns(q) ? cols_.owned() : 0);
     return {rows_, cols_, std::move(out)};
   }
 
@@ -163,22 +146,17 @@ class engine {
         {cols, view_of<entry_index>(offsets), view_of<local_index>(columns), view_of<T>(values)}};
   }
 
-  /// Collective. The transposed matrix, with its entries on the same ranks.
-  [[nodiscard]] engine make_transpose() const { return make_transpose(to_block()); }
-
-  /// Collective. The same for `a`, which is `to_block()` with other values.
+  /// Collective. The transpose of `a`, which is `to_block()` with any values, on the same ranks.
   [[nodiscard]] engine make_transpose(const local_matrix<T>& a) const {
     const placement mirrored{{}, where_.grid, where_.fold, where_.expand};
-    return {net_, format_, transposed(a, team().threads()), mirrored};
+    const local_matrix<T> at = transposed(a, team().threads());
+    return {net_, format_, diag_offd<T>(at, team().threads()), mirrored};
   }
 
   /// Local. What this rank sends in a product.
   [[nodiscard]] traffic own_traffic() const {
     return traffic_of_rank(team().nodes(), team().rank(), routes_.expand, routes_.fold);
   }
-
-  /// Collective.
-  [[nodiscard]] traffic count_traffic() const { return combined(team(), own_traffic()); }
 
   /// Local, and the same on every rank. Whether no rank has ghost rows.
   [[nodiscard]] bool is_row_distributed() const { return routes_.fold.stages.empty(); }
@@ -205,6 +183,11 @@ class engine {
   template <Scalar>
   friend class engine;
 
+  /// Rows by columns. Those in owned columns come first.
+  enum quarter { owned_by_owned, ghost_by_owned, owned_by_ghost, ghost_by_ghost };
+  static constexpr std::array<quarter, 4> quarters{owned_by_owned, ghost_by_owned, owned_by_ghost,
+                                                   ghost_by_ghost};
+
   struct kept_rows {
     kept_rows(local_matrix<T> whole, int threads) : a(std::move(whole)), parts(a, threads) {}
     local_matrix<T> a;
@@ -225,21 +208,32 @@ class engine {
         expand_(net_, routes_.expand, direction::expand, format_.width),
         fold_(net_, routes_.fold, direction::fold, format_.width) {}
 
+  static bool in_ghost_rows(quarter q) { return q == ghost_by_owned || q == ghost_by_ghost; }
+  static bool in_ghost_columns(quarter q) { return q == owned_by_ghost || q == ghost_by_ghost; }
+  [[nodiscard]] local_index first_row(quarter q) const {
+    return in_ghost_rows(q) ? rows_.owned() : 0;
+  }
+
+  [[nodiscard]] row_view<T> quarter_of(const diag_offd<T>& a, quarter q) const {
+    const row_view<T>& half = in_ghost_columns(q) ? a.ghosts : a.owned;
+    if (half.rows() == 0) return half;
+    return half.subrows(first_row(q),
+                        in_ghost_rows(q) ? half.rows() - rows_.owned() : rows_.owned());
+  }
+
+  void store(const diag_offd<T>& a) {
+    for (const quarter q : quarters) {
+      const row_view<T> part = quarter_of(a, q);
+      const auto covers = in_ghost_columns(q) ? coverage::rows_with_entries : coverage::all_rows;
+      if (part.rows() > 0) stored_[q] = {part, format_, team().threads(), covers};
+    }
+  }
+
   void refill_from(const engine& like, const diag_offd<T>& a) {
-    const auto part = [&](const threaded_rows<T>& block, const row_view<T>& rows,
-                          local_index first) {
-      if (rows.rows() == 0) return threaded_rows<T>();
-      return block.refilled(rows.subrows(first, rows.rows() - first), format_);
-    };
-    std::array blocks{part(like.owned_by_owned_, a.owned, 0),
-                      part(like.owned_by_ghost_, a.ghosts, 0),
-                      part(like.ghost_by_owned_, a.owned, rows_.owned()),
-                      part(like.ghost_by_ghost_, a.ghosts, rows_.owned())};
+    std::array<threaded_rows<T>, 4> made;
+    for (const quarter q : quarters) made[q] = like.stored_[q].refilled(quarter_of(a, q), format_);
     sync_errors(team());
-    owned_by_owned_ = std::move(blocks[0]);
-    owned_by_ghost_ = std::move(blocks[1]);
-    ghost_by_owned_ = std::move(blocks[2]);
-    ghost_by_ghost_ = std::move(blocks[3]);
+    stored_ = std::move(made);
   }
 
   static product_routes routes_for(const network& net, const diag_offd<T>& a,
@@ -248,16 +242,6 @@ class engine {
         product_route<T>(net, a.cols.owners, a.cols.ghosts, where.expand, direction::expand);
     route fold = product_route<T>(net, a.rows.owners, a.rows.ghosts, where.fold, direction::fold);
     return {std::move(expand), std::move(fold)};
-  }
-
-  void store(const diag_offd<T>& a, local_index first, local_index end, threaded_rows<T>& by_owned,
-             threaded_rows<T>& by_ghost) const {
-    if (first == end) return;
-    const int threads = team().threads();
-    by_owned = {a.owned.subrows(first, end - first), format_, threads, coverage::all_rows};
-    if (cols_.ghosts.empty()) return;
-    by_ghost = {a.ghosts.subrows(first, end - first), format_, threads,
-                coverage::rows_with_entries};
   }
 
   network net_;
@@ -271,10 +255,7 @@ class engine {
   exchange<T> expand_;
   exchange<T> fold_;
   std::shared_ptr<const kept_rows> kept_;
-  threaded_rows<T> owned_by_owned_;
-  threaded_rows<T> owned_by_ghost_;
-  threaded_rows<T> ghost_by_owned_;
-  threaded_rows<T> ghost_by_ghost_;
+  std::array<threaded_rows<T>, 4> stored_;  // by quarter
   bool deferred_ = false;
   bool timing_ = false;
   phase_times times_;

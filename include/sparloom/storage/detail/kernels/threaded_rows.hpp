@@ -1,10 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
-#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/core/error.hpp>
@@ -64,31 +62,23 @@ class threaded_rows {
     });
   }
 
-  /// The same blocks on the same threads, each stored as `convert` of the other's.
+  /// The same blocks on the same threads, each stored as `convert` of the other's `part`.
   template <Scalar Other, class Convert>
   threaded_rows(const threaded_rows<Other>& other, const Convert& convert)
       : width_(other.width_), shares_(other.shares_.size()) {
     if (shares_.empty()) return;
     on_threads(static_cast<int>(shares_.size()), [&](int t) {
-      for (const auto& p : other.shares_[t])
-        shares_[t].push_back({p.first, p.count, convert(p.rows)});
+      for (const auto& p : other.shares_[t]) shares_[t].push_back({p.first, p.count, convert(p)});
     });
   }
 
   /// The same blocks on the same threads, with the values of `a`, which has their pattern.
   [[nodiscard]] threaded_rows refilled(const row_view<T>& a, const local_format<T>& format) const {
-    threaded_rows made;
-    made.width_ = width_;
-    made.shares_.resize(shares_.size());
-    if (shares_.empty()) return made;
-    on_threads(static_cast<int>(shares_.size()), [&](int t) {
-      for (const auto& [first, count, rows] : shares_[t]) {
-        std::optional<any_stored_rows<T>> same = rows.refilled(a.subrows(first, count));
-        made.shares_[t].push_back(
-            {first, count, same ? std::move(*same) : format.store(a.subrows(first, count))});
-      }
+    return threaded_rows(*this, [&](const part& p) {
+      const row_view<T> block = a.subrows(p.first, p.count);
+      any_stored_rows<T> same = p.rows.refilled(block);
+      return same ? std::move(same) : format.store(block);
     });
-    return made;
   }
 
   void multiply(const T* x, T* y, const epilogue<T>& then) {

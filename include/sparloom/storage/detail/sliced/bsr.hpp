@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/schedule/schedule.hpp>

@@ -3,7 +3,6 @@
 // Eight rows side by side, one to a vector lane, so that code for a slice reads like code for a
 // row.
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>

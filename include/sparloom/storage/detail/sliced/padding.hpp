@@ -35,8 +35,8 @@ template <Scalar T>
 bool is_padding(T value) {
   const std::uint64_t difference =
       std::bit_cast<bits_t<real_t<T>>>(std::real(value)) ^ sign_bit<real_t<T>>;
-  return static_cast<std::uint32_t>(difference | (difference >> 32U)) ==
-         0;  // SSE2 compares 32 bits
+  // SSE2 compares only 32 bits at a time.
+  return static_cast<std::uint32_t>(difference | (difference >> 32U)) == 0;
 }
 
 /// A positive `factor` times the values of a sliced form, in lower precision. Gaps stay gaps, and

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <numeric>
-#include <utility>
+#include <span>
 #include <vector>
 
 #include <sparloom/core/detail/buffer.hpp>
@@ -23,16 +23,7 @@ struct tiling {
 };
 
 /// Where the values of a `sell_slices` belong.
-class sell_pattern {
- public:
-  [[nodiscard]] local_index tile_rows() const { return tile_rows_; }
-  [[nodiscard]] bool empty(entry_index tile) const {
-    return tiles_[tile].slice == tiles_[tile + 1].slice;
-  }
-
-  [[nodiscard]] entry_index stored() const { return std::ssize(columns_); }  ///< with the padding
-
- protected:
+struct sell_pattern {
   static constexpr int chunk_height = 8;
 
   struct slice {
@@ -47,12 +38,14 @@ class sell_pattern {
     entry_index entry;
   };
 
-  explicit sell_pattern(local_index tile_rows) : tile_rows_(tile_rows) {}
+  [[nodiscard]] bool empty(entry_index tile) const {
+    return tiles[tile].slice == tiles[tile + 1].slice;
+  }
 
-  local_index tile_rows_;
-  std::vector<tile_start> tiles_{{0, 0}};
-  buffer<slice> slices_;
-  buffer<std::uint16_t> columns_;
+  local_index tile_rows;
+  std::vector<tile_start> tiles{{0, 0}};
+  buffer<slice> slices{};
+  buffer<std::uint16_t> panel_columns{};  ///< of the values, padding included
 };
 
 /// SELL-C-σ (sliced ELLPACK) for any pattern, with chunk height C = 8 and a tile of rows as the
@@ -65,21 +58,21 @@ class sell_slices : public sell_pattern {
   /// Takes the rows of `a` for which `wanted(row)`.
   template <class Wanted>
   sell_slices(const row_view<T>& a, tiling cut, const Wanted& wanted)
-      : sell_pattern(cut.tile_rows) {
+      : sell_pattern{cut.tile_rows} {
     entry_index entries = 0;
     for (local_index i = 0; i < a.rows(); ++i) entries += wanted(i) ? a.end[i] - a.begin[i] : 0;
     values_.reserve(entries + entries / 4);
-    columns_.reserve(values_.capacity());
+    panel_columns.reserve(values_.capacity());
 
     std::vector<local_index> rows;
     builder building{*this, a, cut.panel_bits};
-    for (entry_index first = 0; first < a.rows(); first += tile_rows_) {
+    for (entry_index first = 0; first < a.rows(); first += tile_rows) {
       rows.clear();
-      for (auto i = static_cast<local_index>(first); i < a.rows() && i - first < tile_rows_; ++i) {
+      for (auto i = static_cast<local_index>(first); i < a.rows() && i - first < tile_rows; ++i) {
         if (a.end[i] > a.begin[i] && wanted(i)) rows.push_back(i);
       }
       building.add_tile(static_cast<local_index>(first), rows);
-      tiles_.push_back({std::ssize(slices_), std::ssize(values_)});
+      tiles.push_back({std::ssize(slices), std::ssize(values_)});
     }
   }
 
@@ -87,21 +80,21 @@ class sell_slices : public sell_pattern {
   sell_slices(same_layout /*tag*/, const sell_slices& like, const row_view<T>& a)
       // NOLINTNEXTLINE(cppcoreguidelines-slicing): it takes the pattern and leaves the values
       : sell_pattern(like), values_(like.values_.size()) {
-    std::vector<entry_index> next(tile_rows_ + 1);
-    for (entry_index tile = 0, k = 0; tile + 1 < std::ssize(tiles_); ++tile) {
+    std::vector<entry_index> next(tile_rows + 1);
+    for (entry_index tile = 0, k = 0; tile + 1 < std::ssize(tiles); ++tile) {
       if (empty(tile)) continue;
-      const auto begins = a.begin.subspan(tile * tile_rows_);
-      std::copy_n(begins.begin(), std::min<std::size_t>(tile_rows_, begins.size()), next.begin());
-      for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
-        const entry_index end = k + entry_index{slices_[at].length} * chunk_height;
+      const auto begins = a.begin.subspan(tile * tile_rows);
+      std::copy_n(begins.begin(), std::min<std::size_t>(tile_rows, begins.size()), next.begin());
+      for (entry_index at = tiles[tile].slice; at < tiles[tile + 1].slice; ++at) {
+        const entry_index end = k + entry_index{slices[at].length} * chunk_height;
         for (int lane = 0; lane < chunk_height; ++lane) {
           entry_index last = end + lane - chunk_height;
           for (; last >= k && is_padding(like.values_[last]); last -= chunk_height)
             values_[last] = padding<T>();
-          entry_index from = next[slices_[at].rows[lane]];
+          entry_index from = next[slices[at].rows[lane]];
           for (entry_index e = k + lane; e <= last; e += chunk_height)
             values_[e] = unlike_padding(a.values[from++]);
-          next[slices_[at].rows[lane]] = from;
+          next[slices[at].rows[lane]] = from;
         }
         k = end;
       }
@@ -119,10 +112,10 @@ class sell_slices : public sell_pattern {
   [[gnu::always_inline]] void accumulate(entry_index tile, const T* x, T* sums) const {
     constexpr int bytes = std::min(Bytes, 32);  // filling wider vectors only takes more shuffles
     constexpr int lanes = bytes / sizeof(T);
-    const T* values = values_.data() + tiles_[tile].entry;
-    const std::uint16_t* columns = columns_.data() + tiles_[tile].entry;
-    for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
-      const slice& s = slices_[at];
+    const T* values = values_.data() + tiles[tile].entry;
+    const std::uint16_t* columns = panel_columns.data() + tiles[tile].entry;
+    for (entry_index at = tiles[tile].slice; at < tiles[tile + 1].slice; ++at) {
+      const slice& s = slices[at];
       prefetch_ahead<2>(&s, 512);
       const T* const panel = x + s.first_column;
       std::array<lane_products<T, bytes>, chunk_height / lanes> lane_sums{};
@@ -153,14 +146,14 @@ class sell_slices : public sell_pattern {
 
   template <class F>
   void visit(const F& f) const {
-    for (entry_index tile = 0, k = 0; tile + 1 < std::ssize(tiles_); ++tile) {
-      const auto first = static_cast<local_index>(tile * tile_rows_);
-      for (entry_index at = tiles_[tile].slice; at < tiles_[tile + 1].slice; ++at) {
-        const slice& s = slices_[at];
+    for (entry_index tile = 0, k = 0; tile + 1 < std::ssize(tiles); ++tile) {
+      const auto first = static_cast<local_index>(tile * tile_rows);
+      for (entry_index at = tiles[tile].slice; at < tiles[tile + 1].slice; ++at) {
+        const slice& s = slices[at];
         const entry_index end = k + entry_index{s.length} * chunk_height;
         for (int lane = 0; lane < chunk_height; ++lane) {
           for (entry_index e = k + lane; e < end && !is_padding(values_[e]); e += chunk_height) {
-            f(first + s.rows[lane], s.first_column + columns_[e], values_[e]);
+            f(first + s.rows[lane], s.first_column + panel_columns[e], values_[e]);
           }
         }
         k = end;
@@ -269,18 +262,18 @@ class sell_slices : public sell_pattern {
 
     /// Gaps repeat a column that the lane reads anyway.
     void add_slice(std::span<const piece> group, local_index first_column) {
-      slice& s = out.slices_.emplace_back(slice{first_column, longest_of(group), {}});
+      slice& s = out.slices.emplace_back(slice{first_column, longest_of(group), {}});
       const std::size_t at = out.values_.size();
       out.values_.resize(at + std::size_t{s.length} * chunk_height);
-      out.columns_.resize(out.values_.size());
+      out.panel_columns.resize(out.values_.size());
       const local_index origin = a.first_column + first_column;
       for (std::size_t lane = 0; lane < chunk_height; ++lane) {
-        const auto spare = static_cast<std::uint16_t>(out.tile_rows_);
+        const auto spare = static_cast<std::uint16_t>(out.tile_rows);
         const piece p = lane < group.size() ? group[lane] : piece{0, 0, spare, 0};
         s.rows[lane] = p.row;
         s.consecutive &= lane < group.size() && p.row == s.rows[0] + lane;
         T* values = &out.values_[at + lane];
-        std::uint16_t* columns = &out.columns_[at + lane];
+        std::uint16_t* columns = &out.panel_columns[at + lane];
         std::uint16_t column = 0;
         std::size_t step = 0;
         for (; step < p.length; ++step) {

@@ -23,17 +23,14 @@ template <Scalar T, class Terms>
 void append_rows(row_range rows, column_order order, Terms terms,
                  typename sparse_accumulator<T>::workspace& space, local_csr<T>& out,
                  entry_index* ends) {
+  constexpr std::size_t stride = 1024;
   const instruction_set set = fastest_instruction_set();
   std::size_t size = out.columns.size();
   for (local_index i = rows.begin; i < rows.end; ++i) {
     sparse_accumulator<T> row(space);
     terms(i, row);
     const std::size_t end = size + row.columns().size();
-    if (end > out.columns.size()) {
-      constexpr std::size_t stride = 1024;
-      out.columns.resize(end + stride);
-      out.values.resize(end + stride);
-    }
+    if (end > out.columns.size()) out.resize_entries(end + stride);
     if (order == column_order::sorted) {
       row.move_sorted_to(out.columns.data() + size, out.values.data() + size, set);
     } else {
@@ -41,8 +38,7 @@ void append_rows(row_range rows, column_order order, Terms terms,
     }
     *ends++ = static_cast<entry_index>(size = end);
   }
-  out.columns.resize(size);
-  out.values.resize(size);
+  out.resize_entries(size);
 }
 
 /// One thread's part of a matrix that is being built.
@@ -76,8 +72,7 @@ local_csr<T> build_in_shares(std::span<const entry_index> work_prefix, local_ind
   local_csr<T> all = std::move(shares[0]);
   std::vector<entry_index> starts{0, std::ssize(all.values)};
   for (int t = 1; t < threads; ++t) starts.push_back(starts.back() + std::ssize(shares[t].values));
-  all.columns.resize(starts.back());
-  all.values.resize(starts.back());
+  all.resize_entries(starts.back());
   on_threads(threads, [&](int t) {
     for (int s = 1; s < threads; ++s) {  // every thread moves its part of every later share
       const entry_index from = split_point(starts[s + 1] - starts[s], threads, t);

@@ -22,24 +22,20 @@ struct indices {
 /// How many indices may be read, or written, past the end of a row while it is sorted.
 inline constexpr std::size_t sorting_slack = 16;
 
-template <int Bytes>
-[[gnu::always_inline]] inline void count_smaller(std::span<const local_index> columns,
-                                                 local_index* smaller, width<Bytes> /*bytes*/) {
-  using lanes = typename indices<Bytes>::vector;
-  for (std::size_t k = 0; k < columns.size(); k += Bytes / sizeof(local_index)) {
-    lanes these;
-    std::memcpy(&these, &columns[k], sizeof these);
-    lanes count{};
-    for (const local_index other : columns) count -= other < these;
-    std::memcpy(smaller + k, &count, sizeof count);
-  }
-}
-
-inline void find_places(std::span<const local_index> columns, local_index* places,
-                        instruction_set set) {
+/// For each of the `columns`, how many of them are `smaller`.
+inline void count_smaller(std::span<const local_index> columns, local_index* smaller,
+                          instruction_set set) {
   run_vectorised<float>(
-      set, [&](auto bytes)
-               __attribute__((always_inline)) { count_smaller(columns, places, bytes); });
+      set, [=](auto bytes) __attribute__((always_inline)) {
+        using lanes = typename indices<decltype(bytes)::value>::vector;
+        for (std::size_t k = 0; k < columns.size(); k += sizeof(lanes) / sizeof(local_index)) {
+          lanes these;
+          std::memcpy(&these, &columns[k], sizeof these);
+          lanes count{};
+          for (const local_index other : columns) count -= other < these;
+          std::memcpy(smaller + k, &count, sizeof count);
+        }
+      });
 }
 
 /// Writes the distinct `columns` in rising order, each with its `value(position)`. In a short row
@@ -61,7 +57,7 @@ template <Scalar T, class Value>
     return;
   }
   std::array<local_index, short_row + sorting_slack> places;
-  find_places(columns, places.data(), set);
+  count_smaller(columns, places.data(), set);
   for (std::size_t k = 0; k < columns.size(); ++k) {
     columns_out[places[k]] = columns[k];
     values_out[places[k]] = value(k);

@@ -53,7 +53,13 @@ class term_queue {
     }
     entry_index to = std::exchange(size_, size_ + (end - from));
     do {
-      copy_stride(b.columns + from, b.values + from, factor, to);
+      std::memcpy(&columns_[to], b.columns + from, Stride * sizeof(local_index));
+#pragma GCC unroll 8
+      for (int k = 0; k < Stride; k += pack::lanes) {
+        typename pack::vector some;
+        load(some, b.values + from + k);
+        store(&terms_[to + k], some * factor);
+      }
       to += Stride;
     } while ((from += Stride) < end);
   }
@@ -64,19 +70,8 @@ class term_queue {
   }
 
  private:
+  using pack = simd<T, 16>;
   static constexpr entry_index capacity = 1024;
-
-  [[gnu::always_inline]] void copy_stride(const local_index* columns, const T* values, T factor,
-                                          entry_index to) {
-    using pack = simd<T, 16>;
-    std::memcpy(&columns_[to], columns, Stride * sizeof(local_index));
-#pragma GCC unroll 8
-    for (int k = 0; k < Stride; k += pack::lanes) {
-      typename pack::vector some;
-      load(some, values + k);
-      store(&terms_[to + k], some * factor);
-    }
-  }
 
   sparse_accumulator<T>& sum_;
   entry_index size_ = 0;

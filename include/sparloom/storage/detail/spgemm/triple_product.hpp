@@ -180,8 +180,7 @@ class triple_product {
     const local_index count = std::min(slab_rows, a_.rows() - s * slab_rows);
     local_csr<T>& out = slabs_[s].rows;
     out.offsets.resize(count + 1);
-    out.columns.clear();
-    out.values.clear();
+    out.resize_entries(0);
     const auto terms = [a = a_.pointers(), p = p_](local_index i, auto& row) {
       a.for_row(i, [&](local_index k, T value) { p.add_to(row, k, value); });
     };

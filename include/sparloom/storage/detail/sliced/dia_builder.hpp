@@ -16,48 +16,18 @@
 #include <unordered_map>
 #include <vector>
 
-#include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/core/threads.hpp>
-#include <sparloom/storage/detail/sliced/padding.hpp>
-#include <sparloom/storage/storage.hpp>
+#include <sparloom/storage/detail/sliced/dia.hpp>
 
 namespace sparloom::detail {
-
-/// Which diagonals each slice has, and where their values are.
-struct dia_pattern {
-  static constexpr local_index height = 32;
-
-  struct diagonal {
-    local_index shift;     ///< column − row
-    std::uint32_t values;  ///< where they begin in the pool
-  };
-
-  struct slice {
-    std::uint32_t first = 0;  ///< its diagonals, sorted by shift
-    std::uint32_t count = 0;
-  };
-
-  [[nodiscard]] std::span<const diagonal> diagonals_of(local_index s) const {
-    return {diagonals.data() + slices[s].first, slices[s].count};
-  }
-
-  std::vector<slice> slices;
-  /// Slice s prefetches the pool from `upcoming[s]` up to `upcoming[s + 1]`, for later slices.
-  std::vector<std::uint32_t> upcoming;
-  buffer<diagonal> diagonals;
-};
-
-template <Scalar T>
-struct dia_layout : dia_pattern {
-  buffer<T> pool;
-};
 
 template <Scalar T>
 class dia_builder {
  public:
   explicit dia_builder(const row_view<T>& a) : a_(a), entries_left_(a.count(0, a.rows())) {}
 
-  dia_layout<T> build() && {
+  /// Takes each slice that suits this form. The others stay empty.
+  dia_slices<T> build() && {
     const local_index slices = a_.rows() / height;
     out_.slices.resize(slices);
     out_.upcoming = {0};
@@ -73,12 +43,11 @@ class dia_builder {
     }
     out_.upcoming.resize(slices + 1, out_.pool.size());
     if (out_.pool.size() < out_.pool.capacity() / 8) out_.pool.shrink_to_fit();
-
     return std::move(out_);
   }
 
  private:
-  static constexpr local_index height = dia_layout<T>::height;
+  static constexpr local_index height = dia_pattern::height;
   static constexpr local_index batch = 16;  // slices whose values are laid out together
 
   /// A diagonal of the current batch that has values of its own so far.
@@ -229,7 +198,7 @@ class dia_builder {
     const auto find = [&](entry_index in_row) -> std::optional<std::uint32_t> {
       const auto all = out_.diagonals_of(static_cast<local_index>(in_row / height));
       const auto found = std::ranges::lower_bound(all, a_.first_row + leftwards, {},
-                                                  &dia_layout<T>::diagonal::shift);
+                                                  &dia_pattern::diagonal::shift);
       if (found == all.end() || found->shift != a_.first_row + leftwards) return {};
       return found->values + in_row % height;
     };
@@ -240,7 +209,7 @@ class dia_builder {
 
   const row_view<T>& a_;
   entry_index entries_left_;
-  dia_layout<T> out_;
+  dia_slices<T> out_;
   std::unordered_map<std::uint64_t, local_index> slices_by_hash_;
   std::vector<local_index> shifts_;  // of the current slice
   std::vector<local_index> merged_;
