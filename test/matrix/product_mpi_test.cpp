@@ -7,9 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/runtime/policies.hpp>
-
-#include "support/products.hpp"
+#include "matrix/layouts.hpp"
+#include "matrix/serial_algebra.hpp"
 
 namespace sl = sparloom;
 
@@ -93,10 +92,8 @@ void check_transpose(const sl::basic_matrix<T>& a, const test::whole_matrix<T>& 
   a.apply_transpose(test::part_of(x, a.row_owners(), rank), y);
   REQUIRE(y == test::part_of(whole.transpose_times(x), a.column_owners(), rank));
 
-  test::whole_matrix<T> conjugated = whole;
-  for (auto& entry : conjugated.entries) entry.value = sl::detail::conjugate(entry.value);
   a.apply_adjoint(test::part_of(x, a.row_owners(), rank), y);
-  REQUIRE(y == test::part_of(conjugated.transpose_times(x), a.column_owners(), rank));
+  REQUIRE(y == test::part_of(serial_adjoint(whole).times(x), a.column_owners(), rank));
 }
 
 template <class T>
@@ -176,15 +173,13 @@ TEST_CASE("any shape works, with ranks that own no rows or no columns") {
 
 TEST_CASE("every grid that fits the ranks works", "[wide]") {
   const auto& team = test::world();
-  for (int height = 1; height <= team.size(); ++height) {
-    if (team.size() % height != 0) continue;
-    const sl::process_grid grid{height, team.size() / height};
+  for (const sl::process_grid grid : test::all_grids()) {
     for (const whole_matrix& whole : {test::scattered(333, 290, 1), nearly_full(53, 67)}) {
       for (const auto& [partitioner, transport] : {std::pair{"bba", "p2p"},
                                                    {"bba", "collective"},
                                                    {"bba-aligned", "collective"},
                                                    {"summa", "p2p"}}) {
-        CAPTURE(height, whole.rows, partitioner, transport);
+        CAPTURE(grid.rows, whole.rows, partitioner, transport);
         const runtime_matrix a(team, whole.share(team), named(partitioner, transport, grid));
         REQUIRE(a.grid() == grid);
         check_everything(a, whole);
@@ -254,16 +249,15 @@ TEST_CASE("an epilogue applies once to the whole sum, wherever its terms come fr
   const auto x = mine(1);
   const auto d = mine(2);
   const auto b = mine(3);
+  const auto u = mine(4);
   auto expected =
       test::part_of(whole.times(test::small_numbers<double>(200, 1)), owners, team.rank());
-  for (std::size_t i = 0; const double u : mine(4)) {
-    expected[i] = 2 * d[i] * (expected[i] - b[i]) - 3 * u + 5 * x[i];
-    ++i;
-  }
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    expected[i] = 2 * d[i] * (expected[i] - b[i]) - 3 * u[i] + 5 * x[i];
   for (const char* partitioner : test::partitioners) {
     CAPTURE(partitioner);
     const runtime_matrix a(team, whole.share(team), named(partitioner, "p2p"));
-    auto y = mine(4);
+    auto y = u;
     engine_of(a).multiply(x.data(), y.data(),
                           {.omega = 2,
                            .d = d.data(),

@@ -6,6 +6,7 @@
 #include <sparloom/api_mpi.hpp>
 
 #include "amg/systems.hpp"
+#include "matrix/serial_algebra.hpp"
 #include "support/catch.hpp"
 #include "support/systems.hpp"
 #include "support/team.hpp"
@@ -29,24 +30,6 @@ dense dense_of(const sl::setup_matrix<scalar>& a) {
   return dense_of(test::joined(a.team(), a.to_rows()));
 }
 
-dense product(const dense& a, const dense& b) {
-  dense c(a.size(), std::vector<scalar>(b[0].size()));
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    for (std::size_t k = 0; k < b.size(); ++k) {
-      for (std::size_t j = 0; j < b[0].size(); ++j) c[i][j] += a[i][k] * b[k][j];
-    }
-  }
-  return c;
-}
-
-dense adjoint(const dense& a) {
-  dense at(a[0].size(), std::vector<scalar>(a.size()));
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    for (std::size_t j = 0; j < at.size(); ++j) at[j][i] = std::conj(a[i][j]);
-  }
-  return at;
-}
-
 constexpr global_index n = 41;
 
 }  // namespace
@@ -58,11 +41,11 @@ TEST_CASE("sums, products and RAP are those of a plain loop") {
   const sl::setup_matrix<scalar> a = test::spread(whole);
   const sl::setup_matrix<scalar> b = test::spread(other);
   const auto p = a.with_rows(tall.share(a.row_owners(), world().rank()));
-  REQUIRE(dense_of(a.times(b)) == product(dense_of(whole), dense_of(other)));
-  REQUIRE(dense_of(p.adjoint()) == adjoint(dense_of(tall)));
-  const dense ap = product(dense_of(whole), dense_of(tall));
-  REQUIRE(dense_of(a.galerkin(p)) == product(adjoint(dense_of(tall)), ap));
-  REQUIRE(dense_of(a.rap(b, p)) == product(dense_of(other), ap));
+  REQUIRE(dense_of(a.times(b)) == dense_of(serial_product(whole, other)));
+  REQUIRE(dense_of(p.adjoint()) == dense_of(serial_adjoint(tall)));
+  const auto ap = serial_product(whole, tall);
+  REQUIRE(dense_of(a.galerkin(p)) == dense_of(serial_product(serial_adjoint(tall), ap)));
+  REQUIRE(dense_of(a.rap(b, p)) == dense_of(serial_product(other, ap)));
   dense sum = dense_of(whole);
   for (const auto& [i, j, value] : other.entries) sum[i][j] -= 2.0 * value;
   REQUIRE(dense_of(a.plus(b, -2)) == sum);

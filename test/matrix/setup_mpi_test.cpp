@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
-#include <map>
 #include <new>
 #include <span>
 #include <string>
@@ -16,6 +15,7 @@
 
 #include <sparloom/runtime/policies.hpp>
 
+#include "matrix/serial_algebra.hpp"
 #include "support/leaks.hpp"
 #include "support/products.hpp"
 
@@ -46,19 +46,6 @@ csr_rows untidy(const csr_rows& a) {
     out.offsets.push_back(std::ssize(out.values));
   }
   return out;
-}
-
-/// The product by the dense triple loop, with an entry wherever the patterns give one.
-whole_matrix dense_product(const whole_matrix& a, const whole_matrix& b) {
-  std::map<std::pair<global_index, global_index>, double> sums;
-  for (const auto& left : a.entries) {
-    for (const auto& right : b.entries) {
-      if (left.column == right.row) sums[{left.row, right.column}] += left.value * right.value;
-    }
-  }
-  whole_matrix ab{a.rows, b.cols};
-  for (const auto& [at, value] : sums) ab.entries.push_back({at.first, at.second, value});
-  return ab;
 }
 
 /// A vector of zeros that takes memory only where it is touched.
@@ -159,9 +146,7 @@ TEST_CASE("a vector's entries may come from any rank, and the rest are zero") {
   std::vector<double> whole(20);
   whole[3] = 2.0 * team.size();
   whole[19] = 5.0 * team.size();
-  CHECK(sl::assemble_vector(team, owners, entries) ==
-        std::vector(whole.begin() + owners.begin(team.rank()),
-                    whole.begin() + owners.end(team.rank())));
+  CHECK(sl::assemble_vector(team, owners, entries) == test::part_of(whole, owners, team.rank()));
 }
 
 TEST_CASE("columns may lie beyond 2^32, if each rank's share fits 32 bits") {
@@ -201,9 +186,7 @@ TEST_CASE("the sparse product and the transpose equal the dense ones", "[wide]")
       [=](global_index i, global_index k) {
         return k / run * 16 + test::pick(9, i, k / run) + k % run;
       });
-  whole_matrix at{a.cols, a.rows};
-  for (const auto& [i, j, value] : a.entries) at.entries.push_back({j, i, value});
-  std::ranges::stable_sort(at.entries, {}, &sl::triplet<double>::row);
+  const whole_matrix at = serial_adjoint(a);
 
   const auto outer = test::ragged(60, team.size(), 0);
   const auto inner = test::ragged(45, team.size(), 1);
@@ -220,13 +203,13 @@ TEST_CASE("the sparse product and the transpose equal the dense ones", "[wide]")
     auto right = detail::block_of_rows(team, b.share(inner, team.rank()).view());
     const detail::route halo = detail::halo_route(net, inner, left.cols.ghosts);
     const auto ab = detail::product_of(team, left, halo, right, detail::column_order::sorted);
-    CHECK(holds(ab, dense_product(a, b)));
+    CHECK(holds(ab, serial_product(a, b)));
     CHECK(holds(right, b));
 
     const auto transpose = detail::transposed(left, team.threads());
     CHECK(holds(detail::row_distributed(net, transpose), at));
     const auto partial = detail::local_product(transpose, left, 1, detail::column_order::sorted);
-    CHECK(holds(detail::row_distributed(net, partial), dense_product(at, a)));
+    CHECK(holds(detail::row_distributed(net, partial), serial_product(at, a)));
   }
 }
 

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <complex>
-#include <functional>
 #include <limits>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <sparloom/storage/detail/sliced.hpp>
 #include <sparloom/storage/detail/csc.hpp>
+#include <sparloom/storage/detail/sliced.hpp>
 
 #include "support/catch.hpp"
 #include "support/whole_matrix.hpp"
@@ -86,24 +84,9 @@ std::vector<std::pair<std::string, test::whole_matrix<T>>> patterns() {
           {"very wide and tall", test::patterned<T>(65600, 300000, ends, anywhere(300000))}};
 }
 
-template <class T>
-std::vector<std::pair<std::string, std::function<stored<T>(const sl::row_view<T>&)>>> storages() {
-  const auto erased = []<sl::Storage<T> S>(S storage) {
-    return [storage](const sl::row_view<T>& rows) { return stored<T>(storage.store(rows)); };
-  };
-  decltype(storages<T>()) all{{"csr", erased(sl::csr{})},
-                              {"csc", erased(sl::csc{})},
-                              {"automatic", erased(sl::automatic{})}};
-  for (int set = 0; set <= static_cast<int>(sl::best_instruction_set()); ++set) {
-    all.emplace_back("sliced, instruction set " + std::to_string(set),
-                     erased(sl::sliced{static_cast<sl::instruction_set>(set)}));
-  }
-  return all;
-}
-
 /// Stores `a` from arrays that hold it as a window: each row has a foreign entry on either side.
-template <class T, class Store>
-stored<T> store_window(const test::whole_matrix<T>& a, const Store& store) {
+template <class T, sl::Storage<T> Storage>
+stored<T> store_window(const test::whole_matrix<T>& a, const Storage& storage) {
   constexpr sl::local_index first_column = 11;
   const auto cols = static_cast<sl::local_index>(a.cols);
   std::vector<sl::entry_index> begin;
@@ -122,7 +105,8 @@ stored<T> store_window(const test::whole_matrix<T>& a, const Store& store) {
     end.push_back(std::ssize(values));
     add(cols, 99);
   }
-  return store({begin, end, indices.data(), values.data(), first_column, cols});
+  return stored<T>(storage.store(
+      sl::row_view<T>{begin, end, indices.data(), values.data(), first_column, cols}));
 }
 
 template <class T>
@@ -209,56 +193,67 @@ void check_nan_stays_put(stored<T>& part, const test::whole_matrix<T>& a) {
   CHECK(leaked == 0);
 }
 
+/// `sliced` for some of the rows, which it must take as blocks.
+struct blocks_of_rows {
+  sl::local_index first;
+  sl::local_index count;
+
+  [[nodiscard]] stored<double> store(const sl::row_view<double>& all) const {
+    REQUIRE_FALSE(sl::detail::bsr_blocks<double>(all.subrows(first, count)).empty());
+    return sl::sliced{}.store(all.subrows(first, count));
+  }
+};
+
 }  // namespace
 
 TEMPLATE_TEST_CASE("a storage multiplies like a plain loop and gives its entries back", "", float,
                    double, std::complex<float>, std::complex<double>) {
-  for (const auto& [pattern, a] : patterns<TestType>()) {
+  for (const auto& pattern : patterns<TestType>()) {
+    const test::whole_matrix<TestType>& a = pattern.second;
     const epilogue_cases<TestType> epilogues(a);
-    for (const auto& [storage, store] : storages<TestType>()) {
-      CAPTURE(pattern, storage);
-      stored<TestType> part = store_window(a, store);
+    const auto check = [&](const std::string& name, const auto& storage) {
+      CAPTURE(pattern.first, name);
+      stored<TestType> part = store_window(a, storage);
       check_visit(part, a);
       check_nan_stays_put(part, a);
       epilogues.check(part);
+    };
+    check("csr", sl::csr{});
+    check("csc", sl::csc{});
+    check("automatic", sl::automatic{});
+    for (int set = 0; set <= static_cast<int>(sl::best_instruction_set()); ++set) {
+      check("sliced, instruction set " + std::to_string(set),
+            sl::sliced{static_cast<sl::instruction_set>(set)});
     }
   }
 }
 
 TEST_CASE("blocks take rows that begin and end within a node") {
-  const global_index first = GENERATE(0, 1, 62, 90);
-  const global_index count = GENERATE(1, 2, 88, 89, 90);
+  const int first = GENERATE(0, 1, 62, 90);
+  const int count = GENERATE(1, 2, 88, 89, 90);
   CAPTURE(first, count);
   const test::whole_matrix<double> whole = symmetric_blocks<double>();
   test::whole_matrix<double> a{count, whole.cols};
   for (const auto& [i, j, value] : whole.entries) {
     if (i >= first && i < first + count) a.entries.push_back({i - first, j, value});
   }
-  stored<double> part = store_window(whole, [&](const sl::row_view<double>& all) {
-    const auto rows = all.subrows(first, count);
-    REQUIRE_FALSE(sl::detail::bsr_blocks<double>(rows).empty());
-    return stored<double>(sl::sliced{}.store(rows));
-  });
+  stored<double> part = store_window(whole, blocks_of_rows{first, count});
   check_visit(part, a);
   check_nan_stays_put(part, a);
   epilogue_cases<double>(a).check(part);
 }
 
 TEST_CASE("slices narrowed to float multiply like a plain loop and keep every entry") {
-  const auto store = [](const sl::row_view<double>& rows) {
-    return stored<double>(sl::sliced{}.store(rows));
-  };
-  const auto narrow_patterns = patterns<float>();
-  for (std::size_t k = 0; const auto& [pattern, a] : patterns<double>()) {
+  for (const auto& [pattern, a] : patterns<double>()) {
     CAPTURE(pattern);
-    const stored<double> part = store_window(a, store);
+    const stored<double> part = store_window(a, sl::sliced{});
     for (const double factor : {0.25, 1e-80}) {  // the second makes every entry underflow
-      test::whole_matrix<float> expected = narrow_patterns[k].second;
-      for (auto& entry : expected.entries) entry.value = static_cast<float>(factor * entry.value);
+      test::whole_matrix<float> expected{a.rows, a.cols};
+      for (const auto& [i, j, value] : a.entries)
+        expected.entries.push_back({i, j, static_cast<float>(factor * value)});
       stored<float> narrow = part.narrowed(factor);
       check_visit(narrow, expected);
       epilogue_cases<float>(expected).check(narrow);
     }
-    ++k;
   }
 }
