@@ -9,7 +9,7 @@
 
 #include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/core/scalar.hpp>
-#include <sparloom/matrix/detail/dense/grid_transfer.hpp>
+#include <sparloom/matrix/detail/dense/grid_layout.hpp>
 #include <sparloom/partition/partitioner.hpp>
 #include <sparloom/storage/dense.hpp>
 

@@ -15,7 +15,7 @@
 #include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/comm/detail/packing.hpp>
 #include <sparloom/core/blas.hpp>
-#include <sparloom/matrix/detail/dense/grid_transfer.hpp>
+#include <sparloom/matrix/detail/dense/grid_layout.hpp>
 
 namespace sparloom::detail {
 
