@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <span>
 
@@ -33,10 +32,9 @@ struct phase_times {
 
 namespace detail {
 
-/// What `rank` sends when it runs `way`.
+/// What `rank` has sent, if it had sent `t` before and then runs `way`.
 inline traffic traffic_of_rank(std::span<const int> node_of, int rank, const route& way,
-                               direction towards) {
-  traffic t;
+                               direction towards, traffic t = {}) {
   for (const stage& s : way.stages) {
     const side& sent = towards == direction::expand ? s.moves.send : s.moves.recv;
     for (std::size_t p = 0; p < sent.peers.size(); ++p) {
@@ -50,6 +48,7 @@ inline traffic traffic_of_rank(std::span<const int> node_of, int rank, const rou
   return t;
 }
 
+/// The traffic of a product, from that of each rank.
 inline traffic combined(std::span<const traffic> ranks) {
   traffic all;
   for (const traffic& t : ranks) {
@@ -72,19 +71,11 @@ inline traffic combined(const any_team& team, const traffic& mine) {
           all.counts[1],   all.counts[2],   all.counts[3]};
 }
 
-/// What one rank sends in two exchanges.
-inline traffic in_turn(const traffic& first, const traffic& second) {
-  traffic both = combined(std::array{first, second});
-  both.messages_max = both.messages;
-  both.words_max = both.words;
-  return both;
-}
-
 /// What `rank` sends when it runs `expand` forwards and `fold` in reverse.
 inline traffic traffic_of_rank(std::span<const int> node_of, int rank, const route& expand,
                                const route& fold) {
-  return in_turn(traffic_of_rank(node_of, rank, expand, direction::expand),
-                 traffic_of_rank(node_of, rank, fold, direction::fold));
+  const traffic expanded = traffic_of_rank(node_of, rank, expand, direction::expand);
+  return traffic_of_rank(node_of, rank, fold, direction::fold, expanded);
 }
 
 }  // namespace detail

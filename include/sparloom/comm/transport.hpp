@@ -61,20 +61,20 @@ class channel_buffers {
   buffer<std::byte> receive_;
 };
 
-/// One message for each peer of `s`, whose segment p is from `offset(p)` up to `offset(p + 1)`.
-template <class Byte, class Offset>
-std::vector<message<Byte>> messages_of(const side& s, std::span<Byte> bytes, const Offset& offset) {
-  std::vector<message<Byte>> list;
-  list.reserve(s.peers.size());
-  for (std::size_t p = 0; p < s.peers.size(); ++p) {
-    list.push_back({s.peers[p], bytes.subspan(offset(p), offset(p + 1) - offset(p))});
-  }
-  return list;
-}
-
+/// One message for each peer of `s`. With `lists`, slot k has the elements from `lists[k]` up to
+/// `lists[k + 1]`, and otherwise one.
 template <class Byte>
-std::vector<message<Byte>> messages_of(const side& s, std::span<Byte> bytes, element_type element) {
-  return messages_of(s, bytes, [&](std::size_t p) { return s.offsets[p] * element.size; });
+std::vector<message<Byte>> messages_of(const side& s, std::span<Byte> bytes, element_type element,
+                                       std::span<const std::int64_t> lists = {}) {
+  const auto offset = [&](std::size_t p) {
+    return (lists.empty() ? s.offsets[p] : lists[s.offsets[p]]) * element.size;
+  };
+  std::vector<message<Byte>> all;
+  all.reserve(s.peers.size());
+  for (std::size_t p = 0; p < s.peers.size(); ++p) {
+    all.push_back({s.peers[p], bytes.subspan(offset(p), offset(p + 1) - offset(p))});
+  }
+  return all;
 }
 
 /// A blocking channel that is cheap to open, for exchanges that happen once. A `wary` one needs no
@@ -107,11 +107,12 @@ class any_channel {
   requires(!std::same_as<C, any_channel> && Channel<C>) explicit any_channel(C channel)
       : held_(std::make_unique<model<C>>(std::move(channel))) {}
 
-  /// From now on it charges the meter of `team`, while one is running.
-  void meter_on(const any_team& team, const side& sent, element_type element) {
+  /// The same channel, which charges the meter of `team` while one is running.
+  any_channel metered(const any_team& team, const side& sent, element_type element) && {
     team_ = team;
     for (std::size_t p = 0; p < sent.peers.size(); ++p)
       sent_.emplace_back(sent.peers[p], sent.count(p) * element.size);
+    return std::move(*this);
   }
 
   std::span<std::byte> send_buffer() { return held_->send_buffer(); }
@@ -223,15 +224,12 @@ struct network {
         routes(routing_of(transport)),
         open([typed, transport, compared = std::make_shared<bool>()](const plan& p,
                                                                      element_type element) {
-          const auto metered = [&](any_channel channel) {
-            channel.meter_on(typed, p.send, element);
-            return channel;
-          };
           if constexpr (requires { transport.open_comparing_once(typed, p, element, *compared); }) {
-            return metered(transport.open_comparing_once(typed, p, element, *compared));
+            return transport.open_comparing_once(typed, p, element, *compared)
+                .metered(typed, p.send, element);
           } else {
             if constexpr (!opens_unchecked<X>) sync_errors(typed);
-            return metered(any_channel(transport.open(typed, p, element)));
+            return any_channel(transport.open(typed, p, element)).metered(typed, p.send, element);
           }
         }),
         on_sub_team_([typed, transport](const any_team& fewer) {

@@ -11,13 +11,12 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/comm/detail/planned_ranks.hpp>
+#include <sparloom/comm/detail/route_builder.hpp>
 #include <sparloom/comm/traffic.hpp>
 #include <sparloom/core/detail/distinct.hpp>
 #include <sparloom/matrix/detail/assembly/localise.hpp>
 #include <sparloom/model/detail/cost.hpp>
 #include <sparloom/partition/detail/halo.hpp>
-#include <sparloom/partition/partitioner.hpp>
 #include <sparloom/partition/partitioners.hpp>
 #include <sparloom/storage/csr.hpp>
 
@@ -111,10 +110,10 @@ class forecaster {
  public:
   /// Borrows `options`.
   forecaster(const self& alone, const csr_rows<T>& whole, const forecast_options& options)
-      : alone_(alone),
-        model_(options.model),
+      : model_(options.model),
         word_(options.scalar_bytes.value_or(sizeof(T))),
         node_of_(checked_nodes(options)),
+        ranks_(alone, node_of_),
         entries_(block_of_rows(alone, whole.view()).entries),
         rows_(options.owners ? *options.owners : ownership::even(whole.size(), options.ranks)),
         cols_(whole.size() == whole.cols ? rows_ : ownership::even(whole.cols, options.ranks)) {
@@ -137,7 +136,7 @@ class forecaster {
  private:
   /// An expand or a fold.
   struct phase {
-    std::vector<traffic> sent;  // by rank
+    std::vector<traffic> sent;  // by rank, from the start of the product
     bounded_seconds seconds;
   };
 
@@ -153,16 +152,14 @@ class forecaster {
 
   [[nodiscard]] std::vector<product_forecast> forecasts(
       const placement& where, std::span<const routing_policy> routings) const {
-    const footprints held = footprints_of(ranks(), entries_, rows_, cols_, where);
+    const footprints held = footprints_of(ranks_, entries_, rows_, cols_, where);
     const entry_index most = std::ranges::max(held.nnz);
     const double mean = static_cast<double>(entries_.offsets.back()) / rows_.ranks();
     std::vector<product_forecast> all;
     for (const routing_policy& way : routings) {
-      phase expand = best_phase(way, cols_, held.cols, where.expand, direction::expand);
-      const phase fold = best_phase(way, rows_, held.rows, where.fold, direction::fold);
-      for (int r = 0; r < rows_.ranks(); ++r)
-        expand.sent[r] = in_turn(expand.sent[r], fold.sent[r]);
-      all.push_back({combined(expand.sent), where.grid, most, most == 0 ? 1 : most / mean,
+      const phase expand = after({}, way, held.cols, where.expand, direction::expand);
+      const phase fold = after(expand, way, held.rows, where.fold, direction::fold);
+      all.push_back({combined(fold.sent), where.grid, most, most == 0 ? 1 : most / mean,
                      model_.nonzero * most * word_ / sizeof(double),
                      expand.seconds.least + fold.seconds.least,
                      expand.seconds.most + fold.seconds.most});
@@ -170,34 +167,31 @@ class forecaster {
     return all;
   }
 
-  /// By the alternative router, if there is one and the model finds it faster.
-  [[nodiscard]] phase best_phase(const routing_policy& way, const ownership& owners,
-                                 const std::vector<std::vector<global_index>>& ghosts,
-                                 const std::optional<grid_lines>& lines, direction towards) const {
-    phase usual = phase_of(way.usual, owners, ghosts, lines, towards);
+  /// The next phase. It goes by the alternative router, if there is one and the model finds it
+  /// faster.
+  [[nodiscard]] phase after(const phase& before, const routing_policy& way,
+                            const std::vector<std::vector<global_index>>& ghosts,
+                            const std::optional<grid_lines>& lines, direction towards) const {
+    const ownership& owners = towards == direction::expand ? cols_ : rows_;
+    const std::vector<std::span<const global_index>> lists(ghosts.begin(), ghosts.end());
+    const auto routed_by = [&](const any_router& router) {
+      const std::vector<route> routes = halo_routes(ranks_, router, owners, lists, lines);
+      phase next{before.sent, cost_model(model_, node_of_).seconds(routes, towards, word_)};
+      next.sent.resize(owners.ranks());
+      for (int r = 0; r < owners.ranks(); ++r)
+        next.sent[r] = traffic_of_rank(node_of_, r, routes[r], towards, next.sent[r]);
+      return next;
+    };
+    phase usual = routed_by(way.usual);
     if (!way.alternative || node_of_.back() == 0) return usual;
-    phase other = phase_of(way.alternative, owners, ghosts, lines, towards);
+    phase other = routed_by(way.alternative);
     return std::move(other.seconds.least < usual.seconds.least ? other : usual);
   }
 
-  [[nodiscard]] phase phase_of(const any_router& way, const ownership& owners,
-                               const std::vector<std::vector<global_index>>& ghosts,
-                               const std::optional<grid_lines>& lines, direction towards) const {
-    const std::vector<std::span<const global_index>> lists(ghosts.begin(), ghosts.end());
-    const std::vector<route> routes = halo_routes(ranks(), way, owners, lists, lines);
-    phase h{{}, cost_model(model_, node_of_).seconds(routes, towards, word_)};
-    for (int r = 0; r < owners.ranks(); ++r) {
-      h.sent.push_back(traffic_of_rank(node_of_, r, routes[r], towards));
-    }
-    return h;
-  }
-
-  [[nodiscard]] planned_ranks ranks() const { return {alone_, node_of_}; }
-
-  self alone_;
   const machine& model_;
   int word_;
   std::vector<int> node_of_;
+  planned_ranks ranks_;
   local_csr<T> entries_;  // without their values
   ownership rows_;
   ownership cols_;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -47,9 +46,7 @@ inline double nonzero_seconds(const any_team& team, int repeats) {
   const std::vector<double> x(a.cols, 1);
   std::vector<double> y(rows);
   const auto multiply = [&] { stored.multiply(x.data(), y.data(), {}); };
-  double best = std::numeric_limits<double>::infinity();
-  for (int k = 0; k < repeats; ++k) best = std::min(best, seconds_per_call(team, 8, multiply));
-  return best / static_cast<double>(offsets.back());
+  return seconds_per_call(team, 8, repeats, multiply) / static_cast<double>(offsets.back());
 }
 
 /// How many of the ranks before this one have its label.
@@ -62,10 +59,8 @@ inline int place_among(const any_team& team, std::span<const int> labels) {
 inline void measure_node(const any_team& team, const exchange_timer& timer, int socket,
                          machine& m) {
   const std::vector<int> labels = gather_each(team, socket);
-  std::vector<int> neighbours;
-  for (int rank = 0; rank < team.size(); ++rank) {
-    if (team.nodes()[rank] == team.nodes()[team.rank()]) neighbours.push_back(rank);
-  }
+  const int node = team.nodes()[team.rank()];
+  const auto neighbours = ranks_where(team, [&](int rank) { return team.nodes()[rank] == node; });
   const int first = *std::ranges::find(neighbours, socket, [&](int rank) { return labels[rank]; });
   const std::vector<int> firsts = gather_each(team, first);
   const auto sockets = std::ranges::count_if(neighbours, [&](int r) { return firsts[r] == r; });

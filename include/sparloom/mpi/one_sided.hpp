@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -48,8 +49,6 @@ class window_registry {
     }();
     return *registry;
   }
-
-  [[nodiscard]] std::size_t size() const { return windows_.size(); }
 
   /// Collective. A window of `bytes` on this rank.
   std::shared_ptr<window> open(const mpi::team& team, std::size_t bytes,

@@ -31,24 +31,6 @@ inline double share_of_cores(MPI_Comm node) {
   return cores / std::max(CPU_COUNT(&allowed), 1);
 }
 
-/// The ranks that really share memory with this one, whatever the node map says.
-struct shared_memory_host {
-  /// Collective, and free of allocation.
-  explicit shared_memory_host(MPI_Comm comm) {
-    MPI_Comm host = MPI_COMM_NULL;
-    MPI_Comm_rank(comm, &first_rank);
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, first_rank, MPI_INFO_NULL, &host);
-    MPI_Comm_size(host, &ranks);
-    core_share = share_of_cores(host);
-    MPI_Bcast(&first_rank, 1, MPI_INT, 0, host);
-    MPI_Comm_free(&host);
-  }
-
-  int ranks = 1;
-  int first_rank = 0;
-  double core_share = 1;
-};
-
 }  // namespace detail
 
 namespace mpi {
@@ -78,13 +60,22 @@ class team : public any_team {
  private:
   team(const std::shared_ptr<detail::mpi_backend>& backend, const team_options& options)
       : any_team(backend) {
-    const detail::shared_memory_host host(backend->comm);
-    backend->shares_memory = host.ranks == size();
+    // The ranks that really share memory with this one. Nothing may allocate before `agree`.
+    MPI_Comm host = MPI_COMM_NULL;
+    int host_size = 1;
+    int first_on_host = rank();
+    MPI_Comm_split_type(backend->comm, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &host_size);
+    const double core_share = detail::share_of_cores(host);
+    MPI_Bcast(&first_on_host, 1, MPI_INT, 0, host);
+    MPI_Comm_free(&host);
+    backend->shares_memory = host_size == size();
+
     detail::agree(*this, [&] {
-      backend->threads = detail::choose_threads(options.threads, host.core_share, host.ranks);
+      backend->threads = detail::choose_threads(options.threads, core_share, host_size);
       detail::require_same(*this, options.node.has_value(), "whether a node is given");
-      backend->node_of = detail::numbered_nodes(
-          detail::gather_each(*this, options.node.value_or(host.first_rank)));
+      backend->node_of =
+          detail::numbered_nodes(detail::gather_each(*this, options.node.value_or(first_on_host)));
     });
   }
 

@@ -293,6 +293,16 @@ rank_buffers<V> answered(const any_team& team, const rank_buffers<Question>& que
   return counted_all_to_all<V>(team, answers.items, answers.offsets, questions.offsets);
 }
 
+/// Local. The ranks for which `holds(rank)`, in order.
+template <class Holds>
+std::vector<int> ranks_where(const any_team& team, const Holds& holds) {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < team.size(); ++rank) {
+    if (holds(rank)) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
 /// Sends `mine` to each rank of `to`, and returns what those of `from` send, in their order. Both
 /// lists may include this rank.
 template <class V>

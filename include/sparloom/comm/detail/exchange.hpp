@@ -191,13 +191,9 @@ ragged_array<V> exchange_lists(const any_team& team, const side& from, const sid
       messages_of(to, std::as_writable_bytes(std::span(in.offsets).subspan(1)), length));
   std::partial_sum(in.offsets.begin(), in.offsets.end(), in.offsets.begin());
   in.items.resize(in.offsets.back());
-
-  const auto segments = [](const side& s, const ragged_array<V>& lists) {
-    return [&s, &lists](std::size_t p) { return lists.offsets[s.offsets[p]] * sizeof(V); };
-  };
-  transfer_or_throw(team,
-                    messages_of(from, std::as_bytes(std::span(out.items)), segments(from, out)),
-                    messages_of(to, std::as_writable_bytes(std::span(in.items)), segments(to, in)));
+  constexpr element_type item = element_type_of<V>();
+  transfer_or_throw(team, messages_of(from, std::as_bytes(std::span(out.items)), item, out.offsets),
+                    messages_of(to, std::as_writable_bytes(std::span(in.items)), item, in.offsets));
   return in;
 }
 

@@ -6,14 +6,16 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include <sparloom/comm/detail/planned_ranks.hpp>
+#include <sparloom/comm/detail/collectives.hpp>
 #include <sparloom/comm/detail/route.hpp>
 #include <sparloom/comm/routing.hpp>
 #include <sparloom/core/detail/distinct.hpp>
+#include <sparloom/core/threads.hpp>
 
 namespace sparloom::detail {
 
@@ -28,6 +30,68 @@ struct request {
   global_index entry;
   int owner;
   int peer;  ///< the rank to which it goes, or from which it came
+};
+
+/// The ranks for which this process makes plans: itself in a run, and all of them in a forecast.
+/// A reduction or a gather over `team()` of what the planned ranks have together covers every rank.
+class planned_ranks {
+ public:
+  explicit planned_ranks(const any_team& team)
+      : team_(team), node_of_(team.nodes()), first_(team.rank()) {}
+
+  /// The ranks of a forecast, on the nodes `node_of`, which is borrowed.
+  planned_ranks(self alone, std::span<const int> node_of)
+      : team_(std::move(alone)), node_of_(node_of), count_(static_cast<int>(node_of.size())) {}
+
+  [[nodiscard]] const any_team& team() const { return team_; }
+  [[nodiscard]] std::span<const int> nodes() const { return node_of_; }
+  [[nodiscard]] int first() const { return first_; }
+
+  /// Runs `body(k)` for each planned rank `first() + k`, on threads.
+  template <class Body>
+  void for_each(const Body& body) const {
+    const int threads = count_ == 1 ? 1 : team_.threads();
+    on_threads(threads, [&](int t) {
+      for (int k = t; k < count_; k += threads) body(k);
+    });
+  }
+
+  /// Collective. Sends each request to its `peer`, by which they are sorted. Returns what each
+  /// planned rank receives: in the order of the senders, with the sender as `peer`. The ranks'
+  /// `payload` is merged on the way. Without one, all requests stay on their node, and no
+  /// collective operation is needed.
+  [[nodiscard]] std::vector<buffer<request>> deliver(std::vector<buffer<request>> out,
+                                                     reduction_payload* payload) const {
+    std::vector<buffer<request>> in(count_);
+    if (team_.size() == 1) {
+      for (int from = 0; from < count_; ++from) {
+        for (request item : std::exchange(out[from], {})) {
+          const int to = std::exchange(item.peer, from);
+          in[to].push_back(item);
+        }
+      }
+      return in;
+    }
+    rank_buffers<request> moving{{0}, std::move(out.front())};
+    moving.offsets.resize(team_.size() + 1);
+    for (const request& item : moving.items) ++moving.offsets[item.peer + 1];
+    std::partial_sum(moving.offsets.begin(), moving.offsets.end(), moving.offsets.begin());
+    const auto is_near = [&](int rank) { return node_of_[rank] == node_of_[first_]; };
+    moving = payload != nullptr ? sparse_all_to_all(team_, moving, payload)
+                                : all_to_all_among(team_, moving, is_near, is_near);
+    for (int from = 0; from < team_.size(); ++from) {
+      for (auto k = moving.offsets[from]; k < moving.offsets[from + 1]; ++k)
+        moving.items[k].peer = from;
+    }
+    in.front() = std::move(moving.items);
+    return in;
+  }
+
+ private:
+  any_team team_;
+  std::span<const int> node_of_;
+  int first_ = 0;
+  int count_ = 1;
 };
 
 /// One rank's share of building a route. It does not communicate: for each step, `depart` returns
@@ -70,7 +134,7 @@ class route_builder {
       run = end;
     }
     const std::size_t leaving = pending_.size() - by_next[rank_].size();
-    pending_ = std::move(by_next.extract(rank_).mapped());
+    pending_ = std::exchange(by_next[rank_], {});
 
     buffer<request> out;
     out.reserve(leaving);
@@ -98,7 +162,7 @@ class route_builder {
     for (const request& r : in) {
       if (r.owner != rank_) pending_.push_back({r.entry, r.owner, none});
     }
-    std::stable_sort(pending_.begin() + staying, pending_.end(), earlier);
+    std::ranges::sort(pending_.begin() + staying, pending_.end(), earlier);
     std::inplace_merge(pending_.begin(), pending_.begin() + staying, pending_.end(), earlier);
     const auto same = [](const auto& a, const auto& b) { return a.entry == b.entry; };
     pending_.erase(std::unique(pending_.begin(), pending_.end(), same), pending_.end());

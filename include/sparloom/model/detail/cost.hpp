@@ -60,10 +60,8 @@ class cost_model {
   [[nodiscard]] bool favours(const any_team& team, const route& one, const route& other,
                              direction towards, std::size_t word) const {
     const auto nodes = max_all(team, std::max(machine_.switches.nodes, 1));
-    std::vector<int> members;
-    for (int rank = 0; rank < team.size(); ++rank) {
-      if (node_of_[rank] / nodes == node_of_[team.rank()] / nodes) members.push_back(rank);
-    }
+    const auto my_switch = node_of_[team.rank()] / nodes;
+    auto members = ranks_where(team, [&](int rank) { return node_of_[rank] / nodes == my_switch; });
     const std::array first{members.front()};
     if (team.rank() != first[0]) members.clear();
 

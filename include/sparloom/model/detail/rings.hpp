@@ -70,12 +70,10 @@ inline locality_costs fit_protocols(std::span<const timed_message> samples) {
       const auto small = samples.first(i);
       const auto middle = samples.subspan(i, j - i);
       const auto large = samples.subspan(j);
-      const locality_costs costs{0,
-                                 limit_after(small),
-                                 limit_after(middle),
-                                 fit_line(small),
-                                 fit_line(middle),
-                                 fit_line(large)};
+      locality_costs costs{.short_limit = limit_after(small), .eager_limit = limit_after(middle)};
+      costs.short_message = fit_line(small);
+      costs.eager = fit_line(middle);
+      costs.rendezvous = fit_line(large);
       const double error = squared_error(costs.short_message, small) +
                            squared_error(costs.eager, middle) +
                            squared_error(costs.rendezvous, large);
@@ -102,9 +100,7 @@ inline exchange_timer real_timer(const any_team& team, int repeats) {
     const auto work = max_all(team, 64 * std::ssize(p.send.peers) + words + 1);
     const auto calls = static_cast<int>(std::clamp<std::int64_t>(8192 / work, 1, 16));
     trial<double> run(network(team), {words, words, 2 * words, {{p, false}}}, direction::expand);
-    double best = std::numeric_limits<double>::infinity();
-    for (int k = 0; k < repeats; ++k) best = std::min(best, run.seconds(calls));
-    return best;
+    return run.seconds(calls, repeats);
   };
 }
 
@@ -114,9 +110,7 @@ class rings {
   rings(any_team team, exchange_timer timer, std::optional<int> label)
       : team_(std::move(team)), timer_(std::move(timer)) {
     const std::vector<int> labels = gather_each(team_, label.value_or(-1));
-    for (int rank = 0; label && rank < team_.size(); ++rank) {
-      if (labels[rank] == *label) ring_.push_back(rank);
-    }
+    if (label) ring_ = ranks_where(team_, [&](int rank) { return labels[rank] == *label; });
     if (ring_.size() < 2) ring_.clear();
   }
 

@@ -31,7 +31,7 @@ class mpi_payload_type {
     MPI_Comm_free_keyval(&key);
   }
 
-  // Ballots go one at a time, and MPI need not align what it takes for bytes.
+  // `count` is at most 1. MPI need not align what it takes for bytes, so they are copied.
   // NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature
   static void merge(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
     if (*count == 0) return;

@@ -89,8 +89,8 @@ class setup_messages {
       payload.failed_rank = my_failure_ = steps_ * comm_.size() + comm_.rank();
       send_abort();
     }
-    const mpi_payload_type& ballots = mpi_payload_type::instance();
-    MPI_Allreduce(MPI_IN_PLACE, &payload, 1, ballots.type, ballots.op, reductions);
+    const mpi_payload_type& merged = mpi_payload_type::instance();
+    MPI_Allreduce(MPI_IN_PLACE, &payload, 1, merged.type, merged.op, reductions);
     steps_ = 0;
     if (payload.failed_rank == reduction_payload::nobody) return;
     payload.failed_rank %= comm_.size();
@@ -135,8 +135,7 @@ class setup_messages {
       in_flight_ += cancelled;
     }
     // A reduction cannot be cancelled, so the ranks that had not yet joined it do.
-    const bool behind = over_ranks(handshakes_, MPI_MAX, reductions) > handshakes_;
-    if (behind) {
+    if (over_ranks(handshakes_, MPI_MAX, reductions) > handshakes_) {
       MPI_Wait(&consensus_, MPI_STATUS_IGNORE);
       join_consensus({});
     }
@@ -198,9 +197,9 @@ class setup_messages {
   }
 
   void join_consensus(const reduction_payload& mine) {
-    const mpi_payload_type& ballots = mpi_payload_type::instance();
+    const mpi_payload_type& merged = mpi_payload_type::instance();
     payload_ = mine;
-    MPI_Iallreduce(MPI_IN_PLACE, &payload_, 1, ballots.type, ballots.op, comm_, &consensus_);
+    MPI_Iallreduce(MPI_IN_PLACE, &payload_, 1, merged.type, merged.op, comm_, &consensus_);
     ++handshakes_;
   }
 
@@ -209,8 +208,7 @@ class setup_messages {
   std::ptrdiff_t receives_ = 0;
   std::int64_t in_flight_ = 0;   // sends less receives; only the sum over the ranks has a meaning
   std::int64_t handshakes_ = 0;  // whose consensus this rank has joined
-  std::int64_t steps_ =
-      0;  // wary transfers and handshakes finished since the last checked reduction
+  std::int64_t steps_ = 0;       // wary transfers and handshakes finished since `checked_reduce`
   std::int64_t my_failure_ = 0;  // steps × ranks + rank
   std::int64_t first_heard_ = reduction_payload::nobody;
   MPI_Request consensus_ = MPI_REQUEST_NULL;
