@@ -2,73 +2,27 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <cstdint>
+#include <numeric>
 #include <set>
-#include <span>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include <sparloom/io/gallery.hpp>
-#include <sparloom/runtime/policies.hpp>
 
-#include "support/products.hpp"
+#include "comm/watched.hpp"
 
 namespace sl = sparloom;
 
 namespace {
 
 using sl::global_index;
+using test::make;
+using test::sent_message;
+using test::watched;
+using test::world;
 using whole_matrix = test::whole_matrix<double>;
-using matrix =
-    sl::matrix<double, sl::csr, sl::any_partitioner, sl::any_transport, sl::schedule::block>;
-
-struct sent_message {
-  int peer;
-  std::int64_t words;
-};
-
-/// p2p, which notes each message as it starts, and can be slow to finish.
-struct watched {
-  using team_type = sl::mpi::team;
-
-  struct channel : sl::detail::p2p_channel {
-    void start() {
-      for (std::size_t p = 0; log && p < out.peers.size(); ++p) {
-        log->push_back({out.peers[p], out.count(p)});
-      }
-      p2p_channel::start();
-    }
-
-    void finish() {
-      std::this_thread::sleep_for(delay);
-      p2p_channel::finish();
-    }
-
-    sl::side out;
-    std::vector<sent_message>* log;
-    std::chrono::milliseconds delay;
-  };
-
-  [[nodiscard]] channel open(const team_type& team, const sl::plan& p,
-                             sl::element_type element) const {
-    return {sl::p2p::open(team, p, element), p.send, log, delay};
-  }
-
-  std::vector<sent_message>* log = nullptr;
-  std::chrono::milliseconds delay{0};
-};
-
-matrix make(const sl::mpi::team& team, const whole_matrix& whole, const char* partitioner,
-            const sl::any_transport& transport, sl::process_grid grid = {}) {
-  return {team, whole.share(team), {{}, sl::any_partitioner(partitioner, grid), transport}};
-}
-
-void multiply(const matrix& a) {
-  auto y = a.make_vector();
-  a.apply(std::vector<double>(a.local_cols()), y);
-}
+using matrix = test::routed_matrix;
 
 sl::traffic total_of(const sl::any_team& team, const std::vector<sent_message>& log) {
   std::int64_t words = 0;
@@ -113,9 +67,9 @@ struct along {
   }
 };
 
-matrix make(const whole_matrix& whole, const sl::grid_lines& lines,
-            const sl::any_transport& transport = {}) {
-  return {test::world(), whole.share(test::world()), {{}, along{lines}, transport}};
+matrix make_along(const whole_matrix& whole, const sl::grid_lines& lines,
+                  const sl::any_transport& transport = {}) {
+  return {world(), whole.share(world()), {{}, along{lines}, transport}};
 }
 
 int log2_of(int power) { return std::countr_zero(static_cast<unsigned>(power)); }
@@ -127,7 +81,7 @@ void check_bba_formulas(int npy, int npx) {
   const int n = 3 * p;
   const whole_matrix whole = test::full(n, n);
   for (const char* transport : {"p2p", "put"}) {
-    const matrix a = make(test::world(), whole, "bba", sl::any_transport(transport), {npy, npx});
+    const matrix a = make(world(), whole, "bba", sl::any_transport(transport), {npy, npx});
     test::check_product(a, whole);
     const sl::traffic t = a.traffic();
     CHECK(t.messages_max == 2 * log2_of(npx) + log2_of(npy / npx) + 1);
@@ -144,12 +98,12 @@ void check_bba_formulas(int npy, int npx) {
 }  // namespace
 
 TEST_CASE("bba sends what its paper says on 2x2, 4x2 and 4x4 grids", "[wide]") {
-  const int ranks = test::world().size();
+  const int ranks = world().size();
   const auto [npy, npx] = sl::detail::fitted({}, ranks);
   if (ranks >= 4 && std::has_single_bit(static_cast<unsigned>(ranks))) check_bba_formulas(npy, npx);
 
   const int n = 2 * ranks;  // the bound on the words holds on every grid
-  const sl::traffic t = make(test::world(), test::full(n, n), "bba", sl::p2p{}).traffic();
+  const sl::traffic t = make(world(), test::full(n, n), "bba", sl::p2p{}).traffic();
   CHECK(t.words_max <= n / npy + n / npx - n / ranks);
 }
 
@@ -159,7 +113,7 @@ TEST_CASE("bba sends what its paper says on 8x4 and 16x2 grids", "[.][ranks32]")
 }
 
 TEST_CASE("bra sends its halo, or the whole vector when the halo is nearly that", "[wide]") {
-  const auto& team = test::world();
+  const auto& team = world();
   const std::int64_t p = team.size();
   const sl::traffic halo = make(team, test::banded(20 * p, {-3, 0, 1}), "bra", sl::p2p{}).traffic();
   CHECK(halo.messages == 2 * (p - 1));
@@ -173,7 +127,7 @@ TEST_CASE("bra sends its halo, or the whole vector when the halo is nearly that"
 }
 
 TEST_CASE("the reported traffic is what the transport is given", "[wide]") {
-  const auto team = test::on_node(test::world().rank() / 3);
+  const auto team = test::on_node(world().rank() / 3);
   std::vector<sent_message> log;
   const watched direct{&log};
   for (const whole_matrix& whole : {test::scattered(300, 280, 2), test::full(70, 70)}) {
@@ -182,7 +136,7 @@ TEST_CASE("the reported traffic is what the transport is given", "[wide]") {
         CAPTURE(whole.rows, partitioner, transport.routes);
         const matrix a = make(team, whole, partitioner, transport);
         log.clear();
-        multiply(a);
+        test::multiply(a);
         REQUIRE(a.traffic() == total_of(team, log));
       }
     }
@@ -191,9 +145,9 @@ TEST_CASE("the reported traffic is what the transport is given", "[wide]") {
 
 TEST_CASE("under TAP a value or a partial sum crosses once, in one message per pair of nodes",
           "[wide]") {
-  const int rank = test::world().rank();
+  const int rank = world().rank();
   const whole_matrix whole = test::scattered(480, 480, 2);
-  const auto owners = sl::ownership::even(480, test::world().size());
+  const auto owners = sl::ownership::even(480, world().size());
   for (const int node : {rank / 4, rank % 3, rank == 0 ? 0 : 1 + rank / 5}) {
     const auto team = test::on_node(node);
     const auto node_of = [&](global_index i) { return team.nodes()[owners.owner(i)]; };
@@ -206,25 +160,24 @@ TEST_CASE("under TAP a value or a partial sum crosses once, in one message per p
       values.emplace(node_of(i), j);
       sums.emplace(node_of(j), i);
     }
-    const sl::traffic expand = make(team, whole, "bra", sl::tap<sl::p2p>{}).traffic();
-    CHECK(expand.internode_messages == std::ssize(links));
-    CHECK(expand.internode_words == std::ssize(values));
-    const sl::traffic fold = make(team, whole, "bca", sl::tap<sl::p2p>{}).traffic();
-    CHECK(fold.internode_messages == std::ssize(links));
-    CHECK(fold.internode_words == std::ssize(sums));
+    for (const auto& [partitioner, words] : {std::pair("bra", values), {"bca", sums}}) {
+      const sl::traffic t = make(team, whole, partitioner, sl::tap<sl::p2p>{}).traffic();
+      CHECK(t.internode_messages == std::ssize(links));
+      CHECK(t.internode_words == std::ssize(words));
+    }
   }
 }
 
 TEST_CASE("TAP spreads a node's messages over its ranks", "[wide]") {
   for (const int per_node : {2, 3, 4}) {
-    const auto team = test::on_node(test::world().rank() / per_node);
+    const auto team = test::on_node(world().rank() / per_node);
     const int mine = team.nodes()[team.rank()];
     const auto ranks_here = std::ranges::count(team.nodes(), mine);
     const int other_nodes = team.nodes().back();
     for (const char* partitioner : {"bra", "bca"}) {
       CAPTURE(per_node, partitioner);
       std::vector<sent_message> log;
-      multiply(make(team, test::full(48, 48), partitioner, sl::tap<watched>{{&log}}));
+      test::multiply(make(team, test::full(48, 48), partitioner, sl::tap<watched>{{&log}}));
       const auto crossings =
           std::ranges::count_if(log, [&](sent_message m) { return team.nodes()[m.peer] != mine; });
       CHECK(crossings >= other_nodes / ranks_here);
@@ -234,8 +187,8 @@ TEST_CASE("TAP spreads a node's messages over its ranks", "[wide]") {
 }
 
 TEST_CASE("nas:A on 4 nodes of 4 ranks crosses in 12 messages under TAP, against 192", "[wide]") {
-  SKIP_UNLESS(test::world().size() == 16);
-  const auto team = test::on_node(test::world().rank() / 4);
+  SKIP_UNLESS(world().size() == 16);
+  const auto team = test::on_node(world().rank() / 4);
   constexpr global_index order = 14000;
   const auto rows = sl::gallery(team, "nas:A");
   const sl::traffic direct = matrix(team, rows).traffic();
@@ -247,7 +200,7 @@ TEST_CASE("nas:A on 4 nodes of 4 ranks crosses in 12 messages under TAP, against
 }
 
 TEST_CASE("a transport's own router decides the messages", "[wide]") {
-  const auto& team = test::world();
+  const auto& team = world();
   const std::int64_t p = team.size();
   const whole_matrix whole = test::full(5 * p, 5 * p);
   for (const char* partitioner : test::partitioners) {
@@ -270,7 +223,7 @@ TEST_CASE("a transport's own router decides the messages", "[wide]") {
 
 TEST_CASE("a routing may be given by name") {
   static_assert(sl::tap<sl::p2p>::routes == sl::routing::via_nodes);
-  const auto team = test::on_node(test::world().rank() / 2);
+  const auto team = test::on_node(world().rank() / 2);
   const whole_matrix whole = test::full(40, 40);
   const auto traffic = [&](const sl::any_transport& x) {
     return make(team, whole, "bra", x).traffic();
@@ -286,10 +239,10 @@ TEST_CASE("a routing may be given by name") {
 }
 
 TEST_CASE("a user's partitioner can ask for recursive doubling", "[wide]") {
-  const int p = test::world().size();
+  const int p = world().size();
   const int n = 20 * p;
   const whole_matrix whole = test::full(n, n);
-  const matrix a = make(whole, sl::recursively(sl::grid_columns({p, 1})));
+  const matrix a = make_along(whole, sl::recursively(sl::grid_columns({p, 1})));
   test::check_product(a, whole);
   CHECK(a.traffic().words_max == n - n / p);
   if (std::has_single_bit(static_cast<unsigned>(p))) CHECK(a.traffic().messages_max == log2_of(p));
@@ -297,40 +250,35 @@ TEST_CASE("a user's partitioner can ask for recursive doubling", "[wide]") {
   // These lines do not suit block rows, which need entries from every line.
   const sl::grid_lines unsuited = sl::grid_rows(sl::detail::fitted({}, p));
   for (const char* transport : {"p2p", "collective"}) {
-    test::check_product(make(whole, unsuited, sl::any_transport(transport)), whole);
-    test::check_product(make(whole, sl::recursively(unsuited), sl::any_transport(transport)),
-                        whole);
+    for (const sl::grid_lines& lines : {unsuited, sl::recursively(unsuited)})
+      test::check_product(make_along(whole, lines, sl::any_transport(transport)), whole);
   }
 }
 
 TEST_CASE("grid lines that do not fit the ranks are refused") {
-  const int p = test::world().size();
-  const auto refusal = [&](const auto& change) {
+  const int p = world().size();
+  const auto refuses = [&](const char* phrase, const auto& change) {
     sl::grid_lines lines = sl::grid_columns({p, 1});
     change(lines);
-    return test::refusal(test::world(), [&] { make(test::full(9, 9), lines); });
+    CHECK_THAT(test::refusal(world(), [&] { make_along(test::full(9, 9), lines); }),
+               ContainsSubstring(phrase));
   };
-  CHECK_THAT(refusal([](auto& lines) { lines.relay.pop_back(); }),
-             ContainsSubstring("relays, not"));
-  CHECK_THAT(refusal([](auto& lines) { lines.line_of[0] = -1; }), ContainsSubstring("in line -1"));
-  CHECK_THAT(refusal([&](auto& lines) { lines.relay[0] = p; }),
-             ContainsSubstring("no permutation"));
+  refuses("relays, not", [](auto& lines) { lines.relay.pop_back(); });
+  refuses("in line -1", [](auto& lines) { lines.line_of[0] = -1; });
+  refuses("no permutation", [&](auto& lines) { lines.relay[0] = p; });
   if (p < 3) return;
-  CHECK_THAT(refusal([](auto& lines) { lines.relay[0] = 1; }), ContainsSubstring("no permutation"));
-  CHECK_THAT(refusal([](auto& lines) { lines.line_of[0] = 1; }),
-             ContainsSubstring("line 1 has 1 ranks"));
-  CHECK_THAT(
-      refusal([](auto& lines) { std::swap(lines.relay[0], lines.relay[test::world().rank()]); }),
-      ContainsSubstring("disagree on the partitioner"));
+  refuses("no permutation", [](auto& lines) { lines.relay[0] = 1; });
+  refuses("line 1 has 1 ranks", [](auto& lines) { lines.line_of[0] = 1; });
+  refuses("disagree on the partitioner",
+          [](auto& lines) { std::swap(lines.relay[0], lines.relay[world().rank()]); });
 }
 
 TEST_CASE("TAP's messages between nodes are on their way when local work begins", "[wide]") {
-  const sl::mpi::team team(test::world().communicator(), {.node = test::world().rank() / 3});
+  const sl::mpi::team team(world().communicator(), {.node = world().rank() / 3});
   const auto owners = sl::ownership::even(team.size(), team.size());
-  std::vector<global_index> others;
-  for (int rank = 0; rank < team.size(); ++rank) {
-    if (rank != team.rank()) others.push_back(rank);
-  }
+  std::vector<global_index> others(team.size());
+  std::iota(others.begin(), others.end(), 0);
+  std::erase(others, team.rank());
   const std::int64_t nodes = team.nodes().back() + 1;
   for (const auto towards : {sl::detail::direction::expand, sl::detail::direction::fold}) {
     std::vector<sent_message> log;
@@ -351,21 +299,20 @@ TEST_CASE("TAP's messages between nodes are on their way when local work begins"
 }
 
 TEST_CASE("waiting is charged to the phase that waits, while the timing is on") {
-  const auto& team = test::world();
+  const auto& team = world();
   constexpr double delay = 0.005;
   for (const char* partitioner : {"bra", "bca", "bba"}) {
     CAPTURE(partitioner);
-    const matrix a =
-        make(team, test::full(28, 28), partitioner, watched{.delay = std::chrono::milliseconds(5)});
+    const matrix a = make(team, test::full(28, 28), partitioner, watched{.finish_ms = 5});
     const auto total = [&] {
       const sl::phase_times t = a.phase_times();
       return t.local + t.transpose + t.expand + t.fold;
     };
-    multiply(a);
+    test::multiply(a);
     CHECK(total() == 0);
 
     a.time_phases();
-    multiply(a);
+    test::multiply(a);
     a.time_phases(false);
     const sl::phase_times t = a.phase_times();
     const auto [height, width] = a.grid();
@@ -375,7 +322,7 @@ TEST_CASE("waiting is charged to the phase that waits, while the timing is on") 
     CHECK((height > 1 && width > 1 ? t.transpose >= delay : t.transpose == 0));
 
     const double timed = total();
-    multiply(a);
+    test::multiply(a);
     CHECK(total() == timed);
     a.time_phases();
     CHECK(total() == 0);

@@ -14,16 +14,15 @@
 #include <vector>
 
 #include <sparloom/core/detail/hash.hpp>
-#include <sparloom/runtime/policies.hpp>
 
-#include "support/products.hpp"
+#include "comm/watched.hpp"
 
 namespace sl = sparloom;
 
 // MPI's profiling interface shows which calls the library makes.
 namespace spy {
 
-struct payload {
+struct call_counts {
   int allgathers = 0;
   int reduce_scatters = 0;
   int neighbour_exchanges = 0;
@@ -31,7 +30,7 @@ struct payload {
   int gets = 0;
 };
 
-payload calls;
+call_counts calls;
 int open_windows = 0;
 bool refuses_windows = false;
 
@@ -106,9 +105,9 @@ int MPI_Win_free(MPI_Win* win) {
 
 namespace {
 
+using test::make;
 using whole_matrix = test::whole_matrix<double>;
-using matrix =
-    sl::matrix<double, sl::csr, sl::any_partitioner, sl::any_transport, sl::schedule::block>;
+using matrix = test::routed_matrix;
 
 /// The least that the concept asks for: one blocking all-to-all, in a channel that cannot be
 /// copied.
@@ -161,9 +160,7 @@ std::map<std::string, sl::any_transport> all_transports() {
 template <class Count>
 sl::plan plan_of(const sl::any_team& team, const Count& count) {
   const auto add = [](sl::side& s, int peer, int elements) {
-    if (elements == 0) return;
-    s.peers.push_back(peer);
-    s.offsets.push_back(s.size() + elements);
+    sl::detail::append_segment(s, peer, elements, "the size of a plan");
     s.slots.resize(s.size());
   };
   sl::plan p;
@@ -221,11 +218,6 @@ void check_conformance(const sl::mpi::team& team, const sl::any_transport& trans
   check_channels(team, transport, plan_of(team, one_large), 8);
 }
 
-matrix make(const sl::mpi::team& team, const whole_matrix& whole, const char* partitioner,
-            const sl::any_transport& transport) {
-  return {team, whole.share(team), {{}, sl::any_partitioner(partitioner), transport}};
-}
-
 void check_products(const sl::mpi::team& team, const sl::any_transport& transport) {
   for (const whole_matrix& whole : {test::scattered(150, 140, 2), test::full(37, 41)}) {
     for (const char* partitioner : {"bra", "bba"}) {
@@ -236,13 +228,11 @@ void check_products(const sl::mpi::team& team, const sl::any_transport& transpor
 }
 
 /// The calls of one product.
-spy::payload calls_of(const whole_matrix& whole, const char* partitioner,
-                      const sl::any_transport& transport) {
+spy::call_counts calls_of(const whole_matrix& whole, const char* partitioner,
+                          const sl::any_transport& transport) {
   const matrix a = make(test::world(), whole, partitioner, transport);
-  const std::vector<double> x(a.local_cols());
-  auto y = a.make_vector();
   spy::calls = {};
-  a.apply(x, y);
+  test::multiply(a);
   return spy::calls;
 }
 
@@ -293,16 +283,16 @@ TEST_CASE("collective uses allgather and reduce-scatter where whole pieces trave
   const whole_matrix dense = test::full(50, 50);
   const auto [height, width] = sl::detail::fitted({}, ranks);
 
-  const spy::payload bba = calls_of(dense, "bba", sl::collective{});
+  const spy::call_counts bba = calls_of(dense, "bba", sl::collective{});
   CHECK(bba.allgathers == (height > 1 ? 1 : 0));
   CHECK(bba.reduce_scatters == (width > 1 ? 1 : 0));
   CHECK(bba.neighbour_exchanges == (width > 1 ? 1 : 0));  // the transpose
 
-  const spy::payload bra = calls_of(dense, "bra", sl::collective{});
+  const spy::call_counts bra = calls_of(dense, "bra", sl::collective{});
   CHECK(bra.allgathers == (ranks > 1 ? 1 : 0));
   CHECK(bra.reduce_scatters + bra.neighbour_exchanges == 0);
 
-  const spy::payload halo = calls_of(test::banded(200, {-1, 0, 1}), "bra", sl::collective{});
+  const spy::call_counts halo = calls_of(test::banded(200, {-1, 0, 1}), "bra", sl::collective{});
   CHECK(halo.neighbour_exchanges == (ranks > 1 ? 1 : 0));
   CHECK(halo.allgathers + halo.reduce_scatters == 0);
 }
@@ -311,21 +301,19 @@ TEST_CASE("put and get make one call of their own kind for each neighbour", "[st
   const auto& team = test::world();
   const int neighbours = (team.rank() > 0 ? 1 : 0) + (team.rank() + 1 < team.size() ? 1 : 0);
   const whole_matrix chain = test::banded(200, {-1, 0, 1});
-  const spy::payload put = calls_of(chain, "bra", sl::put{});
+  const spy::call_counts put = calls_of(chain, "bra", sl::put{});
   CHECK(put.puts == neighbours);
   CHECK(put.gets == 0);
-  const spy::payload get = calls_of(chain, "bra", sl::get{});
+  const spy::call_counts get = calls_of(chain, "bra", sl::get{});
   CHECK(get.gets == neighbours);
   CHECK(get.puts == 0);
 }
 
-TEST_CASE("put and get work on all ranks and on with_same_layout communicators at once",
-          "[stock][hosts]") {
+TEST_CASE("put and get work on all ranks and on sibling communicators at once", "[stock][hosts]") {
   const auto& world = test::world();
-  const sl::mpi::team with_same_layout(world.communicator().split(world.rank() % 2),
-                                       {.threads = 1});
+  const sl::mpi::team sibling(world.communicator().split(world.rank() % 2), {.threads = 1});
   for (const char* name : {"put", "get"}) {
-    for (const sl::mpi::team& team : {world, with_same_layout}) {
+    for (const sl::mpi::team& team : {world, sibling}) {
       CAPTURE(name, team.size());
       check_conformance(team, sl::any_transport(name));
       check_products(team, sl::any_transport(name));

@@ -96,11 +96,8 @@ TEST_CASE("Sparse times dense is right in both forms, on every partitioner and t
   const auto times = [&](const sl::dense_rows<double>& x) { sl::product(a, x); };
   CHECK_THAT(refusal(a.team(), [&] { times({0, {}}); }), ContainsSubstring("at least 1"));
   CHECK_THAT(refusal(a.team(), [&] { times({2, {1}}); }), ContainsSubstring("input has 1 values"));
-  CHECK_THAT(refusal(a.team(),
-                     [&] {
-                       sl::grid_spmm<double>(a, 2, {5, 5});
-                     }),
-             ContainsSubstring("5 x 5 does not fit"));
+  const auto on_misfit_grid = [&] { sl::grid_spmm<double>(a, 2, sl::process_grid{5, 5}); };
+  CHECK_THAT(refusal(a.team(), on_misfit_grid), ContainsSubstring("5 x 5 does not fit"));
 }
 
 TEST_CASE("An epilogue applies to each of several vectors") {

@@ -41,6 +41,34 @@ std::vector<T> local_array(const sl::cyclic_layout& layout, const Entry& entry) 
   return values;
 }
 
+/// The entries of the matrix that `form` turns into operand 0, 1 or 2: op(A), op(B) or C.
+template <class T>
+auto entries_of(int operand, op form = op::none) {
+  return [=](global_index i, global_index j) {
+    if (form != op::none) std::swap(i, j);
+    const T entry = small_number<T>(3 * i + operand, j);
+    return form == op::adjoint ? sl::detail::conjugate(entry) : entry;
+  };
+}
+
+/// The entries of C before the product, which are NaN if it may not read them.
+template <class T>
+auto entries_before(const sl::gemm_options<T>& with) {
+  return [=](global_index i, global_index j) {
+    return with.beta == T{} ? static_cast<T>(not_a_number) : entries_of<T>(2)(i, j);
+  };
+}
+
+/// Those after it, for an inner dimension of `k`.
+template <class T>
+auto entries_after(const sl::gemm_options<T>& with, global_index k) {
+  return [=](global_index i, global_index j) {
+    T sum{};
+    for (global_index l = 0; l < k; ++l) sum += entries_of<T>(0)(i, l) * entries_of<T>(1)(l, j);
+    return with.alpha * sum + with.beta * entries_of<T>(2)(i, j);
+  };
+}
+
 struct gemm_case {
   global_index m, n, k, mb, nb, kb;
   int panel;
@@ -56,32 +84,17 @@ void check_gemm(sl::process_grid grid, const char* transport, gemm_case c,
     return sl::cyclic_layout{{rows.size, rows.block, grid.rows},
                              {cols.size, cols.block, grid.cols}};
   };
-  const auto entries = [](int seed) {
-    return [seed](global_index i, global_index j) { return small_number<T>(3 * i + seed, j); };
-  };
-  const auto applied = [&](op form, int seed, global_index i, global_index j) {
-    const T stored = form == op::none ? entries(seed)(i, j) : entries(seed)(j, i);
-    return form == op::adjoint ? sl::detail::conjugate(stored) : stored;
-  };
   const auto A_layout = layout({c.m, c.mb}, {c.k, c.kb}, with.op_a);
   const auto B_layout = layout({c.k, c.kb}, {c.n, c.nb}, with.op_b);
   const auto C_layout = layout({c.m, c.mb}, {c.n, c.nb}, op::none);
-  const auto A = local_array<T>(A_layout, entries(0));
-  const auto B = local_array<T>(B_layout, entries(1));
-  auto C = local_array<T>(C_layout, [&](global_index i, global_index j) {
-    return with.beta == T{} ? static_cast<T>(not_a_number) : entries(2)(i, j);
-  });
+  const auto A = local_array<T>(A_layout, entries_of<T>(0, with.op_a));
+  const auto B = local_array<T>(B_layout, entries_of<T>(1, with.op_b));
+  auto C = local_array<T>(C_layout, entries_before(with));
   const auto stride = [](const auto& of) { return of.local_rows(world().rank()) + 2; };
   sl::gemm(on_nodes_of_two(), sl::any_transport(transport), {A_layout, A, stride(A_layout)},
            {B_layout, B, stride(B_layout)}, sl::cyclic_view<T>{C_layout, C, stride(C_layout)},
            with);
-  REQUIRE(C == local_array<T>(C_layout, [&](global_index i, global_index j) {
-            T sum{};
-            for (global_index l = 0; l < c.k; ++l) {
-              sum += applied(with.op_a, 0, i, l) * applied(with.op_b, 1, l, j);
-            }
-            return with.alpha * sum + with.beta * entries(2)(i, j);
-          }));
+  REQUIRE(C == local_array<T>(C_layout, entries_after(with, c.k)));
 }
 
 /// This rank's rows of the matrix `entry(i, j)`, on ragged shares.
@@ -99,30 +112,16 @@ sl::dense_rows<T> rows_of(global_index rows, global_index cols, int seed, const 
 template <class T>
 void check_on_rows(const sl::any_partitioner& partitioner, const char* transport,
                    std::array<global_index, 3> sizes, int seed, const sl::gemm_options<T>& with) {
-  const global_index m = sizes[0];
-  const global_index n = sizes[1];
-  const global_index k = sizes[2];
+  const auto [m, n, k] = sizes;
   CAPTURE(transport, m, n, k, seed, with.op_a, with.op_b);
-  const auto entry = [](int of, global_index i, global_index j) {
-    return small_number<T>(3 * i + of, j);
-  };
   const auto operand = [&](int of, global_index rows, global_index cols, op form) {
     if (form != op::none) std::swap(rows, cols);
-    return rows_of<T>(rows, cols, seed + of, [&](global_index i, global_index j) {
-      if (form == op::none) return entry(of, i, j);
-      return form == op::adjoint ? sl::detail::conjugate(entry(of, j, i)) : entry(of, j, i);
-    });
+    return rows_of<T>(rows, cols, seed + of, entries_of<T>(of, form));
   };
-  auto C = rows_of<T>(m, n, 0, [&](global_index i, global_index j) {
-    return with.beta == T{} ? static_cast<T>(not_a_number) : entry(2, i, j);
-  });
+  auto C = rows_of<T>(m, n, 0, entries_before(with));
   sl::gemm(on_nodes_of_two(), partitioner, sl::any_transport(transport),
            operand(0, m, k, with.op_a), operand(1, k, n, with.op_b), C, with);
-  REQUIRE(C.values == rows_of<T>(m, n, 0, [&](global_index i, global_index j) {
-                        T sum{};
-                        for (global_index l = 0; l < k; ++l) sum += entry(0, i, l) * entry(1, l, j);
-                        return with.alpha * sum + with.beta * entry(2, i, j);
-                      }).values);
+  REQUIRE(C.values == rows_of<T>(m, n, 0, entries_after(with, k)).values);
 }
 
 struct placed_by {
@@ -184,23 +183,22 @@ TEST_CASE("SUMMA refuses operands that do not fit") {
   const sl::cyclic_layout square{{8, 2, ranks}, {8, 2, 1}};
   const reals A(64, 1);
   reals C(64, 7);
-  const auto with_left = [&](const sl::cyclic_view<const double>& left) {
-    return refusal(world(), [&] {
-      sl::gemm(world(), sl::p2p{}, left, {square, A}, sl::cyclic_view<double>{square, C});
-    });
+  const auto refuses = [&](const sl::cyclic_view<const double>& left, const char* phrase) {
+    const sl::cyclic_view<const double> right{square, A};
+    const sl::cyclic_view<double> result{square, C};
+    CHECK_THAT(refusal(world(), [&] { sl::gemm(world(), sl::p2p{}, left, right, result); }),
+               ContainsSubstring(phrase));
   };
-  CHECK_THAT(with_left({{square.rows, {7, 2, 1}}, A}),
-             ContainsSubstring("shapes do not match: 8 x 7 for op(A), 8 x 8 for op(B)"));
-  CHECK_THAT(with_left({{square.rows, {8, 3, 1}}, A}), ContainsSubstring("blocks do not match"));
-  CHECK_THAT(with_left({{square.rows, {8, 0, 1}}, A}), ContainsSubstring("are empty"));
-  CHECK_THAT(with_left({{square.rows, {8, 2, 2}}, A}), ContainsSubstring("does not fit"));
-  CHECK_THAT(with_left({square, A, 1}), ContainsSubstring("stride of A on rank 0 is 1"));
-  CHECK_THAT(with_left({square, {}}), ContainsSubstring("A has 0 values on rank 0"));
-  CHECK_THAT(with_left({square, C}), ContainsSubstring("A and C overlap"));
+  refuses({{square.rows, {7, 2, 1}}, A}, "shapes do not match: 8 x 7 for op(A), 8 x 8 for op(B)");
+  refuses({{square.rows, {8, 3, 1}}, A}, "blocks do not match");
+  refuses({{square.rows, {8, 0, 1}}, A}, "are empty");
+  refuses({{square.rows, {8, 2, 2}}, A}, "does not fit");
+  refuses({square, A, 1}, "stride of A on rank 0 is 1");
+  refuses({square, {}}, "A has 0 values on rank 0");
+  refuses({square, C}, "A and C overlap");
   if (ranks > 1) {
-    CHECK_THAT(with_left({{{8, 2, 1}, {8, 2, ranks}}, A}), ContainsSubstring("one process grid"));
-    CHECK_THAT(with_left({{square.rows, {8 + world().rank(), 2, 1}}, A}),
-               ContainsSubstring("on rank 1 differs"));
+    refuses({{{8, 2, 1}, {8, 2, ranks}}, A}, "one process grid");
+    refuses({{square.rows, {8 + world().rank(), 2, 1}}, A}, "on rank 1 differs");
   }
   CHECK(C == reals(64, 7));
 }
@@ -256,20 +254,19 @@ TEST_CASE("SUMMA refuses rows or a partitioner that do not fit") {
     return rows_of<double>(rows, cols, 0, [](auto, auto) { return 1.0; });
   };
   auto C = ones(20, 20);
-  const auto refused = [&](const sl::placement& where, const sl::dense_rows<double>& A) {
-    return refusal(world(),
-                   [&] { sl::gemm(world(), placed_by{where}, sl::p2p{}, A, ones(20, 20), C); });
+  const auto refuses = [&](const sl::placement& where, const sl::dense_rows<double>& A,
+                           const char* phrase) {
+    const auto run = [&] { sl::gemm(world(), placed_by{where}, sl::p2p{}, A, ones(20, 20), C); };
+    CHECK_THAT(refusal(world(), run), ContainsSubstring(phrase));
   };
   const auto skewed = [p](global_index i, global_index j) { return static_cast<int>((i + j) % p); };
-  CHECK_THAT(refused({}, ones(20, 7)), ContainsSubstring("shapes do not match: 20 x 7 for op(A)"));
-  CHECK_THAT(refused({}, {20, {1}}), ContainsSubstring("not whole rows of 20"));
-  CHECK_THAT(refused({skewed}, ones(20, 20)), ContainsSubstring("names no process grid"));
+  refuses({}, ones(20, 7), "shapes do not match: 20 x 7 for op(A)");
+  refuses({}, {20, {1}}, "not whole rows of 20");
+  refuses({skewed}, ones(20, 20), "names no process grid");
   if (p > 1) {
-    CHECK_THAT(refused({skewed, {p, 1}}, ones(20, 20)),
-               ContainsSubstring("each row in one grid row"));
+    refuses({skewed, {p, 1}}, ones(20, 20), "each row in one grid row");
     const auto here = [](global_index, global_index) { return world().rank(); };
-    CHECK_THAT(refused({here, {p, 1}}, ones(20, 20)),
-               ContainsSubstring("disagree on the partitioner"));
+    refuses({here, {p, 1}}, ones(20, 20), "disagree on the partitioner");
   }
   CHECK(C.values == ones(20, 20).values);
 }

@@ -1,29 +1,24 @@
 // The cost model, its calibration and file, forecasts, and the transport that chooses.
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <cstdint>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include <sparloom/io/machine_file.hpp>
 #include <sparloom/model/forecast.hpp>
 #include <sparloom/model/measure.hpp>
-#include <sparloom/runtime/policies.hpp>
 
-#include "support/products.hpp"
+#include "comm/watched.hpp"
 
 namespace sl = sparloom;
 
 namespace {
 
-using sl::global_index;
+using test::watched;
 using whole_matrix = test::whole_matrix<double>;
-using matrix =
-    sl::matrix<double, sl::csr, sl::any_partitioner, sl::any_transport, sl::schedule::block>;
+using matrix = test::routed_matrix;
 
 sl::product_forecast forecast_of(const whole_matrix& whole, const sl::any_partitioner& partitioner,
                                  const sl::any_transport& transport,
@@ -48,29 +43,6 @@ sl::machine slow_stages() {
   m.socket.latency = m.node.latency = m.network.latency = 1;
   return m;
 }
-
-/// p2p, which takes its time over each stage and each message between nodes.
-struct sluggish {
-  using team_type = sl::mpi::team;
-
-  struct channel : sl::detail::p2p_channel {
-    void start() {
-      std::this_thread::sleep_for(delay);
-      p2p_channel::start();
-    }
-    std::chrono::milliseconds delay;
-  };
-
-  [[nodiscard]] channel open(const team_type& team, const sl::plan& p,
-                             sl::element_type element) const {
-    const auto leaves = [&](int peer) { return team.nodes()[peer] != team.nodes()[team.rank()]; };
-    const auto delay = per_stage + per_crossing * std::ranges::count_if(p.send.peers, leaves);
-    return {sl::p2p::open(team, p, element), std::chrono::milliseconds(delay)};
-  }
-
-  int per_stage = 0;
-  int per_crossing = 0;
-};
 
 /// The text of the nominal machine, with the line that begins with `start` replaced.
 std::string edited(const std::string& start, const std::string& line) {
@@ -140,11 +112,8 @@ TEST_CASE("each term of the model gives what can be worked out by hand") {
   }
 
   // Two switches of two nodes: 16 messages leave each, on 4 uplinks or on one.
-  CHECK(seconds(
-            [](sl::machine& m) {
-              m.switches = {2, 4, 7, 1};
-            },
-            2) == std::pair(7 + 16 * 80 / 4.0, 7 + 16 * 80.0));
+  const auto two_switches = [](sl::machine& m) { m.switches = sl::switch_costs{2, 4, 7, 1}; };
+  CHECK(seconds(two_switches, 2) == std::pair(7 + 16 * 80 / 4.0, 7 + 16 * 80.0));
 }
 
 TEST_CASE("the ranking lists each composition as it is forecast alone, fastest first") {
@@ -186,7 +155,7 @@ TEST_CASE("the automatic transport takes the faster way, by model and by trial")
   const whole_matrix whole = test::full(28, 28);
   for (const char* partitioner : {"bra", "bca"}) {
     const auto traffic_under = [&](const sl::any_transport& transport) {
-      const matrix a(team, whole.share(team), {{}, sl::any_partitioner(partitioner), transport});
+      const matrix a = test::make(team, whole, partitioner, transport);
       test::check_product(a, whole);
       return a.traffic();
     };
@@ -195,8 +164,8 @@ TEST_CASE("the automatic transport takes the faster way, by model and by trial")
     REQUIRE(direct != tap);
     CHECK(traffic_under(sl::automatic_tap<sl::put>{slow_network()}) == tap);
     CHECK(traffic_under(sl::automatic_tap<sl::p2p>{slow_stages()}) == direct);
-    CHECK(traffic_under(sl::automatic_tap<sluggish>{.inner = {.per_crossing = 4}}) == tap);
-    CHECK(traffic_under(sl::automatic_tap<sluggish>{.inner = {.per_stage = 2}}) == direct);
+    CHECK(traffic_under(sl::automatic_tap<watched>{.inner = {.crossing_ms = 4}}) == tap);
+    CHECK(traffic_under(sl::automatic_tap<watched>{.inner = {.start_ms = 2}}) == direct);
     // Rank 0's model alone would choose otherwise than the others'.
     const sl::traffic mixed = traffic_under(
         sl::automatic_tap<sl::p2p>{team.rank() == 0 ? slow_stages() : slow_network()});

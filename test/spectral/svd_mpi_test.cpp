@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <fstream>
@@ -25,8 +24,23 @@ using test::world;
 
 namespace {
 
+using complex = std::complex<double>;
 using reals = std::vector<double>;
 using whole_matrix = test::whole_matrix<double>;
+
+template <class T>
+std::vector<std::vector<complex>> columns_of(const sl::dense_rows<T>& mine) {
+  std::vector<std::vector<complex>> columns(mine.cols);
+  for (int k = 0; const T value : gathered(mine.values))
+    columns[k++ % mine.cols].emplace_back(value);
+  return columns;
+}
+
+complex dot(const std::vector<complex>& x, const std::vector<complex>& y) {
+  complex sum = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) sum += std::conj(x[i]) * y[i];
+  return sum;
+}
 
 /// Checks the values, and by plain loops that the vectors are orthonormal and belong to them.
 template <class T>
@@ -38,42 +52,27 @@ void check_svd(const test::whole_matrix<T>& a, const reals& expected,
   const double scale = expected.front() > 0 ? expected.front() : 1;
   const auto found = sl::svd(composed(a.share(world()), partitioner), count);
   REQUIRE(found.converged());
-  const auto vector = [&](const std::vector<T>& all, int c) {
-    std::vector<std::complex<double>> column;
-    for (std::size_t k = c; k < all.size(); k += count) column.emplace_back(all[k]);
-    return column;
-  };
-  const std::vector<T> U = gathered(found.left.values);
-  const std::vector<T> V = gathered(found.right.values);
-  double worst = 0;
+  const auto U = columns_of(found.left);
+  const auto V = columns_of(found.right);
   for (int c = 0; c < count; ++c) {
     REQUIRE(found.values[c] / scale == Approx(expected[c] / scale).epsilon(0).margin(accuracy));
-    auto left = vector(U, c);
-    auto right = vector(V, c);
+    auto left = U[c];
+    auto right = V[c];
     for (auto& x : left) x *= found.values[c] / scale;
     for (auto& x : right) x *= found.values[c] / scale;
     for (const auto& [i, j, value] : a.entries) {
-      const std::complex<double> entry = std::complex<double>(value) / scale;
-      left[i] -= entry * std::complex<double>(V[j * count + c]);
-      right[j] -= std::conj(entry) * std::complex<double>(U[i * count + c]);
+      const complex entry = complex(value) / scale;
+      left[i] -= entry * V[c][j];
+      right[j] -= std::conj(entry) * U[c][i];
     }
-    double squares = 0;
-    for (const auto x : left) squares += std::norm(x);
-    for (const auto x : right) squares += std::norm(x);
-    REQUIRE(std::sqrt(squares) == Approx(found.residuals[c] / scale).margin(accuracy / 20));
-    REQUIRE(std::sqrt(squares) < accuracy);
-    for (const auto* all : {&U, &V}) {
-      for (int d = 0; d <= c; ++d) {
-        std::complex<double> dot = d == c ? -1 : 0;
-        for (std::size_t k = 0; k < all->size(); k += count) {
-          dot +=
-              std::conj(std::complex<double>((*all)[k + c])) * std::complex<double>((*all)[k + d]);
-        }
-        worst = std::max(worst, std::abs(dot));
-      }
+    const double residual = std::sqrt(std::real(dot(left, left) + dot(right, right)));
+    REQUIRE(residual == Approx(found.residuals[c] / scale).margin(accuracy / 20));
+    REQUIRE(residual < accuracy);
+    for (int d = 0; d <= c; ++d) {
+      REQUIRE(std::abs(dot(U[c], U[d]) - (d == c ? 1.0 : 0.0)) < accuracy);
+      REQUIRE(std::abs(dot(V[c], V[d]) - (d == c ? 1.0 : 0.0)) < accuracy);
     }
   }
-  REQUIRE(worst < accuracy);
 }
 
 /// `copies` of the (n + 1) x n difference matrix along the diagonal, times `factor`.
