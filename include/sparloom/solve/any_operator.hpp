@@ -7,7 +7,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <type_traits>
 #include <utility>
 
 #include <sparloom/comm/detail/agree.hpp>
@@ -86,23 +85,14 @@ class operator_state : public std::enable_shared_from_this<operator_state<T>> {
 
 /// An operator of the library's that is made of others. It makes its adjoint of theirs.
 template <Scalar T>
-class function_operator final : public operator_state<T> {
- public:
-  function_operator(any_team on, local_index size, operator_traits known,
-                    std::function<void(const T*, T*)> multiply,
-                    std::function<any_operator<T>()> make_adjoint)
-      : operator_state<T>(std::move(on), size),
-        multiply_(std::move(multiply)),
-        make_adjoint_(std::move(make_adjoint)) {
-    this->traits = known;
-  }
+struct function_operator final : operator_state<T> {
+  using operator_state<T>::operator_state;
 
-  void apply(const T* x, T* y, double /*norm*/) override { multiply_(x, y); }
-  any_operator<T> adjoint() override { return make_adjoint_ ? make_adjoint_() : this->handle(); }
+  void apply(const T* x, T* y, double /*norm*/) override { multiply(x, y); }
+  any_operator<T> adjoint() override { return make_adjoint ? make_adjoint() : this->handle(); }
 
- private:
-  std::function<void(const T*, T*)> multiply_;
-  std::function<any_operator<T>()> make_adjoint_;
+  std::function<void(const T*, T*)> multiply;
+  std::function<any_operator<T>()> make_adjoint;
 };
 
 /// Local. A `function_operator`. Without `make_adjoint` it is its own.
@@ -110,9 +100,11 @@ template <Scalar T>
 any_operator<T> operator_by(any_team team, local_index rows, local_index cols,
                             operator_traits traits, std::function<void(const T*, T*)> multiply,
                             std::function<any_operator<T>()> make_adjoint = {}) {
-  const std::shared_ptr<operator_state<T>> made = std::make_shared<function_operator<T>>(
-      std::move(team), rows, traits, std::move(multiply), std::move(make_adjoint));
+  const auto made = std::make_shared<function_operator<T>>(std::move(team), rows);
   made->cols = cols;
+  made->traits = traits;
+  made->multiply = std::move(multiply);
+  made->make_adjoint = std::move(make_adjoint);
   return any_operator<T>(made);
 }
 

@@ -59,6 +59,17 @@ inline constexpr std::array<std::string_view, 8> krylov_names{
     "cg",    "flexible_cg", "single_reduction_cg", "pipelined_cg", "minres",
     "gmres", "bicgstab",    "richardson"};
 
+/// Whether it needs a Hermitian and definite preconditioner that is one linear map.
+constexpr bool needs_hermitian(krylov_method method) {
+  using enum krylov_method;
+  return method == cg || method == single_reduction_cg || method == pipelined_cg ||
+         method == minres;
+}
+
+/// The asymmetry that CG bears: that of data which have passed through single precision.
+template <Scalar T>
+inline constexpr double nearly_hermitian = std::is_same_v<real_t<T>, float> ? 3.5e-4 : 1e-6;
+
 template <Scalar T>
 class iteration_control;
 
@@ -115,8 +126,7 @@ any_operator<T> borrowed([[maybe_unused]] const any_team& team, [[maybe_unused]]
   } else if constexpr (is_handle<std::remove_const_t<O>>) {
     return op;
   } else {
-    return any_operator<T>(std::shared_ptr<operator_state<T>>(
-        std::make_shared<operator_model<T, O&>>(team, size, op, traits_of(op))));
+    return any_operator<T>(std::make_shared<operator_model<T, O&>>(team, size, op, traits_of(op)));
   }
 }
 

@@ -85,8 +85,7 @@ constexpr std::string_view explain(status s) {
              "CG or GMRES";
     case status::rounding_limited:
       return "x is as accurate as this precision allows; b is so small beside |A| |x| that "
-             "rounding "
-             "keeps the residual above the tolerance";
+             "rounding keeps the residual above the tolerance";
   }
   return "unknown";
 }

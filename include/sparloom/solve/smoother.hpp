@@ -47,8 +47,6 @@ namespace detail {
 /// A `Smoother` without its type. `prepare` is empty if it has no form for T.
 template <Scalar T>
 struct smoother_policy {
-  smoother_policy() = default;
-
   template <class S>
   static smoother_policy of([[maybe_unused]] const S& smoother) {
     smoother_policy made;
@@ -61,7 +59,7 @@ struct smoother_policy {
     return made;
   }
 
-  std::function<any_smoother<T>(const smoother_input<T>&)> prepare;
+  std::function<any_smoother<T>(const smoother_input<T>&)> prepare{};
   std::uint64_t type = 0;
 };
 

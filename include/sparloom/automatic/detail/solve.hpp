@@ -13,7 +13,7 @@
 #include <sparloom/automatic/detail/earlier_solutions.hpp>
 #include <sparloom/automatic/detail/executor.hpp>
 #include <sparloom/automatic/detail/reuse.hpp>
-#include <sparloom/solve/detail/conjugation.hpp>
+#include <sparloom/solve/detail/solver.hpp>
 
 namespace sparloom {
 namespace detail {

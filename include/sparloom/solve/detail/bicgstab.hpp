@@ -4,104 +4,78 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include <sparloom/core/detail/lapack.hpp>
 #include <sparloom/solve/detail/solver.hpp>
 
 namespace sparloom::detail {
 
-/// Each restart takes its first residual as the shadow, so a breakdown is cured by the next.
+/// Whether an inner product is all rounding, given its vectors' squared norms.
+template <Scalar W>
+bool is_rounding(W inner, double square, double other_square) {
+  constexpr double noise = std::numeric_limits<double>::epsilon() / 1024;
+  return std::abs(inner) <= noise * std::sqrt(square) * std::sqrt(other_square);
+}
+
+/// BiCGStab between restarts. The first residual is the shadow, so a restart cures a breakdown.
 template <Scalar T>
-class stabilised_bicg {
- public:
-  explicit stabilised_bicg(iteration_control<T>& control) : s_(control) {}
-
-  solve_result run() {
-    return s_.run(r_, [&](double rr) { return iterate(rr); });
-  }
-
- private:
+std::optional<status> bicgstab_steps(iteration_control<T>& s, const std::array<T*, 6>& vectors,
+                                     const double shadow_square) {
   using wide = wide_t<T>;
-
-  std::optional<status> iterate(const double shadow_square) {
-    constexpr int stall_limit = 1000;
-    s_.copy(r_, p_);
-    s_.copy(r_, shadow_);
-
-    for (wide rho = shadow_square;;) {
-      const auto [shadow_v, vv] = apply_operators(p_, v_, shadow_);
-      if (const auto reason = s_.interruption()) return reason;
-      if (!is_finite(vv)) return status::non_finite;
-      if (vanishes(shadow_v, shadow_square, vv)) return status::breakdown;
-      const wide alpha = rho / shadow_v;
-      const double halfway = advance(alpha, v_).square;
-      if (s_.looks_converged(halfway)) {
-        s_.count_iteration(halfway);
-        return std::nullopt;
-      }
-
-      const auto [rt, tt] = apply_operators(r_, t_, r_);
-      if (!is_finite(tt) || vanishes(rt, halfway, tt)) {
-        s_.count_iteration(halfway);
-        return is_finite(tt) ? status::breakdown : status::non_finite;
-      }
-      const wide omega = conjugate(rt) / tt;
-      const auto [next_rho, rr] = advance(omega, t_);
-      s_.count_iteration(rr);
-      if (s_.looks_converged(rr)) return std::nullopt;
-      if (const auto reason = s_.interruption()) return reason;
-      s_.keep_if_promising();
-      if (next_rho == wide{}) return status::breakdown;
-      if (s_.stalled_for() >= stall_limit && !s_.fixed_steps()) return status::stagnation;
-
-      const wide beta = next_rho / rho * (alpha / omega);
-      s_.axpbypcz(T{1}, r_, static_cast<T>(-beta * omega), v_, static_cast<T>(beta), p_);
-      rho = next_rho;
-    }
-  }
-
-  /// ⟨u, v⟩ and ⟨v, v⟩.
-  struct products {
-    wide inner;
-    double square;
+  constexpr int stall_limit = 1000;
+  const auto [r, shadow, p, v, y, t] = vectors;
+  const auto inner_and_square = [&s](const std::array<double, 3>& mine) {
+    const auto sums = s.reduce(mine);
+    return std::pair(from_parts<wide>(sums[1], sums[2]), sums[0]);
   };
+  s.copy(r, p);
+  s.copy(r, shadow);
 
-  /// Whether an inner product is all rounding, given its vectors' squared norms.
-  static bool vanishes(wide inner, double square, double other_square) {
-    constexpr double noise = std::numeric_limits<double>::epsilon() / 1024;
-    return std::abs(inner) <= noise * std::sqrt(square) * std::sqrt(other_square);
+  for (wide rho = shadow_square;;) {
+    s.precondition_residual(p, y);
+    s.multiply(y, v);
+    const auto [shadow_v, vv] = inner_and_square(s.dot_and_inner(v, v, shadow, v));
+    if (const auto reason = s.interruption()) return reason;
+    if (!is_finite(vv)) return status::non_finite;
+    if (is_rounding(shadow_v, shadow_square, vv)) return status::breakdown;
+    const wide alpha = rho / shadow_v;
+    const auto a = static_cast<T>(alpha);
+    const double halfway =
+        s.reduce(s.step_and_inner(a * s.unscale(), y, s.x(), -a, v, r, shadow))[0];
+    if (s.looks_converged(halfway)) {
+      s.count_iteration(halfway);
+      return std::nullopt;
+    }
+
+    s.precondition_residual(r, y);
+    s.multiply(y, t);
+    const auto [rt, tt] = inner_and_square(s.dot_and_inner(t, t, r, t));
+    if (!is_finite(tt) || is_rounding(rt, halfway, tt)) {
+      s.count_iteration(halfway);
+      return is_finite(tt) ? status::breakdown : status::non_finite;
+    }
+    const wide omega = conjugate(rt) / tt;
+    const auto w = static_cast<T>(omega);
+    const auto [next_rho, rr] =
+        inner_and_square(s.step_and_inner(w * s.unscale(), y, s.x(), -w, t, r, shadow));
+    s.count_iteration(rr);
+    if (s.looks_converged(rr)) return std::nullopt;
+    if (const auto reason = s.interruption()) return reason;
+    s.keep_if_promising();
+    if (next_rho == wide{}) return status::breakdown;
+    if (s.has_stalled(stall_limit)) return status::stagnation;
+
+    const wide beta = next_rho / rho * (alpha / omega);
+    s.axpbypcz(T{1}, r, static_cast<T>(-beta * omega), v, static_cast<T>(beta), p);
+    rho = next_rho;
   }
-
-  /// y = M⁻¹ in, and out = A y.
-  products apply_operators(const T* in, T* out, const T* u) {
-    s_.precondition_residual(in, y_);
-    s_.multiply(y_, out);
-    return summed(s_.dot_and_inner(out, out, u, out));
-  }
-
-  /// x += step · y, and r −= step · A y. The products are those of the shadow and r.
-  products advance(wide step, const T* image) {
-    const auto a = static_cast<T>(step);
-    return summed(s_.step_and_inner(a * s_.unscale(), y_, s_.x(), -a, image, r_, shadow_));
-  }
-
-  products summed(const std::array<double, 3>& mine) {
-    const auto sums = s_.reduce(mine);
-    return {from_parts<wide>(sums[1], sums[2]), sums[0]};
-  }
-
-  iteration_control<T>& s_;
-  T* r_ = s_.make_vector().data();
-  T* shadow_ = s_.make_vector().data();
-  T* p_ = s_.make_vector().data();
-  T* v_ = s_.make_vector().data();
-  T* y_ = s_.make_vector().data();
-  T* t_ = s_.make_vector().data();
-};
+}
 
 template <Scalar T>
 solve_result krylov_loop<krylov_method::bicgstab>::run(iteration_control<T>& control) {
-  return stabilised_bicg<T>(control).run();
+  const auto vectors = control.template make_vectors<6>();
+  return control.run(vectors[0], [&](double rr) { return bicgstab_steps(control, vectors, rr); });
 }
 
 }  // namespace sparloom::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <span>
+#include <type_traits>
 #include <utility>
 
 #include <sparloom/solve/detail/control/cg_breakdown.hpp>
@@ -14,16 +14,10 @@ template <Scalar T>
 class conjugate_gradients {
  public:
   conjugate_gradients(iteration_control<T>& control, bool flexible)
-      : s_(control),
-        checks_(control, flexible),
-        flexible_(flexible && s_.preconditioned()),
-        r_(s_.make_vector()),
-        p_(s_.make_vector(false)),
-        q_(s_.make_vector(false)),
-        z_(flexible_ ? s_.make_vector() : std::span<T>{}) {}
+      : s_(control), checks_(control, flexible), flexible_(flexible && s_.preconditioned()) {}
 
   solve_result run() {
-    return checks_.run(r_.data(), [&](double rr) { return iterate(rr); });
+    return checks_.run(r_, [&](double rr) { return iterate(rr); });
   }
 
  private:
@@ -34,28 +28,24 @@ class conjugate_gradients {
   std::optional<status> iterate(double rr) {
     if constexpr (std::is_same_v<T, double>) {
       if (fused_steps<T>* steps = flexible_ ? nullptr : std::exchange(s_.fused, nullptr)) {
-        const auto ended = reliable_cg<T>(s_, *steps, r_.data(), rr).run();
+        const auto ended = reliable_cg<T>(s_, *steps, r_, rr).run();
         if (ended || s_.looks_converged(rr)) return ended;
       }
     }
-    s_.zero(p_.data());
-    if (flexible_) s_.zero(q_.data());
-    T* const x = s_.x();
-    T* const r = r_.data();
-    T* const p = p_.data();
-    T* const q = q_.data();
+    s_.zero(p_);
+    if (flexible_) s_.zero(q_);
 
     for (double rz = 0, pq = 0;;) {
       rz = next_direction(rr, rz, pq);
       if (const auto fault = checks_.check_preconditioner(rz)) return fault;
 
-      s_.multiply(p, q);
-      pq = s_.reduce(s_.dot(p, q));
+      s_.multiply(p_, q_);
+      pq = s_.reduce(s_.dot(p_, q_));
       if (const auto reason = checks_.interruption()) return reason;
       if (const auto fault = checks_.check_matrix(pq, rz)) return fault;
 
       const auto alpha = static_cast<real>(rz / pq);
-      rr = s_.reduce(s_.step(alpha * s_.unscale(), p, x, -alpha, q, r));
+      rr = s_.reduce(s_.step(alpha * s_.unscale(), p_, s_.x(), -alpha, q_, r_));
 
       s_.count_iteration(rr);
       if (s_.looks_converged(rr)) return std::nullopt;
@@ -65,36 +55,27 @@ class conjugate_gradients {
 
   /// p = z + β p, where z = M⁻¹ r. Returns ⟨r, z⟩. The previous products are 0 at first.
   double next_direction(double rr, double previous_rz, double previous_pq) {
-    T* const r = r_.data();
-    T* const p = p_.data();
-    T* const q = q_.data();
+    if (s_.preconditioned()) s_.precondition_residual(r_, z_);
     if (flexible_) {
-      T* const z = z_.data();
-      s_.precondition_residual(r, z);
-      const auto sums = s_.reduce(s_.dot_and_inner(r, z, q, z));
+      const auto sums = s_.reduce(s_.dot_and_inner(r_, z_, q_, z_));
       const T beta =
           previous_pq == 0 ? T{} : from_parts<T>(-sums[1] / previous_pq, -sums[2] / previous_pq);
-      s_.axpby(T{1}, z, beta, p);
+      s_.axpby(T{1}, z_, beta, p_);
       return sums[0];
     }
-    T* const z = s_.preconditioned() ? q : r;
-    double rz = rr;
-    if (s_.preconditioned()) {
-      s_.precondition_residual(r, z);
-      rz = s_.reduce(s_.dot(r, z));
-    }
+    const double rz = s_.preconditioned() ? s_.reduce(s_.dot(r_, z_)) : rr;
     const auto beta = static_cast<real>(previous_rz == 0 ? 0 : rz / previous_rz);
-    s_.axpby(real{1}, z, beta, p);
+    s_.axpby(real{1}, z_, beta, p_);
     return rz;
   }
 
   iteration_control<T>& s_;
   cg_breakdown_checks<T> checks_;
   bool flexible_;
-  std::span<T> r_;
-  std::span<T> p_;
-  std::span<T> q_;  // A p, and before it z unless that has its own vector
-  std::span<T> z_;
+  T* r_ = s_.make_vector();
+  T* p_ = s_.make_vector(false);
+  T* q_ = s_.make_vector(false);  // A p, and before it z unless that has its own vector
+  T* z_ = flexible_ ? s_.make_vector() : s_.preconditioned() ? q_ : r_;
 };
 
 template <Scalar T>

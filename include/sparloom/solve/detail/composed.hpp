@@ -37,8 +37,8 @@ any_operator<T> diagonal_operator(const any_team& team, buffer<T> d) {
         kernels.times_diagonal(held->data(), x, y);
       },
       [team, held] {
-        buffer<T> conjugated(held->size());
-        std::ranges::transform(*held, conjugated.begin(), conjugate<T>);
+        buffer<T> conjugated = *held;
+        conjugate_each<T>(conjugated);
         return diagonal_operator(team, std::move(conjugated));
       });
 }

@@ -22,22 +22,20 @@ namespace detail {
 template <Scalar T>
 solve_result krylov_loop<krylov_method::richardson>::run(iteration_control<T>& control) {
   constexpr int stall_limit = 200;
-  const std::span<T> r = control.make_vector();
-  const std::span<T> z = control.make_vector();
-  const std::span<T> q = control.make_vector();
-  return control.run(r.data(), [&](double first) -> std::optional<status> {
+  T* const r = control.make_vector();
+  T* const z = control.make_vector();
+  T* const q = control.make_vector();
+  return control.run(r, [&](double first) -> std::optional<status> {
     for (;;) {
-      control.precondition_residual(r.data(), z.data());
-      control.multiply(z.data(), q.data());
-      const double rr = control.reduce(
-          control.step(control.unscale(), z.data(), control.x(), -1, q.data(), r.data()));
+      control.precondition_residual(r, z);
+      control.multiply(z, q);
+      const double rr = control.reduce(control.step(control.unscale(), z, control.x(), -1, q, r));
       control.count_iteration(rr);
       if (control.looks_converged(rr)) return std::nullopt;
       if (const auto reason = control.interruption()) return reason;
       control.keep_if_promising();
-      if (control.stalled_for() >= stall_limit && !control.fixed_steps()) {
+      if (control.has_stalled(stall_limit))
         return rr > 4 * first ? status::divergence : status::stagnation;
-      }
     }
   });
 }
@@ -94,7 +92,7 @@ class krylov_state final : public operator_state<T> {
       m_adjoint_ = system_.m.adjoint();
       m_revision_ = state_of(system_.m)->revision;
     }
-    return {system_.method, system_.loop, system_.a.adjoint(), m_adjoint_};
+    return adjoint_of(system_, m_adjoint_);
   }
 
   static auto loop_of(krylov_method method) {
@@ -116,7 +114,7 @@ class krylov_state final : public operator_state<T> {
 template <Scalar T>
 krylov<T>::krylov(krylov_method method, const any_operator<T>& a, const any_operator<T>& m,
                   const solve_options& options)
-    : any_operator<T>(detail::agree(a.team(), [&]() -> std::shared_ptr<detail::operator_state<T>> {
+    : any_operator<T>(detail::agree(a.team(), [&] {
         return std::make_shared<detail::krylov_state<T>>(method, a, m, options);
       })) {}
 

@@ -35,16 +35,15 @@ void check_levels(const std::vector<mg_level<T>>& levels, const any_operator<T>&
 template <Scalar T>
 multigrid<T>::multigrid(const std::vector<mg_level<T>>& levels, const any_operator<T>& coarse) {
   if (!coarse) detail::fail("a multigrid needs a coarse solver");
-  any_operator<T>::operator=(any_operator<T>(
-      detail::agree(coarse.team(), [&]() -> std::shared_ptr<detail::operator_state<T>> {
-        detail::require_same(coarse.team(), levels.size(), "the number of levels");
-        detail::check_levels(levels, coarse);
-        std::vector<std::shared_ptr<detail::cycle_stage<T>>> stages;
-        stages.reserve(levels.size());
-        for (const mg_level<T>& level : levels)
-          stages.push_back(std::make_shared<detail::smoothed_stage<T>>(level, false));
-        return std::make_shared<detail::v_cycle<T>>(std::move(stages), coarse);
-      })));
+  any_operator<T>::operator=(any_operator<T>(detail::agree(coarse.team(), [&] {
+    detail::require_same(coarse.team(), levels.size(), "the number of levels");
+    detail::check_levels(levels, coarse);
+    std::vector<std::shared_ptr<detail::cycle_stage<T>>> stages;
+    stages.reserve(levels.size());
+    for (const mg_level<T>& level : levels)
+      stages.push_back(std::make_shared<detail::smoothed_stage<T>>(level, false));
+    return std::make_shared<detail::v_cycle<T>>(std::move(stages), coarse);
+  })));
 }
 
 }  // namespace sparloom

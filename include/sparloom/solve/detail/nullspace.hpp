@@ -3,7 +3,6 @@
 // The definitions of `nullspace` and `find_nullspace`.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <memory>

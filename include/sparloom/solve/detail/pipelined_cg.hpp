@@ -17,11 +17,11 @@ template <Scalar T>
 class fused_cg {
  public:
   fused_cg(iteration_control<T>& control, bool pipelined)
-      : control_(control), checks_(control, false), pipelined_(pipelined) {
+      : s_(control), checks_(control, false), pipelined_(pipelined) {
     v_.x = control.x();
-    for (T** v : {&v_.r, &v_.u, &v_.w, &v_.p, &v_.s}) *v = control.make_vector().data();
+    for (T** v : {&v_.r, &v_.u, &v_.w, &v_.p, &v_.s}) *v = control.make_vector();
     if (!pipelined) return;
-    for (T** v : {&v_.m, &v_.n, &v_.q, &v_.z}) *v = control.make_vector().data();
+    for (T** v : {&v_.m, &v_.n, &v_.q, &v_.z}) *v = control.make_vector();
   }
 
   solve_result run() {
@@ -32,13 +32,17 @@ class fused_cg {
   using real = real_t<T>;
 
   std::optional<status> iterate() {
+    const auto make_m_and_n = [this] {
+      s_.precondition_residual(v_.w, v_.m);
+      s_.multiply(v_.m, v_.n);
+    };
     double previous_ru = 0;
     double ps = 0;
     std::array<double, 3> mine = apply_operators();
     for (int step = 0;; ++step) {
-      const auto [ru, wu, rr] = sum(mine);
-      if (step > 0) control_.count_iteration(rr);
-      if (step > 0 && control_.looks_converged(rr)) return std::nullopt;
+      const auto [ru, wu, rr] = pipelined_ ? s_.reduce(mine, make_m_and_n) : s_.reduce(mine);
+      if (step > 0) s_.count_iteration(rr);
+      if (step > 0 && s_.looks_converged(rr)) return std::nullopt;
       if (const auto reason = checks_.interruption()) return reason;
 
       const double beta = step == 0 ? 0 : ru / previous_ru;
@@ -53,49 +57,39 @@ class fused_cg {
 
   /// Makes u and w from r. Returns this rank's shares of ⟨r, u⟩, ⟨w, u⟩ and ⟨r, r⟩.
   std::array<double, 3> apply_operators() {
-    control_.precondition_residual(v_.r, v_.u);
-    control_.multiply(v_.u, v_.w);
-    return control_.cg_products(v_.r, v_.u, v_.w);
-  }
-
-  std::array<double, 3> sum(const std::array<double, 3>& mine) {
-    if (!pipelined_) return control_.reduce(mine);
-    return control_.reduce(mine, [this] {
-      control_.precondition_residual(v_.w, v_.m);
-      control_.multiply(v_.m, v_.n);
-    });
+    s_.precondition_residual(v_.r, v_.u);
+    s_.multiply(v_.u, v_.w);
+    return s_.cg_products(v_.r, v_.u, v_.w);
   }
 
   /// Takes a step, and returns what `apply_operators` does.
   std::array<double, 3> advance(real alpha, real beta) {
-    const real step = alpha * control_.unscale();
-    if (pipelined_) return control_.pipelined_cg_step(step, alpha, beta, v_);
-    control_.fused_cg_step(step, alpha, beta, v_);
+    const real step = alpha * s_.unscale();
+    if (pipelined_) return s_.pipelined_cg_step(step, alpha, beta, v_);
+    s_.fused_cg_step(step, alpha, beta, v_);
     return apply_operators();
   }
 
   /// The pipelined recurrences gather rounding errors, so now and then the truth is measured.
   bool has_drifted(int step, double rr) {
     constexpr int interval = 50;
-    if (!pipelined_ || step == 0 || step % interval != 0 || control_.fixed_steps()) return false;
-    const bool drifted = control_.true_residual(v_.n) > 4 * rr;
-    control_.multiply(v_.m, v_.n);
+    if (!pipelined_ || step == 0 || step % interval != 0 || s_.fixed_steps()) return false;
+    const bool drifted = s_.true_residual(v_.n) > 4 * rr;
+    s_.multiply(v_.m, v_.n);
     return drifted;
   }
 
   /// A recurrence may show a fault that is only rounding. This measures the same two products
   /// directly. If they are sound it reports a breakdown, after which a restart may follow.
   status confirm_fault(real beta) {
-    T* const p = v_.p;
-    const double ru = control_.reduce(apply_operators())[0];
+    const double ru = s_.reduce(apply_operators())[0];
     if (const auto fault = checks_.check_preconditioner(ru)) return *fault;
-    control_.axpby(real{1}, v_.u, beta, p);
-    control_.multiply(p, v_.s);
-    return checks_.check_matrix(control_.reduce(control_.dot(p, v_.s)), ru)
-        .value_or(status::breakdown);
+    s_.axpby(real{1}, v_.u, beta, v_.p);
+    s_.multiply(v_.p, v_.s);
+    return checks_.check_matrix(s_.reduce(s_.dot(v_.p, v_.s)), ru).value_or(status::breakdown);
   }
 
-  iteration_control<T>& control_;
+  iteration_control<T>& s_;
   cg_breakdown_checks<T> checks_;
   bool pipelined_;
   typename vector_kernels<T>::fused_vectors v_{};

@@ -2,9 +2,8 @@
 
 // Jacobi, l1-Jacobi and Chebyshev smoothing: one recurrence with different coefficients.
 
-#include <algorithm>
 #include <cmath>
-#include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -23,10 +22,9 @@ struct polynomial_step {
 template <Scalar T>
 class polynomial_sweeps {
  public:
-  /// Collective. `divisor(i)` is D's entry.
-  template <std::invocable<local_index> Divisor>
+  /// Collective. With `l1`, D has the rows' absolute sums, with the signs of the diagonal.
   polynomial_sweeps(const smoother_input<T>& input, std::vector<polynomial_step> steps,
-                    const Divisor& divisor)
+                    bool l1 = false)
       : a_(input.matrix),
         steps_(std::move(steps)),
         loops_(a_.local_rows(), a_.team().threads()),
@@ -35,7 +33,8 @@ class polynomial_sweeps {
     require_same(a_.team(), steps_.size(), "the smoother's number of steps", steps_.front().weight,
                  "the smoother's weight");
     parallel_for(a_.local_rows(), a_.team().threads(), [&](local_index i) {
-      inverse_[i] = input.diagonal[i] == T{} ? T{} : T{1} / divisor(i);
+      const T d = input.diagonal[i];
+      inverse_[i] = d == T{} ? T{} : T{1} / (l1 ? d / std::abs(d) * input.absolute_row_sums[i] : d);
     });
   }
 
@@ -64,7 +63,7 @@ class polynomial_sweeps {
   [[nodiscard]] polynomial_sweeps adjoint() const {
     polynomial_sweeps made = *this;
     made.a_ = a_.adjoint();
-    for (T& d : made.inverse_) d = conjugate(d);
+    conjugate_each<T>(made.inverse_);
     return made;
   }
 
@@ -101,18 +100,14 @@ template <Scalar T>
 any_smoother<T> jacobi::prepare(const smoother_input<T>& input) const {
   const double w = weight.value_or(4 / (3 * input.radius));
   if (!detail::is_finite(w) || w <= 0) detail::fail("Jacobi's weight is ", w, ", not positive");
-  return any_smoother<T>(detail::polynomial_sweeps<T>(
-      input, std::vector<detail::polynomial_step>(detail::checked_steps(sweeps, "sweeps"), {w}),
-      [&](local_index i) { return input.diagonal[i]; }));
+  const std::vector<detail::polynomial_step> steps(detail::checked_steps(sweeps, "sweeps"), {w});
+  return any_smoother<T>(detail::polynomial_sweeps<T>(input, steps));
 }
 
 template <Scalar T>
 any_smoother<T> l1_jacobi::prepare(const smoother_input<T>& input) const {
-  return any_smoother<T>(detail::polynomial_sweeps<T>(
-      input, std::vector<detail::polynomial_step>(detail::checked_steps(sweeps, "sweeps"), {1.0}),
-      [&](local_index i) {
-        return input.diagonal[i] / std::abs(input.diagonal[i]) * input.absolute_row_sums[i];
-      }));
+  const std::vector<detail::polynomial_step> steps(detail::checked_steps(sweeps, "sweeps"), {1.0});
+  return any_smoother<T>(detail::polynomial_sweeps<T>(input, steps, true));
 }
 
 template <Scalar T>
@@ -128,8 +123,7 @@ any_smoother<T> chebyshev::prepare(const smoother_input<T>& input) const {
     const double previous = std::exchange(rho, 1 / (2 * centre / half_width - rho));
     steps.push_back({2 * rho / half_width, rho * previous});
   }
-  return any_smoother<T>(detail::polynomial_sweeps<T>(
-      input, std::move(steps), [&](local_index i) { return input.diagonal[i]; }));
+  return any_smoother<T>(detail::polynomial_sweeps<T>(input, std::move(steps)));
 }
 
 }  // namespace sparloom

@@ -4,7 +4,6 @@
 // replaced by the true one, in the system's own precision, before rounding leads it astray.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <optional>
 #include <utility>

@@ -2,7 +2,6 @@
 
 // The definitions of `any_smoother`.
 
-#include <span>
 #include <utility>
 
 #include <sparloom/matrix/detail/setup_matrix.hpp>

@@ -2,12 +2,12 @@
 
 // From a solver's arguments to its loop.
 
+#include <cstdint>
 #include <span>
-#include <utility>
+#include <vector>
 
 #include <sparloom/comm/check_options.hpp>
 #include <sparloom/core/detail/hash.hpp>
-#include <sparloom/solve/detail/conjugation.hpp>
 #include <sparloom/solve/detail/control/refinement.hpp>
 #include <sparloom/solve/krylov.hpp>
 
@@ -18,11 +18,9 @@ namespace sparloom::detail {
 template <Scalar T>
 void check_krylov(const any_team& team, const krylov_system<T>& system,
                   const solve_options& options) {
-  using enum krylov_method;
-  const bool needs_symmetry = system.method == cg || system.method == single_reduction_cg ||
-                              system.method == pipelined_cg || system.method == minres;
-  if (needs_symmetry && system.m && !(system.m.symmetric() && system.m.traits().fixed)) {
-    fail(system.method == minres ? "MINRES" : "CG",
+  if (needs_hermitian(system.method) && system.m &&
+      !(system.m.symmetric() && system.m.traits().fixed)) {
+    fail(system.method == krylov_method::minres ? "MINRES" : "CG",
          " needs a symmetric (Hermitian) preconditioner, and this one is not, because of its "
          "matrix, its sweeps or an inner solve. Use GMRES or BiCGStab; flexible CG will do if the "
          "matrix is symmetric");
@@ -46,16 +44,41 @@ void check_vectors(std::span<const T> b, std::span<const T> x, int rank) {
   check_distinct<T>(b, x, "b and x", rank);
 }
 
+/// Local. While it lives, a complex Aᵀ x = b is Aᴴ conj(x) = conj(b).
+template <Scalar T>
+class conjugation {
+ public:
+  conjugation(transposition trans, std::span<const T> given, std::span<T> x) : b(given) {
+    if (!is_complex<T> || trans != transposition::transpose) return;
+    copy_.assign(b.begin(), b.end());
+    b = copy_;
+    conjugate_each<T>(copy_);
+    conjugate_each(x_ = x);
+  }
+  conjugation(const conjugation&) = delete;
+  conjugation& operator=(const conjugation&) = delete;
+  ~conjugation() { conjugate_each(x_); }
+
+  std::span<const T> b;
+
+ private:
+  std::vector<T> copy_;
+  std::span<T> x_;
+};
+
+/// Collective. The same method on Aᴴ and Mᴴ, which is `m_adjoint` if that is given.
+template <Scalar T>
+krylov_system<T> adjoint_of(const krylov_system<T>& system, const any_operator<T>& m_adjoint = {}) {
+  return {system.method, system.loop, system.a.adjoint(),
+          m_adjoint ? m_adjoint : system.m.adjoint()};
+}
+
 template <Scalar T>
 solve_result solve_once(const any_team& team, const krylov_system<T>& system, std::span<const T> b,
                         std::span<T> x, const solve_options& options) {
   check_vectors<T>(b, x, team.rank());
   check_krylov(team, system, options);
-  krylov_system<T> used = system;
-  if (options.trans != transposition::none) {
-    used.a = system.a.adjoint();
-    used.m = system.m.adjoint();
-  }
+  const krylov_system<T> used = options.trans == transposition::none ? system : adjoint_of(system);
   workspace<T> space;
   system_facts<T> facts;
   const conjugation<T> flipped(options.trans, b, x);

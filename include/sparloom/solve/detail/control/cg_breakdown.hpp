@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include <sparloom/solve/detail/control/iteration_control.hpp>
-#include <sparloom/solve/detail/relaxation/spectrum.hpp>
+#include <sparloom/solve/krylov.hpp>
 
 namespace sparloom::detail {
 
@@ -28,7 +30,7 @@ class cg_breakdown_checks {
       s = asymmetry().value_or(s);
     }
     // CG's last iterate has the least error in the energy norm, whatever its residual.
-    return s == status::iteration_limit ? s_.result(s) : s_.conclude(s, r);
+    return s_.conclude(s, r, s == status::iteration_limit);
   }
 
   /// What is wrong with rz = ⟨r, M⁻¹r⟩.
@@ -58,7 +60,7 @@ class cg_breakdown_checks {
     constexpr int stall_limit = 50;
     if (const auto reason = s_.interruption()) return reason;
     if (s_.stalled_for() > 0) s_.keep_if_promising();
-    return s_.stalled_for() >= stall_limit && !s_.fixed_steps() ? asymmetry() : std::nullopt;
+    return s_.has_stalled(stall_limit) ? asymmetry() : std::nullopt;
   }
 
  private:
@@ -70,22 +72,38 @@ class cg_breakdown_checks {
   std::optional<status> asymmetry() {
     constexpr double single_precision_noise = 1e-3;
     if (std::exchange(probed_, true)) return asymmetry_;
-    const auto a = [&](const T* in, T* out) { s_.multiply(in, out); };
-    const auto m = [&](const T* in, T* out) { s_.precondition(in, out); };
-    const auto measured = [&](const auto& f) {
-      const buffer<T> ones(s_.loops.size(), T{1});
-      const auto first = static_cast<global_index>(hash(s_.team().rank()) >> 2U);
-      const double found = scaled_probe<T>(s_.team(), f, ones, first).asymmetry();
-      s_.reduce(0.0);  // where an operator's exception comes out
-      return found;
-    };
-    if (measured(a) > nearly_hermitian<T>) {
+    if (asymmetry_of(false) > nearly_hermitian<T>) {
       asymmetry_ = status::nonhermitian_matrix;
     } else if (!flexible_ && s_.options().nullspace.dimension() == 0 &&
-               measured(m) > single_precision_noise) {
+               asymmetry_of(true) > single_precision_noise) {
       asymmetry_ = status::nonhermitian_preconditioner;
     }
     return asymmetry_;
+  }
+
+  /// Collective. |⟨v, A u⟩ − ⟨A v, u⟩| / ‖v ∘ A u‖ for hashed u and v, which estimates
+  /// ‖A − Aᴴ‖ / ‖A‖ in the Frobenius norm. A is the matrix, or else the `preconditioner`.
+  double asymmetry_of(bool preconditioner) {
+    buffer<T> u(s_.loops.size());
+    buffer<T> v(u.size());
+    buffer<T> w(u.size());
+    const auto apply = [&](const buffer<T>& x) {
+      preconditioner ? s_.precondition(x.data(), w.data()) : s_.multiply(x.data(), w.data());
+    };
+    s_.loops.for_each([&u, &v, first = hash(s_.team().rank()) >> 2U](entry_index i) {
+      u[i] = hashed<T>(hash(1) + first, i);
+      v[i] = hashed<T>(hash(2) + first, i);
+    });
+    sync_errors(s_.team());
+    apply(u);
+    const double forward = s_.dot(v.data(), w.data());
+    const double size = s_.loops.sum(
+        [term = real_terms(v.data(), w.data())](entry_index i) { return term(i) * term(i); });
+    apply(v);
+    std::array sums{forward - s_.dot(u.data(), w.data()), size};
+    s_.team().reduce(sums, reduction::sum);
+    s_.reduce(0.0);  // where an operator's exception comes out
+    return sums[0] == 0 ? 0 : std::abs(sums[0]) / std::sqrt(sums[1]);
   }
 
   iteration_control<T>& s_;

@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <limits>
 #include <span>
-#include <vector>
 
 #include <sparloom/core/detail/hash.hpp>
 #include <sparloom/solve/detail/control/linear_system.hpp>

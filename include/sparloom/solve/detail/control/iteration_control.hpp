@@ -4,10 +4,8 @@
 #include <cmath>
 #include <limits>
 #include <optional>
-#include <span>
 #include <utility>
 
-#include <sparloom/solve/detail/control/kept_iterate.hpp>
 #include <sparloom/solve/detail/control/linear_system.hpp>
 #include <sparloom/solve/detail/control/system_facts.hpp>
 
@@ -37,11 +35,7 @@ class iteration_control : public linear_system<T> {
   /// back to an earlier x.
   iteration_control(linear_system<T> system, const T* b, T* x, const solve_options& options,
                     waypoint<T>* earlier)
-      : linear_system<T>(std::move(system)),
-        b_(b),
-        x_(x, loops.size()),
-        options_(options),
-        earlier_(earlier) {
+      : linear_system<T>(std::move(system)), b_(b), x_(x), options_(options), earlier_(earlier) {
     scale_ = normaliser<real>(max_all(team(), loops.largest(b)));
     b_norm_ = std::sqrt(sum_all(team(), this->square(scale_, b)));
     this->zero(x);
@@ -58,7 +52,7 @@ class iteration_control : public linear_system<T> {
   }
 
   /// x, and the factor that turns a correction from scaled residuals into one for x.
-  [[nodiscard]] T* x() const { return x_.data(); }
+  [[nodiscard]] T* x() const { return x_; }
   [[nodiscard]] real unscale() const { return 1 / scale_; }
 
   /// Collective. `iterate(square)` goes on from the residual in `r` and its squared norm. It
@@ -86,13 +80,10 @@ class iteration_control : public linear_system<T> {
     }
   }
 
-  /// Collective. The second half: after a failure it goes back to the best x.
-  solve_result conclude(status reason, T* scratch) {
-    if (!inner() && reason != status::converged && reason != status::stopped) fall_back(scratch);
-    return result(reason);
-  }
-
-  [[nodiscard]] solve_result result(status reason) const {
+  /// Collective. The second half: after a failure it goes back to the best x, unless it `keeps_x`.
+  solve_result conclude(status reason, T* scratch, bool keeps_x = false) {
+    if (!inner() && !keeps_x && reason != status::converged && reason != status::stopped)
+      fall_back(scratch);
     return {reason, iterations_, recursive_};
   }
 
@@ -141,11 +132,12 @@ class iteration_control : public linear_system<T> {
     if (inner() || fixed_steps() || 2 * recursive_ >= std::min(best_.residual, promising_.residual))
       return;
     promising_.residual = recursive_;
-    promising_.keep(*this, x());
+    keep_x_in(promising_);
   }
 
   /// The iterations since the restart, or since its recursive residual was last at a new low.
   [[nodiscard]] int stalled_for() const { return iterations_ - lowest_at_; }
+  [[nodiscard]] bool has_stalled(int most) const { return stalled_for() >= most && !fixed_steps(); }
 
   /// Whether a recursive squared residual is small enough.
   [[nodiscard]] bool looks_converged(double square) const {
@@ -164,6 +156,26 @@ class iteration_control : public linear_system<T> {
 
  private:
   static constexpr double infinity = std::numeric_limits<double>::infinity();
+
+  /// An iterate that a failed solve may go back to. It is zero, and takes no memory, until kept.
+  struct kept_iterate {
+    double residual = infinity;  ///< relative to b
+    bool allocated = false;
+    T* x = nullptr;
+  };
+
+  /// Collective.
+  void keep_x_in(kept_iterate& kept) {
+    if (!std::exchange(kept.allocated, true)) {
+      kept.x = this->make_vector();
+      sync_errors(team());
+    }
+    this->copy(x_, kept.x);
+  }
+
+  void restore(const kept_iterate& kept) {
+    kept.allocated ? this->copy(kept.x, x_) : this->zero(x_);
+  }
 
   [[nodiscard]] bool inner() const { return earlier_ == nullptr; }
 
@@ -202,7 +214,7 @@ class iteration_control : public linear_system<T> {
   void remember_x() {
     if (!(true_residual_ < best_.residual)) return;
     best_.residual = true_residual_;
-    if (iterations_ > 0) best_.keep(*this, x());
+    if (iterations_ > 0) keep_x_in(best_);
   }
 
   /// Collective. Leaves in x the best of the last iterate and those that were kept.
@@ -212,26 +224,26 @@ class iteration_control : public linear_system<T> {
     };
     if (promising_.residual < best_.residual && beats_x(promising_.residual)) {
       remember_x();
-      promising_.restore(x_);
+      restore(promising_);
       true_residual(scratch);
     }
     if (beats_x(best_.residual)) {
-      best_.restore(x_);
+      restore(best_);
       true_residual_ = best_.residual;
     }
     recursive_ = true_residual_;
   }
 
   const T* b_;
-  std::span<T> x_;
+  T* x_;
   const solve_options& options_;
   waypoint<T>* earlier_;
   real scale_ = 1;
   double b_norm_ = 0;
   int iterations_ = 0;
   int lowest_at_ = 0;
-  kept_iterate<T> best_;       // by its true residual
-  kept_iterate<T> promising_;  // by its recursive one
+  kept_iterate best_;       // by its true residual
+  kept_iterate promising_;  // by its recursive one
 
   // Residuals, relative to b.
   double target_ = 0;

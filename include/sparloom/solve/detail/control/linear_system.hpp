@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <span>
@@ -20,7 +19,7 @@ namespace sparloom::detail {
 /// The vectors of a solve, which the next solve takes again.
 template <Scalar T>
 struct workspace {
-  std::deque<buffer<T>> vectors;
+  std::vector<buffer<T>> vectors;
   std::array<std::vector<buffer<T>>, 2> bases;  ///< GMRES's V and Z
   std::array<buffer<T>, 4> outer;               ///< of the refinement around the method
   std::array<buffer<real_t<T>>, 2> by_row;      ///< of its acceptance test
@@ -64,11 +63,18 @@ class linear_system : public vector_kernels<T> {
   fused_steps<T>* fused = nullptr;
 
   /// Local. A vector that lasts until the solve ends.
-  std::span<T> make_vector(bool zeros = true) {
+  T* make_vector(bool zeros = true) {
     if (taken_ == workspace_.vectors.size()) workspace_.vectors.emplace_back(this->loops.size());
-    const std::span<T> v = workspace_.vectors[taken_++];
-    if (zeros) this->zero(v.data());
+    T* const v = workspace_.vectors[taken_++].data();
+    if (zeros) this->zero(v);
     return v;
+  }
+
+  template <std::size_t N>
+  std::array<T*, N> make_vectors() {
+    std::array<T*, N> all{};
+    for (T*& v : all) v = make_vector();
+    return all;
   }
 
   /// Local. So many vectors that hold no values yet. `which` is 0 or 1.

@@ -276,11 +276,11 @@ class refinement {
   /// x += d, unless the pass has written x `in_place`. It leaves the old x in d, and the last
   /// stretch in `earlier`: all of d, if the pass has kept no waypoint.
   void add_correction(bool in_place, bool has_waypoint) {
-    s_.loops.for_each(
-        [=, x = x_.data(), e = earlier(), step = in_place ? x_.data() : d()](entry_index i) {
-          e[i] = has_waypoint ? step[i] - e[i] : step[i];
-          if (!in_place) step[i] = std::exchange(x[i], x[i] + step[i]);
-        });
+    T* const step = in_place ? x_.data() : d();
+    s_.loops.for_each([=, x = x_.data(), e = earlier()](entry_index i) {
+      e[i] = has_waypoint ? step[i] - e[i] : step[i];
+      if (!in_place) step[i] = std::exchange(x[i], x[i] + step[i]);
+    });
     m_.measure(false);
   }
 

@@ -60,8 +60,7 @@ any_operator<T> in_precision(const any_operator<Inner>& inner, [[maybe_unused]] 
   if constexpr (std::is_same_v<T, Inner>) {
     return inner;
   } else {
-    return any_operator<T>(std::shared_ptr<operator_state<T>>(
-        std::make_shared<precision_adaptor<T, Inner>>(inner, scale)));
+    return any_operator<T>(std::make_shared<precision_adaptor<T, Inner>>(inner, scale));
   }
 }
 

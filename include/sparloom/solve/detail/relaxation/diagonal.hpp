@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
+#include <limits>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include <sparloom/core/detail/lapack.hpp>
 #include <sparloom/matrix/detail/setup/product.hpp>
-#include <sparloom/solve/detail/relaxation/spectrum.hpp>
 #include <sparloom/solve/detail/vector/batched_sums.hpp>
+#include <sparloom/solve/krylov.hpp>
 
 namespace sparloom::detail {
 
@@ -136,16 +139,67 @@ double gershgorin_bound(const setup_matrix<T>& a) {
 
 /// Collective. For the Hermitian `a`, or the multiple of it that `multiply` and `diagonal` are
 /// of: 1.1 times Lanczos' estimate of that radius, or Gershgorin's bound if that is less.
+///
+/// Lanczos runs on |D|⁻¹A in the |D| inner product. It starts from hashes of the global index, so
+/// the result does not depend on the ranks. A vector's norm is summed with the next step's
+/// ⟨v, A v⟩, so a step makes one reduction.
 template <Scalar T, Scalar L>
 double lanczos_bound(const setup_matrix<T>& a, const setup_product<L>& multiply,
                      std::span<const L> diagonal) {
+  using real = real_t<L>;
+  constexpr int steps = 8;
   constexpr double padding = 1.1;
-  scaled_probe<L> probe(a.team(), std::cref(multiply), diagonal, state_of(a).a.rows.first());
-  const double gershgorin = gershgorin_bound(a);
-  return std::clamp(padding * probe.lanczos_lambda_max(gershgorin / padding), 1.0, gershgorin);
+  constexpr double exhausted = 1e-5;
+  constexpr real infinity = std::numeric_limits<real>::infinity();
+  vector_loops loops(std::ssize(diagonal), a.team().threads());
+  buffer<real> roots(diagonal.size());
+  std::array<buffer<L>, 3> vectors;
+  for (buffer<L>& v : vectors) v.resize(diagonal.size());
+  const double gershgorin = gershgorin_bound(a);  // a checked reduction, after the last allocation
+
+  real* const root = roots.data();
+  L* now = vectors[0].data();
+  L* before = vectors[1].data();
+  L* const w = vectors[2].data();
+  loops.for_each([=, key = hash(1) + state_of(a).a.rows.first()](entry_index i) {
+    root[i] = std::sqrt(std::abs(diagonal[i]));
+    now[i] = hashed<L>(key, i) / (root[i] == 0 ? infinity : root[i]);
+    before[i] = L{};
+  });
+  double square =
+      loops.sum([=](entry_index i) { return real_product(root[i] * now[i], root[i] * now[i]); });
+
+  std::array<double, steps> alphas{};
+  std::array<double, steps> betas{};
+  double lambda_max = 0;
+  double previous_norm = 1;
+  for (int k = 0; k < steps && lambda_max < gershgorin / padding; ++k) {
+    multiply(now, w);
+    std::array sums{square, loops.dot(now, w)};
+    a.team().reduce(sums, reduction::sum);
+    const double norm = std::sqrt(sums[0]);
+    if (is_nan(norm) || norm <= exhausted * previous_norm) break;
+    alphas[k] = sums[1] / (norm * norm);
+    if (k > 0) betas[k - 1] = norm / previous_norm;
+    const auto alpha = static_cast<real>(alphas[k]);
+    const auto beta_squared = static_cast<real>(norm * norm / (previous_norm * previous_norm));
+    previous_norm = norm;
+    square = loops.sum([=](entry_index i) {
+      const real d = root[i] * root[i];
+      before[i] = w[i] / (d == 0 ? infinity : d) - alpha * now[i] - beta_squared * before[i];
+      return real_product(root[i] * before[i], root[i] * before[i]);
+    });
+    std::swap(now, before);
+    auto ritz_values = alphas;
+    auto scratch = betas;
+    int info = 0;
+    lapack::sterf(k + 1, ritz_values.data(), scratch.data(), info);
+    lambda_max = std::max(-ritz_values.front(), ritz_values[k]);
+  }
+  return std::clamp(padding * lambda_max, 1.0, gershgorin);
 }
 
-/// Collective. One or the other. Both err upwards, since too small a value makes a smoother
+/// Collective. A bound on that radius. It errs upwards, since too small a value makes a smoother
 /// diverge.
 template <Scalar T>
 double lambda_max_bound(const setup_matrix<T>& a, bool hermitian) {

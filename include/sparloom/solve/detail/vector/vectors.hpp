@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <span>
 #include <vector>
 
 #include <sparloom/core/detail/buffer.hpp>
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/core/detail/vectorised.hpp>
 #include <sparloom/core/index.hpp>
 #include <sparloom/core/scalar.hpp>
@@ -104,6 +107,19 @@ Real normaliser(double size) {
   if (size == 0 || !is_finite(size)) return 1;
   constexpr int reach = std::numeric_limits<Real>::max_exponent - 2;
   return std::ldexp(Real{1}, std::clamp(-std::ilogb(size), -reach, reach));
+}
+
+template <Scalar T>
+void conjugate_each(std::span<T> v) {
+  for (T& entry : v) entry = conjugate(entry);
+}
+
+/// Entry `i` of the vector that `key` names, whose parts lie within ±½.
+template <Scalar T>
+T hashed(std::uint64_t key, entry_index i) {
+  T value = static_cast<real_t<T>>(uniform(key + i) - 0.5);
+  if constexpr (is_complex<T>) value.imag(static_cast<real_t<T>>(uniform(~key - i) - 0.5));
+  return value;
 }
 
 }  // namespace sparloom::detail
