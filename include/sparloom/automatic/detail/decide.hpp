@@ -89,6 +89,15 @@ struct attempt {
   double remaining = infinite_work;  ///< as forecast, if it is running or was too slow
 };
 
+/// How the latest attempt went.
+struct attempt_summary {
+  bool final = false;  ///< no other method could have done better
+  int iterations = 0;
+  double digits = 0;  ///< gained after the first iteration
+  double work = 0;    ///< of the iterations, in products with A
+  double setup = 0;   ///< the work of building the preconditioner, in iterations
+};
+
 enum class action {
   proceed,  ///< with the step that is running
   analyse,  ///< learn the work of the direct `step`, and ask again
@@ -164,15 +173,16 @@ struct alternatives {
 /// direct solver cuts in wherever it is cheaper than going on. Nothing follows exact factors that
 /// fail, unless they came before any iteration was seen to be slow.
 inline decision decide(const solve_plan& plan, std::span<const attempt> past) {
+  constexpr double dear = 600;        // a first step, in products, before which factors are weighed
+  constexpr double very_dear = 1000;  // the same where their analysis is not negligible
   const alternatives open(plan, past);
   const decision next = open.direct_within(plan, std::max(open.iterating, plan.negligible))
                             .value_or(open.iterative(plan));
-  // Only before a dear step is the direct solver weighed at once. The step may fail, so where the
-  // analysis is negligible, factors may cost up to twice as much.
-  if (past.empty() && (plan.resumed || open.iterating < 600)) return open.iterative(plan);
+  // The first step may fail, so where the analysis is negligible, factors may cost twice as much.
+  if (past.empty() && (plan.resumed || open.iterating < dear)) return open.iterative(plan);
   if (past.empty() && plan.analysis <= plan.negligible)
     return open.direct_within(plan, 2 * open.iterating).value_or(next);
-  if (past.empty()) return open.iterating >= 1000 ? next : open.iterative(plan);
+  if (past.empty()) return open.iterating >= very_dear ? next : open.iterative(plan);
 
   const attempt& last = past.back();
   const step& taken = plan.steps[last.step];

@@ -2,7 +2,6 @@
 
 // A first guess from the span of earlier solutions, after Fischer (1998).
 
-#include <deque>
 #include <limits>
 #include <span>
 #include <vector>
@@ -21,7 +20,7 @@ class earlier_solutions {
   /// Local.
   void add(std::span<const T> x) {
     if (most_ == 0) return;
-    kept_.emplace_front(x.begin(), x.end());
+    kept_.emplace(kept_.begin(), x.begin(), x.end());
     if (std::ssize(kept_) > most_) kept_.pop_back();
   }
 
@@ -32,7 +31,7 @@ class earlier_solutions {
                std::span<const real_t<T>> row_norms) const {
     if (kept_.empty()) return;
     vector_kernels<T> kernels(std::ssize(x), a.team().threads());
-    std::vector<buffer<T>> directions(kept_.begin(), kept_.end());
+    std::vector<buffer<T>> directions = kept_;
     std::vector<buffer<T>> images(kept_.size(), buffer<T>(x.size()));
     std::vector<double> squares(kept_.size());
     buffer<T> r(x.size());
@@ -73,7 +72,7 @@ class earlier_solutions {
 
  private:
   int most_;
-  std::deque<buffer<T>> kept_;  // the latest first
+  std::vector<buffer<T>> kept_;  // the latest first
 };
 
 }  // namespace sparloom::detail

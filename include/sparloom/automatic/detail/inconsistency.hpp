@@ -8,11 +8,11 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include <sparloom/automatic/detail/decide.hpp>
-#include <sparloom/matrix/detail/setup_matrix.hpp>
-#include <sparloom/solve/detail/control/error_measures.hpp>
+#include <sparloom/automatic/detail/system.hpp>
 #include <sparloom/solve/krylov_solver.hpp>
 
 namespace sparloom::detail {
@@ -42,14 +42,28 @@ double cancellation(const setup_matrix<T>& a, const std::vector<T>& v, std::vect
   return std::max(plain, 1e-3 * scaled / equilibrated(sizes));
 }
 
-/// Collective. Whether the `method` finds, within so many iterations, a vector that `a` maps to
-/// zero up to rounding and along which the `residual` has more than `tolerable`.
+/// Collective. Whether the `method` finds, within `most` iterations, a vector that A maps to zero
+/// up to rounding, and along which b − A x exceeds the `given` tolerance. `reference` is as in
+/// `system_facts`.
 template <Scalar T>
-bool shows_inconsistency(const setup_matrix<T>& a, const krylov<T>& method,
-                         const std::vector<T>& residual, double tolerable, solve_options options,
-                         system_facts<T> facts) {
+bool shows_inconsistency(analysed_system<T>& system, const krylov<T>& method, std::span<const T> b,
+                         std::span<const T> x, const solve_options& given, double reference,
+                         int most) {
   constexpr double epsilon = std::numeric_limits<real_t<T>>::epsilon();
-  const any_team& team = a.team();
+  const any_team& team = system.a.team();
+  std::vector<T> residual =
+      system.dirichlet.others_of(system.dirichlet.residual(b, x, given.trans));
+  const double tolerable = std::max(given.rtol * reference * norm_of(team, b), given.atol);
+  if (auto* known = projector_of<T>(given.nullspace, std::ssize(b), team.rank()))
+    known->remove_from(residual.data());
+  const setup_matrix<T> rows = system.rows(false);
+  const setup_matrix<T> a = given.trans == transposition::none ? rows : rows.adjoint();
+  solve_options options{.rtol = 0,
+                        .max_iterations = most,
+                        .restart = given.restart,
+                        .nullspace = given.nullspace,
+                        .trans = given.trans};
+  system_facts<T> facts = system.facts(given.trans);
   std::vector<T> v = residual;
   std::vector<T> image(v.size());
   std::vector<T> d(v.size());
@@ -59,7 +73,7 @@ bool shows_inconsistency(const setup_matrix<T>& a, const krylov<T>& method,
   facts.proceed = [&](const iteration& now, double goal) {
     if (now.number == 1) forecast.restart();
     forecast.add(now.relative_residual);
-    return now.number < 12 || forecast.remaining(goal) < options.max_iterations;
+    return now.number < 12 || forecast.remaining(goal) < most;
   };
   for (int round = 0; round < 4; ++round) {
     const double length = norm_of<T>(team, v);

@@ -78,6 +78,9 @@ enum class condition {
   cheaper     ///< than any way of iterating
 };
 
+/// Whether a method's last stretch shows the error. A preconditioner may be blind to a few modes.
+enum class trust { if_multigrid, always, never };
+
 struct step {
   pc_kind kind;
   krylov_method method;
@@ -89,16 +92,16 @@ struct step {
   condition when = condition::always;
   double drop_tolerance = 0;
   double fill = 10;
+  trust trusted = trust::if_multigrid;
+  bool suits_gmres = true;  ///< whether GMRES should go on with its preconditioner if CG fails
 
   /// Whether a direct step is taken before any iteration was seen to be slow.
   [[nodiscard]] bool is_by_choice() const { return why == reason::small || why == reason::reused; }
 
   // In these two, `multigrid` tells whether its preconditioner has turned out to be an `amg`.
 
-  /// Whether its last stretch shows the error. Other preconditioners may be blind to a few modes.
   [[nodiscard]] bool is_trusted(bool multigrid) const {
-    if (kind == pc_kind::wave_amg) return false;
-    return multigrid || kind == pc_kind::ams || kind == pc_kind::jacobi;
+    return trusted == trust::if_multigrid ? multigrid : trusted == trust::always;
   }
 
   /// An AMG that is named restarts as the plan's own does.
@@ -118,8 +121,15 @@ struct solve_plan {
 inline void add_steps_for_diffusion(const matrix_profile& a, const resources& given,
                                     std::vector<step>& steps) {
   using enum krylov_method;
-  if (a.expander) steps.push_back({pc_kind::jacobi, cg, reason::expander, 100, 0.2});
-  if (a.penalties) steps.push_back({pc_kind::penalty_amg, cg, reason::penalties, 400, 9});
+  if (a.expander) {
+    steps.push_back({pc_kind::jacobi, cg, reason::expander, 100, 0.2});
+    steps.back().trusted = trust::always;
+    steps.back().suits_gmres = false;
+  }
+  if (a.penalties) {
+    steps.push_back({pc_kind::penalty_amg, cg, reason::penalties, 400, 9});
+    steps.back().suits_gmres = false;
+  }
   const bool lacks_modes = (a.block_size > 2 || a.curl_like) && a.hermitian && !given.has_modes;
   double work = lacks_modes || a.wave > 0 ? 600 : 300;
   if (a.penalties) work = 2500;
@@ -184,8 +194,10 @@ inline std::vector<step> iterative_steps(const matrix_profile& a, const resource
   const bool is_wave = a.wave > 0 && a.complex;
   if (given.has_gradient) {
     steps.push_back({pc_kind::ams, usual, reason::gradient, 600, 10, 100});
+    steps.back().trusted = trust::always;
   } else if (is_wave) {
     steps.push_back({pc_kind::wave_amg, gmres, reason::wave, 2000, 8, 100});
+    steps.back().trusted = trust::never;
   } else if (a.nearly_definite()) {
     add_steps_for_diffusion(a, given, steps);
   }
@@ -203,9 +215,7 @@ inline std::vector<step> iterative_steps(const matrix_profile& a, const resource
 /// The steps whose preconditioner suits the `method`, with that method.
 inline void impose(krylov_method method, bool keeps_all, std::vector<step>& steps) {
   using enum krylov_method;
-  const bool needs_definite =
-      method == cg || method == single_reduction_cg || method == pipelined_cg || method == minres;
-  if (needs_definite && !keeps_all) {
+  if (needs_hermitian(method) && !keeps_all) {
     std::erase_if(
         steps, [](const step& s) { return s.method != cg && s.kind != pc_kind::diagonal_split; });
     if (steps.empty()) steps = {{pc_kind::none, cg, reason::nothing_definite, 100, 0}};
@@ -214,22 +224,24 @@ inline void impose(krylov_method method, bool keeps_all, std::vector<step>& step
 }
 
 inline solve_plan make_plan(const matrix_profile& a, const resources& given) {
-  solve_plan plan{iterative_steps(a, given), analysis_work(a), negligible_work(a)};
+  solve_plan plan{.steps = iterative_steps(a, given),
+                  .analysis = a.products(a.cores * ordering_entries(a)),  // the other cores wait
+                  .negligible = a.products(5e7)};
   std::vector<step>& steps = plan.steps;
   if (given.method) {
     impose(*given.method, given.preconditioner_named(), steps);
     return plan;
   }
-  const auto with_cg = std::ranges::find_if(steps, [](const step& s) {
-    return s.method == krylov_method::cg && s.kind != pc_kind::jacobi &&
-           s.kind != pc_kind::penalty_amg;
-  });
+  const auto with_cg = std::ranges::find_if(
+      steps, [](const step& s) { return s.method == krylov_method::cg && s.suits_gmres; });
   if (with_cg != steps.end()) {
-    steps.insert(with_cg + 1, {with_cg->kind, krylov_method::gmres, reason::cg_failed,
-                               with_cg->work, with_cg->application, 100, condition::cg_failed});
+    step& retry = *steps.insert(with_cg + 1, step(*with_cg));
+    retry.method = krylov_method::gmres;
+    retry.why = reason::cg_failed;
+    retry.restart = 100;
+    retry.when = condition::cg_failed;
   }
-  constexpr double fills_entirely =
-      1e5;  // the rows from which a random graph is not worth ordering
+  constexpr double fills_entirely = 1e5;  // rows, from which a random graph is not worth ordering
   if (given.may_factor() && !(a.expander && a.rows > fills_entirely)) {
     steps.push_back({pc_kind::direct, krylov_method::gmres, reason::cheaper, std::nullopt, 1, 10,
                      condition::cheaper});

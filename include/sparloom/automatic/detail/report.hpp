@@ -74,12 +74,6 @@ inline std::string sentence_for(const step& s, double entries) {
   return "it was slow, but the best so far";
 }
 
-/// Local. The step before it has run. `given` and `entries` are as in the two functions above.
-inline solve_attempt attempt_of(const step& s, std::string_view given, double entries) {
-  return {std::string(to_string(s.method)), std::string(name_of(s.kind, given)),
-          sentence_for(s, entries)};
-}
-
 /// Local. Puts the `method`, and what the analysis has found, into the `report`.
 template <Scalar T>
 void name_findings(const solve_attempt& method, const analysed_system<T>& system,

@@ -10,14 +10,23 @@
 
 namespace sparloom::detail {
 
+/// The iterations that a kept preconditioner may take, before it is better to do more.
+struct iteration_budget {
+  double per_digit;
+  double spare;
+
+  [[nodiscard]] int for_digits(double digits) const {
+    return static_cast<int>(per_digit * digits + spare) + 2;
+  }
+};
+
 /// It counts the iterations beyond those that a fresh preconditioner would take. The old one is
 /// kept until they add up to the cost of an update, and updated until they reach that of a setup.
 class reuse_policy {
  public:
-  /// What a solve that gains so many `digits` may take, after `action`, before it is better to do
-  /// more.
-  [[nodiscard]] int budget(reuse action, double digits) const {
-    return static_cast<int>(per_digit_ * digits + cost_of_next(action)) + 2;
+  /// For a solve after `action`.
+  [[nodiscard]] iteration_budget budget(reuse action) const {
+    return {per_digit_, cost_of_next(action)};
   }
 
   /// The least that is worth trying. What has failed is tried again after 2, 4, 8, ... solves.

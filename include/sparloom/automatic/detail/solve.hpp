@@ -2,7 +2,6 @@
 
 // The definitions of `solver`.
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -26,8 +25,11 @@ class solver_state {
       : a_(a), given_(std::move(options)), earlier_(given_.history) {
     check_agreement();
     stopwatch clock;
-    executor_ = std::make_unique<plan_executor<T>>(a_, given_);
-    report = executor_->forecast();
+    steps_ = std::make_unique<step_builder<T>>(a_, given_);
+    const analysed_system<T>& system = steps_->system;
+    report.relative_residual = 1;
+    name_findings(steps_->attempt_of(steps_->plan.steps.front()), system, system.nullspace, report);
+    give_advice(missing_hint(system.profile, steps_->means), system.scattered, report);
     report.setup_seconds = setup_seconds_ = clock.lap();
   }
 
@@ -46,10 +48,9 @@ class solver_state {
       const std::span<T> solution = x.subspan(c * n, n);
       if (forwards) {
         earlier_.improve(a_, right_side, solution,
-                         executor_ ? executor_->system().uneven_norms() : std::span<real_t<T>>{});
+                         steps_ ? steps_->system.uneven_norms() : std::span<real_t<T>>{});
       }
-      if (executor_ && !pending_ && !options.fixed_steps &&
-          executor_->factors_for_reuse(columns - c - 1))
+      if (steps_ && !pending_ && !options.fixed_steps && steps_->factors_for_reuse(columns - c - 1))
         has_solved_ = lagging_ = false;
       all.push_back(solved(right_side, solution, plain));
       if (forwards && all.back().succeeded()) earlier_.add(solution);
@@ -64,15 +65,16 @@ class solver_state {
     require_same(team(), nullspace.dimension(), "the dimension of the nullspace");
     notice_refill();
     solve_report made;
-    made.reuse = has_solved_ && executor_ && !pending_ ? reuse::kept : reuse::built;
-    if (pending_ && executor_ && executor_->can_update()) {
+    made.reuse = has_solved_ && steps_ && !pending_ ? reuse::kept : reuse::built;
+    if (pending_ && steps_ && steps_->can_update()) {
       take_matrix();
       pending_ = !update_preconditioner();
       if (!pending_) made.reuse = reuse::updated;
     }
-    if (pending_ || !executor_) analyse_again();
+    if (pending_ || !steps_) analyse_again();
     stopwatch clock;
-    any_operator<T> m = executor_->preconditioner(nullspace, made);
+    const solve_options trial{.rtol = 1e-5, .max_iterations = 1000, .nullspace = nullspace};
+    any_operator<T> m = plan_executor<T>(*steps_, trial, made).preconditioner();
     made.setup_seconds = std::exchange(setup_seconds_, 0) + clock.lap();
     sync_errors(team());
     has_solved_ = true;
@@ -149,58 +151,56 @@ class solver_state {
       made.setup_seconds += std::exchange(setup_seconds_, 0);
       return std::move(made);
     };
-    const bool was_built = std::exchange(has_solved_, true) && executor_;
+    const bool was_built = std::exchange(has_solved_, true) && steps_;
     reuse action = was_built ? reuse::kept : reuse::built;
     if (pending_ && was_built) action = policy_.first_action();
     if (pending_ && action != reuse::built) take_matrix();
-    for (; lagging_ && executor_ && action != reuse::built;
-         action = policy_.after_failure(action)) {
+    for (; lagging_ && steps_ && action != reuse::built; action = policy_.after_failure(action)) {
       if (action == reuse::updated && !update_preconditioner()) break;
-      executor_->solve(b, x, options, made,
-                       [&](double digits) { return policy_.budget(action, digits); });
-      const attempt_summary& last = executor_->summary;
+      plan_executor<T>(*steps_, options, made, policy_.budget(action)).solve(b, x);
+      const attempt_summary& last = steps_->latest;
       if (!last.final) continue;
       policy_.note(action, last.iterations, last.digits);
       return finished(action);
     }
-    if (pending_ || lagging_ || !executor_) {
+    if (pending_ || lagging_ || !steps_) {
       action = reuse::built;
       analyse_again();
     }
-    executor_->solve(b, x, options, made);
-    const attempt_summary& last = executor_->summary;
-    policy_.note_fresh(last.iterations, last.digits, last.setup, executor_->can_update());
+    plan_executor<T>(*steps_, options, made).solve(b, x);
+    const attempt_summary& last = steps_->latest;
+    policy_.note_fresh(last.iterations, last.digits, last.setup, steps_->can_update());
     return finished(made.attempts.size() > 1 ? reuse::built : action);
   }
 
-  /// A failure on the way leaves no executor, so that the next solve starts over.
+  /// A failure on the way leaves no `steps_`, so that the next solve starts over.
   void take_matrix() {
     stopwatch clock;
-    std::unique_ptr<plan_executor<T>> executor = std::move(executor_);
-    const bool has_preconditioner = executor->replace_matrix(a_);
+    std::unique_ptr<step_builder<T>> steps = std::move(steps_);
+    const bool has_preconditioner = steps->replace_matrix(a_);
     sync_errors(team());
     lagging_ = has_preconditioner;
     pending_ = !lagging_;
-    executor_ = std::move(executor);
+    steps_ = std::move(steps);
     setup_seconds_ += clock.lap();
   }
 
   bool update_preconditioner() {
     stopwatch clock;
-    const bool done = executor_->update_preconditioner();
+    const bool done = steps_->update_preconditioner();
     setup_seconds_ += clock.lap();
     return done;
   }
 
   void analyse_again() {
     stopwatch clock;
-    const auto served = executor_ ? executor_->served() : std::nullopt;
+    const auto served = steps_ ? steps_->served() : std::nullopt;
     sync_errors(team());
-    executor_.reset();
+    steps_.reset();
     pending_ = lagging_ = false;
-    auto fresh = std::make_unique<plan_executor<T>>(a_, given_, served);
+    auto fresh = std::make_unique<step_builder<T>>(a_, given_, served);
     sync_errors(team());
-    executor_ = std::move(fresh);
+    steps_ = std::move(fresh);
     setup_seconds_ += clock.lap();
   }
 
@@ -209,11 +209,11 @@ class solver_state {
   solver_options<T> given_;
   earlier_solutions<T> earlier_;
   reuse_policy policy_;
-  std::unique_ptr<plan_executor<T>> executor_;
+  std::unique_ptr<step_builder<T>> steps_;
   std::int64_t refills_ = a_.refills();
   double setup_seconds_ = 0;  // that no solve has reported yet
   bool has_solved_ = false;
-  bool pending_ = false;  // whether the executor has yet to take the matrix
+  bool pending_ = false;  // whether `steps_` has yet to take the matrix
   bool lagging_ = false;  // whether it has analysed other values
 };
 

@@ -178,16 +178,13 @@ class analysed_system {
     return row_norms_ && dirichlet.matter() ? std::span(*row_norms_) : std::span<real_t<T>>{};
   }
   [[nodiscard]] system_facts<T> facts(transposition trans) const {
-    if (trans != transposition::none) {
-      return {.eliminated = dirichlet.eliminated(),
-              .field_count = fields_.count,
-              .fields = fields_.of_rows};
-    }
-    return {.whole = a,
-            .eliminated = dirichlet.eliminated(),
-            .row_norms = row_norms_,
-            .field_count = fields_.count,
-            .fields = fields_.of_rows};
+    system_facts<T> known{.eliminated = dirichlet.eliminated(),
+                          .field_count = fields_.count,
+                          .fields = fields_.of_rows};
+    if (trans != transposition::none) return known;
+    known.whole = a;
+    known.row_norms = row_norms_;
+    return known;
   }
 
   basic_matrix<T> a;

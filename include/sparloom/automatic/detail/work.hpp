@@ -51,17 +51,11 @@ struct matrix_profile {
   }
 };
 
-inline double negligible_work(const matrix_profile& a) { return a.products(5e7); }
+/// Ordering and symbolic factorisation take as long as so many entries, on one rank.
+inline double ordering_entries(const matrix_profile& a) { return 50 * a.nnz + 1000 * a.rows; }
 
 /// Whether ordering it takes at most some 3 ms, and factoring hardly more.
-inline bool is_small(const matrix_profile& a) {
-  return 50 * a.nnz + 1000 * a.rows <= 3e6 && !a.expander;
-}
-
-/// Ordering and symbolic factorisation, which one rank does while the others wait.
-inline double analysis_work(const matrix_profile& a) {
-  return a.products(a.cores * (50 * a.nnz + 1000 * a.rows));
-}
+inline bool is_small(const matrix_profile& a) { return ordering_entries(a) <= 3e6 && !a.expander; }
 
 /// A multiply-add of threshold ILU takes as long as this many entries.
 inline constexpr double elimination_entries = 4;
