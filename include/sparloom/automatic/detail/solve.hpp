@@ -68,7 +68,7 @@ class solver_state {
     made.reuse = has_solved_ && steps_ && !pending_ ? reuse::kept : reuse::built;
     if (pending_ && steps_ && steps_->can_update()) {
       take_matrix();
-      pending_ = !update_preconditioner();
+      pending_ = !lagging_ || !update_preconditioner();
       if (!pending_) made.reuse = reuse::updated;
     }
     if (pending_ || !steps_) analyse_again();
