@@ -99,8 +99,8 @@ TEST_CASE("NaN in a Dirichlet row is no success, and a failure is no worse than 
 }
 
 TEST_CASE("a long beam is as right as rounding allows, and that is a success") {
-  constexpr global_index n =
-      300;  // u'''' = 1, simply supported: u = (t⁴ − 2 L t³ + (L³ + L) t − t²) / 24
+  // u'''' = 1, simply supported: u = (t⁴ − 2 L t³ + (L³ + L) t − t²) / 24
+  constexpr global_index n = 300;
   whole beam = test::banded(n, {-2, -1, 0, 1, 2});
   for (auto& [i, j, value] : beam.entries)
     value = i != j ? (std::abs(i - j) == 1 ? -4 : 1) : (i % (n - 1) == 0 ? 5 : 6);

@@ -19,10 +19,10 @@ using sparloom::krylov_method;
 const choice::matrix_profile diffusion{.rows = 1e5, .nnz = 7e5, .hermitian = true};
 const choice::resources with_direct{.direct_allowed = true, .direct_present = true};
 
-std::vector<pc_kind> kinds_of(const choice::solve_plan& plan) {
-  std::vector<pc_kind> kinds;
-  kinds.reserve(plan.steps.size());
-  for (const choice::step& s : plan.steps) kinds.push_back(s.kind);
+std::vector<pc_kind> planned(const choice::matrix_profile& a, const choice::resources& given) {
+  const std::vector<choice::step> steps = make_plan(a, given).steps;
+  std::vector<pc_kind> kinds(steps.size());
+  std::ranges::transform(steps, kinds.begin(), &choice::step::kind);
   return kinds;
 }
 
@@ -53,21 +53,20 @@ std::vector<double> at_rate(double rate, int count) {
 
 TEST_CASE("a plan goes from the most promising step to the strongest") {
   using enum pc_kind;
-  CHECK(kinds_of(make_plan(diffusion, with_direct)) ==
+  CHECK(planned(diffusion, with_direct) ==
         std::vector{amg, amg, threshold_ilu, gathered_ilu, gathered_ilu, direct});
-  CHECK(kinds_of(make_plan(diffusion, {.copies = 5})) == std::vector{amg, amg, threshold_ilu});
+  CHECK(planned(diffusion, {.copies = 5}) == std::vector{amg, amg, threshold_ilu});
   choice::matrix_profile flow{.rows = 1e5, .nnz = 7e5, .radius = 30, .convective = true};
-  CHECK(kinds_of(make_plan(flow, {.copies = 5})) == std::vector{ilu, flow_amg, threshold_ilu});
+  CHECK(planned(flow, {.copies = 5}) == std::vector{ilu, flow_amg, threshold_ilu});
   flow.radius = 300;
-  CHECK(kinds_of(make_plan(flow, {.copies = 5})) == std::vector{flow_amg, ilu, threshold_ilu});
+  CHECK(planned(flow, {.copies = 5}) == std::vector{flow_amg, ilu, threshold_ilu});
 }
 
 TEST_CASE("a method that is named gets a preconditioner that suits it") {
   choice::matrix_profile stokes = diffusion;
   stokes.zero_diagonal = stokes.weak_diagonal = stokes.saddle_point = true;
-  CHECK(kinds_of(make_plan(stokes, {.method = krylov_method::minres})) ==
-        std::vector{pc_kind::diagonal_split});
-  CHECK(kinds_of(make_plan(stokes, {.method = krylov_method::cg})) == std::vector{pc_kind::none});
+  CHECK(planned(stokes, {.method = krylov_method::minres}) == std::vector{pc_kind::diagonal_split});
+  CHECK(planned(stokes, {.method = krylov_method::cg}) == std::vector{pc_kind::none});
   choice::matrix_profile skewed = diffusion;
   skewed.hermitian = false;
   const choice::step first =

@@ -69,9 +69,10 @@ Matrix refillable(const whole& a) {
   return Matrix(world(), a.share(world()), {.refillable = true});
 }
 
-/// Checks the residual by a plain loop.
+/// Checks the residual by a plain loop. Without a `b` it takes noise.
 sl::solve_report checked_solve(sl::solver<double>& solver, const sl::basic_matrix<double>& a,
-                               const whole& matrix, const std::vector<double>& b) {
+                               const whole& matrix, std::vector<double> b = {}) {
+  if (b.empty()) b = test::noise(matrix.rows);
   auto x = a.make_vector();
   sl::solve_report report = solver.solve(test::mine(a, b), x);
   REQUIRE(report.converged());
@@ -95,15 +96,10 @@ TEMPLATE_TEST_CASE("a refilled matrix multiplies like a new one", "", sl::bra<do
                    sl::bba<double>, (sl::bra<double, sl::csc>)) {
   for (whole matrix : {heat{.n = 70}.matrix(), test::scattered(300, 300, 9)}) {
     for (const bool sorted : {true, false}) {
-      const auto rows_of = [&](const whole& from) {
-        sl::csr_rows<double> rows = from.share(world());
-        for (sl::local_index i = 0; i < rows.size() && !sorted; ++i) {
-          std::reverse(rows.columns.begin() + rows.offsets[i],
-                       rows.columns.begin() + rows.offsets[i + 1]);
-          std::reverse(rows.values.begin() + rows.offsets[i],
-                       rows.values.begin() + rows.offsets[i + 1]);
-        }
-        return rows;
+      const auto rows_of = [&](whole from) {
+        const auto backwards = [](const auto& e) { return std::pair(e.row, -e.column); };
+        if (!sorted) std::ranges::sort(from.entries, {}, backwards);
+        return from.share(world());
       };
       const TestType a(world(), rows_of(matrix), {.refillable = true});
       const std::vector<double> x = test::noise(matrix.rows);
@@ -115,10 +111,8 @@ TEMPLATE_TEST_CASE("a refilled matrix multiplies like a new one", "", sl::bra<do
       a.apply(test::mine(a, x), y);
       CHECK(test::distance(test::gathered(y), matrix.times(x)) < 1e-14);
       CHECK(a.to_rows().values == matrix.share(world()).values);
-      std::vector<double> expected(x.size());
-      for (const auto& [i, j, value] : matrix.entries) expected[j] += value * x[i];
       a.apply_transpose(test::mine(a, x), y);
-      CHECK(test::distance(test::gathered(y), expected) < 1e-14);
+      CHECK(test::distance(test::gathered(y), matrix.transpose_times(x)) < 1e-14);
     }
   }
 }
@@ -181,14 +175,13 @@ TEST_CASE("an update builds anew when the old hierarchy no longer suits") {
 }
 
 TEST_CASE("a solver keeps, updates or rebuilds its preconditioner") {
-  const std::vector<double> b = test::noise(heat{}.matrix().rows);
   const auto after = [&](const heat& from, const heat& to) {
     const auto a = refillable(from.matrix());
     sl::solver<double> solver(a, {.direct = false});
-    REQUIRE(checked_solve(solver, a, from.matrix(), b).reuse == sl::reuse::built);
+    REQUIRE(checked_solve(solver, a, from.matrix()).reuse == sl::reuse::built);
     a.refill(to.matrix().share(world()).values);
     solver.update(a);
-    return checked_solve(solver, a, to.matrix(), b);
+    return checked_solve(solver, a, to.matrix());
   };
   CHECK(after({}, {.dt = 110}).reuse == sl::reuse::kept);
   CHECK(after({.radius = 0.3, .inside = 100}, {.radius = 0.3, .inside = 1e4}).reuse ==
@@ -200,14 +193,13 @@ TEST_CASE("a solver keeps, updates or rebuilds its preconditioner") {
 }
 
 TEST_CASE("a solver takes another matrix, and learns what is not worth trying") {
-  const std::vector<double> b = test::noise(heat{}.matrix().rows);
   sl::solver<double> solver(refillable(heat{}.matrix()), {.direct = false});
   std::size_t attempts = 0;
   for (int step = 0; step < 12; ++step) {
     const whole matrix = heat{.along_y = step % 2 == 0 ? 1e3 : 1e-3}.matrix();
     const sl::bra<double> a(world(), matrix.share(world()));
     solver.update(a);
-    attempts += checked_solve(solver, a, matrix, b).attempts.size();
+    attempts += checked_solve(solver, a, matrix).attempts.size();
   }
   CHECK(attempts <= 16);
   CHECK_THAT(test::refusal(world(), [&] { solver.update(refillable(heat{.n = 9}.matrix())); }),

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <complex>
-#include <string>
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
@@ -107,7 +106,7 @@ TEST_CASE("a matrix without structure or diagonal is solved") {
                                    {i, test::pick(n, i, 1), scale},
                                    {i, test::pick(n, i, 2), -scale}});
   }
-  REQUIRE(converged(test::summed(n, entries), {.direct = false}).preconditioner == "ilu");
+  REQUIRE(converged(test::summed(n, entries)).preconditioner == "ilu");
   converged(test::summed(n, entries), {});
 }
 
@@ -149,14 +148,13 @@ TEST_CASE("prescribed values are eliminated, and rounding alone does not make a 
   }
 }
 
-TEST_CASE(
-    "a constraint with a zero diagonal costs at most twice the Neumann problem's iterations") {
+TEST_CASE("a constraint with a zero diagonal at most doubles the Neumann problem's iterations") {
   test::laplacian grid = neumann(100);
   const int alone = converged(grid.matrix()).iterations;
   for (global_index i = 0; i < grid.n; ++i)
     grid.entries.insert(grid.entries.end(), {{i, grid.n, 1e-4}, {grid.n, i, 1e-4}});
   ++grid.n;
-  REQUIRE(converged(grid.matrix(), {.direct = false}).iterations <= 2 * alone);
+  REQUIRE(converged(grid.matrix()).iterations <= 2 * alone);
   REQUIRE_THROWS_WITH(sl::amg(test::spread(grid.matrix())), ContainsSubstring("zero in row 10000"));
 }
 
@@ -179,7 +177,7 @@ TEST_CASE("a Laplacian whose asymmetry is noise gets AMG") {
     sums[i] += i == j ? value : (1 - weight(i, j)) * value;
   const whole particles = test::changed(
       grid, [&](auto i, auto j, double v) { return i == j ? sums[i] : weight(i, j) * v; });
-  const sl::solve_report report = converged(particles, {.direct = false});
+  const sl::solve_report report = converged(particles);
   CHECK(report.preconditioner == "amg");
   CHECK(report.iterations <= 30);
 }

@@ -46,8 +46,7 @@ TEST_CASE("huge rows do not hide the others") {
     CHECK((result.converged() && s.error() < 1e-6));
     for (const sl::solve_options& options :
          std::vector<sl::solve_options>{{}, {.rtol = 1e-2}, {.fixed_steps = 1}}) {
-      s.x = s.a.make_vector();
-      const auto other = solve_by(how, s.a, s.b, s.x, exact_on_penalties, options);
+      const auto other = s.solve_with(exact_on_penalties, how, options);
       CAPTURE(options.rtol, sl::to_string(other.status));
       CHECK((!other.converged() || s.error() < 3 * std::sqrt(options.rtol)));
       CHECK(other.iterations < 1500);
@@ -124,8 +123,7 @@ TEST_CASE("a breakdown and an indefinite preconditioner are told apart") {
   known_system<double> s(definite());
   const auto signs = test::spread(test::tridiagonal(40, 1.0, 0.1, 1.0));
   for (const method how : cg_methods) {
-    s.x = s.a.make_vector();
-    CHECK(solve_by(how, s.a, s.b, s.x, signs).status == sl::status::indefinite_preconditioner);
+    CHECK(s.solve_with(signs, how).status == sl::status::indefinite_preconditioner);
     CHECK(s.residual() <= 1);
   }
 }
@@ -153,8 +151,7 @@ TEST_CASE("each failure has its status and leaves a finite x") {
       s.m.apply(r, z);
       if (++calls > 2) std::ranges::fill(z, std::numeric_limits<double>::infinity());
     });
-    s.x = s.a.make_vector();
-    CHECK(solve_by(how, s.a, s.b, s.x, failing).status == sl::status::non_finite);
+    CHECK(s.solve_with(failing, how).status == sl::status::non_finite);
     CHECK(s.residual() <= 1);
   }
   for (const method how : cg_methods) {

@@ -13,15 +13,7 @@
 
 namespace test {
 
-enum class method {
-  cg,
-  flexible_cg,
-  single_reduction_cg,
-  pipelined_cg,
-  gmres,
-  bicgstab,
-  richardson
-};
+using method = sparloom::krylov_method;
 
 inline constexpr std::array cg_methods{method::cg, method::flexible_cg, method::single_reduction_cg,
                                        method::pipelined_cg};
@@ -40,6 +32,7 @@ sparloom::solve_result solve_by(method how, const A& a, const std::vector<T>& b,
     case method::pipelined_cg: return sparloom::pipelined_cg(a, b, x, m, options);
     case method::gmres: return sparloom::gmres(a, b, x, m, options);
     case method::bicgstab: return sparloom::bicgstab(a, b, x, m, options);
+    case method::minres: return sparloom::minres(a, b, x, m, options);
     default: return sparloom::richardson(a, b, x, m, options);
   }
 }
@@ -55,8 +48,14 @@ struct known_system {
         b(mine(a, given.times(exact))) {}
 
   sparloom::solve_result solve(method how, const sparloom::solve_options& options = {}) {
+    return solve_with(m, how, options);
+  }
+
+  /// From zero, with another preconditioner.
+  sparloom::solve_result solve_with(const auto& other, method how,
+                                    const sparloom::solve_options& options = {}) {
     x = a.make_vector();
-    return solve_by(how, a, b, x, m, options);
+    return solve_by(how, a, b, x, other, options);
   }
 
   [[nodiscard]] double error() const { return test::distance(gathered(x), exact); }

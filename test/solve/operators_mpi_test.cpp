@@ -1,9 +1,9 @@
 // Operators that nest, the solver object, MINRES and the multigrid cycle.
 
-#include <cmath>
 #include <complex>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
@@ -48,6 +48,15 @@ struct treacherous {
   }
 };
 
+struct counting_schedule {
+  int* calls;
+
+  [[nodiscard]] sl::thread_blocks assign(std::span<const sl::entry_index> work, int threads) const {
+    ++*calls;
+    return sl::schedule::contiguous::assign(work, threads);
+  }
+};
+
 }  // namespace
 
 TEST_CASE("preconditioners nest from text") {
@@ -65,16 +74,13 @@ TEST_CASE("preconditioners nest from text") {
 }
 
 TEST_CASE("a key that nothing reads is refused with the nearest") {
-  REQUIRE_THROWS_WITH(from_text("type=amg coarse.type=ilu coarse.levles=1"),
-                      ContainsSubstring("did you mean 'coarse.levels'"));
-  REQUIRE_THROWS_WITH(from_text("type=amg corase.type=ilu"),
-                      ContainsSubstring("did you mean 'coarse.type'"));
-  REQUIRE_THROWS_WITH(from_text("type=jacobi degree=3"),
-                      ContainsSubstring("unknown option 'degree'"));
-  REQUIRE_THROWS_WITH(from_text("type=gmres pc.type=amgg"),
-                      ContainsSubstring("did you mean 'amg'"));
-  REQUIRE_THROWS_WITH(from_text("type=cg pc.type=amg pc.strength=1"),
-                      ContainsSubstring("pc.strength"));
+  for (const auto& refused :
+       {std::pair("type=amg coarse.type=ilu coarse.levles=1", "did you mean 'coarse.levels'"),
+        std::pair("type=amg corase.type=ilu", "did you mean 'coarse.type'"),
+        std::pair("type=jacobi degree=3", "unknown option 'degree'"),
+        std::pair("type=gmres pc.type=amgg", "did you mean 'amg'"),
+        std::pair("type=cg pc.type=amg pc.strength=1", "pc.strength")})
+    REQUIRE_THROWS_WITH(from_text(refused.first), ContainsSubstring(refused.second));
 }
 
 TEST_CASE("one rank's exception deep in a nest reaches every rank") {
@@ -164,29 +170,13 @@ TEST_CASE("AMG refuses smoothers that differ, and a precision that its smoother 
                                            .smoother = sl::pc::ilu{}})
                           .build(a),
                       ContainsSubstring("no form for float"));
-  const auto mixed = [&] {
-    return world().rank() == 1 ? sl::amg(a, sl::jacobi{}) : sl::amg(a, sl::l1_jacobi{});
-  };
-  const auto unequal = [&] {
-    return sl::amg(a, sl::jacobi{.weight = world().rank() == 1 ? 0.5 : 0.6});
-  };
   if (world().size() == 1) return;
+  const bool odd = world().rank() == 1;
+  const auto mixed = [&] { return odd ? sl::amg(a, sl::jacobi{}) : sl::amg(a, sl::l1_jacobi{}); };
+  const auto unequal = [&] { return sl::amg(a, sl::jacobi{.weight = odd ? 0.5 : 0.6}); };
   REQUIRE_THROWS_WITH(mixed(), ContainsSubstring("disagree on the smoother"));
   REQUIRE_THROWS_WITH(unequal(), ContainsSubstring("disagree on the smoother's weight"));
 }
-
-namespace {
-
-struct counting_schedule {
-  int* calls;
-
-  [[nodiscard]] sl::thread_blocks assign(std::span<const sl::entry_index> work, int threads) const {
-    ++*calls;
-    return sl::schedule::contiguous::assign(work, threads);
-  }
-};
-
-}  // namespace
 
 TEST_CASE("the schedule that the caller names reaches the coarse levels") {
   int calls = 0;

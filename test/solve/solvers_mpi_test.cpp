@@ -75,9 +75,7 @@ TEST_CASE("scale and sign change nothing") {
       CAPTURE(scale, how);
       CHECK(scaled.solve(how).iterations == plain.solve(how).iterations);
       CHECK(scaled.error() < 1e-7);
-      if (how == method::richardson) continue;
-      scaled.x = scaled.a.make_vector();
-      CHECK(solve_by(how, scaled.a, scaled.b, scaled.x, sl::identity{}).converged());
+      if (how != method::richardson) CHECK(scaled.solve_with(sl::identity{}, how).converged());
     }
   }
 }
