@@ -7,7 +7,6 @@
 #include <vector>
 
 #include <sparloom/analysis/detail/growth.hpp>
-#include <sparloom/analysis/detail/penalties.hpp>
 #include <sparloom/analysis/detail/symmetry.hpp>
 #include <sparloom/solve/detail/relaxation/diagonal.hpp>
 
@@ -25,6 +24,14 @@ struct diagonal_counts {
   std::int64_t negative = 0;
 };
 
+/// Links far above the usual diagonal, as a penalty for contact or for a constraint leaves them.
+struct penalty_links {
+  double usual = 0;    ///< the geometric mean of the diagonal
+  double largest = 0;  ///< of the links, or 0 if the matrix has none
+
+  [[nodiscard]] bool is_stiff(double size) const { return size > 30 * usual; }
+};
+
 /// What kind of matrix a square `setup_matrix` is: all that `solve`, AMG and the blocks of a split
 /// choose by. The matrix remembers the answers that several of them ask for, so each is found once.
 ///
@@ -39,15 +46,15 @@ class matrix_analysis {
   [[nodiscard]] bool hermitian() const { return asymmetry() < nearly_hermitian<T>; }
   [[nodiscard]] bool convective() const { return asymmetry() >= mild_asymmetry; }
 
-  /// Whether a row scaling could make it symmetric.
+  /// Whether a row scaling could make it symmetric: nine in ten of the sampled cycles close.
   [[nodiscard]] bool symmetrisable() const {
-    if (!known_.symmetrisable) known_.symmetrisable = looks_symmetrisable(a_);
+    const auto margin = [&](local_index i) { return closes_a_cycle(a_, i) ? 1 : -9; };
+    if (!known_.symmetrisable) known_.symmetrisable = sum_over_sample(a_, margin) >= 0;
     return *known_.symmetrisable;
   }
 
   [[nodiscard]] bool triangular() const { return is_triangular(a_); }
   [[nodiscard]] bool tiny_pivots() const { return has_tiny_pivots(a_); }
-  [[nodiscard]] penalty_links penalties() const { return find_penalties(a_); }
   [[nodiscard]] bool curl_like() const { return is_curl_like(a_); }
 
   [[nodiscard]] diagonal_counts diagonal() const {
@@ -65,6 +72,30 @@ class matrix_analysis {
     }
     sum_each(a_.team(), counts);
     return {coupled, zero, weak, positive, negative};
+  }
+
+  /// Stiff links count as penalties if they lie in at most 5% of the rows, and are at most a third
+  /// of those rows' entries. In a stiff inclusion they are nearly all.
+  [[nodiscard]] penalty_links penalties() const {
+    const auto l1_norms = a_.l1_norms();
+    penalty_links found{usual_diagonal()};
+    std::array<std::int64_t, 3> counts{};
+    auto& [stiff_rows, links, entries] = counts;
+    for (local_index i = 0; i < a_.local_rows(); ++i) {
+      if (!found.is_stiff(l1_norms[i])) continue;
+      int stiff = 0;
+      state_of(a_).a.entries.for_row(i, [&](local_index j, T value) {
+        if (j == i || !found.is_stiff(std::abs(value))) return;
+        found.largest = std::max<double>(found.largest, std::abs(value));
+        ++stiff;
+      });
+      if (stiff > 0) counts = {stiff_rows + 1, links + stiff, entries + std::ssize(a_.row(i))};
+    }
+    sum_each(a_.team(), counts);
+    const bool few = stiff_rows > 0 && 20 * stiff_rows <= a_.rows() && 3 * links <= entries;
+    found.largest = few ? max_all(a_.team(), found.largest) : 0;
+    if (found.largest < 1000 * found.usual) found.largest = 0;  // which AMG bears
+    return found;
   }
 
   [[nodiscard]] row_statistics rows() const {
@@ -92,7 +123,7 @@ class matrix_analysis {
     std::array<double, 3> sums{};
     auto& [of_rows, of_diagonal, majority] = sums;
     for (std::size_t i = 0; i < row_sum.size(); ++i) {
-      if (l1_norm[i] <= 1.001 * std::abs(diagonal[i])) continue;
+      if (is_dirichlet_row(diagonal[i], l1_norm[i])) continue;
       of_rows += std::real(row_sum[i]);
       of_diagonal += std::real(diagonal[i]);
       majority += std::real(row_sum[i]) * std::real(diagonal[i]) < 0 ? 1 : -1;
@@ -137,11 +168,7 @@ class matrix_analysis {
     return *known_.expander;
   }
 
-  [[nodiscard]] bool sparse_in_3d(int modes) const {
-    sampled_rings rings = own_rings(a_);
-    sum_each(a_.team(), rings.counts);
-    return rings.are_sparse_in_3d(modes);
-  }
+  [[nodiscard]] bool sparse_in_3d(int modes) const { return is_sparse_in_3d(a_, modes); }
 
   /// In edges, estimated.
   [[nodiscard]] double radius() const { return graph_radius(a_); }
@@ -151,6 +178,22 @@ class matrix_analysis {
   [[nodiscard]] bool lacks_a_band() const { return spans_far(a_) && has_an_order(); }
 
  private:
+  static bool is_dirichlet_row(T diagonal, double l1_norm) {
+    return l1_norm <= 1.001 * std::abs(diagonal);
+  }
+
+  /// Its geometric mean, from the exponents alone, so that any rank count gives the same.
+  [[nodiscard]] double usual_diagonal() const {
+    const auto& [diagonal, l1_norm, row_sum] = state_of(a_).norms();
+    std::array<std::int64_t, 2> sums{};  // of the exponents, and of the rows
+    for (std::size_t i = 0; i < diagonal.size(); ++i) {
+      if (diagonal[i] == T{} || is_dirichlet_row(diagonal[i], l1_norm[i])) continue;
+      sums = {sums[0] + std::ilogb(std::abs(diagonal[i])), sums[1] + 1};
+    }
+    sum_each(a_.team(), sums);
+    return 1.5 * std::exp2(static_cast<double>(sums[0]) / std::max<double>(1, sums[1]));
+  }
+
   /// None helps a random or a power-law graph.
   [[nodiscard]] bool has_an_order() const {
     return !are_many_in_hubs(a_, sum_all(a_.team(), entries_in_hubs(a_))) && !expander();

@@ -70,25 +70,14 @@ sampled_walks own_walks(const setup_matrix<T>& a) {
   })};
 }
 
-/// The first two rings of neighbours of sampled rows. A verdict needs the `counts` summed likewise.
-struct sampled_rings {
-  std::array<std::int64_t, 3> counts{};
-
-  /// Whether rows have under 9 neighbours for each of the `modes`, and each leads to over 2.5 new
-  /// rows; in 2D it is 2. Finite volumes are like that in 3D, and elasticity on linear tetrahedra.
-  /// Plain aggregates of such a graph leave a level with half of its entries.
-  [[nodiscard]] bool are_sparse_in_3d(int modes) const {
-    const auto [rows, first_ring, both_rings] = counts;
-    return first_ring < 9 * rows * modes && 2 * (both_rings - first_ring) > 5 * first_ring;
-  }
-};
-
-/// Local.
+/// Collective. Whether sampled rows have under 9 neighbours for each of the `modes`, and each leads
+/// to over 2.5 new rows; in 2D it is 2. Finite volumes are like that in 3D, and elasticity on
+/// linear tetrahedra. Plain aggregates of such a graph leave a level with half of its entries.
 template <Scalar T>
-sampled_rings own_rings(const setup_matrix<T>& a) {
+bool is_sparse_in_3d(const setup_matrix<T>& a, int modes) {
   constexpr std::size_t long_row = 64;
   distinct_counter reached(a.local_rows() + a.ghosts().size());
-  return {sample_own_rows<3>(a, 1, [&](local_index i) {
+  auto counts = sample_own_rows<3>(a, 1, [&](local_index i) {
     const auto near = a.row(i).columns;
     if (near.back() >= a.local_rows()) return std::array<std::int64_t, 3>{};
     reached.start();
@@ -97,7 +86,10 @@ sampled_rings own_rings(const setup_matrix<T>& a) {
       for (const local_index k : far.first(std::min(far.size(), long_row))) reached.add(k);
     }
     return std::array<std::int64_t, 3>{1, std::ssize(near) - 1, reached.count - 1};
-  })};
+  });
+  sum_each(a.team(), counts);
+  const auto [rows, first_ring, both_rings] = counts;
+  return first_ring < 9 * rows * modes && 2 * (both_rings - first_ring) > 5 * first_ring;
 }
 
 /// Collective. Whether runs of 64 rows reach a new cache line of x for over a quarter of their
@@ -126,14 +118,11 @@ bool reaches_far(const setup_matrix<T>& a) {
 template <Scalar T>
 bool spans_far(const setup_matrix<T>& a) {
   const local_index n = a.local_rows();
-  const auto [all, far] = sample_rows<2>(a, 1, [&](local_index i) {
-    const auto is_far = [&](local_index j) {
-      return n > 16384 && j < n && std::abs(j - i) > n / 8;
-    };
-    return std::array<std::int64_t, 2>{std::ssize(a.row(i)),
-                                       std::ranges::count_if(a.row(i).columns, is_far)};
-  });
-  return 10 * far > all;
+  const auto margin = [&](local_index i) {
+    const auto far = [&](local_index j) { return n > 16384 && j < n && std::abs(j - i) > n / 8; };
+    return 10 * std::ranges::count_if(a.row(i).columns, far) - std::ssize(a.row(i));
+  };
+  return sum_over_sample(a, margin) > 0;
 }
 
 /// Collective. A breadth-first search on each rank reaches N rows in r steps. In d dimensions its

@@ -34,13 +34,11 @@ std::array<std::int64_t, N> sample_own_rows(const setup_matrix<T>& matrix, int b
   return sums;
 }
 
-/// Collective. The same over all ranks.
-template <std::size_t N, Scalar T, class Count>
-std::array<std::int64_t, N> sample_rows(const setup_matrix<T>& matrix, int block_size,
-                                        const Count& count) {
-  std::array<std::int64_t, N> sums = sample_own_rows<N>(matrix, block_size, count);
-  sum_each(matrix.team(), sums);
-  return sums;
+/// Collective. The sum of one `count(i)` over the sampled rows of all ranks.
+template <Scalar T, class Count>
+std::int64_t sum_over_sample(const setup_matrix<T>& a, const Count& count) {
+  const auto one = [&](local_index i) { return std::array<std::int64_t, 1>{count(i)}; };
+  return sum_all(a.team(), sample_own_rows<1>(a, 1, one)[0]);
 }
 
 /// A count whose sum over the rows is positive if the `fact` holds for most.
@@ -123,22 +121,21 @@ int detected_block_size(const setup_matrix<T>& matrix, row_statistics& rows) {
   return 1;
 }
 
-/// Collective. In sampled rows: the positive off-diagonals add up to over half of the negative
+/// Collective. In most sampled rows the positive off-diagonals add up to over half of the negative
 /// ones, and those to over half of the diagonal, as the edges' arbitrary directions make them in
 /// H(curl).
 template <Scalar T>
 bool is_curl_like(const setup_matrix<T>& a) {
-  const auto [rows, mixed] = sample_rows<2>(a, 1, [&](local_index i) {
-    const auto [columns, values] = a.row(i);
-    std::array<double, 2> sums{};
-    for (std::size_t k = 0; k < columns.size(); ++k) {
-      if (columns[k] != i)
-        sums[std::real(values[k] / a.diagonal()[i]) > 0 ? 0 : 1] +=
-            std::abs(values[k] / a.diagonal()[i]);
-    }
-    return std::array<std::int64_t, 2>{1, 2 * sums[0] > sums[1] && 2 * sums[1] > 1 ? 1 : 0};
-  });
-  return 2 * mixed > rows;
+  const auto mixed = [&](local_index i) {
+    double positive = 0;
+    double negative = 0;
+    state_of(a).a.entries.for_row(i, [&](local_index j, T value) {
+      const T relative = value / a.diagonal()[i];
+      if (j != i) (std::real(relative) > 0 ? positive : negative) += std::abs(relative);
+    });
+    return for_or_against(2 * positive > negative && 2 * negative > 1);
+  };
+  return sum_over_sample(a, mixed) > 0;
 }
 
 }  // namespace sparloom::detail

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include <sparloom/analysis/detail/sampled_rows.hpp>
+#include <sparloom/matrix/detail/setup_matrix.hpp>
 
 namespace sparloom::detail {
 
@@ -48,26 +48,15 @@ bool closes_a_cycle(const setup_matrix<T>& a, local_index i) {
   return true;
 }
 
-/// Collective. Whether a row scaling could make `a` symmetric, going by a sample of its cycles.
-template <Scalar T>
-bool looks_symmetrisable(const setup_matrix<T>& a) {
-  const auto [rows, closed] = sample_rows<2>(a, 1, [&](local_index i) {
-    return std::array<std::int64_t, 2>{1, closes_a_cycle(a, i) ? 1 : 0};
-  });
-  return 10 * closed >= 9 * rows;
-}
-
 /// Collective. Whether all nonzeros off the diagonal are on one side of it.
 template <Scalar T>
 bool is_triangular(const setup_matrix<T>& a) {
   const global_index first = a.row_owners().begin(a.team().rank());
   std::array<std::int64_t, 2> sides{};
   for (local_index i = 0, n = a.local_rows(); i < n && sides[0] + sides[1] < 2; ++i) {
-    const auto [columns, values] = a.row(i);
-    for (std::size_t k = 0; k < columns.size(); ++k) {
-      if (columns[k] != i && values[k] != T{})
-        sides[a.global_column(columns[k]) < first + i ? 0 : 1] = 1;
-    }
+    state_of(a).a.entries.for_row(i, [&](local_index j, T value) {
+      if (j != i && value != T{}) sides[a.global_column(j) < first + i ? 0 : 1] = 1;
+    });
   }
   max_each(a.team(), sides);
   return sides[0] + sides[1] == 1;
