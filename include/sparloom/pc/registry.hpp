@@ -29,11 +29,10 @@ class registry {
   template <Preconditioner<T> P>
   requires TextOptions<P>
   void add(std::string name) {
-    add(std::move(name), [](const option_tree& options, const registry& /*others*/) {
-      P made{};
-      options.read(made);
-      return factory<T>(std::move(made));
-    });
+    const auto plain = [](const option_tree& options, const registry& /*others*/) {
+      return with_options<P>(options);
+    };
+    add(std::move(name), +plain);
   }
 
   /// Throws `error`, calling it `what`, unless there is a type of that name.
@@ -50,6 +49,13 @@ class registry {
   [[nodiscard]] factory<T> nested(const option_tree& options, std::string_view name) const;
 
  private:
+  /// A `P` with its own options read.
+  template <TextOptions P>
+  static factory<T> with_options(const option_tree& options, P made = {}) {
+    options.read(made);
+    return factory<T>(std::move(made));
+  }
+
   [[nodiscard]] const reader& reader_of(std::string_view name, std::string_view what) const;
   [[nodiscard]] factory<T> read(const option_tree& options) const;
 

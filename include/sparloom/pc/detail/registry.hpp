@@ -21,48 +21,42 @@
 #include <sparloom/pc/relaxation.hpp>
 
 namespace sparloom {
-namespace detail {
-
-/// A `P` with its own options read.
-template <TextOptions P>
-P with_options(const option_tree& options, P made = {}) {
-  options.read(made);
-  return made;
-}
-
-}  // namespace detail
 
 template <Scalar T>
 registry<T> registry<T>::standard() {
   registry all;
-  all.add("amg", [](const option_tree& options, const registry& others) {
-    return detail::with_options<pc::amg<T>>(options,
-                                            {.smoother = others.nested(options, "smoother"),
-                                             .coarse = others.nested(options, "coarse")});
+  // As function pointers, the readers share one instance of std::function's code.
+  const auto add_type = [&](const char* name,
+                            factory<T> (*read)(const option_tree&, const registry&)) {
+    all.add(name, read);
+  };
+  add_type("amg", [](const option_tree& options, const registry& others) {
+    return with_options<pc::amg<T>>(options, {.smoother = others.nested(options, "smoother"),
+                                              .coarse = others.nested(options, "coarse")});
   });
-  all.add("field_split", [](const option_tree& options, const registry& others) {
-    auto made = detail::with_options<pc::field_split<T>>(options);
+  add_type("field_split", [](const option_tree& options, const registry& others) {
+    pc::field_split<T> made;
+    options.read(made);
     for (int field = 0; field < made.most_fields; ++field) {
       const std::string name = detail::text("block", field);
       if (field > 1 && options.subtree(name).empty()) continue;
       made.blocks.resize(field);
       made.blocks.push_back(others.nested(options, name));
     }
-    return made;
+    return factory<T>(std::move(made));
   });
-  all.add("cpr", [](const option_tree& options, const registry& others) {
-    return detail::with_options<pc::cpr<T>>(
-        options, {.pressure_solver = others.nested(options, "pressure_solver"),
-                  .second_stage = others.nested(options, "second_stage")});
+  add_type("cpr", [](const option_tree& options, const registry& others) {
+    return with_options<pc::cpr<T>>(options,
+                                    {.pressure_solver = others.nested(options, "pressure_solver"),
+                                     .second_stage = others.nested(options, "second_stage")});
   });
-  all.add("block_jacobi", [](const option_tree& options, const registry& others) {
-    return detail::with_options<pc::block_jacobi<T>>(options,
-                                                     {.inner = others.nested(options, "inner")});
+  add_type("block_jacobi", [](const option_tree& options, const registry& others) {
+    return with_options<pc::block_jacobi<T>>(options, {.inner = others.nested(options, "inner")});
   });
-  all.add("ams", [](const option_tree& options, const registry& others) {
-    return detail::with_options<pc::ams<T>>(
-        options, {.gradient_space = others.nested(options, "gradient_space"),
-                  .vector_space = others.nested(options, "vector_space")});
+  add_type("ams", [](const option_tree& options, const registry& others) {
+    return with_options<pc::ams<T>>(options,
+                                    {.gradient_space = others.nested(options, "gradient_space"),
+                                     .vector_space = others.nested(options, "vector_space")});
   });
   all.template add<pc::ilu>("ilu");
   all.template add<pc::direct>("direct");
@@ -74,7 +68,7 @@ registry<T> registry<T>::standard() {
   for (int k = 0; const std::string_view name : detail::krylov_names) {
     all.add(std::string(name), [method = static_cast<krylov_method>(k++)](
                                    const option_tree& options, const registry& others) {
-      return detail::with_options<pc::inner_solve<T>>(
+      return with_options<pc::inner_solve<T>>(
           options, {.method = method, .pc = others.nested(options, "pc")});
     });
   }
