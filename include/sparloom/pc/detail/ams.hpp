@@ -8,7 +8,6 @@
 #include <limits>
 #include <numeric>
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -149,7 +148,7 @@ std::optional<setup_matrix<T>> shifted_wave(const setup_matrix<T>& a, const setu
     for (const local_index v : g.row(e).columns) most = std::max(most, mass[v]);
     return factor * static_cast<real_t<T>>(most * std::real(a.diagonal()[e]));
   });
-  return a.plus(a.with_rows(diagonal_rows<T>(a, shift)));
+  return plus_diagonal(a, shift);
 }
 
 /// Collective. Adds P (PᴴAP)⁻¹ Pᴴ to the `spaces`. Where β = 0, A annihilates gradients, and
@@ -182,7 +181,7 @@ void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matr
   const buffer<T> shift = vector_space(nodal).of([&](local_index v) {
     return static_cast<real_t<T>>(std::max(noise, least_shift)) * scale[v];
   });
-  nodal = nodal.plus(nodal.with_rows(diagonal_rows<T>(nodal, shift)));
+  nodal = plus_diagonal(nodal, shift);
   if (count < nodal.rows()) {
     const row_subset edges(a.local_rows(), threads, [](local_index) { return true; });
     p = p.submatrix(edges.rows(), kept.rows());

@@ -88,12 +88,11 @@ class analysed_matrix {
     if (options_.ordering == pc::fill_ordering::automatic && !serial_) try_dissection(available);
     constexpr double epsilon = std::numeric_limits<real_t<T>>::epsilon();
     constexpr double roundoff = std::numeric_limits<double>::epsilon();
-    pivoting pivots{
-        serial_    ? 0.001
-        : matches_ ? 0.1
-                   : 0.01,
-        options_.null_pivot.value_or(std::min(1e4, static_cast<double>(a_.rows())) * roundoff),
-        std::max(10 * std::sqrt(epsilon), for_solve_ ? 1e-3 : 0)};
+    const double null = std::min(1e4, static_cast<double>(a_.rows())) * roundoff;
+    pivoting pivots{.threshold = matches_ ? 0.1 : 0.01,
+                    .null = options_.null_pivot.value_or(null),
+                    .tolerable = std::max(10 * std::sqrt(epsilon), for_solve_ ? 1e-3 : 0)};
+    if (serial_) pivots.threshold = 0.001;
     std::shared_ptr<factored_inverse<T>> inverse;
     for (;;) {
       const double bytes = factor_within(available, pivots);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -25,7 +24,7 @@ bool coupling_stabilises(const two_blocks<T>& k) {
   const vector_space<T> dual(k.c);
   const buffer<T> q = dual.random();
   buffer<T> u = applied<T>(k.bt.matrix(), q);
-  vector_space(k.a).scale(inverse_diagonal(k.a), u, u);
+  vector_space(k.a).scale(inverse_diagonal(k.a), u);
   const auto coupling = dual.dot(q, applied<T>(k.b.matrix(), u));
   const auto own = dual.dot(q, applied<T>(k.c.matrix(), q));
   return std::abs(own - coupling) > 1.001 * std::abs(own);
@@ -89,7 +88,6 @@ class field_splitter {
   explicit field_splitter(const pc::field_split<T>& options) : options_(options) {}
 
   /// `fields` are those that `k` has, in the order of `fields_in_order`, and at least two.
-  // NOLINTNEXTLINE(misc-no-recursion): once for each field
   [[nodiscard]] named_operator<T> split(const setup_matrix<T>& k, const setup_context<T>& context,
                                         std::span<const split_field> fields) const {
     const split_field& last = fields.back();
@@ -97,8 +95,10 @@ class field_splitter {
     const two_blocks<T> blocks(k, context.fields, last.number);
     const by how = approximation(blocks, context, fields);
 
-    setup_context<T> inner =
-        restricted(context, blocks.first, how != by::none || fits(context, blocks.a));
+    // Without a Schur complement, the coordinates must be those of a vector with just these rows.
+    const bool primal =
+        how != by::none || sum_all(k.team(), context.coordinates.values.size()) == blocks.a.rows();
+    setup_context<T> inner = restricted(context, blocks.first, primal);
     if (how == by::exact) inner.schur = context.schur;
     // The components of one vector are equally many.
     const auto has_own_solver = [&](const split_field& f) {
@@ -133,11 +133,6 @@ class field_splitter {
 
   [[nodiscard]] factory<T> solver_of(const split_field& f) const {
     return f.number < std::ssize(options_.blocks) ? options_.blocks[f.number] : factory<T>();
-  }
-
-  /// Whether the coordinates are those of a vector with just these rows.
-  static bool fits(const setup_context<T>& context, const setup_matrix<T>& a) {
-    return sum_all(a.team(), context.coordinates.values.size()) == a.rows();
   }
 
   /// `build()`, whose errors count rows within the block, and so must say which block it is.

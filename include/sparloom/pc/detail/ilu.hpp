@@ -42,11 +42,8 @@ class schwarz_ilu final : public operator_state<T> {
       const auto strong = [](T diagonal, real_t<T> l1_norm) {
         return 100 * abs1(diagonal) > l1_norm;
       };
-      factor({state_of(a).a.entries,
-              first,
-              {},
-              std::ranges::equal(a.diagonal(), a.l1_norms(), strong)},
-             options);
+      const bool all_strong = std::ranges::equal(a.diagonal(), a.l1_norms(), strong);
+      factor({state_of(a).a.entries, first, {}, all_strong}, options);
     }
 
     std::array<std::int64_t, 4> sums{};
@@ -140,10 +137,10 @@ ownership group_owners(const setup_matrix<T>& a, int groups) {
 }
 
 /// ILU on fewer ranks: the first of each group of consecutive ranks takes all the group's rows.
-/// Collective. `leaders` comes from `group_owners`.
+/// Collective.
 template <Scalar T>
-any_operator<T> gathered_ilu(const setup_matrix<T>& a, const ownership& leaders,
-                             const pc::ilu& options) {
+any_operator<T> gathered_ilu(const setup_matrix<T>& a, const pc::ilu& options) {
+  const ownership leaders = group_owners(a, *options.ranks);
   csr_rows<T> rows = redistribute(a.team(), a.to_rows(), leaders);
   rows.owned_cols = rows.size();
   const local_index n = rows.size();
@@ -183,9 +180,8 @@ any_operator<T> pc::ilu::build(const setup_matrix<T>& a,
   return detail::agree(a.team(), [&] {
     check_options(a.team(), *this);
     detail::check_ilu_matrix(a);
-    if (!ranks || *ranks >= a.team().size())
-      return any_operator<T>(std::make_shared<detail::schwarz_ilu<T>>(a, *this));
-    return detail::gathered_ilu(a, detail::group_owners(a, *ranks), *this);
+    if (ranks && *ranks < a.team().size()) return detail::gathered_ilu(a, *this);
+    return any_operator<T>(std::make_shared<detail::schwarz_ilu<T>>(a, *this));
   });
 }
 

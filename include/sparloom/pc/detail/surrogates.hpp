@@ -32,7 +32,7 @@ any_operator<T> shifted_laplacian(const setup_matrix<T>& a, double wave) {
   cycle.options.family = amg_family::classical;
   cycle.options.rescale = false;
   cycle.options.max_levels = 1 + std::max(0, static_cast<int>(std::log2(0.35 / wave) / 2));
-  any_operator<T> made = cycle.build(a.plus(a.with_rows(diagonal_rows<T>(a, shift))));
+  any_operator<T> made = cycle.build(plus_diagonal(a, shift));
   state_of(made)->info.updates = false;  // which would lose the shift
   return made;
 }

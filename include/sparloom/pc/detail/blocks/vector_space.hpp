@@ -11,7 +11,6 @@
 #include <sparloom/core/detail/hash.hpp>
 #include <sparloom/solve/detail/composed.hpp>
 #include <sparloom/solve/detail/relaxation/diagonal.hpp>
-#include <sparloom/solve/detail/vector/kernels.hpp>
 #include <sparloom/solve/factory.hpp>
 
 namespace sparloom::detail {
@@ -20,28 +19,20 @@ namespace sparloom::detail {
 template <Scalar T>
 class vector_space {
  public:
-  using real = real_t<T>;
-
   explicit vector_space(const setup_matrix<T>& a)
-      : team_(a.team()),
-        kernels_(a.local_rows(), team_.threads()),
-        first_(a.row_owners().begin(team_.rank())) {}
-
-  [[nodiscard]] const any_team& team() const { return team_; }
-  [[nodiscard]] local_index size() const { return static_cast<local_index>(kernels_.loops.size()); }
-  [[nodiscard]] buffer<T> zeros() const { return kernels_.loops.template make<T>(); }
+      : team_(a.team()), size_(a.local_rows()), first_(a.row_owners().begin(team_.rank())) {}
 
   /// The vector of `entry(i)`.
   template <class Entry>
   [[nodiscard]] buffer<T> of(const Entry& entry) const {
-    buffer<T> v(size());
-    parallel_for(size(), team_.threads(), [&](local_index i) { v[i] = static_cast<T>(entry(i)); });
+    buffer<T> v(size_);
+    parallel_for(size_, team_.threads(), [&](local_index i) { v[i] = static_cast<T>(entry(i)); });
     return v;
   }
 
   /// Entry i of a vector in [−½, ½) that is the same at any rank count.
-  [[nodiscard]] real random(local_index i) const {
-    return static_cast<real>(uniform(first_ + i) - 0.5);
+  [[nodiscard]] real_t<T> random(local_index i) const {
+    return static_cast<real_t<T>>(uniform(first_ + i) - 0.5);
   }
 
   /// That vector.
@@ -49,14 +40,9 @@ class vector_space {
     return of([&](local_index i) { return random(i); });
   }
 
-  /// y = α x + β y
-  void update(real alpha, std::span<const T> x, real beta, std::span<T> y) const {
-    kernels_.axpby(alpha, x.data(), beta, y.data());
-  }
-
-  /// y = diag(d) x. `y` may be `x`.
-  void scale(std::span<const T> d, std::span<const T> x, std::span<T> y) const {
-    kernels_.times_diagonal(d.data(), x.data(), y.data());
+  /// v = diag(d) v
+  void scale(std::span<const T> d, std::span<T> v) const {
+    parallel_for(size_, team_.threads(), [&](local_index i) { v[i] = times(d[i], v[i]); });
   }
 
   /// Collective. Σᵢ term(i) over all ranks, in double precision.
@@ -64,7 +50,7 @@ class vector_space {
   [[nodiscard]] auto sum(const Term& term) const {
     using value = decltype(term(0));
     std::conditional_t<std::is_arithmetic_v<value>, double, std::complex<double>> mine{};
-    for (local_index i = 0; i < size(); ++i) mine += term(i);
+    for (local_index i = 0; i < size_; ++i) mine += term(i);
     if constexpr (std::is_arithmetic_v<value>) {
       return sum_over_ranks(team_, mine);
     } else {
@@ -80,7 +66,7 @@ class vector_space {
 
  private:
   any_team team_;
-  vector_kernels<T> kernels_;
+  local_index size_;
   global_index first_;
 };
 
@@ -180,15 +166,15 @@ class row_subset {
   int threads_;
 };
 
-/// Local. This rank's rows of diag(d), for a matrix with the rows of `like`.
+/// Collective. A + factor · diag(d), for a square A.
 template <Scalar T>
-csr_rows<T> diagonal_rows(const setup_matrix<T>& like, std::span<const T> d) {
-  csr_rows<T> rows{.cols = like.rows(), .values = {d.begin(), d.end()}};
-  for (local_index i = 0; i < like.local_rows(); ++i) {
-    rows.columns.push_back(like.row_owners().begin(like.team().rank()) + i);
+setup_matrix<T> plus_diagonal(const setup_matrix<T>& a, const buffer<T>& d, real_t<T> factor = 1) {
+  csr_rows<T> rows{.cols = a.rows(), .values = {d.begin(), d.end()}};
+  for (local_index i = 0; i < a.local_rows(); ++i) {
+    rows.columns.push_back(a.row_owners().begin(a.team().rank()) + i);
     rows.offsets.push_back(i + 1);
   }
-  return rows;
+  return a.plus(a.with_rows(rows), factor);
 }
 
 }  // namespace sparloom::detail

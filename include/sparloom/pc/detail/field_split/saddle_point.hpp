@@ -84,11 +84,10 @@ class saddle_point_test {
 
   /// Σ|aᵢⱼ| over the columns j ≠ i that have `role`.
   [[nodiscard]] double weight(local_index i, int role) const {
-    const sparse_row<T> row = a_.row(i);
     double sum = 0;
-    for (std::size_t k = 0; k < row.size(); ++k) {
-      if (row.columns[k] != i && role_[row.columns[k]] == role) sum += std::abs(row.values[k]);
-    }
+    state_of(a_).a.entries.for_row(i, [&](local_index j, T value) {
+      if (j != i && role_[j] == role) sum += std::abs(value);
+    });
     return sum;
   }
 
@@ -110,8 +109,7 @@ class saddle_point_test {
     return space_.of([&](local_index i) {
       T sum{};
       if (role_[i] != role) return sum;
-      const sparse_row<T> row = a_.row(i);
-      for (std::size_t k = 0; k < row.size(); ++k) sum += times(row.values[k], x[row.columns[k]]);
+      state_of(a_).a.entries.for_row(i, [&](local_index j, T value) { sum += times(value, x[j]); });
       return sum;
     });
   }
@@ -125,7 +123,7 @@ class saddle_point_test {
     buffer<T> v = product(primal, q);
     const double energy =
         space_.sum([&](local_index i) { return real_product(v[i], v[i]) * std::abs(inverse[i]); });
-    space_.scale(inverse, v, v);
+    space_.scale(inverse, v);
     const buffer<T> z = product(constraint, v);
     const double form = std::abs(space_.dot(q, z));
     if (std::abs(form - energy) < 0.1 * energy) return true;

@@ -94,7 +94,7 @@ class schur_complement {
     const buffer<T> diagonal =
         coupling ? buffer<T>(coupling->diagonal().begin(), coupling->diagonal().end())
                  : diagonal_of_product(k_.b, right);
-    const setup_matrix<T> m = k_.c.plus(k_.c.with_rows(diagonal_rows<T>(k_.c, diagonal)), -1);
+    const setup_matrix<T> m = plus_diagonal(k_.c, diagonal, -1);
     m_ = block_solver(solver_, m);
     rough_ = probe_of(rough_vector(m));
     if (!coupling) return fitted(m_, rough_, "a diagonal");
@@ -179,7 +179,7 @@ class schur_complement {
 
   /// −L⁻¹ B D⁻¹ A D⁻¹ Bᵀ L⁻¹. Half of M⁻¹ is added for the modes that only C controls.
   [[nodiscard]] named_operator<T> least_squares_commutator() const {
-    const any_operator<T> d = diagonal_operator(space_.team(), inverse_diagonal(k_.a));
+    const any_operator<T> d = diagonal_operator(k_.a.team(), inverse_diagonal(k_.a));
     const any_operator<T> commutator = chained<T>(
         {l_.op, k_.bt.matrix(), d, k_.a.matrix(), d, k_.b.matrix(), l_.op}, a_inverse_.symmetric());
     const bool stabilised = space_.sum([&](local_index i) { return k_.c.l1_norms()[i]; }) > 0;
@@ -200,16 +200,15 @@ class schur_complement {
       fail("the Schur complement has ", n, " rows, and more than ", most_border_rows,
            " are not formed exactly");
     }
-    csr_rows<T> rows{.cols = n, .values = std::vector<T>(n * space_.size())};
+    const local_index own = k_.c.local_rows();
+    csr_rows<T> rows{.cols = n, .values = std::vector<T>(n * own)};
     for (global_index j = 0; j < n; ++j) {
-      const buffer<T> column = applied(
-          s_, space_.of([&](local_index i) { return k_.c.global_column(i) == j ? T{1} : T{}; }));
-      for (local_index i = 0; i < space_.size(); ++i) rows.values[i * n + j] = column[i];
+      const auto unit = [&](local_index i) { return k_.c.global_column(i) == j ? T{1} : T{}; };
+      const buffer<T> column = applied(s_, space_.of(unit));
+      for (local_index i = 0; i < own; ++i) rows.values[i * n + j] = column[i];
     }
-    for (local_index i = 0; i < space_.size(); ++i) {
-      for (global_index j = 0; j < n; ++j) rows.columns.push_back(j);
-      rows.offsets.push_back((i + 1) * n);
-    }
+    for (global_index k = 0; k < n * own; ++k) rows.columns.push_back(k % n);
+    for (local_index i = 1; i <= own; ++i) rows.offsets.push_back(i * n);
     const factory<T> dense = pc::amg<T>{
         {.block_size = 1, .coarsest_rows = most_border_rows, .precision = amg_precision::full}};
     return {built(solver_ ? solver_ : dense, k_.c.with_rows(rows)), "the exact Schur complement"};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include <sparloom/storage/csr.hpp>
@@ -31,11 +32,6 @@ struct diagonal_block {
   diagonal_block(const local_csr<T>& of, local_index begin, local_index end)
       : a(of.pointers()), first(begin), size(end - begin) {}
   explicit diagonal_block(const local_csr<T>& whole) : diagonal_block(whole, 0, whole.rows()) {}
-
-  /// No fewer than it has.
-  [[nodiscard]] entry_index most_entries() const {
-    return a.offsets[first + size] - a.offsets[first];
-  }
 
   /// Where row i begins and ends among the entries of `a`.
   [[nodiscard]] std::pair<entry_index, entry_index> extent(local_index i) const {

@@ -13,8 +13,7 @@
 
 namespace sparloom::detail {
 
-/// Entries of A have level 0, and fill has level(i, j) = min over k of level(i, k) + level(k, j)
-/// + 1.
+/// Entries of A have level 0, and fill has level(i, j) = minₖ level(i, k) + level(k, j) + 1.
 template <Scalar T>
 local_csr<T> with_fill(const diagonal_block<T>& a, int levels) {
   constexpr int absent = std::numeric_limits<int>::max();
@@ -55,11 +54,12 @@ template <Scalar T>
 class zero_fill_ilu {
  public:
   explicit zero_fill_ilu(const diagonal_block<T>& a) : a_(a), row_(a.size, T{}) {
+    const entry_index most = a.a.offsets[a.first + a.size] - a.a.offsets[a.first];
     for (local_csr<T>* part : {&f_.lower, &f_.upper}) {
       part->cols = a.size;
       part->offsets.resize(a.size + entry_index{1});
-      part->columns.resize(a.most_entries());  // pages that are not written take no memory
-      part->values.resize(a.most_entries());
+      part->columns.resize(most);  // pages that are not written take no memory
+      part->values.resize(most);
     }
     f_.inverse_diagonal.resize(a.size);
   }

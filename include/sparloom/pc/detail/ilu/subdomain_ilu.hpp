@@ -110,9 +110,7 @@ class subdomain_ilu {
       t.permute(order, order);
       hermitian = hermitian && options.block_size == 1;  // the order may split a node
     }
-    const threshold_rule rule{options.drop_tolerance.value_or(0), options.fill,
-                              options.pivot_threshold, options.most_work.value_or(1e100)};
-    lu_factors<T> f = threshold ? threshold_ilu(t.b, rule)
+    lu_factors<T> f = threshold ? threshold_ilu(t.b, options)
                                 : level_of_fill_ilu(diagonal_block<T>(t.b), options.levels);
     t.b = {};
     t.permute_unknowns(f.pivot_columns);

@@ -14,23 +14,17 @@
 
 #include <sparloom/core/error.hpp>
 #include <sparloom/pc/detail/ilu/factors.hpp>
+#include <sparloom/pc/ilu.hpp>
 
 namespace sparloom::detail {
-
-struct threshold_rule {
-  double drop_tolerance;
-  double fill;
-  double pivot_threshold;
-  double most_work;  ///< multiply-adds for each entry of A
-};
 
 /// The matrix is scaled so that the largest entry of each row and column is about 1.
 template <Scalar T>
 class threshold_elimination {
  public:
-  threshold_elimination(const local_csr<T>& a, threshold_rule rule)
+  threshold_elimination(const local_csr<T>& a, const pc::ilu& options)
       : a_(a),
-        rule_(rule),
+        options_(options),
         place_(a.rows()),
         row_(a.rows()),
         seen_in_(a.rows(), -1),
@@ -41,17 +35,18 @@ class threshold_elimination {
   }
 
   /// A row that exceeds the bound on fill keeps its largest entries if `truncates`, and otherwise
-  /// ends the elimination. Returns the number of rows done.
-  local_index run(bool truncates) {
+  /// ends the elimination, whose factors then have only the rows before it.
+  lu_factors<T> factors(bool truncates) && {
+    const double budget =
+        options_.most_work.value_or(1e100) * static_cast<double>(a_.offsets.back());
     for (local_index i = 0; i < a_.rows(); ++i) {
       eliminate(i);
-      if (static_cast<double>(f_.multiply_adds) >
-          rule_.most_work * static_cast<double>(a_.offsets.back()))
+      if (static_cast<double>(f_.multiply_adds) > budget)
         fail("threshold ILU has used up the work that it may take");
       const T pivot = take_pivot(i);
       drop(i, abs1(pivot));
       if (const double allowed = allowance(i); static_cast<double>(kept_.size()) > allowed) {
-        if (!truncates) return i;
+        if (!truncates) return std::move(f_);
         const auto cut = kept_.begin() + static_cast<local_index>(allowed);
         std::ranges::nth_element(kept_, cut, std::greater<>(), &entry::weight);
         kept_.erase(cut, kept_.end());
@@ -59,10 +54,8 @@ class threshold_elimination {
       store(i, pivot);
     }
     for (local_index& j : f_.upper.columns) j = place_[j];
-    return a_.rows();
+    return std::move(f_);
   }
-
-  lu_factors<T> factors() && { return std::move(f_); }
 
  private:
   using real = real_t<T>;
@@ -85,7 +78,7 @@ class threshold_elimination {
       waiting_.pop();
       const local_index column = f_.pivot_columns[k];
       const real weight = abs1(row_[column]) * std::max<real>(1, abs1(f_.inverse_diagonal[k]));
-      if (weight <= rule_.drop_tolerance) continue;
+      if (weight <= *options_.drop_tolerance) continue;
       kept_.push_back({column, weight});
       add_row(i, -row_[column], f_.upper, k);
     }
@@ -124,7 +117,7 @@ class threshold_elimination {
     const local_index best =
         std::ranges::max(right_, {}, [&](local_index j) { return abs1(row_[j]); });
     const real size = abs1(row_[column]);
-    if (size < rule_.pivot_threshold * abs1(row_[best])) {
+    if (size < options_.pivot_threshold * abs1(row_[best])) {
       std::swap(place_[column], place_[best]);
       std::swap(column, f_.pivot_columns[place_[column]]);
     }
@@ -136,7 +129,7 @@ class threshold_elimination {
     const real scale = 1 / std::min<real>(1, pivot);
     for (const local_index j : right_) {
       const real weight = abs1(row_[j]) * scale;
-      if (weight > rule_.drop_tolerance && place_[j] != i) kept_.push_back({j, weight});
+      if (weight > *options_.drop_tolerance && place_[j] != i) kept_.push_back({j, weight});
     }
   }
 
@@ -144,7 +137,7 @@ class threshold_elimination {
   [[nodiscard]] double allowance(local_index i) const {
     const auto so_far = static_cast<double>(a_.offsets[i + 1]);
     const double later = static_cast<double>(a_.offsets.back()) - so_far;
-    const double share = rule_.fill * so_far + 0.1 * (rule_.fill - 1) * later;
+    const double share = options_.fill * so_far + 0.1 * (options_.fill - 1) * later;
     return std::max(0.0, share - static_cast<double>(f_.entries() + 1));
   }
 
@@ -162,7 +155,7 @@ class threshold_elimination {
   }
 
   const local_csr<T>& a_;
-  threshold_rule rule_;
+  pc::ilu options_;
   lu_factors<T> f_;                 // U has A's columns until all have their places
   std::vector<local_index> place_;  // the inverse of `pivot_columns`
   std::vector<T> row_;
@@ -177,20 +170,19 @@ class threshold_elimination {
 /// Truncating the last rows, which are the densest, harms far more than a looser tolerance for all.
 /// So elimination that runs out of room starts again, with a tolerance that rises up to 0.01.
 template <Scalar T>
-lu_factors<T> threshold_ilu(const local_csr<T>& a, threshold_rule rule) {
+lu_factors<T> threshold_ilu(const local_csr<T>& a, pc::ilu options) {
   constexpr double loosest = 0.01;
+  double& tolerance = *options.drop_tolerance;
+  const entry_index entries = std::max(a.offsets.back(), entry_index{1});
   for (entry_index spent = 0;;) {
-    threshold_elimination<T> attempt(a, rule);
-    const local_index done = attempt.run(rule.drop_tolerance >= loosest);
-    lu_factors<T> f = std::move(attempt).factors();
-    rule.most_work -=
-        static_cast<double>(f.multiply_adds) / std::max(a.offsets.back(), entry_index{1});
+    lu_factors<T> f = threshold_elimination<T>(a, options).factors(tolerance >= loosest);
+    if (options.most_work) *options.most_work -= static_cast<double>(f.multiply_adds) / entries;
     spent = f.multiply_adds += spent;
-    if (done == a.rows()) return f;
+    if (f.lower.rows() == a.rows()) return f;
     // The more rows were left, the larger the step: from 4 with none to 1000 with a quarter.
-    const double left = 1 - static_cast<double>(done) / a.rows();
+    const double left = 1 - static_cast<double>(f.lower.rows()) / a.rows();
     const double step = std::min(1000.0, 4 * std::pow(250.0, std::sqrt(4 * left)));
-    rule.drop_tolerance = std::min(loosest, step * std::max(rule.drop_tolerance, 1e-10));
+    tolerance = std::min(loosest, step * std::max(tolerance, 1e-10));
   }
 }
 
