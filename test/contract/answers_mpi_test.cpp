@@ -10,7 +10,7 @@
 #include <sparloom/graph/components.hpp>
 #include <sparloom/spectral/pagerank.hpp>
 
-#include "contract/check_solve.hpp"
+#include "contract/stage.hpp"
 #include "support/systems.hpp"
 
 namespace {

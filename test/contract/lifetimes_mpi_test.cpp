@@ -18,7 +18,7 @@
 #include <sparloom/matrix/spmm.hpp>
 #include <sparloom/spectral/pagerank.hpp>
 
-#include "contract/check_solve.hpp"
+#include "contract/stage.hpp"
 #include "support/systems.hpp"
 
 namespace {

@@ -89,20 +89,18 @@ inline void add_preconditioner_scenes(scenes& all, const stage& s) {
     t.call([&] { return sl::amg(a, options).report().operator_complexity; });
   });
   all.emplace_back("non-Galerkin", [&](trial& t) {
-    sl::amg_options options{.coarsest_rows = 4};
-    options.sparsify = sl::amg_sparsify::non_galerkin;
-    options.drop_tolerances = {0.5};
-    options.profile = true;
+    sl::amg_options options{.coarsest_rows = 4,
+                            .sparsify = sl::amg_sparsify::non_galerkin,
+                            .drop_tolerances = {0.5},
+                            .profile = true};
     t.spoil(options.drop_tolerances.back(), not_a_number, "nan");
     t.differ(options.drop_tolerances, {0.1});
     t.differ(options.profile, false);
     t.call([&] { return sl::amg(s.a, options).profile().setup.front().collectives; });
   });
   all.emplace_back("adaptive_solve", [&](trial& t) {
-    sl::amg_options thin{.coarsest_rows = 4};
-    thin.sparsify = sl::amg_sparsify::hybrid;
-    thin.drop_tolerances = {0.5};
-    sl::amg m(s.a, thin);
+    sl::amg m(s.a,
+              {.coarsest_rows = 4, .sparsify = sl::amg_sparsify::hybrid, .drop_tolerances = {0.5}});
     const reals b = s.numbers();
     reals x(b.size());
     const sl::solve_options options{.rtol = 1e-3, .monitor = t.callback()};

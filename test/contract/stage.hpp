@@ -1,19 +1,18 @@
 #pragma once
 
-// What the scenes of the contract work with.
+// What the tests of the contract work with.
 
-#include <cmath>
-#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <sparloom/api_mpi.hpp>
 #include <sparloom/io/gallery.hpp>
 #include <sparloom/runtime/policies.hpp>
 
+#include "amg/systems.hpp"
 #include "contract/trial.hpp"
 #include "support/scratch.hpp"
-#include "support/whole_matrix.hpp"
 
 namespace test {
 
@@ -37,6 +36,18 @@ double checksum(const std::vector<V>& values) {
 
 inline double checksum(const sl::csr_rows<double>& a) {
   return checksum(a.offsets) + checksum(a.columns) + checksum(a.values);
+}
+
+/// Collective over the team of `a`. Solves for a known x, and returns the iterations.
+inline int check_solve(const whole_matrix<double>& whole, const sl::basic_matrix<double>& a,
+                       const sl::amg<double>& m, int seed = 0,
+                       const sl::solve_options& options = {}) {
+  const reals b = whole.times(noise(whole.rows, seed));
+  reals x = a.make_vector();
+  const sl::solve_result result = sl::cg(a, part_for(a, b), x, m, options);
+  REQUIRE(to_string(result.status) == "converged");
+  REQUIRE(relative_distance(whole.times(joined(a.team(), x)), b) < 1.01e-8);
+  return result.iterations;
 }
 
 /// A small Poisson problem of which every rank has a share, on two ranks to a node.

@@ -6,7 +6,6 @@
 
 #include <sparloom/mpi/calibrate.hpp>
 
-#include "amg/systems.hpp"
 #include "contract/automatic_scenes.hpp"
 #include "contract/file_scenes.hpp"
 #include "contract/matrix_scenes.hpp"

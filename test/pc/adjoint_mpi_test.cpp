@@ -6,7 +6,7 @@
 
 #include <sparloom/runtime/solver_settings.hpp>
 
-#include "coupled_systems.hpp"
+#include "pc/systems.hpp"
 
 namespace sl = sparloom;
 
@@ -57,7 +57,6 @@ TEMPLATE_TEST_CASE("every registered preconditioner has its adjoint", "", double
   sl::setup_context<TestType> context;
   for (global_index i = 0; i < whole.rows; ++i) context.fields.push_back(static_cast<int>(i % 2));
   context.fields = test::part_of(context.fields, a.row_owners(), a.team().rank());
-  const std::string full = " precision=full";
   std::vector<std::string> all{"none",
                                "jacobi sweeps=2",
                                "l1_jacobi",
@@ -65,7 +64,7 @@ TEMPLATE_TEST_CASE("every registered preconditioner has its adjoint", "", double
                                "gauss_seidel",
                                "gauss_seidel order=forward sweeps=2",
                                "amg",
-                               "amg family=aggregation smoother=gauss_seidel" + full,
+                               "amg family=aggregation smoother=gauss_seidel precision=full",
                                "amg max_levels=2 smoother.type=ilu coarse.type=ilu",
                                "ilu",
                                "ilu block_size=2 levels=1",
@@ -86,8 +85,8 @@ TEMPLATE_TEST_CASE("every registered preconditioner has its adjoint", "", double
         sl::registry<TestType>::standard()
             .make(sl::option_tree::parse("type=" + options))
             .build(a, options.starts_with("field") ? context : sl::setup_context<TestType>{});
-    CHECK(test::adjoint_defect(m, a) < (m.traits().accuracy > 0 ? 1e-5 : 1e-9));
-    CHECK(test::adjoint_defect(m.adjoint(), a) < 1e-5);
+    CHECK(test::adjoint_defect(m, a.rows()) < (m.traits().accuracy > 0 ? 1e-5 : 1e-9));
+    CHECK(test::adjoint_defect(m.adjoint(), a.rows()) < 1e-5);
   }
 }
 
@@ -148,10 +147,8 @@ TEST_CASE("a transposed solve follows new values") {
     for (const auto& whole : {first, second}) {
       a.refill(whole.share(test::world()).values);
       auto x = a.make_vector();
-      CHECK(solver
-                .solve(test::mine(a, whole.transpose_times(exact)), x,
-                       {.trans = transposition::transpose})
-                .converged());
+      const auto b = test::mine(a, whole.transpose_times(exact));
+      CHECK(solver.solve(b, x, {.trans = transposition::transpose}).converged());
       CHECK(test::distance(test::gathered(x), exact) < 1e-6);
     }
   }

@@ -2,10 +2,9 @@
 
 #include <array>
 #include <complex>
-#include <limits>
 #include <vector>
 
-#include "coupled_systems.hpp"
+#include "pc/systems.hpp"
 
 namespace sl = sparloom;
 
@@ -109,7 +108,7 @@ TEST_CASE("AMS damps a wave, and has its adjoint") {
   const auto a = test::spread(whole);
   const auto m = sl::pc::ams<std::complex<double>>{}.build(a, s.context(a));
   CHECK(test::iterations(sl::gmres, whole, a, m) <= 100);
-  CHECK(test::adjoint_defect(m, a) < 1e-5);
+  CHECK(test::adjoint_defect(m, a.rows()) < 1e-5);
 }
 
 TEST_CASE("AMS takes prescribed edges, and other solvers for its spaces") {
@@ -133,22 +132,17 @@ TEMPLATE_TEST_CASE("AMS works in every scalar", "", float, std::complex<float>,
 TEST_CASE("a gradient or coordinates that do not fit are refused on every rank") {
   const edge_system good({.dimensions = 2, .n = 5});
   const auto a = test::spread(good.a);
-  const auto refusal = [&](const auto& spoil) {
+  const auto check_refusal = [&](const char* phrase, void (*spoil)(edge_system&)) {
     edge_system s = good;
     spoil(s);
-    return test::refusal(a.team(),
-                         [&] { (void)sl::pc::ams<double>{}.build(a, s.context<double>(a)); });
+    const auto build = [&] { (void)sl::pc::ams<double>{}.build(a, s.context<double>(a)); };
+    CHECK_THAT(test::refusal(a.team(), build), ContainsSubstring(phrase));
   };
-  CHECK_THAT(refusal([](edge_system& s) { s.gradient.entries[62].value = 1; }),
-             ContainsSubstring("row 31"));
-  CHECK_THAT(refusal([](edge_system& s) { s.gradient.entries.pop_back(); }),
-             ContainsSubstring("row 39"));
-  CHECK_THAT(refusal([](edge_system& s) { s.coordinates.resize(48); }),
-             ContainsSubstring("row 24"));
-  CHECK_THAT(refusal([](edge_system& s) { s.coordinates[2] = 0; }),
-             ContainsSubstring("edge of row 0"));
-  CHECK_THAT(refusal([](edge_system& s) { s.coordinates[0] = test::not_a_number; }),
-             ContainsSubstring("edge of row 0"));
+  check_refusal("row 31", [](edge_system& s) { s.gradient.entries[62].value = 1; });
+  check_refusal("row 39", [](edge_system& s) { s.gradient.entries.pop_back(); });
+  check_refusal("row 24", [](edge_system& s) { s.coordinates.resize(48); });
+  check_refusal("edge of row 0", [](edge_system& s) { s.coordinates[2] = 0; });
+  check_refusal("edge of row 0", [](edge_system& s) { s.coordinates[0] = test::not_a_number; });
   CHECK_THAT(test::refusal(a.team(), [&] { (void)sl::pc::ams<double>{}.build(a); }),
              ContainsSubstring("needs the discrete gradient"));
 }

@@ -1,9 +1,8 @@
 // Block Jacobi and the constrained pressure residual, with cells that straddle ranks.
 
 #include <complex>
-#include <vector>
 
-#include "coupled_systems.hpp"
+#include "pc/systems.hpp"
 
 namespace sl = sparloom;
 
@@ -58,9 +57,8 @@ TEMPLATE_TEST_CASE("block Jacobi inverts a block diagonal matrix", "", float, do
     const auto x = test::small_numbers<TestType>(whole.rows, 3);
     for (const sl::factory<TestType>& inner :
          {sl::factory<TestType>(), sl::factory<TestType>(sl::pc::relaxation{sl::jacobi{1, 1.0}})}) {
-      std::vector<TestType> z = a.make_vector();
-      sl::pc::block_jacobi<TestType>{5, inner}.build(a).apply(test::mine(a, whole.times(x)), z);
-      CHECK(test::distance(test::gathered(z), x) < 1e-6);
+      const auto m = sl::pc::block_jacobi<TestType>{5, inner}.build(a);
+      CHECK(test::distance(test::image(m, whole.times(x)), x) < 1e-6);
     }
   }
 }

@@ -8,10 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/api_mpi.hpp>
-
-#include "support/catch.hpp"
-#include "support/systems.hpp"
+#include "pc/systems.hpp"
 
 namespace sl = sparloom;
 
@@ -51,29 +48,34 @@ sl::setup_matrix<T> set_up(const test::whole_matrix<T>& a) {
   return sl::setup_matrix<T>(test::spread(a));
 }
 
-/// The whole of M b.
+sl::setup_matrix<double> set_up_alone(const test::whole_matrix<double>& a) {
+  const sl::self alone(1);
+  return sl::ibee<double>(alone, a.share(alone));
+}
+
 template <class T>
-std::vector<T> applied(const sl::any_operator<T>& m, const sl::setup_matrix<T>& a,
-                       const std::vector<T>& b) {
-  std::vector<T> x(a.local_rows(), T(test::not_a_number));
-  m.apply(test::part_of(b, a.row_owners(), test::world().rank()), x);
-  return test::gathered(x);
+sl::any_operator<T> inverse_of(const test::whole_matrix<T>& a, const sl::pc::direct& options = {}) {
+  return options.build(set_up(a));
 }
 
 /// ‖b − A M b‖ / ‖b‖, for a b in the range of A.
 template <class T>
-double residual(const test::whole_matrix<T>& whole, const sl::any_operator<T>& m,
-                const sl::setup_matrix<T>& a, int seed = 1) {
-  std::vector<T> x = test::small_numbers<T>(whole.rows, seed);
+double residual_by(const sl::any_operator<T>& m, const test::whole_matrix<T>& a, int seed = 1) {
+  std::vector<T> x = test::small_numbers<T>(a.rows, seed);
   for (T& value : x) value += 0.5F;
-  const std::vector<T> b = whole.times(x);
-  return test::distance(whole.times(applied(m, a, b)), b);
+  const std::vector<T> b = a.times(x);
+  return test::distance(a.times(test::image(m, b)), b);
 }
 
 template <class T>
-double residual(const test::whole_matrix<T>& whole, const sl::pc::direct& options = {}) {
-  const auto a = set_up(whole);
-  return residual(whole, options.build(a), a);
+double residual(const test::whole_matrix<T>& a, const sl::pc::direct& options = {}) {
+  return residual_by(inverse_of(a, options), a);
+}
+
+/// ‖M A x − x‖ / ‖x‖
+double error_by(const sl::any_operator<double>& m, const test::whole_matrix<double>& a) {
+  const auto x = test::small_numbers<double>(a.rows, 1);
+  return test::distance(test::image(m, a.times(x)), x);
 }
 
 /// The 7-point stencil on a cube, with −1 off the diagonal.
@@ -118,9 +120,9 @@ TEST_CASE("SuperLU alone pivots, and solves singular systems") {
 TEST_CASE("new values are factored by the old analysis") {
   SKIP_UNLESS(built_with_mumps && built_with_superlu);
   const auto check = [] {
-    const auto m = sl::pc::direct{}.build(set_up(cube(6, 6)));
+    const auto m = inverse_of(cube(6, 6));
     CHECK(state_of(m)->update(set_up(cube(6, 9))));
-    CHECK(residual(cube(6, 9), m, set_up(cube(6, 9))) < 1e-13);
+    CHECK(residual_by(m, cube(6, 9)) < 1e-13);
     CHECK_FALSE(state_of(m)->update(set_up(test::tridiagonal<double>(216, -1, 4, -1))));
   };
   check();
@@ -136,10 +138,9 @@ TEMPLATE_TEST_CASE("the direct solver inverts each kind of matrix", "", float, d
   if constexpr (sl::detail::is_complex<TestType>) link = TestType(-1, 1);
   for (const TestType above : {link, sl::detail::conjugate(link), TestType(2)}) {
     const auto whole = test::tridiagonal<TestType>(200, link, 5, above);
-    const auto a = set_up(whole);
-    const auto m = sl::pc::direct{}.build(a);
+    const auto m = inverse_of(whole);
     CHECK(m.traits().hermitian == (above == sl::detail::conjugate(link)));
-    for (const int seed : {1, 2}) CHECK(residual(whole, m, a, seed) < tolerance);
+    for (const int seed : {1, 2}) CHECK(residual_by(m, whole, seed) < tolerance);
   }
 }
 
@@ -151,8 +152,7 @@ TEST_CASE("the direct solver takes any size and ordering") {
     CHECK(residual(test::full(12, 12), {ordering}) < 1e-12);
     CHECK(residual(test::banded(50, {0}), {ordering}) < 1e-13);
   }
-  const auto empty = set_up(test::whole_matrix<double>{});
-  CHECK(applied(sl::pc::direct{}.build(empty), empty, {}).empty());
+  CHECK(test::image(inverse_of(test::whole_matrix<double>{}), {}).empty());
 }
 
 TEST_CASE("the direct solver pivots, and refinement mends what that costs") {
@@ -166,18 +166,16 @@ TEST_CASE("the direct solver pivots, and refinement mends what that costs") {
 TEST_CASE("the direct solver gives a bounded solution of a singular system") {
   SKIP_UNLESS(built_with_mumps);
   const auto whole = test::paths(303, 101, 7);
-  const auto a = set_up(whole);
-  const auto m = sl::pc::direct{}.build(a);
-  CHECK(residual(whole, m, a) < 1e-12);
-  for (const double x : applied(m, a, std::vector<double>(303, 1))) CHECK(std::abs(x) < 1e5);
+  const auto m = inverse_of(whole);
+  CHECK(residual_by(m, whole) < 1e-12);
+  for (const double x : test::image(m, std::vector<double>(303, 1))) CHECK(std::abs(x) < 1e5);
 
   // No matching of rows to columns is perfect here.
   CHECK(residual(test::whole_matrix<double>{3, 3, {{0, 1, 1}, {1, 0, 2}, {2, 0, 3}}}) < 1e-14);
   CHECK(residual(test::tridiagonal<double>(101, 1, 0, 1)) < 1e-13);
 
-  const auto zero = set_up(test::whole_matrix<double>{5, 5});
   const std::vector<double> zeros(5);
-  CHECK(applied(sl::pc::direct{}.build(zero), zero, zeros) == zeros);
+  CHECK(test::image(inverse_of(test::whole_matrix<double>{5, 5}), zeros) == zeros);
 }
 
 TEST_CASE("the direct solver finds the null pivot of a Neumann problem") {
@@ -189,22 +187,20 @@ TEST_CASE("the direct solver finds the null pivot of a Neumann problem") {
     degrees[i] -= value;
   }
   for (auto& [i, j, value] : whole.entries) value += i == j ? degrees[i] : 0;
-  const auto a = set_up(whole);
-  const auto m = sl::pc::direct{}.build(a);
-  CHECK(residual(whole, m, a) < 1e-12);
-  CHECK(std::abs(applied(m, a, std::vector<double>(whole.rows, 1)).front()) < 1e6);
+  const auto m = inverse_of(whole);
+  CHECK(residual_by(m, whole) < 1e-12);
+  CHECK(std::abs(test::image(m, std::vector<double>(whole.rows, 1)).front()) < 1e6);
 }
 
 TEST_CASE("the analysis counts the work before any is done") {
   SKIP_UNLESS(built_with_mumps);
   constexpr double n = 60;
   const auto whole = test::full(60, 60);
-  const auto a = set_up(whole);
-  const auto analysis = sl::detail::analyse_direct(a, false);
+  const auto analysis = sl::detail::analyse_direct(set_up(whole), false);
   CHECK(analysis.cost.factor_entries == Approx(n * n).epsilon(0.01));  // some entries are zero
   CHECK(analysis.cost.flops == Approx(2 * n * n * n / 3).epsilon(0.05));
   CHECK(analysis.cost.bytes >= 8 * n * n);
-  CHECK(residual(whole, analysis.factor(), a) < 1e-11);
+  CHECK(residual_by(analysis.factor(), whole) < 1e-11);
   CHECK_THROWS_WITH(analysis.factor(), ContainsSubstring("only once"));
 }
 
@@ -220,41 +216,32 @@ TEST_CASE("the direct solver refuses on every rank") {
   SKIP_UNLESS(built_with_mumps);
   CHECK_THROWS_WITH(residual(cube(9, 6), {.gigabytes = 1e-5}), ContainsSubstring("needs at least"));
   CHECK_THROWS_WITH(residual(cube(2, 6), {.refinement = -1}), ContainsSubstring("refinement"));
-  CHECK_THROWS_WITH(sl::pc::direct{}.build(set_up(test::full(4, 6))), ContainsSubstring("4 and 6"));
+  CHECK_THROWS_WITH(inverse_of(test::full(4, 6)), ContainsSubstring("4 and 6"));
   auto whole = cube(3, 6);
   whole.entries.back().value = test::not_a_number;
-  CHECK_THROWS_WITH(sl::pc::direct{}.build(set_up(whole)), ContainsSubstring("row 26"));
+  CHECK_THROWS_WITH(inverse_of(whole), ContainsSubstring("row 26"));
 }
 
 TEST_CASE("each rank can factor a matrix of its own") {
   SKIP_UNLESS(built_with_mumps);
   const auto whole = cube(3 + test::world().rank(), 6);
-  const sl::self alone(1);
-  const sl::setup_matrix<double> a(sl::ibee<double>(alone, whole.share(alone)));
-  const auto expected = test::small_numbers<double>(whole.rows, 1);
-  std::vector<double> x(whole.rows);
-  sl::pc::direct{}.build(a).apply(whole.times(expected), x);
-  CHECK(test::distance(x, expected) < 1e-13);
+  CHECK(error_by(sl::pc::direct{}.build(set_up_alone(whole)), whole) < 1e-13);
 }
 
 TEST_CASE("the direct solver serves only a thread that may call MPI") {
   SKIP_UNLESS(built_with_mumps &&
               boost::mpi::environment::thread_level() == boost::mpi::threading::funneled);
   const auto whole = cube(3, 6);
-  const sl::self alone(1);
-  const sl::setup_matrix<double> a(sl::ibee<double>(alone, whole.share(alone)));
+  const auto a = set_up_alone(whole);
   const auto elsewhere = [](auto work) { return std::async(std::launch::async, work).get(); };
-  CHECK(elsewhere([&] { return sl::detail::has_direct_solver<double>(alone); }) ==
+  CHECK(elsewhere([&] { return sl::detail::has_direct_solver<double>(a.team()); }) ==
         built_with_superlu);
 
   auto m = sl::pc::direct{}.build(a);
-  const auto expected = test::small_numbers<double>(whole.rows, 1);
-  std::vector<double> x(whole.rows);
-  CHECK_THROWS_WITH(elsewhere([&] { m.apply(whole.times(expected), x); }),
+  CHECK_THROWS_WITH(elsewhere([&] { error_by(m, whole); }),
                     ContainsSubstring("MPI_THREAD_MULTIPLE"));
   elsewhere([&] { m = {}; });
-  sl::pc::direct{}.build(a).apply(whole.times(expected), x);
-  CHECK(test::distance(x, expected) < 1e-13);
+  CHECK(error_by(sl::pc::direct{}.build(a), whole) < 1e-13);
 }
 
 TEST_CASE("threads take turns with their factors", "[multiple]") {
@@ -298,5 +285,5 @@ TEST_CASE("factors end on each rank at its own time, even after MPI") {
   outlives_mpi = sl::pc::direct{}.build(a);
   auto early = sl::pc::direct{}.build(a);
   if (test::world().rank() % 2 == 1) early = {};
-  CHECK(residual(whole, outlives_mpi, a) < 1e-13);
+  CHECK(residual_by(outlives_mpi, whole) < 1e-13);
 }

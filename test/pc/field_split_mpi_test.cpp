@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "coupled_systems.hpp"
+#include "pc/systems.hpp"
 
 namespace sl = sparloom;
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include <functional>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -11,8 +10,7 @@
 #include <sparloom/pc/detail/ilu/matching.hpp>
 #include <sparloom/pc/detail/ilu/minimum_degree.hpp>
 
-#include "support/catch.hpp"
-#include "support/systems.hpp"
+#include "pc/systems.hpp"
 
 namespace sl = sparloom;
 
@@ -28,6 +26,7 @@ using sl::global_index;
 using sl::pc::ilu;
 using sl::pc::ilu_ordering;
 using sl::pc::ilu_switch;
+using test::image;
 using test::whole_matrix;
 
 template <class T>
@@ -58,20 +57,12 @@ sl::any_operator<T> built(const ilu& options, const whole_matrix<T>& a) {
   return options.build(sl::setup_matrix<T>(test::spread(a)));
 }
 
-template <class T>
-std::vector<T> applied(const sl::any_operator<T>& m, const std::vector<T>& x) {
-  const auto owners = sl::ownership::from_counts(m.team(), m.local_rows());
-  std::vector<T> y(m.local_rows(), T(test::not_a_number));
-  m.apply(test::part_of(x, owners, m.team().rank()), y);
-  return sl::detail::gather_all<T>(m.team(), y);
-}
-
 /// How far M⁻¹ A x is from x.
 template <class T>
 double error_of(const ilu& options, const whole_matrix<T>& a) {
   auto x = test::small_numbers<T>(a.rows, 1);
   for (T& value : x) value += 0.5;
-  return test::distance(applied(built(options, a), a.times(x)), x);
+  return test::distance(image(built(options, a), a.times(x)), x);
 }
 
 /// The sorted rows within `layers` edges of those from `begin` up to `end`.
@@ -147,9 +138,9 @@ void check_against_dense(const whole_matrix<T>& a, ilu options) {
   CAPTURE(options.levels, options.overlap, options.block_size);
   const auto x = test::small_numbers<T>(a.rows, 1);
   const auto expected = dense_schwarz(a, test::spread(a).row_owners(), options, x);
-  CHECK(test::distance(applied(built(options, a), x), expected) < 1e-6);
+  CHECK(test::distance(image(built(options, a), x), expected) < 1e-6);
   options.single_precision = ilu_switch::off;
-  CHECK(test::distance(applied(built(options, a), x), expected) < rounding<T>);
+  CHECK(test::distance(image(built(options, a), x), expected) < rounding<T>);
 }
 
 template <class T>
@@ -160,11 +151,6 @@ sl::detail::local_csr<T> local(const whole_matrix<T>& a) {
   out.columns.assign(rows.columns.begin(), rows.columns.end());
   out.values.assign(rows.values.begin(), rows.values.end());
   return out;
-}
-
-template <class T>
-bool all_finite(const std::vector<T>& x) {
-  return std::ranges::all_of(x, [](T value) { return std::isfinite(std::abs(value)); });
 }
 
 }  // namespace
@@ -295,8 +281,9 @@ TEMPLATE_TEST_CASE("Singular matrices give finite results", "", double, float) {
   for (std::size_t m = 0; m < matrices.size(); ++m) {
     for (std::size_t c = 0; c < choices.size(); ++c) {
       CAPTURE(m, c);
-      CHECK(all_finite(
-          applied(built(choices[c], matrices[m]), std::vector<TestType>(matrices[m].rows, 1))));
+      const std::vector<TestType> ones(matrices[m].rows, 1);
+      CHECK(std::ranges::all_of(image(built(choices[c], matrices[m]), ones),
+                                sl::detail::is_finite<TestType>));
     }
   }
 }
@@ -306,16 +293,12 @@ TEST_CASE("ILU says whether it is Hermitian") {
   for (auto& [i, j, value] : a.entries) value = i == j ? complex(9) : complex(-1, 0.2 * (j - i));
   const auto u = test::small_numbers<complex>(60, 1);
   const auto v = test::small_numbers<complex>(60, 2);
-  const auto inner = [](const auto& x, const auto& y) {
-    return std::inner_product(x.begin(), x.end(), y.begin(), complex{}, std::plus<>(),
-                              [](complex p, complex q) { return std::conj(p) * q; });
-  };
   for (const ilu& options :
        {ilu{}, ilu{.levels = 2}, ilu{.block_size = 3}, ilu{.matching = ilu_switch::on}}) {
     const auto m = built(options, a);
     CHECK(m.traits().hermitian);
     CHECK(m.traits().accuracy == 1e-7);
-    CHECK(std::abs(inner(u, applied(m, v)) - inner(applied(m, u), v)) < 1e-5);
+    CHECK(std::abs(test::inner(u, image(m, v)) - test::inner(image(m, u), v)) < 1e-5);
   }
   CHECK(built({.single_precision = ilu_switch::off}, a).traits().accuracy == 0);
   CHECK_FALSE(built({.drop_tolerance = 1e-2}, a).traits().hermitian);

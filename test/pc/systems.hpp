@@ -1,13 +1,11 @@
 #pragma once
 
-// Small coupled systems on staggered grids, and a check of their solution by the whole matrix.
+// Assembling small systems, and checking a preconditioner by the whole matrix.
 
-#include <array>
-#include <map>
-#include <utility>
+#include <cmath>
 #include <vector>
 
-#include "support/products.hpp"
+#include "amg/systems.hpp"
 #include "support/systems.hpp"
 
 namespace test {
@@ -17,7 +15,7 @@ class assembly {
  public:
   /// An index below 0 is a prescribed value, and is left out.
   void add(global_index i, global_index j, double value) {
-    if (i >= 0 && j >= 0) sums_[{i, j}] += value;
+    if (i >= 0 && j >= 0) entries_.push_back({i, j, value});
   }
 
   /// weight · (eᵢ − eⱼ)(eᵢ − eⱼ)ᵀ
@@ -29,13 +27,11 @@ class assembly {
   }
 
   [[nodiscard]] whole_matrix<double> matrix(global_index rows, global_index cols) const {
-    whole_matrix<double> a{rows, cols};
-    for (const auto& [at, value] : sums_) a.entries.push_back({at.first, at.second, value});
-    return a;
+    return {rows, cols, summed(rows, entries_).entries};
   }
 
  private:
-  std::map<std::pair<global_index, global_index>, double> sums_;
+  std::vector<sparloom::triplet<double>> entries_;
 };
 
 template <class T>
@@ -61,24 +57,23 @@ int iterations(const Method& method, const whole_matrix<T>& whole,
   return result.iterations;
 }
 
-/// |⟨y, M x⟩ − ⟨Mᴴ y, x⟩| / (‖y‖ ‖M x‖), where the vectors are like those of `a`.
+/// The whole of M x, for a square M.
 template <class T>
-double adjoint_defect(const sparloom::any_operator<T>& m, const sparloom::basic_matrix<T>& a) {
-  const std::vector<T> x = small_numbers<T>(a.rows(), 1);
-  const std::vector<T> y = small_numbers<T>(a.rows(), 2);
-  const auto image = [&](const sparloom::any_operator<T>& op, const std::vector<T>& v) {
-    std::vector<T> out = a.make_vector(T(not_a_number));
-    op.apply(mine(a, v), out);
-    return gathered(out);
-  };
-  const auto dot = [](const std::vector<T>& u, const std::vector<T>& v) {
-    T sum{};
-    for (std::size_t i = 0; i < u.size(); ++i) sum += sparloom::detail::conjugate(u[i]) * v[i];
-    return sum;
-  };
+std::vector<T> image(const sparloom::any_operator<T>& m, const std::vector<T>& x) {
+  const auto owners = sparloom::ownership::from_counts(m.team(), m.local_rows());
+  std::vector<T> y(m.local_rows(), T(not_a_number));
+  m.apply(part_of(x, owners, m.team().rank()), y);
+  return joined(m.team(), y);
+}
+
+/// |⟨y, M x⟩ − ⟨Mᴴ y, x⟩| / (‖y‖ ‖M x‖), for an M of so many `rows`.
+template <class T>
+double adjoint_defect(const sparloom::any_operator<T>& m, global_index rows) {
+  const std::vector<T> x = small_numbers<T>(rows, 1);
+  const std::vector<T> y = small_numbers<T>(rows, 2);
   const std::vector<T> mx = image(m, x);
-  return std::abs(dot(y, mx) - dot(image(m.adjoint(), y), x)) /
-         std::sqrt(std::abs(dot(y, y) * dot(mx, mx)));
+  return std::abs(inner(y, mx) - inner(image(m.adjoint(), y), x)) /
+         std::sqrt(std::abs(inner(y, y) * inner(mx, mx)));
 }
 
 }  // namespace test
