@@ -7,8 +7,9 @@
 
 #include <sparloom/api_mpi.hpp>
 
+#include <sparloom/amg/detail/defaults/defaults.hpp>
 #include <sparloom/amg/detail/defaults/modes.hpp>
-#include <sparloom/amg/detail/setup/preconditioner.hpp>
+#include <sparloom/amg/detail/sparsify/sparsifier.hpp>
 
 #include "amg/systems.hpp"
 

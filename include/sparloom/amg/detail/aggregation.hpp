@@ -77,9 +77,7 @@ local_matrix<T> smoothed_along_strong(const level<T>& fine, const strength<T>& l
     if (fine.depth > 0 || row.columns().size() > long_row) drop_small_weights(row, real{0.1F});
     unsmooth_hub(row, t.entries, i, 1);
   };
-  return {fine.a.rows, t.cols,
-          build_rows<T>(fine.a.entries.offsets, t.cols.size(), fine.team().threads(),
-                        column_order::sorted, terms)};
+  return fine.rows_by(t.cols, column_order::sorted, terms);
 }
 
 /// Collective. (I − ω D⁻¹A) T with all of A, since lumping would spoil any mode but the constant.
@@ -97,9 +95,7 @@ local_matrix<T> smoothed(const level<T>& fine, local_matrix<T> t) {
     });
     unsmooth_hub(row, t.entries, i, fine.unknowns.modes.cols);
   };
-  return {fine.a.rows, t.cols,
-          build_rows<T>(fine.a.entries.offsets, t.cols.size(), fine.team().threads(),
-                        column_order::sorted, terms)};
+  return fine.rows_by(t.cols, column_order::sorted, terms);
 }
 
 }  // namespace detail
@@ -117,17 +113,17 @@ prolongation<T> aggregation::coarsen(const fine_level<T>& level, interpolation_f
           : detail::aggregator<T>(team, fine.a, fine.halo, links, order).run(),
       team.rank(), team.threads());
   const bool constant = fine.unknowns.modes.cols == 0;
-  detail::local_prolongation<T> made = constant ? detail::piecewise_constant<T>(fine.a.rows, groups)
-                                                : detail::piecewise_orthonormal(fine, groups);
+  auto [p, coarse, roots] = constant ? detail::local_prolongation<T>{detail::piecewise_constant<T>(
+                                           fine.a.rows, groups.numbering, groups.of)}
+                                     : detail::piecewise_orthonormal(fine, groups);
   if (fill == interpolation_fill::full) {
-    made.p = constant ? detail::smoothed_along_strong(fine, links, std::move(made.p))
-                      : detail::smoothed(fine, std::move(made.p));
+    p = constant ? detail::smoothed_along_strong(fine, links, std::move(p))
+                 : detail::smoothed(fine, std::move(p));
   }
-  detail::drop_unused_ghosts(made.p);
-  made.roots = {std::move(groups.roots), fine.unknowns.block_size,
-                std::max(fine.unknowns.modes.cols, 1)};
-  return {detail::with_same_layout(fine.matrix, std::move(made.p)), std::move(made.coarse),
-          std::move(made.roots)};
+  detail::drop_unused_ghosts(p);
+  roots = {std::move(groups.roots), fine.unknowns.block_size,
+           std::max(fine.unknowns.modes.cols, 1)};
+  return {detail::with_same_layout(fine.matrix, std::move(p)), std::move(coarse), std::move(roots)};
 }
 
 }  // namespace sparloom

@@ -177,8 +177,8 @@ setup_matrix<T> extended_i::interpolate(const split_level<T>& level, int truncat
   const detail::local_matrix<T> reach = detail::links_to_coarse(split);
   const detail::mirror_entries<T> mirror(split.fine);
   detail::local_matrix<T> p =
-      split.rows_of(reach.cols, detail::column_order::sorted,
-                    detail::extended_i_row<T>(split, reach, mirror, truncation));
+      split.fine.rows_by(reach.cols, detail::column_order::sorted,
+                         detail::extended_i_row<T>(split, reach, mirror, truncation));
   detail::drop_unused_ghosts(p);
   return detail::with_same_layout(split.matrix(), std::move(p));
 }

@@ -44,15 +44,6 @@ struct cf_splitting final : split_level<T> {
   const level<T>& fine;
   const strength<T>& links;
   const coarse_points& points;
-
-  /// Local. The block whose row i is what `terms(i, row)` adds, in the numbers of `cols`.
-  template <class Terms>
-  [[nodiscard]] local_matrix<T> rows_of(const index_map& cols, column_order order,
-                                        const Terms& terms) const {
-    return {
-        fine.a.rows, cols,
-        build_rows<T>(fine.a.entries.offsets, cols.size(), fine.team().threads(), order, terms)};
-  }
 };
 
 /// Collective. For the owned rows and then the ghosts: a coarse point's row is 1 in its own column,
@@ -67,7 +58,7 @@ local_matrix<T> links_to_coarse(const cf_splitting<T>& split) {
       if (split.points.contains(j) && split.links.weight(i, value) > 0) row.add(number[j], value);
     });
   };
-  local_matrix<T> reach = split.rows_of(split.points.coarse, column_order::any, terms);
+  local_matrix<T> reach = fine.rows_by(split.points.coarse, column_order::any, terms);
   append_ghost_rows(fine.team(), fine.halo, fine.a.cols.ghosts, reach);
   return reach;
 }

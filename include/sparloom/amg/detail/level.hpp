@@ -8,6 +8,7 @@
 #include <sparloom/amg/coarsening.hpp>
 #include <sparloom/matrix/detail/setup_matrix.hpp>
 #include <sparloom/solve/detail/relaxation/diagonal.hpp>
+#include <sparloom/storage/detail/spgemm/row_builder.hpp>
 
 namespace sparloom::detail {
 
@@ -72,6 +73,14 @@ struct level : fine_level<T> {
   [[nodiscard]] const any_team& team() const { return net.team; }
   [[nodiscard]] local_index size() const { return a.rows.owned(); }
 
+  /// Local. The block whose row i is what `terms(i, row)` adds, in the numbers of `cols`.
+  template <class Terms>
+  [[nodiscard]] local_matrix<T> rows_by(const index_map& cols, column_order order,
+                                        const Terms& terms) const {
+    return {a.rows, cols,
+            build_rows<T>(a.entries.offsets, cols.size(), team().threads(), order, terms)};
+  }
+
   const network& net;
   const local_matrix<T>& a;
   const route& halo;
@@ -90,5 +99,21 @@ struct local_prolongation {
   near_nullspace<T> coarse{};
   coarse_roots roots{};
 };
+
+/// Local. The prolongator whose row i is 1 in the column `of[i]`, or empty if that is negative.
+template <Scalar T>
+local_matrix<T> piecewise_constant(const index_map& rows, const index_map& cols,
+                                   std::span<const local_index> of) {
+  local_csr<T> p{cols.size(), buffer<entry_index>(of.size() + 1),
+                 buffer<local_index>(of.size() + 1)};
+  entry_index count = p.offsets[0] = 0;
+  for (std::size_t i = 0; i < of.size(); ++i) {
+    p.columns[count] = of[i];
+    p.offsets[i + 1] = count += of[i] < 0 ? 0 : 1;
+  }
+  p.columns.resize(count);
+  p.values.assign(count, T{1});
+  return {rows, cols, std::move(p)};
+}
 
 }  // namespace sparloom::detail

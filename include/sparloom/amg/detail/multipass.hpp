@@ -12,20 +12,6 @@
 namespace sparloom {
 namespace detail {
 
-/// Local. The prolongation that only copies the coarse points' values.
-template <Scalar T>
-local_matrix<T> injection(const index_map& rows, const coarse_points& points) {
-  const index_map cols{points.coarse.owners, points.coarse.rank};
-  const local_index n = rows.owned();
-  local_csr<T> p{cols.owned(), buffer<entry_index>(n + entry_index{1}),
-                 buffer<local_index>(cols.owned()), buffer<T>(cols.owned(), T{1})};
-  std::iota(p.columns.begin(), p.columns.end(), 0);
-  p.offsets[0] = 0;
-  for (local_index i = 0; i < n; ++i)
-    p.offsets[i + 1] = p.offsets[i] + (points.contains(i) ? 1 : 0);
-  return {rows, cols, std::move(p)};
-}
-
 /// Collective. Fills the empty rows of `p` from the strong neighbours whose rows are filled. These
 /// stand in for all entries of their sign, and entries of the diagonal's sign are lumped on it, so
 /// neither denominator can cancel.
@@ -56,13 +42,15 @@ local_matrix<T> one_more_pass(const cf_splitting<T>& split, local_matrix<T> p, i
     for (const local_index j : row.columns()) row[j] = times(factor, row[j]);
     truncate(row);
   };
-  return split.rows_of(p.cols, column_order::sorted, terms);
+  return fine.rows_by(p.cols, column_order::sorted, terms);
 }
 
 /// Collective. Interpolates to the points within `passes` strong connections of a coarse one.
 template <Scalar T>
 setup_matrix<T> multipass(const cf_splitting<T>& split, int passes, int truncation) {
-  local_matrix<T> p = injection<T>(split.fine.a.rows, split.points);
+  const auto& [coarse, number] = split.points;
+  local_matrix<T> p = piecewise_constant<T>(split.fine.a.rows, {coarse.owners, coarse.rank},
+                                            std::span(number).first(split.fine.size()));
   for (int pass = 0; pass < passes; ++pass) p = one_more_pass(split, std::move(p), truncation);
   drop_unused_ghosts(p);
   return with_same_layout(split.matrix(), std::move(p));

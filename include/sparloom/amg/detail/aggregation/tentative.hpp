@@ -36,21 +36,6 @@ struct local_aggregates {
   buffer<local_index> roots;
 };
 
-/// Local. For the constant vector: a one in each row that has an aggregate.
-template <Scalar T>
-local_prolongation<T> piecewise_constant(const index_map& rows, const local_aggregates& groups) {
-  local_csr<T> t{groups.numbering.size(), buffer<entry_index>(groups.of.size() + 1),
-                 buffer<local_index>(groups.of.size() + 1)};
-  entry_index count = t.offsets[0] = 0;
-  for (std::size_t i = 0; i < groups.of.size(); ++i) {
-    t.columns[count] = groups.of[i];
-    t.offsets[i + 1] = count += groups.of[i] == local_aggregates::none ? 0 : 1;
-  }
-  t.columns.resize(count);
-  t.values.assign(count, T{1});
-  return {{rows, groups.numbering, std::move(t)}};
-}
-
 /// B = Q R for the k modes B on one aggregate, from their Gram matrix, which unlike B can be summed
 /// across ranks. Dependent modes are dropped, and leave zero columns in Q and zero rows in R.
 template <Scalar W>

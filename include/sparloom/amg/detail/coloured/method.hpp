@@ -26,17 +26,6 @@ std::shared_ptr<const sweep_order> finest_order_of(const setup_matrix<T>& a) {
       a.team().threads()));
 }
 
-/// Local. `scale` times `a`, in an `order` that may be null.
-template <std::floating_point T>
-std::shared_ptr<coloured_matrix> coloured_form(const setup_matrix<T>& a, T scale,
-                                               std::shared_ptr<const sweep_order> order) {
-  setup_state<T>& held = state_of(a);
-  if (!order)
-    order = std::make_shared<const sweep_order>(sweep_order_of(held.a, {}, a.team().threads()));
-  return std::make_shared<coloured_matrix>(
-      coloured(held.a.entries, held.norms(), scale, std::move(order)));
-}
-
 /// Collective. `measured_strength`, from the error that some sweeps leave of hashed values.
 template <std::floating_point T>
 double coloured_strength(const level<T>& fine) {
@@ -125,33 +114,16 @@ local_matrix<T> coloured_product(const level<T>& fine, short_prolongator p, tran
   return coarse;
 }
 
-/// Local. Frees what only the coarsening of this level needed. The finest matrix is the caller's.
-template <std::floating_point T>
-void shed_setup_data(level<T>& done) {
-  done.coloured->strongest = buffer<float>();
-  done.coloured->row_sum = buffer<float>();
-  done.diagonal_scale = buffer<T>();
-  if (done.depth == 0) return;
-  setup_state<T>& held = state_of(done.matrix);
-  held.a.entries.columns = buffer<local_index>();
-  held.a.entries.values = buffer<T>();
-  held.norms() = {};
-}
-
 /// Local.
 template <std::floating_point T>
 level_coarsener<T> coloured_coarsener(double threshold) {
   return [threshold](const level<T>& fine, interpolation_fill fill) {
     auto p = std::make_shared<short_prolongator>(coloured_prolongator(fine, threshold, fill));
-    const local_index n = p->cols.size();
-    local_csr<T> same{n, buffer<entry_index>(n + entry_index{1}), buffer<local_index>(n),
-                      buffer<T>(n, 1)};
-    std::iota(same.offsets.begin(), same.offsets.end(), 0);
-    std::iota(same.columns.begin(), same.columns.end(), 0);
+    buffer<local_index> places(p->cols.size());
+    std::iota(places.begin(), places.end(), 0);
     // One part at a time: if a later one throws, GCC 12 destroys a nested aggregate twice.
-    local_matrix<T> places{p->cols, p->cols, std::move(same)};
-    local_prolongation<T> made{std::move(places)};
-    coarsening_step<T> step{std::move(made), {}, shed_setup_data<T>};
+    local_prolongation<T> made{piecewise_constant<T>(p->cols, p->cols, places)};
+    coarsening_step<T> step{std::move(made), {}};
     step.product = [&fine, p](transfer<T>& between) {
       return coloured_product(fine, std::move(*p), between);
     };

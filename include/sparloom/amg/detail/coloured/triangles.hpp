@@ -211,19 +211,24 @@ class slice_writer {
   std::array<std::array<local_index, lane_count>, 3> counts_{};
 };
 
-/// Local. `scale` times `a`, whose `norms` have a zero diagonal in the rows that take no part.
+/// Local. `scale` times `a`, in an `order` that may be null.
 template <std::floating_point T>
-coloured_matrix coloured(const local_csr<T>& a, const diagonal_and_l1_norms<T>& norms, T scale,
-                         std::shared_ptr<const sweep_order> order) {
+std::shared_ptr<coloured_matrix> coloured_form(const setup_matrix<T>& a, T scale,
+                                               std::shared_ptr<const sweep_order> order) {
+  setup_state<T>& held = state_of(a);
+  if (!order)
+    order =
+        std::make_shared<const sweep_order>(sweep_order_of(held.a, {}, held.net.team.threads()));
+  const diagonal_and_l1_norms<T>& norms = held.norms();
   coloured_matrix made{std::move(order), scale};
   made.parts.resize(made.order->parts.size());
   for (buffer<float>* v : {&made.diagonal, &made.strongest, &made.row_sum})
     v->resize(made.order->row.size());
   on_threads(static_cast<int>(made.parts.size()), [&](int t) {
-    slice_writer<T> writer(a, norms, made, t);
+    slice_writer<T> writer(held.a.entries, norms, made, t);
     run_in_lanes([&]() __attribute__((always_inline)) { writer.run(); });
   });
-  return made;
+  return std::make_shared<coloured_matrix>(std::move(made));
 }
 
 }  // namespace sparloom::detail

@@ -3,21 +3,56 @@
 // Choosing what the options leave open, from the matrix alone.
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <span>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include <sparloom/amg/amg.hpp>
 #include <sparloom/amg/detail/defaults/measured_strength.hpp>
-#include <sparloom/amg/detail/setup/formed_level.hpp>
 #include <sparloom/analysis/matrix_analysis.hpp>
+#include <sparloom/solve/detail/smoother.hpp>
 #include <sparloom/solve/smoothers.hpp>
 
 namespace sparloom::detail {
 
-/// Collective. Classical interpolation follows the direction of flow, but cannot use modes.
+/// Collective. The factor that centres the matrices in float's range, if they fit it and the
+/// smoother and the storage have a form for it.
 template <Scalar T>
-bool follows_flow(const level<T>& finest) {
-  return matrix_analysis(finest.matrix).convective() && finest.unknowns.modes.cols == 0;
+std::optional<real_t<T>> single_precision_scale(const setup_matrix<T>& a, const amg_parts<T>& parts,
+                                                amg_precision precision) {
+  if (std::is_same_v<real_t<T>, float> || precision == amg_precision::full) return {};
+  const bool asked = precision == amg_precision::single;
+  if (!asked && !state_of(a).format.store_single) return {};
+  const bool lacks_form =
+      !parts.single_smoother.prepare && (parts.smoother.prepare || parts.smoothing_step);
+  double least = std::numeric_limits<double>::max();
+  double most = 0;
+  for (const T d : a.diagonal()) {
+    const double size = std::abs(d);
+    least = size > 0 ? std::min(least, size) : least;
+    most = std::max(most, size);
+  }
+  const reduction_payload range = checked_reduce(
+      a.team(),
+      {.least = {to_key(least)}, .greatest = {to_key(most)}, .counts = {lacks_form ? 1 : 0}});
+  if (range.counts[0] > 0) {
+    if (asked) fail("precision is single, but the smoother has no form for float");
+    return {};
+  }
+  least = from_key(range.least[0]);
+  most = from_key(range.greatest[0]);
+  constexpr double widest_range = 1e24;
+  if (most / least > widest_range) {
+    if (!asked) return {};
+    fail("the diagonal runs from ", least, " to ", most, ", too wide a range for single precision");
+  }
+  return normaliser<real_t<T>>(std::sqrt(least) * std::sqrt(most));
 }
 
 /// Collective. Whether the levels should be `coloured_matrix`: for a real symmetric scalar problem
@@ -35,31 +70,6 @@ bool suits_colours(const setup_matrix<T>& a, const near_nullspace<T>& unknowns,
          (!analysis.rows().positive_off_diagonals() || analysis.rows().smooth_constant());
 }
 
-/// Collective. Whether the graph alone decides if the finest level is aggregated aggressively.
-template <Scalar T>
-bool may_be_aggressive(const amg_parts<T>& given, const level<T>& finest, const amg_options& o) {
-  const int modes = finest.unknowns.modes.cols;
-  return !follows_flow(finest) && o.family != amg_family::classical && !given.coarsen &&
-         (modes == 0 || modes > finest.unknowns.block_size) &&
-         o.smoother == amg_smoother::automatic && !given.smoother.prepare;
-}
-
-/// Collective. Aggregation is the cheaper family, and the one that can use blocks and modes.
-template <Scalar T>
-void choose_coarsening(amg_parts<T>& parts, const level<T>& finest, row_statistics rows,
-                       const amg_options& o, bool aggressive) {
-  const double threshold = o.strength.value_or(classical<>{}.strength);
-  if (o.family == amg_family::aggregation ||
-      (o.family == amg_family::automatic && !follows_flow(finest))) {
-    parts.coarsened_by(
-        aggregation{o.strength ? threshold : measured_strength(finest, rows), aggressive});
-  } else if (o.splitting == amg_splitting::hmis) {
-    parts.coarsened_by(classical<hmis>{threshold, o.aggressive_levels, o.truncation});
-  } else {
-    parts.coarsened_by(classical<pmis>{threshold, o.aggressive_levels, o.truncation});
-  }
-}
-
 /// Local. Degree 2 on [0.2, 1] · λmax, or 3 for aggressive aggregates. With positive
 /// off-diagonals, no near-nullspace, and nonzero row sums or blocks, degree 4 on [0.05, 1] · λmax
 /// instead.
@@ -73,9 +83,30 @@ chebyshev chosen_chebyshev(const level<T>& finest, row_statistics rows, const am
   return {degree, std::clamp(0.8 / (1.0 * degree * degree), 0.02, 0.3)};
 }
 
+/// Collective. Whether the smoother amplifies some error: on A e = 0 from hashed values, one of
+/// three sweeps makes ‖e‖ grow by more than 5%.
+template <Scalar L>
+bool diverges(const basic_matrix<L>& a, const any_smoother<L>& smoother,
+              std::span<const L> diagonal) {
+  const any_team& team = a.team();
+  vector_loops loops(a.local_rows(), team.threads());
+  const buffer<L> zero = loops.make<L>();
+  buffer<L> error(a.local_rows());
+  loops.for_each([e = error.data(), d = diagonal.data(),
+                  first = a.row_owners().begin(team.rank())](entry_index i) {
+    e[i] = d[i] == L{} ? 0 : static_cast<real_t<L>>(uniform(first + i) - 0.5);
+  });
+  double before = sum_all(team, loops.dot(error.data(), error.data()));
+  for (int sweep = 0; sweep < 3; ++sweep) {
+    smoother.post(zero.data(), error.data());
+    const double after = sum_all(team, loops.dot(error.data(), error.data()));
+    if (!is_finite(after) || after > 1.1 * std::exchange(before, after)) return true;
+  }
+  return false;
+}
+
 /// Collective. Chebyshev is the fastest and does not depend on ranks or threads, but it needs a
-/// nearly real spectrum. A nonsymmetric level gets l1-Jacobi if one of three test sweeps grows the
-/// error by 5%.
+/// nearly real spectrum. A nonsymmetric level gets l1-Jacobi if its smoother `diverges`.
 template <Scalar T>
 void choose_smoother(amg_parts<T>& parts, const level<T>& finest, row_statistics rows,
                      const amg_options& o, bool aggressive) {
@@ -102,17 +133,46 @@ void choose_smoother(amg_parts<T>& parts, const level<T>& finest, row_statistics
   parts.smoothed_by(polynomial, text("Chebyshev, degree ", polynomial.degree));
 }
 
-/// Collective.
+/// Collective. Aggregation is the cheaper family, and the one that can use blocks and modes.
+/// Classical interpolation follows the direction of flow.
 template <Scalar T>
 amg_parts<T> completed(amg_parts<T> parts, const level<T>& finest, const amg_options& o) {
   const matrix_analysis analysis(finest.matrix);
   const row_statistics rows = analysis.rows();
-  const bool aggressive = may_be_aggressive(parts, finest, o) &&
-                          analysis.sparse_in_3d(std::max(finest.unknowns.modes.cols, 1));
-  if (!parts.coarsen) choose_coarsening(parts, finest, rows, o, aggressive);
+  const int modes = finest.unknowns.modes.cols;
+  const bool follows_flow = analysis.convective() && modes == 0;
+  const bool aggressive = !follows_flow && o.family != amg_family::classical && !parts.coarsen &&
+                          (modes == 0 || modes > finest.unknowns.block_size) &&
+                          o.smoother == amg_smoother::automatic && !parts.smoother.prepare &&
+                          analysis.sparse_in_3d(std::max(modes, 1));
+  if (!parts.coarsen) {
+    const double threshold = o.strength.value_or(classical<>{}.strength);
+    if (o.family == amg_family::aggregation ||
+        (o.family == amg_family::automatic && !follows_flow)) {
+      parts.coarsened_by(
+          aggregation{o.strength ? threshold : measured_strength(finest, rows), aggressive});
+    } else if (o.splitting == amg_splitting::hmis) {
+      parts.coarsened_by(classical<hmis>{threshold, o.aggressive_levels, o.truncation});
+    } else {
+      parts.coarsened_by(classical<pmis>{threshold, o.aggressive_levels, o.truncation});
+    }
+  }
   if (!parts.smoother.prepare && !parts.smoothing_step)
     choose_smoother(parts, finest, rows, o, aggressive);
   return parts;
+}
+
+/// Collective.
+template <Scalar T>
+void require_same_method(const any_team& team, const amg_parts<T>& parts) {
+  const std::string mine = text(parts.coarsening_name, "; ", parts.smoother_name,
+                                parts.coarse ? "; a coarse solver" : "");
+  const std::uint64_t code = std::hash<std::string>{}(mine) >> 1U;
+  if (same_on_all_ranks(team, hash(code) + parts.smoother.type)) return;
+  if (max_all(team, code) != static_cast<std::int64_t>(code)) {
+    fail("the ranks disagree on the AMG method; rank ", team.rank(), " has ", mine);
+  }
+  require_same_smoother(team, parts.smoother.type);
 }
 
 }  // namespace sparloom::detail

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include <sparloom/amg/detail/aggregation/nodes.hpp>
-#include <sparloom/amg/detail/setup/formed_level.hpp>
 #include <sparloom/amg/options.hpp>
 #include <sparloom/analysis/matrix_analysis.hpp>
 #include <sparloom/matrix/detail/redistribute.hpp>

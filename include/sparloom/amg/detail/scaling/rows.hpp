@@ -11,7 +11,6 @@
 #include <vector>
 
 #include <sparloom/amg/detail/scaling/potentials.hpp>
-#include <sparloom/amg/detail/setup/formed_level.hpp>
 #include <sparloom/analysis/matrix_analysis.hpp>
 
 namespace sparloom::detail {

@@ -104,21 +104,16 @@ local_matrix<T> on_team(const any_team& team, const ownership& owners, local_mat
   return a;
 }
 
-/// Local, on every `run`-th rank. Owners `in_runs`, as the sub-team of those ranks numbers them.
-inline ownership of_every(const ownership& owners, int run) {
-  std::vector<global_index> starts;
-  for (int r = 0; r < owners.ranks(); r += run) starts.push_back(owners.begin(r));
-  starts.push_back(owners.size());
-  return ownership(std::move(starts));
-}
-
-/// Local, on every `run`-th rank. The `sibling` of `like` on their sub-team, for a square `a` whose
-/// owners are `in_runs`.
+/// Local, on every `run`-th rank. The square `a`, whose owners are `in_runs`, on their sub-team
+/// and with the layout of `like`.
 template <Scalar T>
 setup_matrix<T> sibling_on_every(int run, const setup_matrix<T>& like, local_matrix<T> a) {
   if (run == 1) return with_same_layout(like, std::move(a));
   const network net = state_of(like).net.of_every(run);
-  const ownership owners = of_every(a.rows.owners, run);
+  std::vector<global_index> starts;
+  for (int r = 0; r < a.rows.owners.ranks(); r += run) starts.push_back(a.rows.owners.begin(r));
+  starts.push_back(a.rows.owners.size());
+  const ownership owners(std::move(starts));
   return setup_matrix<T>(std::make_shared<setup_state<T>>(
       setup_state<T>{net, state_of(like).format, on_team(net.team, owners, std::move(a))}));
 }

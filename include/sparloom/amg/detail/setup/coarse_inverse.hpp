@@ -13,8 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/detail/level.hpp>
+#include <sparloom/amg/detail/setup/formed_level.hpp>
 #include <sparloom/core/detail/lapack.hpp>
+#include <sparloom/solve/any_operator.hpp>
 
 namespace sparloom::detail {
 
@@ -91,6 +92,13 @@ template <Scalar T>
 struct coarse_inverse {
   local_matrix<T> rows;
   double condition_estimate;  ///< from these rows: about 1 / λmin of the finest level's D⁻¹A
+
+  /// Collective.
+  [[nodiscard]] any_operator<T> as_operator(const network& net) const {
+    const global_index n = rows.rows.owners.size();
+    const route halo = halo_route(net, rows.cols.owners, rows.cols.ghosts);
+    return operator_of<T>(net, rows, routes_of<T>(net, rows, halo, n * n));
+  }
 };
 
 /// Collective.

@@ -1,192 +1,282 @@
 #pragma once
 
-// From a hierarchy in the precision T to a V-cycle in that precision or in a lower one, L.
+// From a matrix to its V-cycle. The levels are set up in the precision T, and the cycle runs in
+// that or in a lower one, L.
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <optional>
-#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/amg.hpp>
 #include <sparloom/amg/detail/coloured/fused.hpp>
 #include <sparloom/amg/detail/coloured/method.hpp>
-#include <sparloom/amg/detail/setup/hierarchy.hpp>
+#include <sparloom/amg/detail/defaults/defaults.hpp>
+#include <sparloom/amg/detail/setup/suitability.hpp>
+#include <sparloom/amg/detail/sparsify/sparsifier.hpp>
 #include <sparloom/solve/detail/multigrid/precision.hpp>
 #include <sparloom/solve/detail/multigrid/v_cycle.hpp>
-#include <sparloom/solve/detail/smoother.hpp>
-#include <sparloom/solve/smoothers.hpp>
 
 namespace sparloom::detail {
 
-/// Collective. `factor` times the matrix of `from`, in its storage and schedule.
-template <Scalar L, Scalar T>
-basic_matrix<L> matrix_of(const level<T>& from, [[maybe_unused]] real_t<T> factor) {
-  if constexpr (std::is_same_v<T, L>) {
-    return from.matrix.matrix();
-  } else {
-    return from.single ? from.single->matrix : single_form(from.matrix, factor);
-  }
+/// Collective. A level's line of the report, given the `routes` of its products.
+template <Scalar T>
+amg_level description_of(const level<T>& from, const product_routes& routes) {
+  const any_team& team = from.team();
+  int active = 0;
+  for (int rank = 0; rank < team.size(); ++rank)
+    active += from.a.rows.owners.count(rank) > 0 ? 1 : 0;
+  const traffic own = traffic_of_rank(team.nodes(), team.rank(), routes.expand, routes.fold);
+  return {from.matrix.rows(), state_of(from.matrix).nnz(), active, combined(team, own)};
 }
 
-/// Collective. Whether the smoother amplifies some error: on A e = 0 from hashed values, one of
-/// three sweeps makes ‖e‖ grow by more than 5%.
+/// Local. The operator of a last level that is only smoothed.
 template <Scalar L>
-bool diverges(const basic_matrix<L>& a, const any_smoother<L>& smoother,
-              std::span<const L> diagonal) {
-  const any_team& team = a.team();
-  vector_loops loops(a.local_rows(), team.threads());
-  const buffer<L> zero = loops.make<L>();
-  buffer<L> error(a.local_rows());
-  loops.for_each([e = error.data(), d = diagonal.data(),
-                  first = a.row_owners().begin(team.rank())](entry_index i) {
-    e[i] = d[i] == L{} ? 0 : static_cast<real_t<L>>(uniform(first + i) - 0.5);
+any_operator<L> smoothing_by(const std::shared_ptr<any_smoother<L>>& smoother, const any_team& team,
+                             local_index n) {
+  const auto smooth = [smoother](const L* b, L* x) {
+    smoother->pre(b, x);
+    smoother->post(b, x);
+  };
+  return operator_by<L>(team, n, n, {}, smooth, [=] {
+    return smoothing_by(std::make_shared<any_smoother<L>>(smoother->adjoint()), team, n);
   });
-  double before = sum_all(team, loops.dot(error.data(), error.data()));
-  for (int sweep = 0; sweep < 3; ++sweep) {
-    smoother.post(zero.data(), error.data());
-    const double after = sum_all(team, loops.dot(error.data(), error.data()));
-    if (!is_finite(after) || after > 1.1 * std::exchange(before, after)) return true;
-  }
-  return false;
 }
 
-/// A finished cycle of either precision.
+/// The levels and their cycle. A copy shares them until it is updated. It must stay where it is,
+/// since smoothers may borrow their policies from it. Its functions are collective.
 template <Scalar T>
 class amg_cycle {
  public:
-  amg_cycle() = default;
-  amg_cycle(const amg_cycle&) = delete;
-  amg_cycle& operator=(const amg_cycle&) = delete;
-  virtual ~amg_cycle() = default;
+  /// `colours` is what `suits_colours` has said.
+  amg_cycle(setup_matrix<T> a, near_nullspace<T> unknowns, const amg_parts<T>& given,
+            const amg_options& options, level_meters meters, bool colours = false)
+      : parts_(given), meters_(std::move(meters)), sparsifier_(options) {
+    forms_.single_scale = single_precision_scale(a, parts_, options.precision);
+    if (colours && set_up_coloured(a, options)) return;
+    forms_.finest_order = nullptr;
+    if (const auto& stored = state_of(a).stored) engine_of(*stored).fill_storage();
+    level<T> finest = finest_level(std::move(a), forms_);
+    finest.unknowns = std::move(unknowns);
+    parts_ = completed(given, finest, options);
+    report.coarsening = parts_.coarsening_name;
+    report.smoother = parts_.smoother_name;
+    report.block_size = finest.unknowns.block_size;
+    report.modes = std::max(finest.unknowns.modes.cols, 1);
+    if (!parts_.all_built_in) require_same_method(finest.team(), parts_);
+    hierarchy<T> h(std::move(finest), meters_, forms_);
+    coarsen(h, coarsener_of(parts_.coarsen), options);
+    uninterpolated_ = uninterpolated_fraction(h, report.direct_coarse_solve);
+    finish(h, options);
+  }
 
-  /// Collective over the team of `from`. It replaces the smoothed coarse level at its depth.
-  virtual void replace(const level<T>& from) = 0;
+  /// A coloured hierarchy keeps its finest order and its threshold. Any other keeps its transfers,
+  /// and gives up if a level's fraction of non-dominant rows with no entry in P grows by over 0.05.
+  /// After false or an exception, this copy is of no use.
+  [[nodiscard]] bool update(setup_matrix<T> a, const amg_options& options) {
+    forms_.single_scale = single_precision_scale(a, parts_, options.precision);
+    if (forms_.finest_order) return set_up_coloured(a, options);
+    hierarchy<T> h(finest_level(std::move(a), forms_), meters_, forms_);
+    h.inverted_rows = inverted_rows_;
+    h.follow(transfers_, sparsifier_.while_coarsening());
+    if (uninterpolated_fraction(h, report.direct_coarse_solve) > uninterpolated_ + 0.05)
+      return false;
+    finish(h, options);
+    return true;
+  }
 
-  /// Collective over the whole team. Tells all ranks of the `levels` that they lack.
-  void share_report() {
-    reduction_payload first{.least = {fallen_back.value_or(std::ssize(levels))}};
-    take_from_first_rank(apply.team(), levels, &first);
-    if (first.least[0] < std::ssize(levels)) fallen_back = first.least[0];
+  /// Local.
+  [[nodiscard]] bool restorable() const { return sparsifier_.restorable(); }
+
+  /// If `restorable`.
+  void restore() {
+    sparsifier_.restore(apply.team(), meters_, [&](const level<T>& fuller) {
+      report.single_precision ? replace(single_, fuller) : replace(full_, fuller);
+    });
+    complete_report();
   }
 
   any_operator<T> apply;
-  std::vector<amg_level> levels;
-  std::optional<int> fallen_back;  ///< the level from which on l1-Jacobi has taken over
-};
+  amg_report report;
 
-template <Scalar T, Scalar L>
-class amg_cycle_in final : public amg_cycle<T> {
- public:
-  /// Collective. It uses up the levels of `h`. Their matrices are multiplied by `scale`, which must
-  /// be 1 unless the precision drops. `earlier` may be a cycle with the same P.
-  amg_cycle_in(hierarchy<T>& h, real_t<T> scale, amg_parts<T> parts, const amg_cycle_in* earlier)
-      : scale_(scale), parts_(std::move(parts)) {
-    this->levels.resize(h.outline.levels);
+ private:
+  /// What an update or `restore` needs of a cycle that is not coloured.
+  template <Scalar L>
+  struct smoothed_levels {
+    std::vector<std::shared_ptr<smoothed_stage<L>>> stages;
+    std::shared_ptr<any_smoother<L>> last;  ///< if the last level is only smoothed
+  };
+
+  template <Scalar L>
+  static constexpr bool may_be_coloured = std::is_same_v<T, double>&& std::is_same_v<L, float>;
+
+  /// Returns false if single precision will not do.
+  bool set_up_coloured([[maybe_unused]] const setup_matrix<T>& a,
+                       [[maybe_unused]] const amg_options& options) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (!forms_.single_scale) return false;
+      const bool cancels = matrix_analysis(a).rows().positive_off_diagonals();
+      const bool is_first = !forms_.finest_order;
+      if (is_first) forms_.finest_order = finest_order_of(a);
+      hierarchy<T> h(finest_level(a, forms_), meters_, forms_);
+      if (is_first) threshold_ = options.strength ? *options.strength : coloured_strength(h.last());
+      coarsen(h, coloured_coarsener<T>(threshold_), options);
+      // Row sums spare only the constant from the rounding of the Galerkin product. Where entries
+      // cancel, other vectors may have less energy than that rounding.
+      if (!fits_float(h, options) ||
+          (cancels && h.outline.condition_estimate > largest_float_condition))
+        return false;
+      report.coarsening = aggregation{threshold_, true}.describe();
+      report.smoother = "coloured Gauss-Seidel, 1 sweep";
+      finish(h, options);
+      return true;
+    }
+    return false;
+  }
+
+  void coarsen(hierarchy<T>& h, const level_coarsener<T>& method, const amg_options& options) {
+    constexpr int most_rows = 300;  // that are inverted unasked
+    // Inverting n rows should cost no more than some dozens of products.
+    const auto nnz = static_cast<double>(state_of(h.last().matrix).nnz());
+    const auto affordable =
+        static_cast<int>(std::clamp<double>(std::cbrt(20 * nnz), 24, most_rows));
+    const int small_enough = options.coarsest_rows.value_or(affordable);
+    if (!parts_.coarse) inverted_rows_ = std::max(small_enough, most_rows);
+    h.uses_sub_teams = parts_.all_built_in;
+    h.inverted_rows = inverted_rows_;
+    sparsifier_.spare(small_enough);
+    h.coarsen(method, small_enough, options, sparsifier_.while_coarsening());
+    report.direct_coarse_solve = parts_.coarse || h.outline.last_rows <= inverted_rows_;
+  }
+
+  /// Local. A float cycle errs by about ε √κ in the energy norm, which is 0.006 at κ = 10¹⁰.
+  [[nodiscard]] bool fits_float(const hierarchy<T>& h, const amg_options& options) const {
+    return forms_.single_scale &&
+           (options.precision == amg_precision::single || h.outline.condition_estimate <= 1e10);
+  }
+
+  void finish(hierarchy<T>& h, const amg_options& options) {
+    const auto announced = std::ranges::count_if(
+        h.levels, [&](const auto& l) { return l->team().size() == h.team.size(); });
+    sparsifier_.finish(h, report.direct_coarse_solve);
+    const bool narrows = fits_float(h, options);
+    forms_.earlier.clear();
+    if (options.sparsify == amg_sparsify::none && !forms_.finest_order) {
+      for (const auto& l : h.levels) {
+        forms_.earlier.push_back({l->halo, state_of(l->matrix).nnz(), std::nullopt});
+        if (narrows && !state_of(l->matrix).stored)
+          forms_.earlier.back().single = l->single->matrix;
+      }
+    }
+    scale_ = narrows ? *forms_.single_scale : 1;
+    report.single_precision = narrows || std::is_same_v<T, single_t<T>>;
+    report.single_precision ? build_cycle(h, single_) : build_cycle(h, full_);
+    if (!forms_.finest_order) transfers_ = std::move(h.transfers);
+    for (auto l = static_cast<int>(announced); options.progress && l < std::ssize(report.levels);
+         ++l)
+      options.progress(l, report.levels[l].rows);
+  }
+
+  /// It uses up the levels of `h`. Stages that are `smoothed` already pass on their P and R.
+  template <Scalar L>
+  void build_cycle(hierarchy<T>& h, smoothed_levels<L>& smoothed) {
+    const auto earlier = std::move(smoothed.stages);
+    full_ = {};
+    single_ = {};
+    fallen_back_.reset();
+    fixed_smoothers_ = true;
+    report.levels.assign(h.outline.levels, {});
     std::vector<std::shared_ptr<cycle_stage<L>>> stages;
+    const auto add = [&](mg_level<L> made) {
+      smoothed.stages.push_back(std::make_shared<smoothed_stage<L>>(std::move(made), true));
+      stages.push_back(smoothed.stages.back());
+    };
     // A rank outside the team of the last level has nothing to solve.
     any_operator<L> coarse = operator_by<L>(self(1), 0, 0, {}, [](const L*, L*) {});
     h.for_each_level([&](std::size_t l) {
       if (l == h.transfers.size()) {
-        coarse = coarse_solver(h);
+        coarse = coarse_solver(h, smoothed);
         return;
       }
       std::unique_ptr<level<T>> from = std::move(h.levels[l]);
-      if constexpr (may_be_coloured) {
+      if constexpr (may_be_coloured<L>) {
         if (from->coloured) return stages.push_back(coloured_stage(*from, h.transfers[l].get()));
       }
       const network net = from->net;
-      const auto [a, smoother] = stage_of(*from);
+      const basic_matrix<L> a = matrix_of<L>(*from);
+      const any_smoother<L> smoother = smoother_of(*from, a);
       from.reset();
-      if (earlier != nullptr) {
-        const mg_level<L>& like = earlier->smoothed_[l]->level;
-        add_smoothed({a, like.p, like.r, smoother});
-      } else {
-        const transfer<T>& between = *h.transfers[l];
-        const product_routes routes = routes_of<L>(net, between.p, between.halo, between.nnz);
-        const basic_matrix<L> p = operator_of<L>(net, between.p, routes);
-        add_smoothed({a, p, operator_of<L>(net, between.r, routes.transposed()), smoother});
-      }
-      stages.push_back(smoothed_.back());
+      if (!earlier.empty()) return add({a, earlier[l]->level.p, earlier[l]->level.r, smoother});
+      const transfer<T>& between = *h.transfers[l];
+      const product_routes routes = routes_of<L>(net, between.p, between.halo, between.nnz);
+      const basic_matrix<L> p = operator_of<L>(net, between.p, routes);
+      add({a, p, operator_of<L>(net, between.r, routes.transposed()), smoother});
     });
-    cycle_ = std::make_shared<v_cycle<L>>(stages, coarse, h.meters);
-    cycle_->traits.fixed &= fixed_smoothers_;
-    if constexpr (may_be_coloured) {
-      if (smoothed_.size() < stages.size()) {
-        this->apply =
+    const auto cycle = std::make_shared<v_cycle<L>>(stages, coarse, h.meters);
+    cycle->traits.fixed &= fixed_smoothers_;
+    apply = {};
+    if constexpr (may_be_coloured<L>) {
+      if (forms_.finest_order && !stages.empty()) {
+        const bool fuses = h.outline.condition_estimate <= largest_float_condition;
+        apply =
             any_operator<T>(std::shared_ptr<operator_state<T>>(std::make_shared<eisenstat_cycle>(
-                cycle_, static_cast<eisenstat_stage&>(*stages[0]),
-                h.outline.condition_estimate <= largest_float_condition)));
+                cycle, static_cast<eisenstat_stage&>(*stages[0]), fuses)));
       }
     }
-    if (!this->apply) {
-      this->apply =
-          in_precision<T>(any_operator<L>(std::shared_ptr<operator_state<L>>(cycle_)), scale);
-    }
+    if (!apply)
+      apply = in_precision<T>(any_operator<L>(std::shared_ptr<operator_state<L>>(cycle)), scale_);
     const metering charged = h.charge_last();
-    this->share_report();
+    complete_report();
   }
 
-  void replace(const level<T>& from) override {
-    auto [a, smoother] = stage_of(from);
+  /// Over the team of `from`, which replaces the coarse level at its depth.
+  template <Scalar L>
+  void replace(smoothed_levels<L>& smoothed, const level<T>& from) {
+    basic_matrix<L> a = matrix_of<L>(from);
+    any_smoother<L> smoother = smoother_of(from, a);
     sync_errors(from.team());
-    if (from.depth == std::ssize(smoothed_)) {
-      *last_smoother_ = std::move(smoother);
+    if (from.depth == std::ssize(smoothed.stages)) {
+      *smoothed.last = std::move(smoother);
     } else {
-      smoothed_[from.depth]->level.a = std::move(a);
-      smoothed_[from.depth]->level.smoother = std::move(smoother);
+      smoothed.stages[from.depth]->level.a = std::move(a);
+      smoothed.stages[from.depth]->level.smoother = std::move(smoother);
     }
   }
 
- private:
-  static constexpr bool may_be_coloured = std::is_same_v<T, double> && std::is_same_v<L, float>;
-
-  void add_smoothed(mg_level<L> level) {
-    smoothed_.push_back(std::make_shared<smoothed_stage<L>>(std::move(level), true));
-  }
-
-  void describe(const level<T>& from, const product_routes& routes) {
-    const any_team& team = from.team();
-    int active = 0;
-    for (int rank = 0; rank < team.size(); ++rank)
-      active += from.a.rows.owners.count(rank) > 0 ? 1 : 0;
-    const traffic own = traffic_of_rank(team.nodes(), team.rank(), routes.expand, routes.fold);
-    this->levels[from.depth] = {from.matrix.rows(), state_of(from.matrix).nnz(), active,
-                                combined(team, own)};
-  }
-
-  basic_matrix<L> described(const level<T>& from) {
-    basic_matrix<L> a = matrix_of<L>(from, scale_);
+  /// `scale_` times the level's matrix. The level enters the report.
+  template <Scalar L>
+  basic_matrix<L> matrix_of(const level<T>& from) {
+    basic_matrix<L> a = stored_matrix<L>(from, scale_);
     state_of(from.matrix).known_nnz = a.nnz();
-    describe(from, engine_of(a).routes());
+    report.levels[from.depth] = description_of(from, engine_of(a).routes());
     return a;
   }
 
-  std::shared_ptr<cycle_stage<float>> coloured_stage(
-      const level<T>& from, transfer<T>* between) requires may_be_coloured {
-    const product_routes routes = state_of(from.matrix).template routes<L>();
-    describe(from, routes);
+  std::shared_ptr<cycle_stage<float>> coloured_stage(const level<T>& from, transfer<T>* between) {
+    const product_routes routes = state_of(from.matrix).template routes<float>();
+    report.levels[from.depth] = description_of(from, routes);
     return eisenstat_stage_of(from, routes.expand, between);
   }
 
-  std::pair<basic_matrix<L>, any_smoother<L>> stage_of(const level<T>& from) {
-    const basic_matrix<L> a = described(from);
+  template <Scalar L>
+  any_smoother<L> smoother_of(const level<T>& from, const basic_matrix<L>& a) {
     const auto diagonal = converted<L>(from.norms.diagonal, scale_, from.team().threads());
     const auto sums = converted<real_t<L>>(from.norms.l1_norm, scale_, from.team().threads());
     const smoother_input<L> input{a, diagonal, sums, from.lambda_max};
     // Coarser levels are further from diagonal dominance still.
-    if (!this->fallen_back || from.depth < *this->fallen_back) {
-      const any_smoother<L> chosen = smoother_of(from, input);
-      if (!parts_.guarded || !diverges<L>(a, chosen, diagonal)) return {a, chosen};
-      this->fallen_back = from.depth;
+    if (!fallen_back_ || from.depth < *fallen_back_) {
+      any_smoother<L> chosen = chosen_smoother(from, input);
+      if (!parts_.guarded || !diverges<L>(a, chosen, diagonal)) return chosen;
+      fallen_back_ = from.depth;
     }
-    return {a, l1_jacobi{2}.prepare(input)};
+    return l1_jacobi{2}.prepare(input);
   }
 
-  any_smoother<L> smoother_of([[maybe_unused]] const level<T>& from,
-                              const smoother_input<L>& input) {
+  template <Scalar L>
+  any_smoother<L> chosen_smoother([[maybe_unused]] const level<T>& from,
+                                  const smoother_input<L>& input) {
     if constexpr (std::is_same_v<T, L>) {
       if (!parts_.smoothing_step) return parts_.smoother.prepare(input);
       const any_operator<T> step = parts_.smoothing_step.build(from.matrix);
@@ -198,25 +288,18 @@ class amg_cycle_in final : public amg_cycle<T> {
   }
 
   /// The caller's, or the dense inverse, or else the smoother.
-  any_operator<L> coarse_solver(hierarchy<T>& h) {
+  template <Scalar L>
+  any_operator<L> coarse_solver(const hierarchy<T>& h, smoothed_levels<L>& smoothed) {
     const level<T>& last = h.last();
-    if (parts_.coarse) {
-      described(last);
-      const any_operator<T> solver = parts_.coarse.build(last.matrix);
+    if (parts_.coarse || h.inverse) {
+      matrix_of<L>(last);
+      // In float the inverse would err by ε κ, where the rest of the cycle errs by ε √κ.
+      const any_operator<T> solver =
+          parts_.coarse ? parts_.coarse.build(last.matrix) : h.inverse->as_operator(last.net);
       if (!solver) fail("AMG's coarse solver builds no operator");
       return in_precision<L>(solver, 1 / scale_);
     }
-    if (h.inverse) {
-      described(last);
-      const local_matrix<T>& inverse = h.inverse->rows;
-      const route halo = halo_route(last.net, inverse.cols.owners, inverse.cols.ghosts);
-      const product_routes routes = routes_of<T>(
-          last.net, inverse, halo, inverse.rows.owners.size() * inverse.rows.owners.size());
-      // In float this product would err by ε κ, where the rest of the cycle errs by ε √κ.
-      return in_precision<L>(any_operator<T>(operator_of<T>(last.net, inverse, routes)),
-                             1 / scale_);
-    }
-    if constexpr (may_be_coloured) {
+    if constexpr (may_be_coloured<L>) {
       if (last.coloured) {
         const auto relax = [stage = coloured_stage(last, nullptr)](const L* b, L* x) {
           stage->descend(b, x, nullptr);
@@ -225,27 +308,41 @@ class amg_cycle_in final : public amg_cycle<T> {
         return operator_by<L>(last.team(), last.size(), last.size(), {}, relax);
       }
     }
-    last_smoother_ = std::make_shared<any_smoother<L>>(stage_of(last).second);
-    return smoothing(last.team(), last.size(), last_smoother_);
+    smoothed.last = std::make_shared<any_smoother<L>>(smoother_of(last, matrix_of<L>(last)));
+    return smoothing_by(smoothed.last, last.team(), last.size());
   }
 
-  static any_operator<L> smoothing(const any_team& team, local_index n,
-                                   const std::shared_ptr<any_smoother<L>>& smoother) {
-    const auto smooth = [smoother](const L* b, L* x) {
-      smoother->pre(b, x);
-      smoother->post(b, x);
-    };
-    return operator_by<L>(team, n, n, {}, smooth, [=] {
-      return smoothing(team, n, std::make_shared<any_smoother<L>>(smoother->adjoint()));
-    });
+  /// Over the whole team. Tells all ranks of the levels that they lack.
+  void complete_report() {
+    reduction_payload first{.least = {fallen_back_.value_or(std::ssize(report.levels))}};
+    take_from_first_rank(apply.team(), report.levels, &first);
+    if (first.least[0] < std::ssize(report.levels)) fallen_back_ = first.least[0];
+    entry_index entries = 0;
+    for (int depth = 0; amg_level & l : report.levels) {
+      entries += l.nnz;
+      l.drop_tolerance = sparsifier_.tolerance(depth++, l.rows);
+    }
+    const auto finest = static_cast<double>(report.levels.front().nnz);
+    report.operator_complexity = finest == 0 ? 1 : static_cast<double>(entries) / finest;
+    report.notes.clear();
+    if (!fallen_back_) return;
+    report.notes.push_back(text("AMG's smoother diverges on level ", *fallen_back_,
+                                ", so l1-Jacobi smooths from there on."));
   }
 
-  real_t<T> scale_;
   amg_parts<T> parts_;
+  level_meters meters_;
+  sparsifier<T> sparsifier_;
+  stored_forms<T> forms_;
+  global_index inverted_rows_ = -1;
+  double uninterpolated_ = 0;
+  double threshold_ = 0;  // of a coloured hierarchy
+  std::vector<std::shared_ptr<transfer<T>>> transfers_;
+  smoothed_levels<T> full_;  // only one of these two is in use
+  smoothed_levels<single_t<T>> single_;
+  real_t<T> scale_ = 1;             // of the cycle's matrices: 1 unless the precision drops
+  std::optional<int> fallen_back_;  // the level from which on l1-Jacobi has taken over
   bool fixed_smoothers_ = true;
-  std::vector<std::shared_ptr<smoothed_stage<L>>> smoothed_;
-  std::shared_ptr<v_cycle<L>> cycle_;
-  std::shared_ptr<any_smoother<L>> last_smoother_;
 };
 
 }  // namespace sparloom::detail

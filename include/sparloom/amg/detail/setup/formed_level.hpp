@@ -1,27 +1,128 @@
 #pragma once
 
-// From a matrix to a level, with what its smoother and its coarsening need to know.
+// From a matrix to a level, with what its smoother and its coarsening need to know. It is
+// stored for the cycle at once, so that the setup's own products are fast.
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
-#include <sparloom/amg/detail/setup/stored_forms.hpp>
+#include <sparloom/amg/detail/coloured/triangles.hpp>
+#include <sparloom/amg/detail/level.hpp>
 #include <sparloom/analysis/matrix_analysis.hpp>
+#include <sparloom/storage/detail/automatic.hpp>
 
 namespace sparloom::detail {
+
+/// Collective. `factor` times `a`, ready to multiply. The factor is 1 unless the precision drops.
+/// `like`, if not null, has the same pattern, and its layout is reused; the `routes` then go
+/// unused.
+template <Scalar L, Scalar T>
+basic_matrix<L> operator_of(const network& net, const local_matrix<T>& a, product_routes routes,
+                            [[maybe_unused]] real_t<T> factor = 1,
+                            const local_format<L>& format = {automatic{}, schedule::contiguous{}},
+                            const basic_matrix<L>* like = nullptr) {
+  const auto stored = [&](const L* values) {
+    const diag_offd<L> split(a, values, net.team.threads());
+    return basic_matrix<L>(like != nullptr ? engine<L>(engine_of(*like), split)
+                                           : engine<L>(net, format, split, {}, std::move(routes)));
+  };
+  if constexpr (std::is_same_v<T, L>) {
+    return stored(a.entries.values.data());
+  } else {
+    return stored(converted<L>(a.entries.values, factor, net.team.threads()).data());
+  }
+}
+
+/// Collective. `factor` times `a` in single precision, in its storage and schedule.
+template <Scalar T, Scalar L = single_t<T>>
+basic_matrix<L> single_form(const setup_matrix<T>& a, real_t<T> factor,
+                            const basic_matrix<L>* like = nullptr) {
+  setup_state<T>& held = state_of(a);
+  local_format<L> format{automatic{}, schedule::contiguous{}};
+  format.assign = held.format.assign;
+  if (held.format.store_single) format.store = held.format.store_single;
+  // Reuse A's halo exchange; each rank then chooses its storage format.
+  const bool reuses_halo =
+      held.stored && like == nullptr && engine_of(*held.stored).is_row_distributed();
+  if constexpr (std::is_same_v<T, double>) {
+    // Slices need not be found again.
+    bool sliced = held.stored && engine_of(*held.stored).narrows();
+    if (held.stored && !reuses_halo) sliced = !on_any_rank(a.team(), !sliced);
+    if (sliced) {
+      const auto convert = [factor](const any_stored_rows<T>& part) {
+        return part.narrowed(factor);
+      };
+      return basic_matrix<L>(engine<L>(engine_of(*held.stored), format, convert));
+    }
+  }
+  product_routes routes;
+  if (reuses_halo) {
+    routes = engine_of(*held.stored).routes();
+    routes.nnz = held.stored->nnz();
+  } else if (like == nullptr) {
+    routes = held.template routes<L>();
+  }
+  return operator_of<L>(held.net, held.a, std::move(routes), factor, format, like);
+}
+
+/// Collective. The same for a level, in either precision.
+template <Scalar L, Scalar T>
+basic_matrix<L> stored_matrix(const level<T>& from, [[maybe_unused]] real_t<T> factor) {
+  if constexpr (std::is_same_v<T, L>) {
+    return from.matrix.matrix();
+  } else {
+    return from.single ? from.single->matrix : single_form(from.matrix, factor);
+  }
+}
+
+/// How each new level is to be stored.
+template <Scalar T>
+struct stored_forms {
+  /// What a level with the same pattern can take over.
+  struct earlier_level {
+    route halo;
+    entry_index nnz;
+    std::optional<basic_matrix<single_t<T>>> single;
+  };
+
+  std::optional<real_t<T>> single_scale{};  ///< if the cycle may run in single precision
+  std::vector<earlier_level> earlier{};
+  std::shared_ptr<const sweep_order> finest_order{};  ///< if the levels are coloured instead
+};
 
 /// Collective. The level, stored as `forms` says and with its bound on λmax.
 template <Scalar T>
 level<T> formed_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_t<T>> scale,
                       const stored_forms<T>& forms) {
-  std::optional<single_level<T>> single = forms.of(a, depth);
-  if (forms.colour) {
-    level<T> made(std::move(a), depth, hermitian, 0, std::move(scale));
-    made.coloured = forms.colour(made.matrix, depth);
-    return made;
+  const auto* before = depth < std::ssize(forms.earlier) ? &forms.earlier[depth] : nullptr;
+  setup_state<T>& held = state_of(a);
+  if (before != nullptr) {
+    held.known_halo = before->halo;
+    held.known_nnz = before->nnz;
+  } else if (depth > 0) {  // a failure ends this level, so its route needs no checked reduction
+    held.known_halo = halo_route(held.net, held.a.cols.owners, held.a.cols.ghosts);
+  }
+  if constexpr (std::is_same_v<T, double>) {
+    if (forms.finest_order) {
+      level<T> made(std::move(a), depth, hermitian, 0, std::move(scale));
+      made.coloured = coloured_form(made.matrix, *forms.single_scale,
+                                    depth == 0 ? forms.finest_order : nullptr);
+      return made;
+    }
+  }
+  std::optional<single_level<T>> single;
+  if constexpr (!std::is_same_v<T, single_t<T>>) {
+    if (forms.single_scale) {
+      const auto* like = before != nullptr && before->single ? &*before->single : nullptr;
+      single = single_level<T>{single_form(a, *forms.single_scale, like), *forms.single_scale};
+    }
   }
   const auto lanczos = [&](const auto& multiply, auto diagonal) {
     return lanczos_bound(a, multiply, diagonal);
@@ -56,6 +157,19 @@ level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
     if (std::abs(diagonal[i]) <= noise * scale[i]) diagonal[i] = T{};
   }
   return formed_level(std::move(a), depth, hermitian, std::move(scale), forms);
+}
+
+/// Local. Frees what only a coloured level's coarsening needed. The finest matrix is the caller's.
+template <Scalar T>
+void shed_setup_data(level<T>& done) {
+  done.coloured->strongest = buffer<float>();
+  done.coloured->row_sum = buffer<float>();
+  done.diagonal_scale = buffer<real_t<T>>();
+  if (done.depth == 0) return;
+  setup_state<T>& held = state_of(done.matrix);
+  held.a.entries.columns = buffer<local_index>();
+  held.a.entries.values = buffer<T>();
+  held.norms() = {};
 }
 
 /// Local. The most by which a diagonal entry has shrunk below its `diagonal_scale`.

@@ -223,7 +223,7 @@ class hierarchy {
     between->nnz = sizes.counts[1];
     between->run = uses_sub_teams ? run : 1;
     add_coarse_level(between, std::move(coarse), coarse_nnz, std::move(made.coarse), sparsify);
-    if (step.shed != nullptr) step.shed(last());
+    if (fine.coloured) shed_setup_data(last());
   }
 
   stored_forms<T> forms_;

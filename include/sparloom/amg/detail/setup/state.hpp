@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,8 +9,7 @@
 #include <vector>
 
 #include <sparloom/amg/detail/scaling/basis.hpp>
-#include <sparloom/amg/detail/setup/preconditioner.hpp>
-#include <sparloom/amg/detail/setup/profile.hpp>
+#include <sparloom/amg/detail/setup/cycle.hpp>
 #include <sparloom/comm/check_options.hpp>
 
 namespace sparloom::detail {
@@ -70,13 +70,13 @@ class amg_state final : public operator_state<T> {
   }
 
   /// Local.
-  [[nodiscard]] bool restorable() const { return built_->setup.restorable(); }
+  [[nodiscard]] bool restorable() const { return built_.cycle->restorable(); }
 
   /// If `restorable`.
   void restore() {
     ++this->revision;
-    built_->setup.restore();
-    const amg_report& fuller = built_->setup.report;
+    built_.cycle->restore();
+    const amg_report& fuller = built_.cycle->report;
     report.operator_complexity = fuller.operator_complexity;
     std::copy(fuller.levels.begin() + 1, fuller.levels.end(), report.levels.begin() + 1);
   }
@@ -87,14 +87,14 @@ class amg_state final : public operator_state<T> {
  private:
   /// Of the caller's matrix.
   struct facts {
-    bool hermitian;
-    bool convective;
+    bool hermitian = false;
+    bool convective = false;
     std::optional<traffic> messages;  ///< of this rank
-    sampled_weights<T> weights;
+    std::vector<T> weights;
   };
 
   struct product_of_setup {
-    amg_setup<T> setup;
+    std::unique_ptr<amg_cycle<T>> cycle;
     change_of_basis<T> basis;
     facts first;  ///< of the values for which the interpolation was made
     std::vector<std::string> notes;
@@ -110,14 +110,13 @@ class amg_state final : public operator_state<T> {
     constexpr double tolerable = 0.3;
     const metering charged = meters.setup(0);
     const facts given = facts_of(a);
-    if (given.convective != built_->first.convective ||
-        given.hermitian != built_->first.hermitian ||
-        given.weights.distance(this->team, built_->first.weights) > tolerable)
+    if (given.convective != built_.first.convective || given.hermitian != built_.first.hermitian ||
+        change_of_weights(this->team, given.weights, built_.first.weights) > tolerable)
       return false;
-    std::optional<amg_setup<T>> next =
-        built_->setup.updated(built_->basis.of(std::move(a)), options_);
-    if (next) install({std::move(*next), built_->basis, built_->first, built_->notes}, given);
-    return next.has_value();
+    auto next = std::make_unique<amg_cycle<T>>(*built_.cycle);
+    if (!next->update(built_.basis.of(std::move(a)), options_)) return false;
+    install({std::move(next), built_.basis, built_.first, built_.notes}, given);
+    return true;
   }
 
   static facts facts_of(const setup_matrix<T>& a) {
@@ -126,7 +125,7 @@ class amg_state final : public operator_state<T> {
     const matrix_analysis analysis(a);
     return {analysis.hermitian(), analysis.convective(),
             stored ? std::optional(engine_of(*stored).own_traffic()) : std::nullopt,
-            sampled_weights<T>(a)};
+            sampled_weights(a)};
   }
 
   void build(setup_matrix<T> a, const char* why = nullptr) {
@@ -136,9 +135,9 @@ class amg_state final : public operator_state<T> {
     prepared_matrix<T> p = prepare_matrix(std::move(a), options_, rescales);
     const bool colours = p.certain && suits_colours(p.b, p.unknowns, parts_, options_);
     if (rescales && !colours) p.improve_locality();
-    amg_setup<T> setup(p.certain ? std::move(p.b) : p.b, std::move(p.unknowns), parts_, options_,
-                       meters, colours);
-    product_of_setup made{std::move(setup), p.basis, given, std::move(p.notes)};
+    auto cycle = std::make_unique<amg_cycle<T>>(
+        p.certain ? std::move(p.b) : p.b, std::move(p.unknowns), parts_, options_, meters, colours);
+    product_of_setup made{std::move(cycle), p.basis, given, std::move(p.notes)};
     if (!p.certain) adapt(p, made);
     if (made.basis.scales && on_any_rank(this->team, std::ranges::any_of(made.basis.right, [](T v) {
                                            return v != T{1};
@@ -152,13 +151,14 @@ class amg_state final : public operator_state<T> {
   /// While the cycle converges slowly, it finds a smoother vector, on which another is built.
   void adapt(prepared_matrix<T>& p, product_of_setup& made) {
     const double fast = 0.25;
-    cycle_trial<T> best = try_cycle(p.b, made.setup.cycle());
+    cycle_trial<T> best = try_cycle(p.b, made.cycle->apply);
     for (int again = 0; again < 3 && best.rate > fast; ++again) {
       p.scale_by(best.smoother);
-      amg_setup<T> next(p.b, {}, parts_, options_, meters);
-      cycle_trial<T> trial = try_cycle(p.b, next.cycle());
+      auto next =
+          std::make_unique<amg_cycle<T>>(p.b, near_nullspace<T>{}, parts_, options_, meters);
+      cycle_trial<T> trial = try_cycle(p.b, next->apply);
       if (!(trial.rate < best.rate)) return;
-      made.setup = std::move(next);
+      made.cycle = std::move(next);
       made.basis = p.basis;
       const double before = std::exchange(best, std::move(trial)).rate;
       if (best.rate > 0.9 * before) return;
@@ -166,14 +166,14 @@ class amg_state final : public operator_state<T> {
   }
 
   void install(product_of_setup made, const facts& given, const char* note = nullptr) {
-    any_operator<T> cycle = made.basis.around(made.setup.cycle());
-    amg_report described = made.setup.report;
+    any_operator<T> cycle = made.basis.around(made.cycle->apply);
+    amg_report described = made.cycle->report;
     described.notes.insert(described.notes.begin(), made.notes.begin(), made.notes.end());
     if (note != nullptr) described.notes.emplace_back(note);
     const traffic messages = combined(this->team, given.messages.value_or(traffic{}));
     // That was the last checked reduction, so nothing may fail from here on.
     if (given.messages) described.levels.front().traffic = messages;
-    this->info.weight = state_of(made.setup.cycle())->info.weight;
+    this->info.weight = state_of(made.cycle->apply)->info.weight;
     ++this->revision;
     built_ = std::move(made);
     cycle_ = std::move(cycle);
@@ -186,7 +186,7 @@ class amg_state final : public operator_state<T> {
   amg_parts<T> parts_;
   ownership owners_;
   std::uint64_t pattern_;
-  std::optional<product_of_setup> built_;
+  product_of_setup built_;
   any_operator<T> cycle_;
 };
 

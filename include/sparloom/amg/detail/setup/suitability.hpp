@@ -4,47 +4,66 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
+#include <cstdint>
 #include <vector>
 
 #include <sparloom/amg/detail/setup/hierarchy.hpp>
 
 namespace sparloom::detail {
 
-/// The weights aᵢⱼ / aᵢᵢ in some rows, which are what a coarsening sees of a matrix.
+/// Local. A fingerprint of where the entries are.
 template <Scalar T>
-class sampled_weights {
- public:
-  /// Local. `a` is relaxable.
-  explicit sampled_weights(const setup_matrix<T>& a) {
-    constexpr local_index samples = 1024;
-    const local_index n = a.local_rows();
-    for (local_index s = 0; s < std::min(samples, n); ++s) {
-      const auto i = n <= samples ? s : static_cast<local_index>(hash(s) % n);
-      const auto [columns, values] = a.row(i);
-      for (std::size_t k = 0; k < columns.size(); ++k) {
-        if (columns[k] != i)
-          weights_.push_back(values[k] == T{} ? T{} : values[k] / a.diagonal()[i]);
-      }
-    }
-  }
+std::uint64_t pattern_hash(const local_matrix<T>& a, int threads) {
+  std::atomic<std::uint64_t> sums = 0;
+  const auto add = [&](const auto& list) {
+    parallel_ranges(std::ssize(list), threads,
+                    [&, in = list.data()](entry_index k, entry_index end) {
+                      std::uint64_t sum = 0;
+                      for (; k < end; ++k) {
+                        const std::uint64_t spread =
+                            (in[k] + (std::uint64_t{1} << 32U) * k) * 0x9e3779b97f4a7c15U;
+                        sum += spread ^ (spread >> 29U);
+                      }
+                      sums += sum;
+                    });
+  };
+  add(a.entries.offsets);
+  add(a.entries.columns);
+  std::uint64_t all = sums;
+  for (const global_index ghost : a.cols.ghosts) all = hash(all + ghost);
+  return all;
+}
 
-  /// Collective. Σ|w − w′| / max(Σ|w|, Σ|w′|), for the same pattern. A time step that grows a
-  /// thousandfold gives nearly 1, and so does anisotropy that turns by a right angle.
-  [[nodiscard]] double distance(const any_team& team, const sampled_weights& other) const {
-    std::array<double, 3> sums{};
-    for (std::size_t k = 0; k < weights_.size(); ++k) {
-      sums[0] += std::abs(weights_[k] - other.weights_[k]);
-      sums[1] += std::abs(weights_[k]);
-      sums[2] += std::abs(other.weights_[k]);
-    }
-    sum_each(team, sums);
-    return sums[0] == 0 ? 0 : sums[0] / std::max(sums[1], sums[2]);
+/// Local. The weights aᵢⱼ / aᵢᵢ in some rows of the relaxable `a`: what a coarsening sees of it.
+template <Scalar T>
+std::vector<T> sampled_weights(const setup_matrix<T>& a) {
+  constexpr local_index samples = 1024;
+  const local_index n = a.local_rows();
+  std::vector<T> weights;
+  for (local_index s = 0; s < std::min(samples, n); ++s) {
+    const auto i = n <= samples ? s : static_cast<local_index>(hash(s) % n);
+    state_of(a).a.entries.for_row(i, [&](local_index j, T value) {
+      if (j != i) weights.push_back(value == T{} ? T{} : value / a.diagonal()[i]);
+    });
   }
+  return weights;
+}
 
- private:
-  std::vector<T> weights_;
-};
+/// Collective. Σ|v − w| / max(Σ|v|, Σ|w|), for the same pattern. A time step that grows a
+/// thousandfold gives nearly 1, and so does anisotropy that turns by a right angle.
+template <Scalar T>
+double change_of_weights(const any_team& team, const std::vector<T>& v, const std::vector<T>& w) {
+  std::array<double, 3> sums{};
+  for (std::size_t k = 0; k < v.size(); ++k) {
+    sums[0] += std::abs(v[k] - w[k]);
+    sums[1] += std::abs(v[k]);
+    sums[2] += std::abs(w[k]);
+  }
+  sum_each(team, sums);
+  return sums[0] == 0 ? 0 : sums[0] / std::max(sums[1], sums[2]);
+}
 
 /// Collective. The largest share of any level's rows that are left to the smoother, although their
 /// diagonal does not dominate. The last level counts unless it is solved `exactly`.

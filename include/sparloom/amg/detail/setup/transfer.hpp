@@ -43,7 +43,6 @@ template <Scalar T>
 struct coarsening_step {
   local_prolongation<T> made;
   std::function<local_matrix<T>(transfer<T>&)> product;
-  void (*shed)(level<T>&) = nullptr;  ///< for the level, once the next one is certain
 };
 
 /// Collective.
