@@ -22,22 +22,14 @@ concept Restorable = requires(M& m) {
 
 namespace detail {
 
-/// Judges the residuals of one run of a solver. The first is no guide, since it often rises.
-class rate_monitor {
- public:
-  explicit rate_monitor(const adaptive_options& limits) : limits_(limits) {}
-
-  [[nodiscard]] bool too_slow(double residual) {
-    lowest_.push_back(lowest_.empty() ? residual : std::min(residual, lowest_.back()));
-    return std::ssize(lowest_) > limits_.window &&
-           lowest_.back() >
-               std::pow(limits_.slowest_rate, limits_.window) * lowest_.rbegin()[limits_.window];
-  }
-
- private:
-  adaptive_options limits_;
-  std::vector<double> lowest_;
-};
+/// Adds a `residual` to the `lowest` so far of one run of a solver, and judges their rate. The
+/// first is no guide, since it often rises.
+inline bool too_slow(std::vector<double>& lowest, double residual, const adaptive_options& limits) {
+  lowest.push_back(lowest.empty() ? residual : std::min(residual, lowest.back()));
+  return std::ssize(lowest) > limits.window &&
+         lowest.back() >
+             std::pow(limits.slowest_rate, limits.window) * lowest.rbegin()[limits.window];
+}
 
 /// Whether a fuller preconditioner might get past `s`.
 constexpr bool may_blame_preconditioner(status s) {
@@ -54,13 +46,13 @@ solve_result adapt(const any_team& team, M& m, const Solve& solve, const solve_o
     solve_options rest = options;
     rest.max_iterations -= done;
     if (rest.fixed_steps) *rest.fixed_steps -= done;
-    rate_monitor watch(limits);
+    std::vector<double> lowest;
     bool slow = false;
     bool cancelled = false;
     rest.monitor = [&](const iteration& now) {
       if (options.monitor)
         cancelled |= !options.monitor({done + now.number, now.relative_residual});
-      slow |= m.restorable() && watch.too_slow(now.relative_residual);
+      slow |= m.restorable() && too_slow(lowest, now.relative_residual, limits);
       return !slow && !cancelled;
     };
     solve_result result = solve(rest);

@@ -4,7 +4,6 @@
 // to write one.
 
 #include <concepts>
-#include <cstdint>
 #include <functional>
 #include <span>
 #include <string>

@@ -72,7 +72,8 @@ class lines {
   template <Scalar T>
   static neighbours neighbours_of(local_index i, const index_map& cols, const strength<T>& links) {
     neighbours found;
-    links.for_symmetric_strong(i, [&, owned = cols.owned()](local_index j) {
+    links.for_strong(i, [&, owned = cols.owned()](local_index j, T value) {
+      if (!links.strong(j, value)) return;
       const bool before = j < owned ? j < i : cols.global(j) < cols.first();
       ++(before ? found.before : found.after);
       if (before) found.previous = j;

@@ -98,24 +98,22 @@ local_matrix<T> amalgamated(const level<T>& fine) {
 template <Scalar T>
 aggregates aggregate_nodes(const level<T>& fine, double threshold, root_order order) {
   const any_team& team = fine.team();
+  const int size = fine.unknowns.block_size;
   const local_matrix<T> norms = amalgamated(fine);
   const route halo = halo_route(network(team), norms.cols.owners, norms.cols.ghosts);
   const strength<T> links(team, norms, halo, diagonal_and_l1_norms_of(norms, team.threads()),
                           threshold);
   aggregates by_node = aggregator<T>(team, norms, halo, links, order).run();
 
-  const index_map nodes = nodes_of(fine.a.rows, fine.unknowns.block_size);
+  const index_map& rows = fine.a.rows;
+  const index_map nodes = nodes_of(rows, size);
   by_node.of.resize(nodes.size());
-  fetch_ghosts<global_index>(team, node_route(fine.a.rows.owners, nodes, fine.unknowns.block_size),
-                             by_node.of);
+  fetch_ghosts<global_index>(team, node_route(rows.owners, nodes, size), by_node.of);
   buffer<global_index> by_row(fine.size());
-  for (local_index i = 0; i < fine.size(); ++i) {
-    by_row[i] = by_node.of[node_of_row(nodes, fine.a.rows, i, fine.unknowns.block_size)];
-  }
-  for (local_index& root : by_node.roots) {
-    root = static_cast<local_index>(nodes.global(root) * fine.unknowns.block_size -
-                                    fine.a.rows.first());
-  }
+  for (local_index i = 0; i < fine.size(); ++i)
+    by_row[i] = by_node.of[node_of_row(nodes, rows, i, size)];
+  for (local_index& root : by_node.roots)
+    root = static_cast<local_index>(nodes.global(root) * size - rows.first());
   return {std::move(by_node.owners), std::move(by_row), std::move(by_node.roots)};
 }
 

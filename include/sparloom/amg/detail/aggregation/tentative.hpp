@@ -36,48 +36,44 @@ struct local_aggregates {
   buffer<local_index> roots;
 };
 
-/// B = Q R for the k modes B on one aggregate, from their Gram matrix, which unlike B can be summed
-/// across ranks. Dependent modes are dropped, and leave zero columns in Q and zero rows in R.
+/// B = Q R for the k modes B on each of `count` aggregates, from their Gram matrix, which unlike B
+/// can be summed across ranks. Dependent modes are dropped, and leave zero columns in Q and zero
+/// rows in R. Replaces each of the `grams` by the matrix that takes B to Q, and returns each R. All
+/// are k × k, row by row.
 template <Scalar W>
-class gram_factoriser {
- public:
-  explicit gram_factoriser(int k)
-      : k_(k), norms_(k), order_(k), work_(2 * norms_.size()), u_(lapack::room_for(k)) {}
-
-  /// Replaces `gram` by the matrix that takes B to Q, and stores R. All are k × k, row by row.
-  void operator()(std::span<W> gram, std::span<W> r) {
-    const auto at = [k = k_](int row, int column) { return std::size_t{1} * row * k + column; };
-    for (int c = 0; c < k_; ++c) norms_[c] = std::sqrt(std::real(gram[at(c, c)]));
-    for (int a = 0; a < k_; ++a) {
-      for (int b = 0; b < k_; ++b) {
-        const double scale = norms_[a] * norms_[b];
-        u_[at(b, a)] = scale == 0 ? 0 : gram[at(a, b)] / scale;  // LAPACK goes by columns
+std::vector<W> factorise_grams(std::vector<W>& grams, local_index count, int k) {
+  constexpr double dependent = 1e-12;
+  const auto at = [k](int row, int column) { return std::size_t{1} * row * k + column; };
+  const std::size_t square = at(k, 0);
+  std::vector<W> triangles(count * square);
+  std::vector<double> norms(k);
+  std::vector<int> order(k);
+  std::vector<double> work(2 * norms.size());
+  std::vector<W> u(lapack::room_for(k));
+  for (std::size_t first = 0; first < triangles.size(); first += square) {
+    W* const gram = &grams[first];
+    W* const r = &triangles[first];
+    for (int c = 0; c < k; ++c) norms[c] = std::sqrt(std::real(gram[at(c, c)]));
+    for (int a = 0; a < k; ++a) {
+      for (int b = 0; b < k; ++b) {
+        const double scale = norms[a] * norms[b];
+        u[at(b, a)] = scale == 0 ? 0 : gram[at(a, b)] / scale;  // LAPACK goes by columns
       }
     }
-    constexpr double dependent = 1e-12;
     int rank = 0;
     int info = 0;
-    lapack::pstrf('U', k_, u_.data(), k_, order_.data(), rank, dependent, work_.data(), info);
-
-    std::ranges::fill(r, W{});
+    lapack::pstrf('U', k, u.data(), k, order.data(), rank, dependent, work.data(), info);
     for (int a = 0; a < rank; ++a) {
-      for (int b = a; b < k_; ++b) r[at(a, order_[b] - 1)] = u_[at(b, a)] * norms_[order_[b] - 1];
+      for (int b = a; b < k; ++b) r[at(a, order[b] - 1)] = u[at(b, a)] * norms[order[b] - 1];
     }
-    lapack::trti2('U', 'N', rank, u_.data(), k_, info);
-    std::ranges::fill(gram, W{});
+    lapack::trti2('U', 'N', rank, u.data(), k, info);
+    std::fill_n(gram, square, W{});
     for (int a = 0; a < rank; ++a) {
-      for (int b = a; b < rank; ++b)
-        gram[at(order_[a] - 1, b)] = u_[at(b, a)] / norms_[order_[a] - 1];
+      for (int b = a; b < rank; ++b) gram[at(order[a] - 1, b)] = u[at(b, a)] / norms[order[a] - 1];
     }
   }
-
- private:
-  int k_;
-  std::vector<double> norms_;
-  std::vector<int> order_;
-  std::vector<double> work_;
-  std::vector<W> u_;
-};
+  return triangles;
+}
 
 /// `numbering` with each index replaced by `k` consecutive ones.
 inline index_map widened(const index_map& numbering, int k) {
@@ -116,10 +112,7 @@ local_prolongation<T> piecewise_orthonormal(const level<T>& fine, const local_ag
   const route way =
       halo_route(network(fine.team()), groups.numbering.owners, groups.numbering.ghosts);
   add_to_owners<wide>(fine.team(), way, factors, square);
-  std::vector<wide> r(groups.numbering.owned() * square);
-  gram_factoriser<wide> factorise(k);
-  for (std::size_t at = 0; at < r.size(); at += square)
-    factorise({&factors[at], square}, {&r[at], square});
+  const std::vector<wide> r = factorise_grams(factors, groups.numbering.owned(), k);
   fetch_ghosts<wide>(fine.team(), way, factors, square);
 
   const index_map cols = widened(groups.numbering, k);

@@ -2,7 +2,6 @@
 
 // The directed graph that a classical coarsening splits, and the coarse points that come of it.
 
-#include <span>
 #include <utility>
 
 #include <sparloom/amg/coarsening.hpp>

@@ -5,6 +5,7 @@
 // and needs neither a residual nor P.
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -70,19 +71,15 @@ class eisenstat_stage final : public cycle_stage<float> {
   template <class V>
   void ascend_to(V* x, V factor, const float* coarse_x) {
     fetch_correction(coarse_x);
-    solve_backwards();
-    parallel_for(rows, team.threads(),
-                 [=, t = t_.data(), at = a_.order->position.data()](local_index i) {
-                   x[i] = factor * t[at[i]];
-                 });
-  }
-
-  void solve_backwards() {
     a_.on_parts([&](int t) __attribute__((always_inline)) {
       solve_backwards(
           t, [](local_index, const floats& p, const floats&)
                  __attribute__((always_inline)) { return p; });
     });
+    parallel_for(rows, team.threads(),
+                 [=, t = t_.data(), at = a_.order->position.data()](local_index i) {
+                   x[i] = factor * t[at[i]];
+                 });
   }
 
   /// r = M⁻¹ (`factor` b) in one part, with its share of Gᵀ r. `see(position, r)` is told of each

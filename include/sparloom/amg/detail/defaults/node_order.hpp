@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <numeric>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -144,16 +143,13 @@ std::optional<node_list> node_list_of(const setup_matrix<T>& a, const amg_option
   return nodes_from_components(team, a.row_owners(), *components);
 }
 
-template <Scalar T>
-struct node_order {
-  int block_size;
-  std::optional<setup_matrix<T>> q;  ///< old rows by new ones, unless they are the same
-};
-
 /// Collective. Row i becomes row node · block size + component. Without components, the rows of a
-/// node keep their order. `count` is the number of nodes, or 0 if that is not known.
+/// node keep their order. `count` is the number of nodes, or 0 if that is not known. Returns the
+/// block size, and Q, of old rows by new ones, unless they are the same.
 template <Scalar T>
-node_order<T> order_by_nodes(const setup_matrix<T>& a, const node_list& list, global_index count) {
+std::pair<int, std::optional<setup_matrix<T>>> order_by_nodes(const setup_matrix<T>& a,
+                                                              const node_list& list,
+                                                              global_index count) {
   struct unknown {
     global_index node;
     global_index component;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,12 +10,68 @@
 #include <sparloom/amg/detail/defaults/node_order.hpp>
 #include <sparloom/amg/detail/scaling/equilibration.hpp>
 #include <sparloom/amg/detail/scaling/locality.hpp>
-#include <sparloom/amg/detail/scaling/rows.hpp>
-#include <sparloom/amg/detail/scaling/scaled_and_renumbered.hpp>
 #include <sparloom/amg/detail/scaling/smooth_vector.hpp>
+#include <sparloom/solve/any_operator.hpp>
 #include <sparloom/solve/detail/composed.hpp>
+#include <sparloom/solve/detail/vector/kernels.hpp>
 
 namespace sparloom::detail {
+
+template <Scalar T>
+std::vector<T> conjugated(std::vector<T> v) {
+  std::ranges::transform(v, v.begin(), conjugate<T>);
+  return v;
+}
+
+/// Π R M L Πᵀ. The `order` of Π, or both diagonals, may be empty.
+template <Scalar T>
+class scaled_and_renumbered final : public operator_state<T> {
+ public:
+  /// Local.
+  scaled_and_renumbered(any_operator<T> m, buffer<local_index> order, std::vector<T> left,
+                        std::vector<T> right, bool scales)
+      : operator_state<T>(m.team(), m.local_rows()),
+        m_(std::move(m)),
+        order_(std::move(order)),
+        left_(std::move(left)),
+        right_(std::move(right)),
+        scales_(scales),
+        kernels_(this->rows, this->team.threads()),
+        b_(this->rows),
+        x_(order_.size()) {
+    this->traits = m_.traits();
+  }
+
+  void apply(const T* r, T* z, double norm) override {
+    const local_index* const from = order_.data();
+    T* const b = b_.data();
+    T* const x = order_.empty() ? z : x_.data();
+    if (!order_.empty()) kernels_.loops.for_each([=](entry_index i) { b[i] = r[from[i]]; });
+    const auto scale = [&](const std::vector<T>& by, const T* in, T* out) {
+      if (!by.empty()) kernels_.times_diagonal(by.data(), in, out);
+    };
+    scale(left_, order_.empty() ? r : b, b);
+    apply_nested(*state_of(m_), b, x, scales_ ? 0 : norm);
+    scale(right_, x, x);
+    if (!order_.empty()) kernels_.loops.for_each([=](entry_index i) { z[from[i]] = x[i]; });
+  }
+
+  any_operator<T> adjoint() override {
+    const any_operator<T> inner = m_.adjoint();
+    return any_operator<T>(std::make_shared<scaled_and_renumbered>(
+        inner, order_, conjugated(right_), conjugated(left_), scales_));
+  }
+
+ private:
+  any_operator<T> m_;
+  buffer<local_index> order_;
+  std::vector<T> left_;
+  std::vector<T> right_;
+  bool scales_;  // on any rank
+  vector_kernels<T> kernels_;
+  buffer<T> b_;
+  buffer<T> x_;
+};
 
 /// AMG sets up on B = Qᵀ L Πᵀ A Π R Q, where L and R are diagonal, Π renumbers within the ranks and
 /// Q by nodes. Most matrices need none of them. Every function is collective.
@@ -93,21 +148,19 @@ struct prepared_matrix {
 
   /// Collective. B ← diag(v)ᴴ B diag(v).
   void scale_by(const std::vector<T>& v) {
-    std::vector<T> conjugated = v;
-    for (T& entry : conjugated) entry = conjugate(entry);
+    const std::vector<T> left = conjugated(v);
     const std::optional<double> asymmetry = state_of(b).analysed.asymmetry;
-    b = b.scaled(conjugated, v);
+    b = b.scaled(left, v);
     state_of(b).analysed.asymmetry = asymmetry;
-    basis.scale_by(conjugated, v);
+    basis.scale_by(left, v);
   }
 
-  /// Collective.
-  void equilibrate(bool one_sided) {
-    std::optional<equilibration<T>> found = equilibrated(b, one_sided);
+  /// Local.
+  void adopt(std::optional<rescaling<T>> found, const char* note) {
     if (!found) return;
     b = std::move(found->b);
     basis.scale_by(found->left, found->right);
-    notes.emplace_back("Scaling by the diagonal balances the matrix, and AMG has set up on that.");
+    notes.emplace_back(note);
   }
 };
 
@@ -119,6 +172,7 @@ bool prepare_nodes(prepared_matrix<T>& p, const amg_options& options) {
   const given_hints hints = checked_hints(team, options);
   const int dimensions = hints.dimensions;
   const int modes = hints.modes;
+  const bool is_given = dimensions + modes > 0;
   if (const auto list = node_list_of(p.b, options, hints)) {
     const global_index count =
         dimensions > 0 ? sum_all(team, std::ssize(options.coordinates.values) / dimensions) : 0;
@@ -134,32 +188,31 @@ bool prepare_nodes(prepared_matrix<T>& p, const amg_options& options) {
   } else {
     p.unknowns = near_nullspace_of(p.b, options, hints);
   }
-  if (const int mode = dimensions + modes > 0 ? first_rough_mode(p.b, p.unknowns.modes) : -1;
-      mode >= 0) {
+  if (const int mode = is_given ? first_rough_mode(p.b, p.unknowns.modes) : -1; mode >= 0) {
     p.notes.push_back(
         text("A is far from annihilating ",
              modes > 0 ? "near-nullspace vector " : "the coordinates' rigid-body mode ", mode,
              " (counted from 0); check that ", modes > 0 ? "it is" : "they are",
              " in the order of the unknowns."));
   }
-  return dimensions + modes > 0;
+  return is_given;
 }
 
 /// Collective. `rescales` is false where the caller's own coarsening expects the caller's matrix.
 template <Scalar T>
 prepared_matrix<T> prepare_matrix(setup_matrix<T> a, const amg_options& options, bool rescales) {
   prepared_matrix<T> p{std::move(a)};
-  if (auto found = rescales ? symmetrised(p.b) : std::nullopt) {
-    p.basis = {true, std::move(found->first), std::vector<T>(p.b.local_rows(), T{1})};
-    p.b = std::move(found->second);
-    p.notes.emplace_back(
-        "Rescaling the rows makes the matrix symmetric, and AMG has set up on that.");
+  if (rescales) {
+    p.adopt(symmetrised(p.b),
+            "Rescaling the rows makes the matrix symmetric, and AMG has set up on that.");
   }
   const bool has_modes = prepare_nodes(p, options);
   if (!rescales || p.basis.q) return p;
   const matrix_analysis analysis(p.b);
   if (const bool convective = analysis.convective(); convective || p.unknowns.modes.cols > 1) {
-    if (!has_modes && (convective || !analysis.rows().smooth_constant())) p.equilibrate(convective);
+    if (has_modes || (!convective && analysis.rows().smooth_constant())) return p;
+    p.adopt(equilibrated(p.b, convective),
+            "Scaling by the diagonal balances the matrix, and AMG has set up on that.");
     return p;
   }
   const std::vector<T>& given = p.unknowns.modes.values;

@@ -4,8 +4,6 @@
 // them.
 
 #include <algorithm>
-#include <array>
-#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>

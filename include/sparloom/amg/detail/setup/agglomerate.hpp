@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
-#include <span>
 #include <utility>
 #include <vector>
 

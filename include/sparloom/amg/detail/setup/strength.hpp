@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include <sparloom/amg/detail/level.hpp>
 
@@ -56,7 +57,8 @@ class strength {
 
   [[nodiscard]] bool strong(local_index i, T value) const { return weight(i, value) >= threshold_; }
 
-  /// Whether the entry (i, j) would be strong in row j as well.
+  /// Whether the entry (i, j) would be strong in row j as well. Such links do not cross a jump in
+  /// the coefficients.
   [[nodiscard]] bool symmetric_strong(local_index i, local_index j, T value) const {
     return strong(i, value) && strong(j, value);
   }
@@ -73,15 +75,6 @@ class strength {
   void for_strong(local_index i, const F& f) const {
     a_.for_row(i, [&, is_strong = test_for(i)](local_index j, T value) {
       if (is_strong(value)) f(j, value);
-    });
-  }
-
-  /// Calls `f(j)` for each `symmetric_strong` entry of row `i`. Such links do not cross a jump in
-  /// the coefficients.
-  template <class F>
-  void for_symmetric_strong(local_index i, const F& f) const {
-    for_strong(i, [&](local_index j, T value) {
-      if (strong(j, value)) f(j);
     });
   }
 

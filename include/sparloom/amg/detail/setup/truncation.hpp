@@ -56,17 +56,10 @@ class truncator {
   /// It borrows `cols`. With `most` = 0 it keeps everything.
   truncator(const index_map& cols, int most) : cols_(cols), most_(most) {}
 
+  /// Weights that differ only by rounding, which depends on the ranks, tie; a hash of the global
+  /// column then decides.
   void operator()(sparse_accumulator<T>& row) {
-    const std::span<local_index> columns = row.columns();
-    if (most_ == 0 || columns.size() <= most_) return;
-    const std::uint64_t least = rank_weights(row);
-    truncate_row(row, [&](std::size_t k) { return keys_[k] >= least; });
-  }
-
- private:
-  /// Gives each weight a key, and returns the least that is kept. Weights that differ only by
-  /// rounding, which depends on the ranks, tie; a hash of the global column then decides.
-  std::uint64_t rank_weights(const sparse_accumulator<T>& row) {
+    if (most_ == 0 || row.columns().size() <= most_) return;
     // Irrational, so that no simple ratio of weights falls on the edge of a step.
     constexpr double steps = 1000 * std::numbers::pi;
     double largest = std::numeric_limits<real_t<T>>::min();
@@ -84,9 +77,10 @@ class truncator {
         key = std::min(held, key);
       }
     }
-    return best_.back();
+    truncate_row(row, [&, least = best_.back()](std::size_t k) { return keys_[k] >= least; });
   }
 
+ private:
   const index_map& cols_;
   std::size_t most_;
   std::vector<std::uint64_t> keys_;

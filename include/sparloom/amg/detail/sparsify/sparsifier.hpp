@@ -4,7 +4,6 @@
 // after Bienz, Falgout, Gropp, Olson and Schroder.
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <limits>
 #include <memory>

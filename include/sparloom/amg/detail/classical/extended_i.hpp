@@ -3,46 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <string_view>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/amg/coarsenings.hpp>
-#include <sparloom/amg/detail/interpolation.hpp>
+#include <sparloom/amg/detail/classical/interpolation.hpp>
 
 namespace sparloom {
 namespace detail {
-
-/// Looks up a(k, i) for an entry a(i, k) of an owned row. It borrows the level.
-template <Scalar T>
-class mirror_entries {
- public:
-  /// Collective.
-  explicit mirror_entries(const level<T>& fine) : fine_(fine) {
-    if (!fine.hermitian) ghost_rows_ = fetch_rows(fine.team(), fine.halo, fine.a);
-  }
-
-  T operator()(local_index i, local_index k, T a_ik) const {
-    return fine_.hermitian ? conjugate(a_ik) : find(k, i);
-  }
-
- private:
-  [[nodiscard]] T find(local_index k, local_index i) const {
-    if (k < fine_.size()) {
-      const local_csr<T>& a = fine_.a.entries;
-      const auto end = a.columns.begin() + a.offsets[k + 1];
-      const auto at = std::lower_bound(a.columns.begin() + a.offsets[k], end, i);
-      return at != end && *at == i ? a.values[at - a.columns.begin()] : T{};
-    }
-    const global_index wanted = fine_.a.rows.global(i);
-    for (const auto& [column, value] : ghost_rows_.of(k).front().entries) {
-      if (column == wanted) return value;
-    }
-    return {};
-  }
-
-  const level<T>& fine_;
-  arrived_rows<T> ghost_rows_;
-};
 
 /// One row of the extended+i interpolation. Its sources Ĉ are the strong coarse neighbours of i and
 /// of i's strong fine neighbours k. With ā for the entries opposite in sign to their diagonal,
@@ -54,14 +23,15 @@ class mirror_entries {
 template <Scalar T>
 class extended_i_row {
  public:
+  /// It borrows its arguments. A Hermitian matrix needs no `ghost_rows`.
   extended_i_row(const cf_splitting<T>& split, const local_matrix<T>& reach,
-                 const mirror_entries<T>& mirror, int truncation)
-      : a_(split.fine.a.entries),
-        diagonal_(split.fine.norms.diagonal.data()),
+                 const arrived_rows<T>& ghost_rows, int truncation)
+      : fine_(split.fine),
+        a_(split.fine.a.entries),
         links_(split.links),
         points_(split.points),
         reach_(reach.entries),
-        mirror_(mirror),
+        ghost_rows_(ghost_rows),
         truncate_(reach.cols, truncation) {}
 
   void operator()(local_index i, sparse_accumulator<T>& row) {
@@ -78,7 +48,7 @@ class extended_i_row {
       }
     }
     for (const auto& [k, a_ik] : strong_) d += distribute(i, k, a_ik, row);
-    divide(row, d, diagonal_[i]);
+    divide(row, d, fine_.norms.diagonal[i]);
     truncate_(row);
   }
 
@@ -94,6 +64,20 @@ class extended_i_row {
     return reach_.columns[reach_.offsets[coarse_point]];
   }
   [[nodiscard]] bool is_source(local_index column) const { return visit_of_[column] == visit_; }
+
+  /// a(k, i), for an owned `i`.
+  [[nodiscard]] T entry_at(local_index k, local_index i) const {
+    if (k < fine_.size()) {
+      const auto end = a_.columns.begin() + a_.offsets[k + 1];
+      const auto at = std::lower_bound(a_.columns.begin() + a_.offsets[k], end, i);
+      return at != end && *at == i ? a_.values[at - a_.columns.begin()] : T{};
+    }
+    const global_index wanted = fine_.a.rows.global(i);
+    for (const auto& [column, value] : ghost_rows_.of(k).front().entries) {
+      if (column == wanted) return value;
+    }
+    return {};
+  }
 
   /// Into `strong_` and `weak_`, without a branch. The diagonal is among the weak.
   void sort_entries(local_index i) {
@@ -129,7 +113,7 @@ class extended_i_row {
       row[column_of(k)] += a_ik;
       return {};
     }
-    const T a_ki = mirror_(i, k, a_ik);
+    const T a_ki = fine_.hermitian ? conjugate(a_ik) : entry_at(k, i);
     const T back = links_.weight(k, a_ki) > 0 ? a_ki : T{};
     T sum = back;
     reach_.for_row(k, [&](local_index j, T value) { sum += only_source(j, value); });
@@ -155,12 +139,12 @@ class extended_i_row {
     for (const local_index j : row.columns()) row[j] = times(factor, row[j]);
   }
 
+  const level<T>& fine_;
   const local_csr<T>& a_;
-  const T* diagonal_;
   const strength<T>& links_;
   const coarse_points& points_;
   const local_csr<T>& reach_;
-  const mirror_entries<T>& mirror_;
+  const arrived_rows<T>& ghost_rows_;
   truncator<T> truncate_;
   std::vector<entry> room_;
   std::span<const entry> strong_;
@@ -175,10 +159,12 @@ template <Scalar T>
 setup_matrix<T> extended_i::interpolate(const split_level<T>& level, int truncation) {
   const auto& split = detail::cf_splitting<T>::of(level);
   const detail::local_matrix<T> reach = detail::links_to_coarse(split);
-  const detail::mirror_entries<T> mirror(split.fine);
+  const detail::level<T>& fine = split.fine;
+  detail::arrived_rows<T> ghost_rows;
+  if (!fine.hermitian) ghost_rows = detail::fetch_rows(fine.team(), fine.halo, fine.a);
   detail::local_matrix<T> p =
-      split.fine.rows_by(reach.cols, detail::column_order::sorted,
-                         detail::extended_i_row<T>(split, reach, mirror, truncation));
+      fine.rows_by(reach.cols, detail::column_order::sorted,
+                   detail::extended_i_row<T>(split, reach, ghost_rows, truncation));
   detail::drop_unused_ghosts(p);
   return detail::with_same_layout(split.matrix(), std::move(p));
 }

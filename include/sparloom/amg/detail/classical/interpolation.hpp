@@ -2,15 +2,6 @@
 
 // What the interpolations of classical AMG have in common.
 
-#include <algorithm>
-#include <cmath>
-#include <concepts>
-#include <cstdint>
-#include <span>
-#include <string_view>
-#include <utility>
-#include <vector>
-
 #include <sparloom/amg/detail/classical/strength_graph.hpp>
 #include <sparloom/amg/detail/setup/strength.hpp>
 #include <sparloom/amg/detail/setup/truncation.hpp>
