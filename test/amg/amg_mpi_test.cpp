@@ -124,7 +124,7 @@ TEST_CASE("the sign and the scale of a system do not matter") {
     const matrix a = spread(test::scaled(whole, a_factor));
     auto b = test::noise(a.rows());
     for (double& value : b) value *= b_factor;
-    return iterations(a, amg(a, options), b);
+    return test::solves::solved(a, amg(a, options), b).first;
   };
   const int usual = count(1, 1);
   REQUIRE(count(-1, 1) == usual);

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include <sparloom/amg/detail/coloured/method.hpp>
 #include <sparloom/api_mpi.hpp>
 
+#include "amg/solves.hpp"
 #include "amg/stages.hpp"
-#include "amg/systems.hpp"
 #include "support/catch.hpp"
 #include "support/systems.hpp"
 #include "support/team.hpp"
@@ -65,12 +64,8 @@ TEST_CASE("half a Galerkin product gives all of it") {
   const by_rows p = rows_of(world(), mine);
   REQUIRE(4 * cut.cols.owners.size() < a.rows);
 
-  by_rows expected(cut.cols.owners.size());
-  for (const auto& [i, j, value] : a.entries) {
-    for (const auto& [row, left] : p[i]) {
-      for (const auto& [column, right] : p[j]) expected[row][column] += left * value * right;
-    }
-  }
+  const by_rows r = test::stages::transpose(p, cut.cols.owners.size());
+  const by_rows expected = test::stages::product(r, test::stages::product(rows_of(a), p));
   auto between = sl::detail::transfer_by(fine.net, mine);
   CHECK(test::stages::gap(rows_of(world(), sl::detail::coloured_product(fine, cut, between)),
                           expected) < 2e-3);
@@ -155,10 +150,7 @@ TEST_CASE("thin bilinear elements, whose entries cancel, take few iterations") {
   const auto a = test::spread<double, sl::bra<double>>(sheet.matrix());
   const sl::amg m(a);
   REQUIRE_THAT(m.report().smoother, ContainsSubstring("coloured"));
-  auto x = a.make_vector();
-  const auto result = sl::cg(a, test::mine(a, sheet.matrix().times(test::noise(sheet.n))), x, m);
-  REQUIRE(result.converged());
-  CHECK(result.iterations <= 30);
+  CHECK(test::solves::solved(a, m, sheet.matrix().times(test::noise(sheet.n))).first <= 30);
 }
 
 TEST_CASE("a solve reads the caller's arrays in place, and leaves them as they were") {

@@ -6,7 +6,7 @@
 #include <sparloom/api_mpi.hpp>
 #include <sparloom/io/matrix_market.hpp>
 
-#include "amg/systems.hpp"
+#include "amg/solves.hpp"
 #include "support/shared.hpp"
 
 namespace {
@@ -24,11 +24,9 @@ int iterations_on(const test::whole_matrix<T>& whole, amg_family family, double 
   INFO(m.report().coarsening);
   REQUIRE(m.symmetric());
   const std::vector<T> b = whole.times(test::noise<T>(whole.rows));
-  auto x = a.make_vector();
-  const auto result = sl::cg(a, test::part_for(a, b), x, m, {.rtol = rtol, .max_iterations = 200});
-  REQUIRE(result.converged());
-  REQUIRE(test::relative_distance(whole.times(test::joined(world(), x)), b) <= 1.1 * rtol);
-  return result.iterations;
+  const auto [taken, x] = test::solves::solved(a, m, b, {.rtol = rtol, .max_iterations = 200});
+  REQUIRE(test::relative_distance(whole.times(x), b) <= 1.1 * rtol);
+  return taken;
 }
 
 /// Poisson's equation for a charged particle in a weak magnetic field.

@@ -53,8 +53,7 @@ void check_same_hierarchy(const matrix& a, const amg& some, const amg& other) {
           std::tie(expected.rows, expected.nnz, expected.active_ranks, expected.drop_tolerance));
     CHECK(level.traffic.internode_words == expected.traffic.internode_words);
   }
-  const std::vector<double> r = test::noise(a.rows());
-  CHECK(test::relative_distance(test::applied(a, some, r), test::applied(a, other, r)) < 1e-9);
+  CHECK(test::solves::distance_between(a, some, other) < 1e-9);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 // AMG-CG on the systems of systems.hpp, in double and with every policy erased.
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include <sparloom/api_mpi.hpp>
@@ -19,29 +20,37 @@ using matrix = sparloom::matrix<double, sparloom::automatic, sparloom::any_parti
 
 inline matrix spread(const whole_matrix<double>& a) { return {world(), a.share(world())}; }
 
-/// Collective. The iterations of a CG that must converge.
-inline int iterations(const matrix& a, const amg& m, const std::vector<double>& b) {
+/// Collective. The iterations of a CG that must converge, and the whole of its x.
+template <class T>
+std::pair<int, std::vector<T>> solved(const sparloom::basic_matrix<T>& a, const sparloom::amg<T>& m,
+                                      const std::vector<T>& b,
+                                      const sparloom::solve_options& options = {
+                                          .max_iterations = 300}) {
   auto x = a.make_vector();
-  const sparloom::solve_result result =
-      sparloom::cg(a, part_for(a, b), x, m, {.max_iterations = 300});
+  const sparloom::solve_result result = sparloom::cg(a, part_for(a, b), x, m, options);
   INFO(to_string(result.status));
   REQUIRE(result.converged());
-  return result.iterations;
+  return {result.iterations, joined(a.team(), x)};
 }
 
-inline int iterations(const matrix& a, const amg& m) { return iterations(a, m, noise(a.rows())); }
+inline int iterations(const sparloom::basic_matrix<double>& a, const amg& m, int most = 300) {
+  return solved(a, m, noise(a.rows()), {.max_iterations = most}).first;
+}
 
 /// The same, with the residual checked by a plain loop. The right-hand side is consistent.
 inline int checked_iterations(const whole_matrix<double>& whole, const matrix& a, const amg& m,
                               int seed = 0) {
   const std::vector<double> b = whole.times(noise(whole.rows, seed));
-  auto x = a.make_vector();
-  const sparloom::solve_result result =
-      sparloom::cg(a, part_for(a, b), x, m, {.max_iterations = 300});
-  INFO(to_string(result.status));
-  REQUIRE(result.converged());
-  REQUIRE(relative_distance(whole.times(joined(a.team(), x)), b) <= 1.01e-8);
-  return result.iterations;
+  const auto [taken, x] = solved(a, m, b);
+  REQUIRE(relative_distance(whole.times(x), b) <= 1.01e-8);
+  return taken;
+}
+
+/// Collective. Between what two cycles make of one vector.
+inline double distance_between(const sparloom::basic_matrix<double>& a, const amg& m,
+                               const amg& other) {
+  const std::vector<double> r = noise(a.rows());
+  return relative_distance(applied(a, m, r), applied(a, other, r));
 }
 
 inline amg_family each_family() {

@@ -11,7 +11,8 @@
 #include <sparloom/amg/detail/defaults/modes.hpp>
 #include <sparloom/amg/detail/sparsify/sparsifier.hpp>
 
-#include "amg/systems.hpp"
+#include "amg/solves.hpp"
+#include "amg/stages.hpp"
 
 namespace {
 
@@ -19,6 +20,9 @@ namespace sl = sparloom;
 using sl::amg_sparsify;
 using sl::global_index;
 using test::world;
+using test::solves::distance_between;
+using test::solves::iterations;
+using test::stages::level_of;
 using dense = std::vector<std::vector<double>>;
 
 dense zeros(std::size_t rows, std::size_t cols) { return {rows, std::vector<double>(cols)}; }
@@ -148,10 +152,8 @@ test::whole_matrix<double> uneven_grid(global_index side, int width, bool symmet
 
 sl::detail::hierarchy<double> hierarchy_of(const test::whole_matrix<double>& whole,
                                            const sl::amg_options& options) {
-  const auto owners = test::ragged(whole.rows, world().size(), 1);
-  const sl::bra<double> a(world(), whole.share(owners, world().rank()));
   sl::detail::sparsifier<double> thinner(options);
-  sl::detail::hierarchy<double> h(sl::detail::finest_level<double>(a));
+  sl::detail::hierarchy<double> h(level_of(whole));
   h.last().unknowns = sl::detail::near_nullspace_of(h.last().matrix, options,
                                                     {.modes = options.near_nullspace.cols});
   h.coarsen(sl::detail::coarsener_of(sl::detail::completed<double>({}, h.last(), options).coarsen),
@@ -189,19 +191,6 @@ sl::bra<double> gallery_matrix(const std::string& name) {
 
 std::vector<double> right_side(const sl::basic_matrix<double>& a) {
   return test::part_for(a, test::noise(a.rows()));
-}
-
-int iterations_with(const sl::basic_matrix<double>& a, const sl::amg<double>& m) {
-  auto x = a.make_vector();
-  const sl::solve_result result = sl::cg(a, right_side(a), x, m, {.max_iterations = 200});
-  REQUIRE(result.converged());
-  return result.iterations;
-}
-
-double distance_between(const sl::basic_matrix<double>& a, const sl::amg<double>& m,
-                        const sl::amg<double>& other) {
-  const std::vector<double> r = test::noise(a.rows());
-  return test::relative_distance(test::applied(a, m, r), test::applied(a, other, r));
 }
 
 }  // namespace
@@ -242,21 +231,16 @@ TEST_CASE("each sparsification matches its definition") {
 }
 
 TEST_CASE("a row keeps the entries that would take its diagonal away") {
-  const auto owners = test::ragged(36, world().size(), 1);
-  const auto level_of = [&](const test::laplacian& graph) {
-    return sl::detail::finest_level<double>(
-        sl::bra<double>(world(), graph.matrix().share(owners, world().rank())));
-  };
   test::laplacian unit{36};
   test::laplacian grid{36};
   for (global_index i = 0; i < unit.n; ++i) unit.ground(i, 1);
   grid.add_grid(0, 6);
 
   // Below the identity, the minimal pattern is the diagonal alone.
-  const auto fine = level_of(unit);
+  const auto fine = level_of(unit.matrix());
   sl::detail::transfer<double> same{fine.a, fine.a, {}};
   for (int i = 0; i < fine.size(); ++i) same.roots.first_rows.push_back(i);
-  const auto coarse = level_of(grid).a;
+  const auto coarse = level_of(grid.matrix()).a;
   const sl::detail::weighted_matrix<double> ranked(fine, same, coarse, 2);
   REQUIRE(dense_of(sl::detail::lumped(fine.net, true, ranked, 2)) == dense_of(coarse));
 }
@@ -281,7 +265,7 @@ TEST_CASE("a sparsified cycle is definite and sends less; without a tolerance it
     if (full.active_ranks > 1) REQUIRE(thin.traffic.words < full.traffic.words);
     REQUIRE(m.restorable() == (method != amg_sparsify::non_galerkin));
     test::check_hermitian_definite(a, m, 1e-5);
-    REQUIRE(iterations_with(a, m) <= iterations_with(a, galerkin) + 3);
+    REQUIRE(iterations(a, m, 200) <= iterations(a, galerkin, 200) + 3);
 
     const sl::amg before(a, options);
     m.update(a);
@@ -314,7 +298,7 @@ TEST_CASE("the adaptive solve recovers from a tolerance that is far too large") 
   auto x = a.make_vector();
 
   SECTION("its iterations form one series") {
-    const int galerkin = iterations_with(a, sl::amg(a));
+    const int galerkin = iterations(a, sl::amg(a), 200);
     const sl::adaptive_options as_galerkin{.slowest_rate = std::pow(1e-8, 1.0 / galerkin)};
     int seen = 0;
     bool in_order = true;

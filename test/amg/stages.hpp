@@ -70,6 +70,24 @@ inline by_rows rows_of(const sl::dense_rows<double>& mine) {
   return rows;
 }
 
+inline by_rows product(const by_rows& a, const by_rows& b) {
+  by_rows ab(a.size());
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    for (const auto& [k, left] : a[i]) {
+      for (const auto& [j, right] : b[k]) ab[i][j] += left * right;
+    }
+  }
+  return ab;
+}
+
+inline by_rows transpose(const by_rows& a, global_index cols) {
+  by_rows turned(cols);
+  for (global_index i = 0; i < std::ssize(a); ++i) {
+    for (const auto& [j, value] : a[i]) turned[j][i] = value;
+  }
+  return turned;
+}
+
 inline double at(const by_rows& a, global_index i, global_index j) {
   return a[i].contains(j) ? a[i].at(j) : 0;
 }

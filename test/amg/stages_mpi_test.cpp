@@ -23,29 +23,13 @@ using test::stages::level;
 using test::stages::level_of;
 using test::stages::links_of;
 using test::stages::network;
+using test::stages::product;
 using test::stages::rows_of;
 using test::stages::sparse;
 using test::stages::strong_sets;
+using test::stages::transpose;
 
 namespace {
-
-by_rows product(const by_rows& a, const by_rows& b) {
-  by_rows ab(a.size());
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    for (const auto& [k, left] : a[i]) {
-      for (const auto& [j, right] : b[k]) ab[i][j] += left * right;
-    }
-  }
-  return ab;
-}
-
-by_rows transpose(const by_rows& a, global_index cols) {
-  by_rows turned(cols);
-  for (global_index i = 0; i < std::ssize(a); ++i) {
-    for (const auto& [j, value] : a[i]) turned[j][i] = value;
-  }
-  return turned;
-}
 
 by_rows inverse_rows(const sparse& a) {
   return rows_of(world(), sl::detail::inverse_of(level_of(a)).rows);

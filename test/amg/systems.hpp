@@ -2,12 +2,9 @@
 
 // The systems that the AMG suites solve, and checks that use plain loops over whole vectors.
 
-#include <algorithm>
 #include <cmath>
 #include <complex>
-#include <limits>
 #include <map>
-#include <numeric>
 #include <string_view>
 #include <utility>
 #include <vector>
