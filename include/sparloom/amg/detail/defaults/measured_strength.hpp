@@ -14,7 +14,7 @@
 namespace sparloom::detail {
 
 /// Collective. Hashed values after `steps` Jacobi sweeps on A x = 0, whose weights are the
-/// reciprocal roots of Chebyshev's polynomial on [λmax / steps², λmax], with their ghosts.
+/// reciprocal roots of Chebyshev's polynomial on [4 λmax / steps², λmax], with their ghosts.
 template <Scalar T, Scalar L>
 buffer<L> smooth_error(const level<T>& fine, const setup_product<L>& multiply,
                        std::span<const L> diagonal, int steps) {
