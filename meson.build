@@ -110,12 +110,11 @@ scalars = {
 }
 incremental = get_option('incremental')
 quick = get_option('quick')
-product_level = quick ? 'optimization=0' : 'optimization=2'
+product_level = quick ? 'optimization=g' : 'optimization=2'
 
 # GCC spends a seventh of its time on these templates collecting garbage. It first collects at twice
 # this many kilobytes.
-lazy_collector = cpp.get_id() == 'gcc' ? ['--param=ggc-min-heapsize=1500000'] : []
-thrifty_collector = cpp.get_id() == 'gcc' ? ['--param=ggc-min-heapsize=500000'] : []
+lazy_collector = cpp.get_id() == 'gcc' ? ['--param=ggc-min-heapsize=500000'] : []
 
 generated_source = files('include/sparloom/instantiate/part.cpp.in')
 library_objects = []
@@ -157,8 +156,7 @@ foreach name, scalar : scalars
     demo_sources += object.startswith('rest') ? [] : sources[-1]
   endforeach
   archive = static_library('sparloom_' + name, sources,
-    cpp_args: [name == 'double' ? thrifty_collector : lazy_collector,
-               cpp.get_supported_arguments('-Wno-psabi')],  # a note on GCC 4.4
+    cpp_args: [lazy_collector, cpp.get_supported_arguments('-Wno-psabi')],  # a note on GCC 4.4
     dependencies: sparloom_dep,
     override_options: [quick and name == 'double' ? 'optimization=1' : product_level,
                        'cpp_std=c++20', 'unity=off'],
@@ -297,7 +295,7 @@ mpiexec = find_program('mpirun', 'mpiexec', required: have_mpi, disabler: true)
 subdir('examples')
 
 # These are defined here so that they land at the top of the build folder.
-demo = executable('demo', 'examples/poisson.cpp', objects: demo_objects, cpp_args: thrifty_collector,
+demo = executable('demo', 'examples/poisson.cpp', objects: demo_objects, cpp_args: lazy_collector,
   dependencies: sparloom_mpi_dep, override_options: product_level, build_by_default: false)
 
 program = disabler()

@@ -60,7 +60,7 @@ join = [python, files('support/join.py')]
 run_unittest = files('support/run_unittest.py')
 test_deps = [declare_dependency(compile_args: lazy_collector), catch2_dep, json_dep, metis_dep, ptscotch_dep,
              direct_deps, eigen_dep]
-unoptimised = ['optimization=0', 'unity=off']
+barely_optimised = ['optimization=g', 'unity=off']  # it compiles as quickly as -O0, and runs far faster
 
 # Lets many ranks share few cores, as root too.
 test_env = {
@@ -88,10 +88,10 @@ parallel_run = mpi_run + {'is_parallel': true, 'priority': 2}
 launching_run = parallel_run + {'priority': 1}
 
 runner = static_library('runner', 'support/runner.cpp',
-  dependencies: catch2_dep, override_options: unoptimised)
+  dependencies: catch2_dep, override_options: barely_optimised)
 serial_main = static_library('serial_main', 'support/main.cpp', link_with: runner)
 mpi_main = static_library('mpi_main', 'support/mpi_main.cpp',
-  link_with: runner, dependencies: [sparloom_mpi_dep, test_deps], override_options: unoptimised)
+  link_with: runner, dependencies: [sparloom_mpi_dep, test_deps], override_options: barely_optimised)
 
 shared_module('yield_when_idle', 'support/yield_when_idle.cpp', build_by_default: false)
 
@@ -126,7 +126,7 @@ foreach name, sources : members
                                           command: [join, '@OUTPUT@', '@INPUT@']),
     # First, because `extern template` may not follow an instantiation.
     cpp_args: ['-include', serial ? 'sparloom/api.hpp' : 'sparloom/api_mpi.hpp'],
-    include_directories: '../benchmarks', dependencies: deps, override_options: unoptimised,
+    include_directories: '../benchmarks', dependencies: deps, override_options: barely_optimised,
     build_by_default: false)
   # Of an inline function the linker keeps the first copy, so the optimised ones come first.
   exe = executable(name + '_test', link_whole: [archives['double'], compiled],
@@ -184,7 +184,7 @@ if not have_mpi
 endif
 
 # The examples that need only api_mpi.hpp share an executable, whose first argument names one.
-example = {'override_options': unoptimised,
+example = {'override_options': barely_optimised,
            'dependencies': [sparloom_compiled_dep, sparloom_mpi_dep, metis_dep, petsc_dep]}
 joined_examples = []
 foreach source : examples

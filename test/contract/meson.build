@@ -1,5 +1,4 @@
-# The promises of docs/contract.md that cut across the layers. They are much code on tiny problems, so
-# they are not optimised.
+# The promises of docs/contract.md that cut across the layers.
 promises = files(
   'trouble_mpi_test.cpp',
   'lifetimes_mpi_test.cpp',
@@ -12,7 +11,7 @@ endif
 contract = {
   'include_directories': include_directories('..'),
   'dependencies': [sparloom_mpi_dep, test_deps],
-  'override_options': unoptimised,
+  'override_options': barely_optimised,
 }
 declarations_first = ['-include', 'sparloom/api_mpi.hpp']
 # Without the checks of every pointer, which double the time to compile. `./run sanitize` has them.
@@ -28,7 +27,7 @@ instances = configure_file(input: generated_source, output: 'instances.cpp',
   configuration: {'lines': '#include <sparloom/instantiate/double.hpp>'})
 libsparloom_sanitized = static_library('sparloom_sanitized', instances,
   cpp_args: [sanitizers, lazy_collector], dependencies: [sparloom_mpi_dep, mumps_dep],
-  override_options: unoptimised, build_by_default: false)
+  override_options: barely_optimised, build_by_default: false)
 plain = executable('contract_mpi', promises, 'ledger.cpp', kwargs: contract,
   link_with: [mpi_main, libsparloom], cpp_args: declarations_first)
 sanitized = executable('contract_mpi_sanitized', promises, 'ledger.cpp', kwargs: contract,

@@ -66,10 +66,12 @@ class Unoptimised(Compiling):
     def test_the_readme(self):
         shell(self.line, self.project({"solve.cpp": PROGRAM}))
 
-    def test_two_units_that_include_everything_link(self):
-        folder = self.project({"all.cpp": self.everything, "main.cpp": "int main() {}"})
+    def test_two_units_that_include_everything_link_in_spite_of_complex_h(self):
+        """Under -std=gnu++20 it defines the macro I, which Eigen does not survive."""
+        first = "#include <Eigen/Sparse>\n#include <complex.h>\n"
+        folder = self.project({"all.cpp": first + self.everything, "main.cpp": "int main() {}"})
         libraries = [*re.findall(r" -l\w+", self.line), " -ldmumps -lzmumps -lsuperlu"]  # two headers call them
-        shell(f"""{self.compile} {self.eigen} -c all.cpp; cp all.o again.o
+        shell(f"""{self.compile} {self.eigen} -std=gnu++20 -c all.cpp; cp all.o again.o
                   {self.compile} main.cpp all.o again.o {"".join(libraries)} && ./a.out""", folder)
 
     def test_clang_is_silent(self):
@@ -78,12 +80,6 @@ class Unoptimised(Compiling):
         folder = self.project({"all.cpp": self.everything + PROGRAM})
         shell(f"{self.compile} {self.eigen} -c -fsyntax-only all.cpp", folder,
               OMPI_CXX="clang++", MPICH_CXX="clang++")
-
-    def test_the_macros_of_complex_h_do_no_harm(self):
-        # Under -std=gnu++20, <complex.h> defines I.
-        folder = self.project({"all.cpp": "#include <complex.h>\n" + "".join(
-            line for line in self.everything.splitlines(True) if "eigen" not in line)})
-        shell(f"{self.compile} {self.eigen} -std=gnu++20 -fsyntax-only all.cpp", folder)
 
     def test_an_older_standard_is_named_first(self):
         for header in ["sparloom", "mpi", "api", "api_mpi"]:

@@ -47,7 +47,7 @@ def snippets():
 
 def as_one_source(found):
     includes = sorted({line for block in found for line in INCLUDE.findall(block.code)})
-    parts = ["#include <iostream>", "#include <sparloom/mpi.hpp>",
+    parts = ["#include <iostream>", "#include <sparloom/api_mpi.hpp>", "#include <sparloom/mpi.hpp>",
              "#include <sparloom/graph/multicolour.hpp>", *includes, GIVEN]
     for number, block in enumerate(found):
         parts += [f'#line {block.line - 2} "{block.page}"',

@@ -15,7 +15,7 @@
 #include <sparloom/amg/detail/coloured/triangles.hpp>
 #include <sparloom/amg/detail/level.hpp>
 #include <sparloom/analysis/matrix_analysis.hpp>
-#include <sparloom/storage/detail/automatic.hpp>
+#include <sparloom/storage/detail/sliced.hpp>
 
 namespace sparloom::detail {
 
