@@ -88,7 +88,7 @@ parallel_run = mpi_run + {'is_parallel': true, 'priority': 2}
 launching_run = parallel_run + {'priority': 1}
 
 runner = static_library('runner', 'support/runner.cpp',
-  dependencies: catch2_dep, override_options: barely_optimised)
+  dependencies: catch2_dep, override_options: 'optimization=0')
 serial_main = static_library('serial_main', 'support/main.cpp', link_with: runner)
 mpi_main = static_library('mpi_main', 'support/mpi_main.cpp',
   link_with: runner, dependencies: [sparloom_mpi_dep, test_deps], override_options: barely_optimised)

@@ -89,7 +89,7 @@ class Unoptimised(Compiling):
             self.assertIn("compile with -std=c++20", said)
 
     def test_a_wrong_policy_gives_a_short_error_that_names_the_concept(self):
-        head = ["#include <sparloom/mpi.hpp>", "namespace sl = sparloom;"]
+        head = ["#include <sparloom/api_mpi.hpp>", "namespace sl = sparloom;"]
         folder = self.project({"wrong.cpp": "\n".join([*head, *WRONG_POLICIES.values()])})
         said = shell(f"{self.compile} -fsyntax-only -fno-diagnostics-show-caret wrong.cpp", folder,
                      check=False, OMPI_CXX="g++", MPICH_CXX="g++")

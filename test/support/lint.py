@@ -134,6 +134,8 @@ def tidy_together(sources):
     lines = joined(sources, apart=stands_alone(sources[0])).split("\n")
     unit.write_text("\n".join(lines), "utf-8")
     flags = [word for source in sources for word in COMMANDS[source]]
+    if not stands_alone(sources[0]):  # the library has its turn with the suites
+        flags.append(f"-isystem{LIBRARY.parent}")
     found = tidy(unit, flags, "--checks=-readability-duplicate-include")
 
     def true_place(place):
@@ -157,7 +159,7 @@ def checks(files, headers, precompiled):
             yield partial(str, f"{source}: error: no meson.build lists this file")
     for sources in sorted(groups.values(), key=len, reverse=True):
         yield partial(tidy_together, sources)
-    if unread := unread_by(sum(groups.values(), []), headers):
+    if unread := unread_by(groups["alone"], headers):
         yield partial(tidy_headers, unread)
     for name in (header.relative_to(LIBRARY).as_posix() for header in headers):
         if name not in precompiled:
