@@ -8,6 +8,7 @@ suites = [
   'amg/convergence_mpi',
   'amg/counts',
   'amg/invariance_mpi',
+  'amg/nodal_mpi',
   'amg/scalars_mpi',
   'amg/scale_mpi',
   'amg/sparsify_mpi',

@@ -59,7 +59,10 @@ sparse power_law_laplacian(global_index n) {
 int default_iterations(const sl::mpi::team& team, const std::string& name) {
   const matrix a(team, name == "shuffled" ? shuffled(whole_gallery("poisson7:22")).share(team)
                                           : sl::gallery(team, name));
-  const amg m(a);
+  sl::amg_options options;
+  if (name.starts_with("elasticity"))
+    options.coordinates = {3, sl::gallery_coordinates(team, name)};
+  const amg m(a, options);
   REQUIRE(m.report().operator_complexity < 2.5);
   return iterations(a, m);
 }

@@ -60,7 +60,7 @@ void check_same_hierarchy(const matrix& a, const amg& some, const amg& other) {
 
 TEST_CASE("a level takes at most 40 collective operations, and TAP two more than p2p", "[wide]") {
   const sl::mpi::team team(world().communicator(), {.threads = 1, .node = world().rank() / 2});
-  const char* problem = GENERATE("rotated:120:8", "rotated:120:2", "poisson27:26", "elasticity:11");
+  const char* problem = GENERATE("rotated:120:8", "rotated:120:2", "poisson27:26", "elasticity:15");
   const std::vector<std::int64_t> direct = collectives_by_level(team, problem, "p2p");
   const std::vector<std::int64_t> node_aware = collectives_by_level(team, problem, "tap");
   CAPTURE(problem, direct, node_aware);

@@ -96,8 +96,8 @@ TEST_CASE("the tentative prolongator is orthonormal and reproduces the modes") {
   });
   REQUIRE(strained <= a.rows / 3);  // the clamped layer of nodes, and the next of the six
 
-  const sl::detail::local_aggregates groups(sl::detail::aggregate_nodes(fine, 0.1, {}),
-                                            world().rank(), 1);
+  const sl::detail::local_aggregates groups(
+      sl::detail::aggregate_nodes(fine, sl::detail::amalgamated(fine), 0.1, {}), world().rank(), 1);
   const auto made = sl::detail::piecewise_orthonormal(fine, groups);
   const by_rows t = rows_of(world(), made.p);
   by_rows expected = modes;

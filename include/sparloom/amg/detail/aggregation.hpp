@@ -108,7 +108,7 @@ prolongation<T> aggregation::coarsen(const fine_level<T>& level, interpolation_f
   const detail::root_order order{.two_rings = aggressive && fine.depth == 0};
   detail::local_aggregates groups(
       fine.unknowns.modes.cols > 1 || fine.unknowns.block_size > 1
-          ? detail::aggregate_nodes(fine, strength, order)
+          ? detail::aggregate_nodes(fine, detail::amalgamated(fine), strength, order)
           : detail::aggregator<T>(team, fine.a, fine.halo, links, order).run(),
       team.rank(), team.threads());
   const bool constant = fine.unknowns.modes.cols == 0;

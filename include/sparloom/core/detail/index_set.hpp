@@ -13,12 +13,14 @@ namespace sparloom::detail {
 /// table because a halo can be looked up once per nonzero.
 class index_set {
  public:
-  void insert(global_index index) {
-    if (cell& c = cells_[find(index)]; c.index == vacant) {
-      c.index = index;
-      members_.push_back(index);
-      if (2 * members_.size() > cells_.size()) grow();
-    }
+  /// Returns its place among the `members`.
+  local_index insert(global_index index) {
+    cell& c = cells_[find(index)];
+    if (c.index == index) return c.number;
+    c = {index, static_cast<local_index>(members_.size())};
+    members_.push_back(index);
+    if (2 * members_.size() > cells_.size()) grow();
+    return static_cast<local_index>(members_.size() - 1);
   }
 
   void insert(const std::vector<global_index>& indices) {
@@ -56,7 +58,7 @@ class index_set {
 
   void grow() {
     cells_.assign(std::size_t{1} << ++bits_, cell{});
-    for (const global_index index : members_) cells_[find(index)].index = index;
+    for (local_index k = 0; const global_index index : members_) cells_[find(index)] = {index, k++};
   }
 
   unsigned bits_ = 4;

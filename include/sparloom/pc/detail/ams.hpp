@@ -190,8 +190,11 @@ void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matr
   }
   // Not coloured: where β = 0, many vectors have less energy than a product in float rounds away.
   const bool hermitian = matrix_analysis(nodal).hermitian();
-  const factory<T> cycle = pc::amg<T>{
+  pc::amg<T> usual{
       {.smoother = hermitian ? amg_smoother::chebyshev : amg_smoother::automatic, .block_size = 1}};
+  // G annihilates the constant, and Π takes it to a gradient, so no smoother vector need be sought.
+  if (hermitian) usual.options.near_nullspace = {1, std::vector<double>(nodal.local_rows(), 1)};
+  const factory<T> cycle = usual;
   const any_operator<T> inverse = built(solver ? solver : cycle, nodal);
   spaces.push_back(chained<T>({restriction.matrix(), inverse, p.matrix()}, true));
 }

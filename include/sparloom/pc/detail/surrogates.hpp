@@ -37,28 +37,43 @@ any_operator<T> shifted_laplacian(const setup_matrix<T>& a, double wave) {
   return made;
 }
 
-/// Collective. For A = K + ρ BᵀB: an exact solve for the penalties' rows, then AMG with ρ lowered
-/// to the size of K, and that solve again. The solves project onto B x = 0, so by the
-/// auxiliary-space lemma the iterations do not depend on ρ.
+/// Local. `a` with its stiff links scaled to at most `size` times the usual diagonal. Rows keep
+/// their sums.
 template <Scalar T>
-any_operator<T> around_penalties(const setup_matrix<T>& a, const pc::amg<T>& multigrid,
-                                 const setup_context<T>& context) {
-  const penalty_links links = matrix_analysis(a).penalties();
-  const auto kept = static_cast<real_t<T>>(links.usual / links.largest);
+setup_matrix<T> softened(const setup_matrix<T>& a, const penalty_links& links, double size) {
+  const auto kept = static_cast<real_t<T>>(size * links.usual / links.largest);
   local_matrix<T> soft = state_of(a).a;
-  const row_subset stiff(a.local_rows(), a.team().threads(), [&](local_index i) {
-    const auto& [cols, offsets, columns, values] = state_of(a).a.entries;
+  parallel_for(a.local_rows(), a.team().threads(), [&](local_index i) {
+    auto& [cols, offsets, columns, values] = soft.entries;
     T lumped{};
     entry_index diagonal = -1;
     for (entry_index k = offsets[i]; k < offsets[i + 1]; ++k) {
       if (columns[k] == i) diagonal = k;
       if (columns[k] == i || !links.is_stiff(std::abs(values[k]))) continue;
-      lumped += values[k] - (soft.entries.values[k] *= kept);
+      lumped += values[k];
+      lumped -= values[k] *= kept;
     }
-    if (diagonal >= 0) soft.entries.values[diagonal] += lumped;
-    return links.is_stiff(std::abs(a.diagonal()[i]));
+    if (diagonal >= 0) values[diagonal] += lumped;
   });
-  const any_operator<T> cycle = multigrid.build(with_same_layout(a, std::move(soft)), context);
+  return with_same_layout(a, std::move(soft));
+}
+
+/// Collective. For A = K + ρ BᵀB: an exact solve for the penalties' rows, then AMG with ρ lowered
+/// to the size of K, and that solve again. The solves project onto B x = 0, so by the
+/// auxiliary-space lemma the iterations do not depend on ρ.
+///
+/// Bodies in contact may slide, so no aggregate may join them. The interpolation is therefore that
+/// for a far lower ρ, which general levels keep in an update.
+template <Scalar T>
+any_operator<T> around_penalties(const setup_matrix<T>& a, pc::amg<T> multigrid,
+                                 const setup_context<T>& context) {
+  const penalty_links links = matrix_analysis(a).penalties();
+  multigrid.options.smoother = amg_smoother::chebyshev;
+  any_operator<T> cycle = multigrid.build(softened(a, links, 1e-4), context);
+  if (!state_of(cycle)->update(softened(a, links, 1)))
+    cycle = multigrid.build(softened(a, links, 1), context);
+  const row_subset stiff(a.local_rows(), a.team().threads(),
+                         [&](local_index i) { return links.is_stiff(std::abs(a.diagonal()[i])); });
   const setup_matrix<T> block = a.submatrix(stiff.rows(), stiff.rows());
   const any_operator<T> inverse =
       on_any_rank(a.team(), !has_direct_solver<T>(a.team()))

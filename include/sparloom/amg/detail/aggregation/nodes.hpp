@@ -94,12 +94,12 @@ local_matrix<T> amalgamated(const level<T>& fine) {
   return norms;
 }
 
-/// Collective. Aggregates of whole nodes, given for each owned row.
+/// Collective. Aggregates of whole nodes, given for each owned row. The `norms` are `amalgamated`.
 template <Scalar T>
-aggregates aggregate_nodes(const level<T>& fine, double threshold, root_order order) {
+aggregates aggregate_nodes(const level<T>& fine, const local_matrix<T>& norms, double threshold,
+                           root_order order) {
   const any_team& team = fine.team();
   const int size = fine.unknowns.block_size;
-  const local_matrix<T> norms = amalgamated(fine);
   const route halo = halo_route(network(team), norms.cols.owners, norms.cols.ghosts);
   const strength<T> links(team, norms, halo, diagonal_and_l1_norms_of(norms, team.threads()),
                           threshold);

@@ -36,6 +36,14 @@ struct local_aggregates {
   buffer<local_index> roots;
 };
 
+/// Collective. The aggregates of the ghosts too.
+template <Scalar T>
+local_aggregates with_ghost_aggregates(const level<T>& fine, aggregates all) {
+  all.of.resize(fine.a.cols.size());
+  fetch_ghosts<global_index>(fine.team(), fine.halo, all.of);
+  return {std::move(all), fine.team().rank(), fine.team().threads()};
+}
+
 /// B = Q R for the k modes B on each of `count` aggregates, from their Gram matrix, which unlike B
 /// can be summed across ranks. Dependent modes are dropped, and leave zero columns in Q and zero
 /// rows in R. Replaces each of the `grams` by the matrix that takes B to Q, and returns each R. All
@@ -87,9 +95,16 @@ inline index_map widened(const index_map& numbering, int k) {
   return wide;
 }
 
-/// Collective. The modes, orthonormal on each aggregate. Their coefficients are the coarse modes.
+/// The modes, orthonormal on each aggregate, and their coefficients, which are the coarse modes.
 template <Scalar T>
-local_prolongation<T> piecewise_orthonormal(const level<T>& fine, const local_aggregates& groups) {
+struct orthonormal_modes {
+  buffer<T> q;  ///< row by row
+  near_nullspace<T> coarse;
+};
+
+/// Collective.
+template <Scalar T>
+orthonormal_modes<T> orthonormalised(const level<T>& fine, const local_aggregates& groups) {
   using wide = wide_t<T>;
   const int k = fine.unknowns.modes.cols;
   const std::size_t square = std::size_t{1} * k * k;
@@ -115,20 +130,37 @@ local_prolongation<T> piecewise_orthonormal(const level<T>& fine, const local_ag
   const std::vector<wide> r = factorise_grams(factors, groups.numbering.owned(), k);
   fetch_ghosts<wide>(fine.team(), way, factors, square);
 
+  buffer<T> q(fine.unknowns.modes.values.size());
+  parallel_for(fine.size(), fine.team().threads(), [&](local_index i) {
+    const int terms = takes_part(i) ? k : 0;
+    for (int b = 0; b < k; ++b) {
+      wide sum{};
+      for (int a = 0; a < terms; ++a)
+        sum += times<wide>(modes_at(i)[a], factors[groups.of[i] * square + a * k + b]);
+      q[std::size_t{1} * i * k + b] = static_cast<T>(sum);
+    }
+  });
+  near_nullspace<T> coarse{k, {k, std::vector<T>(r.begin(), r.end())}};
+  return {std::move(q), std::move(coarse)};
+}
+
+/// Collective. The same as a matrix.
+template <Scalar T>
+local_prolongation<T> piecewise_orthonormal(const level<T>& fine, const local_aggregates& groups) {
+  auto [q, coarse] = orthonormalised(fine, groups);
+  const int k = coarse.block_size;
   const index_map cols = widened(groups.numbering, k);
   local_csr<T> t{cols.size()};
   for (local_index i = 0; i < fine.size(); ++i) {
-    for (int b = 0; b < k && takes_part(i); ++b) {
-      wide q{};
-      for (int a = 0; a < k; ++a)
-        q += times<wide>(modes_at(i)[a], factors[(groups.of[i] * std::size_t{1} * k + a) * k + b]);
-      if (q == wide{}) continue;
+    for (int b = 0; b < k; ++b) {
+      const T value = q[std::size_t{1} * i * k + b];
+      if (value == T{}) continue;
       t.columns.push_back(groups.of[i] * k + b);
-      t.values.push_back(static_cast<T>(q));
+      t.values.push_back(value);
     }
     t.offsets.push_back(std::ssize(t.values));
   }
-  return {{fine.a.rows, cols, std::move(t)}, {k, {k, std::vector<T>(r.begin(), r.end())}}};
+  return {{fine.a.rows, cols, std::move(t)}, std::move(coarse)};
 }
 
 }  // namespace sparloom::detail

@@ -51,7 +51,6 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
         shares_(a_.parts.size()),
         loops_(rows, team.threads()) {
     traits.accuracy = 1e-7;
-    info.weight = 0.35;
   }
 
   /// Collective. It makes a reduction only if the norm is unknown.
@@ -87,7 +86,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   double precondition() override {
     s_.finish_restriction(coarse_b_.data());
     cycle_->apply_from(1, coarse_b_.data(), coarse_x_.data());
-    s_.fetch_correction(coarse_x_.data());
+    s_.coarse_.fetch(coarse_x_.data());
     const auto product = [b = coarse_b_.data(), x = coarse_x_.data()](entry_index c) {
       return real_product(b[c], x[c]);
     };
@@ -111,8 +110,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
       shares_[t] = {curvature.total(), 0, 0};
     });
     const double inside = sum_of_shares()[0];
-    s_.ghosts_.start(s_.t_.data());
-    s_.receive_ghosts(s_.t_);
+    s_.ghosts_.fetch(s_.t_.data());
     return inside + halo_form(s_.t_.data());
   }
 
@@ -144,7 +142,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     float* const u = u_.data();
     float* const y = y_.data();
     std::array<running_sum, 3> sums;
-    s_.begin_restriction(part);
+    float* const coarse = s_.coarse_.begin_share(part);
     const auto [first, end] = a_.order->parts[part].positions;
     for (local_index slice = 0, at = first; at < end; ++slice, at += lane_count) {
       const floats diagonal = a_.diagonal_at(at);
@@ -160,7 +158,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
       measure(at, residual, sums[0], sums[1]);
       const floats rounding = diagonal * solution * 6e-8F;
       sums[2].add(at, rounding * rounding);
-      s_.restrict_slice(part, slice, residual);
+      s_.restrict_slice(part, slice, residual, coarse);
     }
     shares_[part] = {sums[0].total(), sums[1].total(), sums[2].total()};
   }

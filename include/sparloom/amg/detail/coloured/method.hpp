@@ -32,7 +32,8 @@ double coloured_strength(const level<T>& fine) {
   if (!matrix_analysis(fine.matrix).rows().positive_off_diagonals()) return 0.25;
   const coloured_matrix& a = *fine.coloured;
   const sweep_order& order = *a.order;
-  const route halo = by_position(fine.halo, order);
+  const route halo =
+      by_place(fine.halo, order.position, static_cast<local_index>(order.row.size()));
   buffer<float> x(order.row.size() + halo.wanted);
   buffer<float> far(order.row.size());
   parallel_for(std::ssize(far), fine.team().threads(), [&, first = fine.a.rows.first()](auto p) {
@@ -77,10 +78,8 @@ short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
   const root_order order{.two_rings = smooths && fine.depth == 0,
                          .sequence = a.order->sequence,
                          .threads = threshold < 0.5 ? static_cast<int>(a.parts.size()) : 1};
-  aggregates all = aggregator<T>(team, fine.a, fine.halo, links, order).run();
-  all.of.resize(fine.a.cols.size());
-  fetch_ghosts<global_index>(team, fine.halo, all.of);
-  const local_aggregates groups(std::move(all), team.rank(), team.threads());
+  const local_aggregates groups =
+      with_ghost_aggregates(fine, aggregator<T>(team, fine.a, fine.halo, links, order).run());
   // Under a high threshold, links just below it would widen P across the weak direction.
   const double least = threshold < 0.5 ? std::max(threshold - 0.05, 0.8 * threshold) : threshold;
   short_prolongator p = smoothed_on_slices(
@@ -102,8 +101,13 @@ local_matrix<T> coloured_product(const level<T>& fine, short_prolongator p, tran
   });
   p.rows = buffer<short_row>();
   between.restricted_scale.assign(p.cols.size(), 0);
+  const auto g = std::make_shared<std::vector<lane_rows>>();
+  between.stage = [g](const level<T>& from, const route& halo, const transfer<T>& below) {
+    return std::make_shared<eisenstat_stage>(from.net, std::move(*from.coloured), halo,
+                                             std::move(*g), &below);
+  };
   for (coarse_share& share : shares) {
-    between.g.push_back(std::move(share.g));
+    g->push_back(std::move(share.g));
     for (std::size_t c = 0; c < between.restricted_scale.size(); ++c)
       between.restricted_scale[c] += share.sums[c][1] / a.scale;
   }
@@ -119,36 +123,14 @@ template <std::floating_point T>
 level_coarsener<T> coloured_coarsener(double threshold) {
   return [threshold](const level<T>& fine, interpolation_fill fill) {
     auto p = std::make_shared<short_prolongator>(coloured_prolongator(fine, threshold, fill));
-    buffer<local_index> places(p->cols.size());
-    std::iota(places.begin(), places.end(), 0);
     // One part at a time: if a later one throws, GCC 12 destroys a nested aggregate twice.
-    local_prolongation<T> made{piecewise_constant<T>(p->cols, p->cols, places)};
+    local_prolongation<T> made{places_of<T>(p->cols)};
     coarsening_step<T> step{std::move(made), {}};
     step.product = [&fine, p](transfer<T>& between) {
       return coloured_product(fine, std::move(*p), between);
     };
     return step;
   };
-}
-
-/// Collective. It uses up the coloured form of `from`, and the G of `between`, which is null below
-/// the last level. `halo` is the route for the level's own products.
-template <std::floating_point T>
-std::shared_ptr<eisenstat_stage> eisenstat_stage_of(const level<T>& from, const route& halo,
-                                                    transfer<T>* between) {
-  if (between == nullptr)
-    return std::make_shared<eisenstat_stage>(from.net, std::move(*from.coloured), halo);
-  const local_matrix<T>& places = between->p;
-  if (places.rows.owners != places.cols.owners) {
-    for (lane_rows& g : between->g) {
-      for (entry_lanes& e : g.entries) {
-        for (local_index& c : e.column) c = places.entries.columns[c];
-      }
-    }
-  }
-  return std::make_shared<eisenstat_stage>(
-      from.net, std::move(*from.coloured), halo, std::move(between->g),
-      routes_of<float>(from.net, places, between->halo, 0).expand);
 }
 
 }  // namespace sparloom::detail

@@ -160,25 +160,13 @@ inline short_prolongator smoothed_on_slices(const coloured_matrix& a,
 inline void fetch_ghost_rows(const any_team& team, const route& halo, const sweep_order& order,
                              short_prolongator& p) {
   if (halo.stages.empty()) return;
-  std::vector<bool> is_sent(halo.owned);
-  for (const stage& s : halo.stages) {
-    for (const local_index i : s.moves.send.slots) {
-      if (i < halo.owned) is_sent[i] = true;
-    }
-  }
-  local_matrix<float> border{p.cols, p.cols};
-  local_csr<float>& sent = border.entries;
-  sent.offsets.resize(halo.owned + entry_index{1});
-  for (local_index i = 0; i < halo.owned; ++i) {
-    for (int k = 0; is_sent[i] && k < short_row::length; ++k) {
-      const short_row& row = p.rows[order.position[i]];
-      if (row.weight[k] == 0) continue;
-      sent.columns.push_back(row.column[k]);
-      sent.values.push_back(row.weight[k]);
-    }
-    sent.offsets[i + 1] = std::ssize(sent.values);
-  }
-  const arrived_rows<float> arrived = fetch_rows(team, halo, border);
+  const auto arrived =
+      fetch_rows_by<float>(team, halo, p.cols, [&](local_index i, const auto& add) {
+        const auto& [column, weight] = p.rows[order.position[i]];
+        for (int k = 0; k < short_row::length; ++k) {
+          if (weight[k] != 0) add(column[k], weight[k]);
+        }
+      });
   const auto theirs = arrived.between(halo.owned, halo.owned + halo.wanted);
   const merged_columns merged(p.cols, theirs);
   parallel_for(std::ssize(order.row), team.threads(), [&, owned = p.cols.owned()](entry_index k) {

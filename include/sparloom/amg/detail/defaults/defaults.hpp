@@ -15,6 +15,8 @@
 
 #include <sparloom/amg/amg.hpp>
 #include <sparloom/amg/detail/defaults/measured_strength.hpp>
+#include <sparloom/amg/detail/nodal/blocks.hpp>
+#include <sparloom/amg/detail/setup/formed_level.hpp>
 #include <sparloom/analysis/matrix_analysis.hpp>
 #include <sparloom/solve/detail/smoother.hpp>
 #include <sparloom/solve/smoothers.hpp>
@@ -55,19 +57,25 @@ std::optional<real_t<T>> single_precision_scale(const setup_matrix<T>& a, const 
   return normaliser<real_t<T>>(std::sqrt(least) * std::sqrt(most));
 }
 
-/// Collective. Whether the levels should be `coloured_matrix`: for a real symmetric scalar problem
-/// that one sweep of Gauss-Seidel can smooth, unless the caller asks for something else.
+/// Collective. A real symmetric problem that one sweep of Gauss-Seidel can smooth gets levels in
+/// their own form, unless the caller asks for something else.
 template <Scalar T>
-bool suits_colours(const setup_matrix<T>& a, const near_nullspace<T>& unknowns,
-                   const amg_parts<T>& given, const amg_options& o) {
-  if (!std::is_same_v<T, double> || unknowns.block_size > 1 || unknowns.modes.cols > 0 ||
-      !given.all_built_in || o.family == amg_family::classical || o.sweeps ||
-      o.smoother != amg_smoother::automatic || o.sparsify != amg_sparsify::none ||
+level_form chosen_form(const setup_matrix<T>& a, const near_nullspace<T>& unknowns,
+                       const amg_parts<T>& given, const amg_options& o) {
+  using enum level_form;
+  if (!std::is_same_v<T, double> || !given.all_built_in || o.family == amg_family::classical ||
+      o.sweeps || o.smoother != amg_smoother::automatic || o.sparsify != amg_sparsify::none ||
       o.precision == amg_precision::full)
-    return false;
+    return general;
   const matrix_analysis analysis(a);
-  return analysis.hermitian() &&
-         (!analysis.rows().positive_off_diagonals() || analysis.rows().smooth_constant());
+  if (unknowns.block_size > 1 || unknowns.modes.cols > 0) {
+    // Only one triangle is read, so any asymmetry would give the modes energy.
+    const bool has_kernels = with_block_sizes(unknowns, [](auto /*side*/, auto /*modes*/) {});
+    return has_kernels && analysis.asymmetry() < 1e-12 ? nodal : general;
+  }
+  const bool smooths = analysis.hermitian() && (!analysis.rows().positive_off_diagonals() ||
+                                                analysis.rows().smooth_constant());
+  return smooths ? coloured : general;
 }
 
 /// Local. Degree 2 on [0.2, 1] · λmax, or 3 for aggressive aggregates. With positive

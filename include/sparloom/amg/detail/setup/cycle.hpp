@@ -11,9 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/detail/coloured/fused.hpp>
-#include <sparloom/amg/detail/coloured/method.hpp>
 #include <sparloom/amg/detail/defaults/defaults.hpp>
+#include <sparloom/amg/detail/setup/own_forms.hpp>
 #include <sparloom/amg/detail/setup/suitability.hpp>
 #include <sparloom/amg/detail/sparsify/sparsifier.hpp>
 #include <sparloom/solve/detail/multigrid/precision.hpp>
@@ -50,21 +49,25 @@ any_operator<L> smoothing_by(const std::shared_ptr<any_smoother<L>>& smoother, c
 template <Scalar T>
 class amg_cycle {
  public:
-  /// `colours` is what `suits_colours` has said.
+  /// It falls back on general levels if the `form` does not serve.
   amg_cycle(setup_matrix<T> a, near_nullspace<T> unknowns, const amg_parts<T>& given,
-            const amg_options& options, level_meters meters, bool colours = false)
+            const amg_options& options, level_meters meters, level_form form = level_form::general)
       : parts_(given), meters_(std::move(meters)), sparsifier_(options) {
-    forms_.single_scale = single_precision_scale(a, parts_, options.precision);
-    if (colours && set_up_coloured(a, options)) return;
-    forms_.finest_order = nullptr;
+    report.block_size = unknowns.block_size;
+    report.modes = std::max(unknowns.modes.cols, 1);
+    forms_ = {form, single_precision_scale(a, parts_, options.precision)};
+    if (form != level_form::general) {
+      unknowns_ = std::make_shared<const near_nullspace<T>>(std::move(unknowns));
+      if (set_up_own_form(a, options)) return;
+      unknowns = *std::exchange(unknowns_, nullptr);
+      forms_ = {level_form::general, forms_.single_scale};
+    }
     if (const auto& stored = state_of(a).stored) engine_of(*stored).fill_storage();
     level<T> finest = finest_level(std::move(a), forms_);
     finest.unknowns = std::move(unknowns);
     parts_ = completed(given, finest, options);
     report.coarsening = parts_.coarsening_name;
     report.smoother = parts_.smoother_name;
-    report.block_size = finest.unknowns.block_size;
-    report.modes = std::max(finest.unknowns.modes.cols, 1);
     if (!parts_.all_built_in) require_same_method(finest.team(), parts_);
     hierarchy<T> h(std::move(finest), meters_, forms_);
     coarsen(h, coarsener_of(parts_.coarsen), options);
@@ -72,12 +75,12 @@ class amg_cycle {
     finish(h, options);
   }
 
-  /// A coloured hierarchy keeps its finest order and its threshold. Any other keeps its transfers,
-  /// and gives up if a level's fraction of non-dominant rows with no entry in P grows by over 0.05.
-  /// After false or an exception, this copy is of no use.
+  /// Levels in their own form are made again, with the same threshold. General ones keep their
+  /// transfers, and give up if a level's fraction of non-dominant rows with no entry in P grows by
+  /// over 0.05. After false or an exception, this copy is of no use.
   [[nodiscard]] bool update(setup_matrix<T> a, const amg_options& options) {
     forms_.single_scale = single_precision_scale(a, parts_, options.precision);
-    if (forms_.finest_order) return set_up_coloured(a, options);
+    if (!is_general()) return set_up_own_form(a, options);
     hierarchy<T> h(finest_level(std::move(a), forms_), meters_, forms_);
     h.inverted_rows = inverted_rows_;
     h.follow(transfers_, sparsifier_.while_coarsening());
@@ -102,7 +105,7 @@ class amg_cycle {
   amg_report report;
 
  private:
-  /// What an update or `restore` needs of a cycle that is not coloured.
+  /// What an update or `restore` needs of a cycle of general levels.
   template <Scalar L>
   struct smoothed_levels {
     std::vector<std::shared_ptr<smoothed_stage<L>>> stages;
@@ -110,26 +113,30 @@ class amg_cycle {
   };
 
   template <Scalar L>
-  static constexpr bool may_be_coloured = std::is_same_v<T, double>&& std::is_same_v<L, float>;
+  static constexpr bool may_have_own_form = std::is_same_v<T, double>&& std::is_same_v<L, float>;
 
-  /// Returns false if single precision will not do.
-  bool set_up_coloured([[maybe_unused]] const setup_matrix<T>& a,
+  [[nodiscard]] bool is_general() const { return forms_.form == level_form::general; }
+
+  /// Returns false if single precision will not do, or if nodes leave a large last level.
+  bool set_up_own_form([[maybe_unused]] const setup_matrix<T>& a,
                        [[maybe_unused]] const amg_options& options) {
     if constexpr (std::is_same_v<T, double>) {
       if (!forms_.single_scale) return false;
-      const bool cancels = matrix_analysis(a).rows().positive_off_diagonals();
-      const bool is_first = !forms_.finest_order;
-      if (is_first) forms_.finest_order = finest_order_of(a);
+      const bool coloured = forms_.form == level_form::coloured;
+      // Row sums spare only the constant from the rounding of a Galerkin product in float. Where
+      // entries cancel, other vectors may have less energy than that rounding.
+      const bool cancels = coloured && matrix_analysis(a).rows().positive_off_diagonals();
+      const bool is_first = !apply;
+      if (is_first && coloured) forms_.finest_order = finest_order_of(a);
       hierarchy<T> h(finest_level(a, forms_), meters_, forms_);
-      if (is_first) threshold_ = options.strength ? *options.strength : coloured_strength(h.last());
-      coarsen(h, coloured_coarsener<T>(threshold_), options);
-      // Row sums spare only the constant from the rounding of the Galerkin product. Where entries
-      // cancel, other vectors may have less energy than that rounding.
-      if (!fits_float(h, options) ||
+      h.last().unknowns = *unknowns_;
+      if (is_first) aggregates_ = aggregation_for(h.last(), options.strength);
+      coarsen(h, coarsener_for(forms_, aggregates_), options);
+      if (!fits_float(h, options) || !(coloured || report.direct_coarse_solve) ||
           (cancels && h.outline.condition_estimate > largest_float_condition))
         return false;
-      report.coarsening = aggregation{threshold_, true}.describe();
-      report.smoother = "coloured Gauss-Seidel, 1 sweep";
+      report.coarsening = aggregates_.describe();
+      report.smoother = coloured ? "coloured Gauss-Seidel, 1 sweep" : "nodal Gauss-Seidel, 1 sweep";
       finish(h, options);
       return true;
     }
@@ -163,7 +170,7 @@ class amg_cycle {
     sparsifier_.finish(h, report.direct_coarse_solve);
     const bool narrows = fits_float(h, options);
     forms_.earlier.clear();
-    if (options.sparsify == amg_sparsify::none && !forms_.finest_order) {
+    if (options.sparsify == amg_sparsify::none && is_general()) {
       for (const auto& l : h.levels) {
         forms_.earlier.push_back({l->halo, state_of(l->matrix).nnz(), std::nullopt});
         if (narrows && !state_of(l->matrix).stored)
@@ -173,7 +180,7 @@ class amg_cycle {
     scale_ = narrows ? *forms_.single_scale : 1;
     report.single_precision = narrows || std::is_same_v<T, single_t<T>>;
     report.single_precision ? build_cycle(h, single_) : build_cycle(h, full_);
-    if (!forms_.finest_order) transfers_ = std::move(h.transfers);
+    if (is_general()) transfers_ = std::move(h.transfers);
     for (auto l = static_cast<int>(announced); options.progress && l < std::ssize(report.levels);
          ++l)
       options.progress(l, report.levels[l].rows);
@@ -201,8 +208,9 @@ class amg_cycle {
         return;
       }
       std::unique_ptr<level<T>> from = std::move(h.levels[l]);
-      if constexpr (may_be_coloured<L>) {
-        if (from->coloured) return stages.push_back(coloured_stage(*from, h.transfers[l].get()));
+      if constexpr (may_have_own_form<L>) {
+        if (const transfer<T>& below = *h.transfers[l]; below.stage)
+          return stages.push_back(below.stage(*from, reported_halo(*from), below));
       }
       const network net = from->net;
       const basic_matrix<L> a = matrix_of<L>(*from);
@@ -217,13 +225,9 @@ class amg_cycle {
     const auto cycle = std::make_shared<v_cycle<L>>(stages, coarse, h.meters);
     cycle->traits.fixed &= fixed_smoothers_;
     apply = {};
-    if constexpr (may_be_coloured<L>) {
-      if (forms_.finest_order && !stages.empty()) {
-        const bool fuses = h.outline.condition_estimate <= largest_float_condition;
-        apply =
-            any_operator<T>(std::shared_ptr<operator_state<T>>(std::make_shared<eisenstat_cycle>(
-                cycle, static_cast<eisenstat_stage&>(*stages[0]), fuses)));
-      }
+    if constexpr (may_have_own_form<L>) {
+      if (!is_general() && !stages.empty())
+        apply = with_fused_steps(forms_, cycle, *stages[0], h.outline.condition_estimate);
     }
     if (!apply)
       apply = in_precision<T>(any_operator<L>(std::shared_ptr<operator_state<L>>(cycle)), scale_);
@@ -254,10 +258,11 @@ class amg_cycle {
     return a;
   }
 
-  std::shared_ptr<cycle_stage<float>> coloured_stage(const level<T>& from, transfer<T>* between) {
-    const product_routes routes = state_of(from.matrix).template routes<float>();
+  /// For a level in its own form, which enters the report.
+  route reported_halo(const level<T>& from) {
+    product_routes routes = state_of(from.matrix).template routes<float>();
     report.levels[from.depth] = description_of(from, routes);
-    return eisenstat_stage_of(from, routes.expand, between);
+    return std::move(routes.expand);
   }
 
   template <Scalar L>
@@ -299,9 +304,11 @@ class amg_cycle {
       if (!solver) fail("AMG's coarse solver builds no operator");
       return in_precision<L>(solver, 1 / scale_);
     }
-    if constexpr (may_be_coloured<L>) {
+    if constexpr (may_have_own_form<L>) {
       if (last.coloured) {
-        const auto relax = [stage = coloured_stage(last, nullptr)](const L* b, L* x) {
+        const auto stage = std::make_shared<eisenstat_stage>(last.net, std::move(*last.coloured),
+                                                             reported_halo(last));
+        const auto relax = [stage](const L* b, L* x) {
           stage->descend(b, x, nullptr);
           stage->ascend(b, x, nullptr);
         };
@@ -336,7 +343,8 @@ class amg_cycle {
   stored_forms<T> forms_;
   global_index inverted_rows_ = -1;
   double uninterpolated_ = 0;
-  double threshold_ = 0;  // of a coloured hierarchy
+  aggregation aggregates_;  // these two for levels in their own form
+  std::shared_ptr<const near_nullspace<T>> unknowns_;
   std::vector<std::shared_ptr<transfer<T>>> transfers_;
   smoothed_levels<T> full_;  // only one of these two is in use
   smoothed_levels<single_t<T>> single_;

@@ -81,6 +81,9 @@ basic_matrix<L> stored_matrix(const level<T>& from, [[maybe_unused]] real_t<T> f
   }
 }
 
+/// `general` levels are stored matrices. The others suit Gauss-Seidel on a real symmetric problem.
+enum class level_form { general, coloured, nodal };
+
 /// How each new level is to be stored.
 template <Scalar T>
 struct stored_forms {
@@ -91,9 +94,10 @@ struct stored_forms {
     std::optional<basic_matrix<single_t<T>>> single;
   };
 
+  level_form form = level_form::general;
   std::optional<real_t<T>> single_scale{};  ///< if the cycle may run in single precision
   std::vector<earlier_level> earlier{};
-  std::shared_ptr<const sweep_order> finest_order{};  ///< if the levels are coloured instead
+  std::shared_ptr<const sweep_order> finest_order{};  ///< of coloured levels
 };
 
 /// Collective. The level, stored as `forms` says and with its bound on λmax.
@@ -109,10 +113,12 @@ level<T> formed_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
     held.known_halo = halo_route(held.net, held.a.cols.owners, held.a.cols.ghosts);
   }
   if constexpr (std::is_same_v<T, double>) {
-    if (forms.finest_order) {
+    if (forms.form != level_form::general) {
       level<T> made(std::move(a), depth, hermitian, 0, std::move(scale));
-      made.coloured = coloured_form(made.matrix, *forms.single_scale,
-                                    depth == 0 ? forms.finest_order : nullptr);
+      if (forms.form == level_form::coloured) {
+        made.coloured = coloured_form(made.matrix, *forms.single_scale,
+                                      depth == 0 ? forms.finest_order : nullptr);
+      }
       return made;
     }
   }
@@ -158,11 +164,15 @@ level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
   return formed_level(std::move(a), depth, hermitian, std::move(scale), forms);
 }
 
-/// Local. Frees what only a coloured level's coarsening needed. The finest matrix is the caller's.
+/// Local. Frees what only the coarsening needed of a level in its own form. The finest matrix is
+/// the caller's.
 template <Scalar T>
 void shed_setup_data(level<T>& done) {
-  done.coloured->strongest = buffer<float>();
-  done.coloured->row_sum = buffer<float>();
+  if (done.coloured) {
+    done.coloured->strongest = buffer<float>();
+    done.coloured->row_sum = buffer<float>();
+  }
+  done.unknowns = {};
   done.diagonal_scale = buffer<real_t<T>>();
   if (done.depth == 0) return;
   setup_state<T>& held = state_of(done.matrix);

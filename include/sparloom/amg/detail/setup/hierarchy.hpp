@@ -213,7 +213,7 @@ class hierarchy {
       made.p = std::move(between->p);
       agglomerate(members, fewer, made, coarse);
       transfer<T> moved = transfer_by(fine.net, std::move(made.p));
-      moved.g = std::move(between->g);
+      moved.stage = std::move(between->stage);
       moved.restricted_scale = std::move(between->restricted_scale);
       *between = std::move(moved);
     } else if (thin) {
@@ -223,7 +223,7 @@ class hierarchy {
     between->nnz = sizes.counts[1];
     between->run = uses_sub_teams ? run : 1;
     add_coarse_level(between, std::move(coarse), coarse_nnz, std::move(made.coarse), sparsify);
-    if (fine.coloured) shed_setup_data(last());
+    if (between->stage) shed_setup_data(last());
   }
 
   stored_forms<T> forms_;

@@ -133,10 +133,11 @@ class amg_state final : public operator_state<T> {
     const facts given = facts_of(a);
     const bool rescales = options_.rescale && !parts_.coarsen;
     prepared_matrix<T> p = prepare_matrix(std::move(a), options_, rescales);
-    const bool colours = p.certain && suits_colours(p.b, p.unknowns, parts_, options_);
-    if (rescales && !colours) p.improve_locality();
+    const level_form form =
+        p.certain ? chosen_form(p.b, p.unknowns, parts_, options_) : level_form::general;
+    if (rescales && form == level_form::general) p.improve_locality();
     auto cycle = std::make_unique<amg_cycle<T>>(
-        p.certain ? std::move(p.b) : p.b, std::move(p.unknowns), parts_, options_, meters, colours);
+        p.certain ? std::move(p.b) : p.b, std::move(p.unknowns), parts_, options_, meters, form);
     product_of_setup made{std::move(cycle), p.basis, given, std::move(p.notes)};
     if (!p.certain) adapt(p, made);
     if (made.basis.scales && on_any_rank(this->team, std::ranges::any_of(made.basis.right, [](T v) {

@@ -4,13 +4,15 @@
 
 #include <cmath>
 #include <functional>
+#include <memory>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include <sparloom/amg/detail/level.hpp>
 #include <sparloom/matrix/detail/setup/numeric_rap.hpp>
-#include <sparloom/storage/detail/sliced/lanes.hpp>
+#include <sparloom/solve/detail/multigrid/v_cycle.hpp>
 
 namespace sparloom::detail {
 
@@ -24,11 +26,21 @@ struct transfer {
   std::optional<numeric_rap<T>> numeric{};  ///< from the first update on
   int run = 1;  ///< every `run`-th rank of the fine level's team is in the coarse level's
 
-  /// Below a coloured level, the true P is gone, and `p` only says where each of its columns lies
-  /// now. What is left of it is each part's G, and Pᵀ times the `diagonal_scale`.
-  std::vector<lane_rows> g{};
+  /// A coarsening with its own form of a level keeps the true P in there, and `p` is only the
+  /// `places_of` its columns. It leaves the collective function that makes the level's stage, once,
+  /// given the route of its ghosts; and Pᵀ times the `diagonal_scale`.
+  std::function<std::shared_ptr<cycle_stage<float>>(const level<T>&, const route&, const transfer&)>
+      stage{};
   buffer<real_t<T>> restricted_scale{};
 };
+
+/// Local. The identity, whose columns follow those of `cols` wherever they move.
+template <Scalar T>
+local_matrix<T> places_of(const index_map& cols) {
+  buffer<local_index> places(cols.size());
+  std::iota(places.begin(), places.end(), 0);
+  return piecewise_constant<T>(cols, cols, places);
+}
 
 /// Collective.
 template <Scalar T>
@@ -79,7 +91,7 @@ buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const transfer<T>&
   using real = real_t<T>;
   const local_matrix<T>& p = between.p;
   const local_matrix<T>& r = between.r;
-  const buffer<real>& m = fine.coloured ? between.restricted_scale : fine.diagonal_scale;
+  const buffer<real>& m = between.stage ? between.restricted_scale : fine.diagonal_scale;
   buffer<real> spread(m.size());
   parallel_for(static_cast<local_index>(m.size()), fine.team().threads(), [&](local_index i) {
     real sum = 0;

@@ -74,6 +74,31 @@ arrived_rows<T> fetch_rows(const any_team& team, const route& way, const local_m
   return arrived;
 }
 
+/// Collective. The same for a matrix in another form: `entries(i, add)` calls `add(column, value)`
+/// for those of row i, in the numbers of `cols`.
+template <Scalar T, class Entries>
+arrived_rows<T> fetch_rows_by(const any_team& team, const route& way, const index_map& cols,
+                              const Entries& entries) {
+  std::vector<bool> is_sent(way.owned);
+  for (const stage& s : way.stages) {
+    for (const local_index i : s.moves.send.slots) {
+      if (i < way.owned) is_sent[i] = true;
+    }
+  }
+  local_matrix<T> border{cols, cols};
+  local_csr<T>& sent = border.entries;
+  const auto add = [&](local_index column, T value) {
+    sent.columns.push_back(column);
+    sent.values.push_back(value);
+  };
+  sent.offsets.resize(way.owned + entry_index{1});
+  for (local_index i = 0; i < way.owned; ++i) {
+    if (is_sent[i]) entries(i, add);
+    sent.offsets[i + 1] = std::ssize(sent.values);
+  }
+  return fetch_rows(team, way, border);
+}
+
 /// The columns of a block, widened by those of rows that have arrived.
 class merged_columns {
  public:

@@ -51,8 +51,8 @@ template <Scalar T>
 local_matrix<T> row_distributed(const any_team& team, const route& way, local_matrix<T> a) {
   if (way.stages.empty()) return a;
   arrived_rows<T> arrived;
-  for (auto s = way.stages.rbegin(); s != way.stages.rend(); ++s)
-    arrived.exchange(team, s->moves.recv, s->moves.send, a);
+  std::for_each(way.stages.rbegin(), way.stages.rend(),
+                [&](const stage& s) { arrived.exchange(team, s.moves.recv, s.moves.send, a); });
   keep_owned_rows(a);
   const auto partial = arrived.between(0, a.rows.owned());
   const merged_columns merged(a.cols, partial);

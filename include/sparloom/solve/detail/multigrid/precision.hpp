@@ -11,7 +11,7 @@ namespace sparloom::detail {
 
 /// `scale` times an operator of another precision. Its input is brought near 1 by a power of two.
 template <Scalar T, Scalar Inner>
-class precision_adaptor final : public operator_state<T> {
+class precision_adaptor : public operator_state<T> {
  public:
   /// Local.
   precision_adaptor(any_operator<Inner> inner, double scale)
@@ -46,7 +46,7 @@ class precision_adaptor final : public operator_state<T> {
     return any_operator<T>(std::make_shared<precision_adaptor>(inner_.adjoint(), scale_));
   }
 
- private:
+ protected:
   any_operator<Inner> inner_;
   double scale_;
   vector_loops loops_;

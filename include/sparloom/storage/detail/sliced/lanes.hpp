@@ -17,11 +17,11 @@ inline constexpr int lane_count = 8;
 
 /// A comparison gives −1 in the lanes where it holds, and 0 in the others. Everything is inlined,
 /// since how a vector is passed depends on the instruction set.
-template <class E>
+template <class E, int Count = lane_count>
 struct lanes {
-  using vector [[gnu::vector_size(lane_count * sizeof(E))]] = E;
-  using in_memory [[gnu::vector_size(lane_count * sizeof(E)), gnu::aligned(1), gnu::may_alias]] = E;
-  using mask = lanes<local_index>;
+  using vector [[gnu::vector_size(Count * sizeof(E))]] = E;
+  using in_memory [[gnu::vector_size(Count * sizeof(E)), gnu::aligned(1), gnu::may_alias]] = E;
+  using mask = lanes<local_index, Count>;
   vector v;
 
   [[gnu::always_inline]] static lanes all(E e) { return {vector{e, e, e, e, e, e, e, e}}; }
