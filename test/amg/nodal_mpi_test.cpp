@@ -83,7 +83,8 @@ TEST_CASE("half a Galerkin product in blocks gives all of it, though ranks split
   const detail::local_aggregates groups = detail::with_ghost_aggregates(
       fine, detail::aggregate_nodes(fine, detail::amalgamated(fine), 0.2, {}));
   detail::orthonormal_modes<double> t = detail::orthonormalised(fine, groups);
-  auto blocks = detail::smoothed_in_blocks<3, 6>(fine, layout, groups, std::move(t.q), 0.5);
+  auto blocks = detail::smoothed_in_blocks<3, 6>(fine, layout, groups, std::move(t.q),
+                                                 std::vector<float>(layout.owned(), 0.5F));
   const auto by_node = detail::with_ghost_rows(fine, layout, blocks);
 
   detail::local_matrix<double> mine{fine.a.rows, blocks.cols, {blocks.cols.size()}};

@@ -70,8 +70,8 @@ any_operator<T> around_penalties(const setup_matrix<T>& a, pc::amg<T> multigrid,
   const penalty_links links = matrix_analysis(a).penalties();
   multigrid.options.smoother = amg_smoother::chebyshev;
   any_operator<T> cycle = multigrid.build(softened(a, links, 1e-4), context);
-  if (!state_of(cycle)->update(softened(a, links, 1)))
-    cycle = multigrid.build(softened(a, links, 1), context);
+  if (!state_of(cycle)->update(softened(a, links, 0.2)))
+    cycle = multigrid.build(softened(a, links, 0.2), context);
   const row_subset stiff(a.local_rows(), a.team().threads(),
                          [&](local_index i) { return links.is_stiff(std::abs(a.diagonal()[i])); });
   const setup_matrix<T> block = a.submatrix(stiff.rows(), stiff.rows());

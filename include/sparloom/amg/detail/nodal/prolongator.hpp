@@ -33,12 +33,13 @@ auto node_diagonal(const level<double>& fine, const node_layout& layout,
 }
 
 /// Collective. T is `q` in the columns of each row's aggregate. The `groups` cover the ghosts. A
-/// hub, which would join its many aggregates to all its neighbours, keeps its row of T.
+/// hub, which would join its many aggregates to all its neighbours, keeps its row of T, as all
+/// do unless each node has its `omega`.
 template <int Side, int Modes>
 nodal_prolongator<Side, Modes> smoothed_in_blocks(const level<double>& fine,
                                                   const node_layout& layout,
                                                   const local_aggregates& groups, buffer<double> q,
-                                                  double omega) {
+                                                  std::span<const float> omega) {
   using block = dense_block<Side, Modes>;
   constexpr std::size_t most_aggregates = 48;
   q.resize(entry_index{fine.a.cols.size()} * Modes);
@@ -70,15 +71,14 @@ nodal_prolongator<Side, Modes> smoothed_in_blocks(const level<double>& fine,
       a.read(i);
       product.clear();
       product[aggregate[i]];
-      for (std::size_t k = 0; omega > 0 && k < a.nodes.size(); ++k) {
+      for (std::size_t k = 0; !omega.empty() && k < a.nodes.size(); ++k) {
         if (const local_index j = a.nodes[k]; aggregate[j] != local_aggregates::none)
           add_product(product[aggregate[j]], a.block(k), tentative.widened(j));
       }
       const bool is_hub = product.columns.size() > most_aggregates;
       const auto step = [inverse = inverted(node_diagonal(fine, layout, a, i)),
-                         factor = is_hub ? 0 : -omega](std::size_t r, std::size_t c) {
-        return factor * inverse[r][c];
-      };
+                         factor = is_hub || omega.empty() ? 0.0 : -omega[i]](
+                            std::size_t r, std::size_t c) { return factor * inverse[r][c]; };
       for (std::size_t k = 0; k < (is_hub ? 1 : product.columns.size()); ++k) {
         block sum = k == 0 ? tentative.widened(i) : block{};
         add_product(sum, step, product.blocks[k]);
