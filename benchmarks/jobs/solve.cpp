@@ -18,7 +18,7 @@ std::vector<double> right_hand_side(const problem& a, bool from_solution) {
 }
 
 /// The caller's arrays count towards the peak until the library has copied them, and throughout
-/// if it `borrows` them.
+/// if it `borrows` them, which it can on one rank.
 json solve_once(const json& request, library& solver) {
   problem a = load(request.at("problem"));
   const std::vector<double> b = right_hand_side(a, request.value("from_solution", false));
@@ -27,7 +27,7 @@ json solve_once(const json& request, library& solver) {
 
   reset_peak();
   const double assemble = seconds([&] { solver.assemble(a); });
-  if (!request.at("contenders").at(0).value("borrows", false)) a = {};
+  if (!request.at("contenders").at(0).value("borrows", false) || ranks() > 1) a = {};
   const double set_up = seconds([&] { solver.set_up(); });
   const double solve = seconds([&] { figures["iterations"] = solver.solve(b, x); });
   figures.update({{"assemble", assemble},

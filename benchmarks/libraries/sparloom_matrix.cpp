@@ -21,7 +21,8 @@ sl::basic_matrix<double> sparloom_matrix(const sl::mpi::team& team, const proble
   if (std::ranges::none_of(policies, [&](const char* key) { return options.contains(key); })) {
     return sl::bra<double>(team, arrays,
                            {.refillable = options.value("refillable", false),
-                            .borrows = options.value("borrows", false)});
+                            .borrows = options.value("borrows", false) && team.size() == 1,
+                            .defers = options.value("borrows", false)});
   }
   const auto grid = options.value("grid", std::array{0, 0});
   return sl::runtime_matrix<double>(

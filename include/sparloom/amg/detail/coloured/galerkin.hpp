@@ -19,12 +19,13 @@ namespace sparloom::detail {
 /// One part's W and G, slice by slice.
 class half_product {
  public:
-  /// It borrows its arguments.
-  half_product(const triangles_and_halo& a, const short_prolongator& p, local_index rows)
+  /// It borrows its arguments. W holds one of so many `pieces` of the part at a time.
+  half_product(const triangles_and_halo& a, const short_prolongator& p, local_index rows,
+               int pieces)
       : w{p.cols.size()}, a_(a), p_(p.rows.data()) {
     const std::size_t expected = a.lower.entries.size() + a.halo.entries.size() + rows / 2;
-    w.offsets.reserve(rows + entry_index{1});
-    w.columns.reserve(2 * expected * lane_count);
+    w.offsets.reserve(rows / pieces + lane_count + entry_index{1});
+    w.columns.reserve(2 * expected * lane_count / pieces);
     w.values.reserve(w.columns.capacity());
     g.offsets.reserve(rows / lane_count + 1);
     g.entries.reserve(2 * expected);
@@ -176,78 +177,98 @@ inline local_csr<float> restriction_of(std::span<const short_row> rows, local_in
          select(along > abs(diagonal) * 0.25F, floats::all(1e-7F), floats::all(0.02F));
 }
 
+/// Local. Pᵀ W, given the `rows` of P that W has.
+inline local_csr<float> restricted(const local_csr<float>& w, std::span<const short_row> rows) {
+  const local_index n = w.cols;
+  const local_csr<float> r = restriction_of(rows, n);
+  local_csr<float> c{n, buffer<entry_index>(n + entry_index{1}, 0)};
+  c.columns.reserve(w.offsets.back() / 2);
+  c.values.reserve(w.offsets.back() / 2);
+  const auto terms = [&r, in = w.pointers(), room = std::ssize(w.values),
+                      last = r.offsets.back() - 1](local_index i, sparse_accumulator<float>& row) {
+    term_queue<float, 16> queue(row);
+    for (entry_index k = r.offsets[i]; k < r.offsets[i + 1]; ++k) {
+      prefetch_ahead(in.offsets + r.columns[std::min(k + 16, last)], 0);
+      const entry_index soon = in.offsets[r.columns[std::min(k + 8, last)]];
+      prefetch_ahead(in.columns + soon, 16);
+      prefetch_ahead(in.values + soon, 16);
+      queue.add(in, room, r.columns[k], r.values[k]);
+    }
+    queue.flush();
+  };
+  sparse_accumulator<float>::workspace space(n);
+  append_rows<float>({0, n}, column_order::any, terms, space, c, c.offsets.data() + 1);
+  return c;
+}
+
 /// What one part adds to the coarse level.
 struct coarse_share {
-  lane_rows g;
-  local_csr<float> c{};
-  local_csr<float> c_transposed{};
-  buffer<std::array<float, 2>> sums{};  ///< Pᵀ A P 1, and Pᵀ m
+  lane_rows g{};
+  std::vector<local_csr<float>> terms{};  ///< whose sum is C
+  buffer<std::array<float, 2>> sums{};    ///< Pᵀ A P 1, and Pᵀ m
 };
 
-/// Local. `scale_of(position)` is the fine level's m, a `level::diagonal_scale`.
+/// Local. `scale_of(position)` is the fine level's m, a `level::diagonal_scale`. W is the largest
+/// array of the setup, so a large part is taken in pieces, of which a rank has at most 8.
 template <class ScaleOf>
 coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolongator& p,
                            const ScaleOf& scale_of) {
   const triangles_and_halo& part = a.parts[t];
   const row_range mine = a.order->parts[t].positions;
-  const local_index rows = mine.end - mine.begin;
+  const local_index slices = (mine.end - mine.begin) / lane_count;
+  const int pieces =
+      std::max(std::min({slices / 4096, 4, 8 / static_cast<int>(a.parts.size())}), 1);
   const local_index n = p.cols.size();
-  half_product product(part, p, rows);
-  buffer<std::array<float, 2>> sums(n + entry_index{1}, {0, 0});
-  run_in_lanes([&]() __attribute__((always_inline)) {
-    const float* const q = p.shortfall.data();
-    for (local_index k = 0, at = mine.begin; at < mine.end; ++k, at += lane_count) {
-      const floats diagonal = a.diagonal_at(at);
-      product.add_slice(k, at, diagonal, negligible_in(part, k, diagonal));
-      // A P 1 = A 1 − A (1 − P 1), in which nothing large cancels.
-      const floats smooth = floats::at(&a.row_sum[at]) - diagonal * floats::at(q + at) -
-                            part.lower.times(k, q) - part.upper.times(k, q) - part.halo.times(k, q);
-      for (int lane = 0; lane < lane_count; ++lane) {
-        const float scale = scale_of(at + lane);
-        const auto& [column, weight] = p.rows[at + lane];
+  half_product product(part, p, slices * lane_count, pieces);
+  coarse_share share{.sums = buffer<std::array<float, 2>>(n + entry_index{1}, {0, 0})};
+  const auto add_slice = [&, q = p.shortfall.data(), sums = share.sums.data() ](local_index k)
+      __attribute__((always_inline)) {
+    const local_index at = mine.begin + k * lane_count;
+    const floats diagonal = a.diagonal_at(at);
+    product.add_slice(k, at, diagonal, negligible_in(part, k, diagonal));
+    // A P 1 = A 1 − A (1 − P 1), in which nothing large cancels.
+    const floats smooth = floats::at(&a.row_sum[at]) - diagonal * floats::at(q + at) -
+                          part.lower.times(k, q) - part.upper.times(k, q) - part.halo.times(k, q);
+    for (int lane = 0; lane < lane_count; ++lane) {
+      const float scale = scale_of(at + lane);
+      const auto& [column, weight] = p.rows[at + lane];
 #pragma GCC unroll 4
-        for (int e = 0; e < short_row::length; ++e) {
-          std::array<float, 2>& sum = sums[weight[e] == 0 ? n : column[e]];
-          sum = {sum[0] + weight[e] * smooth[lane], sum[1] + weight[e] * scale};
-        }
+      for (int e = 0; e < short_row::length; ++e) {
+        std::array<float, 2>& sum = sums[weight[e] == 0 ? n : column[e]];
+        sum = {sum[0] + weight[e] * smooth[lane], sum[1] + weight[e] * scale};
       }
     }
-  });
-
-  local_csr<float> r = restriction_of(std::span(p.rows).subspan(mine.begin, rows), n);
-  coarse_share share{std::move(product.g), {n, buffer<entry_index>(n + entry_index{1}, 0)}};
-  share.sums = std::move(sums);
-  share.c.columns.reserve(product.w.values.size() / 2);
-  share.c.values.reserve(product.w.values.size() / 2);
-  const auto terms = [&, w = product.w.pointers(), room = std::ssize(product.w.values),
-                      last = r.offsets.back() - 1](local_index c, sparse_accumulator<float>& row) {
-    term_queue<float, 16> queue(row);
-    for (entry_index k = r.offsets[c]; k < r.offsets[c + 1]; ++k) {
-      prefetch_ahead(w.offsets + r.columns[std::min(k + 16, last)], 0);
-      const entry_index soon = w.offsets[r.columns[std::min(k + 8, last)]];
-      prefetch_ahead(w.columns + soon, 16);
-      prefetch_ahead(w.values + soon, 16);
-      queue.add(w, room, r.columns[k], r.values[k]);
-    }
-    queue.flush();
   };
-  sparse_accumulator<float>::workspace space(n);
-  append_rows<float>({0, n}, column_order::any, terms, space, share.c, share.c.offsets.data() + 1);
-  product.w = {};
-  r = {};
-  share.c_transposed = transposed(share.c, 1);
+  for (int piece = 0; piece < pieces; ++piece) {
+    const local_index first = split_point(slices, pieces, piece);
+    const local_index end = split_point(slices, pieces, piece + 1);
+    product.w.offsets.resize(1);
+    run_in_lanes([&]() __attribute__((always_inline)) {
+      for (local_index k = first; k < end; ++k) add_slice(k);
+    });
+    share.terms.push_back(restricted(
+        product.w, std::span(p.rows).subspan(mine.begin + first * lane_count, product.w.rows())));
+  }
+  share.g = std::move(product.g);
   return share;
 }
 
-/// Local. `factor` times the sum of the shares. The diagonal follows from the row sums, so rounding
+/// Local. `factor` times C + Cᵀ. The diagonal follows from the row sums, so rounding
 /// to float does not touch the energy of smooth vectors, and a singular matrix stays singular.
 template <Scalar T>
-local_csr<T> coarse_rows(const std::vector<coarse_share>& shares, T factor, int threads) {
-  const local_index n = shares.front().c.rows();
+local_csr<T> coarse_rows(std::vector<coarse_share>& shares, T factor, int threads) {
+  const local_index n = shares.front().terms.front().rows();
+  on_threads(static_cast<int>(shares.size()), [&](int t) {
+    std::vector<local_csr<float>>& terms = shares[t].terms;
+    for (std::size_t k = 0, count = terms.size(); k < count; ++k)
+      terms.push_back(transposed(terms[k], 1));
+  });
   buffer<entry_index> work(n + entry_index{1});
   parallel_for(std::ssize(work), threads, [&](entry_index c) {
     work[c] = 0;
-    for (const coarse_share& s : shares) work[c] += s.c.offsets[c] + s.c_transposed.offsets[c];
+    for (const coarse_share& s : shares) {
+      for (const local_csr<float>& term : s.terms) work[c] += term.offsets[c];
+    }
   });
   const auto terms = [&](local_index c, sparse_accumulator<T>& row) {
     double diagonal = 0;
@@ -255,8 +276,7 @@ local_csr<T> coarse_rows(const std::vector<coarse_share>& shares, T factor, int 
       const auto add = [&](local_index j, float value) {
         row.add_without_branch(j, factor * value);
       };
-      s.c.for_row(c, add);
-      s.c_transposed.for_row(c, add);
+      for (const local_csr<float>& term : s.terms) term.for_row(c, add);
       diagonal += factor * s.sums[c][0];
     }
     if (row.columns().empty()) return;

@@ -145,9 +145,10 @@ template <Scalar T>
 level<T> finest_level(setup_matrix<T> a, const stored_forms<T>& forms = {}) {
   check_relaxable(a, "AMG");
   const bool hermitian = matrix_analysis(a).hermitian();
-  buffer<real_t<T>> scale(a.local_rows());
-  parallel_for(a.local_rows(), a.team().threads(),
-               [&, d = a.diagonal()](local_index i) { scale[i] = std::abs(d[i]); });
+  // A coloured level reads it off its own diagonal.
+  buffer<real_t<T>> scale(forms.form == level_form::coloured ? 0 : a.local_rows());
+  parallel_for(std::ssize(scale), a.team().threads(),
+               [&, d = a.diagonal()](entry_index i) { scale[i] = std::abs(d[i]); });
   return formed_level(std::move(a), 0, hermitian, std::move(scale), forms);
 }
 

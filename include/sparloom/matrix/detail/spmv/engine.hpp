@@ -53,6 +53,7 @@ class engine {
     in_place.assign = format.assign;
     engine made(net, std::move(in_place), kept->parts, where);
     made.format_ = format;
+    made.offsets_ = view_of<entry_index>(kept->a.entries.offsets);
     made.kept_ = std::move(kept);
     made.deferred_ = true;
     return made;
