@@ -56,7 +56,7 @@ class index_set {
     return at;
   }
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     cells_.assign(std::size_t{1} << ++bits_, cell{});
     for (local_index k = 0; const global_index index : members_) cells_[find(index)] = {index, k++};
   }

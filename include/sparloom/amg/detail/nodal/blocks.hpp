@@ -8,7 +8,6 @@
 #include <bit>
 #include <span>
 #include <type_traits>
-#include <vector>
 
 #include <sparloom/amg/coarsening.hpp>
 #include <sparloom/storage/detail/sliced/lanes.hpp>
@@ -85,24 +84,33 @@ class block_accumulator {
 
   [[gnu::always_inline]] Block& operator[](local_index column) {
     if (slots_[column] < 0) {
-      slots_[column] = static_cast<local_index>(columns.size());
-      columns.push_back(column);
-      if (blocks.size() < columns.size()) blocks.resize(2 * columns.size());
-      blocks[slots_[column]] = {};
+      if (count_ == blocks.size()) grow();
+      blocks[count_] = {};
+      columns_[count_] = column;
+      slots_[column] = static_cast<local_index>(count_++);
     }
     return blocks[slots_[column]];
   }
 
   void clear() {
-    for (const local_index column : columns) slots_[column] = -1;
-    columns.clear();
+    for (const local_index column : columns()) slots_[column] = -1;
+    count_ = 0;
   }
 
-  std::vector<local_index> columns;  ///< in the order in which they first came
-  buffer<Block> blocks;              ///< likewise
+  /// In the order in which they first came, which is that of the `blocks`.
+  [[nodiscard]] std::span<const local_index> columns() const { return {columns_.data(), count_}; }
+
+  buffer<Block> blocks;
 
  private:
+  [[gnu::noinline]] void grow() {
+    blocks.resize(2 * count_ + 32);
+    columns_.resize(blocks.size());
+  }
+
   buffer<local_index> slots_;
+  buffer<local_index> columns_;
+  std::size_t count_ = 0;
 };
 
 /// One row of blocks in float, each stored row by row without padding. It borrows them.
@@ -167,7 +175,7 @@ class block_rows {
   using row = block_row<Rows, Cols>;
 
   /// Pages that are never written cost no memory.
-  void reserve(local_index rows, entry_index blocks) {
+  [[gnu::noinline]] void reserve(local_index rows, entry_index blocks) {
     offsets_.reserve(rows + entry_index{1});
     columns_.reserve(blocks);
     values_.reserve(blocks * row::area + 2 * stride);
@@ -176,15 +184,14 @@ class block_rows {
   /// To the row that is being written. `entry(r, c)` gives its values.
   template <class Entry>
   [[gnu::always_inline]] void append(local_index column, const Entry& entry) {
-    const std::size_t at = columns_.size() * row::area;
-    if (at + row::area + slack > values_.size()) values_.resize(at + stride, 0.0F);
-    columns_.push_back(column);
-    float* const to = &values_[at];
-#pragma GCC unroll 36
-    for (int k = 0; k < row::area; ++k) to[k] = static_cast<float>(entry(k / Cols, k % Cols));
+    float* const to = next_block(column);
+    for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 6
+      for (int c = 0; c < Cols; ++c) to[r * Cols + c] = static_cast<float>(entry(r, c));
+    }
   }
 
-  void end_row() { offsets_.push_back(std::ssize(columns_)); }
+  [[gnu::noinline]] void end_row() { offsets_.push_back(std::ssize(columns_)); }
 
   [[gnu::always_inline]] row at(local_index i) const {
     return {{columns_.data() + offsets_[i], columns_.data() + offsets_[i + 1]},
@@ -196,6 +203,13 @@ class block_rows {
  private:
   static constexpr int slack = padded<Cols> - Cols;  // which the last load reads
   static constexpr int stride = 1024;
+
+  [[gnu::noinline]] float* next_block(local_index column) {
+    const std::size_t at = columns_.size() * row::area;
+    if (at + row::area + slack > values_.size()) values_.resize(at + stride, 0.0F);
+    columns_.push_back(column);
+    return &values_[at];
+  }
 
   buffer<entry_index> offsets_{0};
   buffer<local_index> columns_;

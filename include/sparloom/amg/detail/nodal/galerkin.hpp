@@ -65,8 +65,8 @@ std::vector<coarse_blocks<Modes>> half_product_of(const local_csr<double>& a,
       }
       for (std::size_t e = 0; e < p[i].columns.size(); ++e) {
         const dense_block<Side, Modes> left = p[i].widened(e);
-        for (std::size_t k = 0; k < w.columns.size(); ++k)
-          shares[t].add(p[i].columns[e], left, w.columns[k], w.blocks[k]);
+        for (std::size_t k = 0; k < w.columns().size(); ++k)
+          shares[t].add(p[i].columns[e], left, w.columns()[k], w.blocks[k]);
       }
     }
   });

@@ -69,10 +69,10 @@ template <int Side>
 class node_reader {
  public:
   /// It borrows its arguments.
-  node_reader(const local_csr<double>& a, const node_layout& layout)
+  [[gnu::noinline]] node_reader(const local_csr<double>& a, const node_layout& layout)
       : a_(a), layout_(layout), sums_(layout.nodes) {}
 
-  void read(local_index node) {
+  [[gnu::noinline]] void read(local_index node) {
     const local_index first = layout_.first_row[node];
     if (first < 0 || first + Side > a_.rows() || !read_in_place(first)) gather(first);
     prefetch(layout_.first_row[std::min(node + 2, layout_.owned() - 1)]);
@@ -87,7 +87,7 @@ class node_reader {
   }
 
   /// The diagonal block, whole.
-  [[nodiscard]] node_block<Side> diagonal(local_index node) const {
+  [[nodiscard, gnu::noinline]] node_block<Side> diagonal(local_index node) const {
     node_block<Side> d{};
     const std::size_t k = std::ranges::find(nodes, node) - nodes.begin();
     for (int r = 0; r < Side && k < nodes.size(); ++r)
@@ -139,7 +139,7 @@ class node_reader {
         sums_[static_cast<local_index>(at / stride)][row + at % stride] = value;
       });
     }
-    nodes = sums_.columns;
+    nodes = sums_.columns();
     for (int r = 0; r < Side && !nodes.empty(); ++r) rows_[r] = &sums_.blocks[0][r * Side];
     step_ = Side * Side;
   }
@@ -156,7 +156,7 @@ class node_reader {
 /// of a zero diagonal. A pivot keeps 10⁻⁵ of its diagonal entry, so the inverse is definite in
 /// float too.
 template <std::size_t Side>
-node_block<Side> inverted(node_block<Side> d) {
+[[gnu::noinline]] node_block<Side> inverted(node_block<Side> d) {
   const auto given = d;
   for (std::size_t k = 0; k < Side; ++k) {
     const double least = 1e-5 * given[k][k];

@@ -75,14 +75,14 @@ nodal_prolongator<Side, Modes> smoothed_in_blocks(const level<double>& fine,
         if (const local_index j = a.nodes[k]; aggregate[j] != local_aggregates::none)
           add_product(product[aggregate[j]], a.block(k), tentative.widened(j));
       }
-      const bool is_hub = product.columns.size() > most_aggregates;
+      const bool is_hub = product.columns().size() > most_aggregates;
       const auto step = [inverse = inverted(node_diagonal(fine, layout, a, i)),
                          factor = is_hub || omega.empty() ? 0.0 : -omega[i]](
                             std::size_t r, std::size_t c) { return factor * inverse[r][c]; };
-      for (std::size_t k = 0; k < (is_hub ? 1 : product.columns.size()); ++k) {
+      for (std::size_t k = 0; k < (is_hub ? 1 : product.columns().size()); ++k) {
         block sum = k == 0 ? tentative.widened(i) : block{};
         add_product(sum, step, product.blocks[k]);
-        out.append(product.columns[k], [&](int r, int c) { return sum[r][c]; });
+        out.append(product.columns()[k], [&](int r, int c) { return sum[r][c]; });
       }
     }
   });
@@ -133,7 +133,7 @@ buffer<block_row<Side, Modes>> with_ghost_rows(const level<double>& fine, const 
         sums[c / Modes][layout.place[next->slot] % padded<Side> * Modes + c % Modes] = weight;
       }
     }
-    for (const local_index c : sums.columns)
+    for (const local_index c : sums.columns())
       ghosts.append(c, [&block = sums[c]](int r, int k) { return block[r * Modes + k]; });
   }
   for (local_index i = layout.owned(); i < layout.nodes; ++i)

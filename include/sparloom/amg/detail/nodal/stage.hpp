@@ -29,7 +29,8 @@ struct nodal_triangle {
 /// D − H must be definite, so some of each row's Σ|H|, its `size`, moves from the diagonal of H to
 /// D, as in l1 Gauss-Seidel. With D ≥ c diag(D), `size` / 2 − c diag(D) / 3 leaves D − H ≥ D / 3.
 template <std::size_t Side>
-std::array<double, Side> l1_term(const node_block<Side>& d, std::array<double, Side> size) {
+[[gnu::noinline]] std::array<double, Side> l1_term(const node_block<Side>& d,
+                                                   std::array<double, Side> size) {
   const node_block<Side> inverse = inverted(d);
   double reciprocal = 1;  // of c, by Gershgorin
   for (std::size_t r = 0; r < Side; ++r) {

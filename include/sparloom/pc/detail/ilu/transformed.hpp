@@ -4,9 +4,12 @@
 // scales rows, and may mix those of a node. C permutes and scales columns.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <limits>
+#include <numbers>
 #include <span>
 #include <utility>
 #include <vector>
@@ -98,14 +101,15 @@ struct transformed_matrix {
   void balance(const Add& add, double within) {
     using real = real_t<T>;
     bool balanced = false;
+    // Less a constant, and to within 0.06: the bits of a double interpolate its binary logarithm.
     const auto mean_logarithm = [&](std::vector<real>& norms) {
       double sum = 0;
       for (real& norm : norms) {
         if (norm < std::numeric_limits<real>::min() || !is_finite(norm)) norm = 1;
         balanced = balanced && within * norm > 1 && norm < within;
-        sum += std::log(norm);
+        sum += static_cast<double>(std::bit_cast<std::int64_t>(double{norm}));
       }
-      return sum / std::max(1, b.rows());
+      return sum * 0x1p-52 * std::numbers::ln2 / std::max(1, b.rows());
     };
     for (int sweep = 0; sweep < 12 && !balanced; ++sweep) {
       std::vector<real> rows(b.rows(), 0);
