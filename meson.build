@@ -98,8 +98,8 @@ product_parts = ['storage', 'matrix', 'sweeps']  # what a single-precision cycle
 # the demo needs only the first two, which take about as long as each other. A wheel's two scalars are
 # both cut so, to keep two cores busy.
 units = {
-  'matrices': ['io_common'] + product_parts + ['assembly', 'setup', 'krylov', 'operators'],
-  'amg': ['amg', 'coarsenings'],
+  'matrices': ['io_common'] + product_parts + ['assembly', 'setup', 'krylov', 'operators', 'coarsenings'],
+  'amg': ['amg'],
   'rest': ['ilu', 'direct', 'coupled', 'automatic', 'io', 'registry'],
 }
 scalars = {
