@@ -132,6 +132,7 @@ TEST_CASE("the nodal cycle is symmetric and definite, and CG in float takes plai
 
   const std::vector<double> exact = test::noise(matrix.rows);
   const std::vector<double> b = matrix.times(exact);
+  test::applied(a, m, std::vector(b.size(), test::not_a_number));  // which must leave no trace
   const int plain = test::solves::solved(a, m, b).first;
   CHECK(plain <= (stride > 1 && world().size() > 1 ? 2 : 1) * most);
   auto x = a.make_vector();

@@ -124,7 +124,7 @@ struct block_row {
   const float* values = nullptr;
 
   /// The row times x, which is padded. It asks for the blocks that lie `ahead` bytes on.
-  [[gnu::always_inline]] result times(const float* x, int ahead = 2048) const {
+  [[gnu::always_inline]] result times(const float* x, int ahead) const {
     std::array<vector, Rows> sums{};
     for (const float* block = values; const entry_index j : columns) {
       prefetch(block, ahead);
