@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include <sparloom/amg/detail/defaults/modes.hpp>
 #include <sparloom/amg/detail/nodal/method.hpp>
 #include <sparloom/api_mpi.hpp>
 
@@ -26,6 +27,15 @@ struct body {
   test::whole_matrix<double> matrix;
   sl::dense_rows<double> coordinates;  ///< all on rank 0
 };
+
+/// The joint one step back from `k` along each of the `axes`, which are bits; or −1.
+global_index behind(global_index k, int axes, global_index side) {
+  for (global_index step = 1; axes > 0; axes /= 2, step *= side) {
+    if (axes % 2 == 1 && k / step % side == 0) return -1;
+    k -= axes % 2 * step;
+  }
+  return k;
+}
 
 /// A pinned frame of bars between the neighbours in a grid of `side` joints each way, which
 /// has empty places in its blocks unless it is `distorted`. Joint k is node `stride` · k, modulo
@@ -59,12 +69,7 @@ body truss(int dimensions, global_index side, bool distorted, global_index strid
   };
   for (global_index k = 0; k < joints; ++k) {
     for (int axes = 1; axes < 1 << dimensions; ++axes) {
-      global_index l = k;
-      for (int d = 0; d < dimensions && l >= 0; ++d) {
-        if ((axes >> d) % 2 == 1)
-          l = index(k, d) == 0 ? -1 : l - static_cast<global_index>(std::pow(side, d));
-      }
-      if (l >= 0) add_bar(k, l);
+      if (const global_index l = behind(k, axes, side); l >= 0) add_bar(k, l);
     }
   }
   if (world().rank() != 0) at.clear();

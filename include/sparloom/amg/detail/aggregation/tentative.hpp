@@ -136,7 +136,8 @@ orthonormal_modes<T> orthonormalised(const level<T>& fine, const local_aggregate
     for (int b = 0; b < k; ++b) {
       wide sum{};
       for (int a = 0; a < terms; ++a)
-        sum += times<wide>(modes_at(i)[a], factors[groups.of[i] * square + a * k + b]);
+        sum +=
+            times<wide>(modes_at(i)[a], factors[(groups.of[i] * std::size_t{1} * k + a) * k + b]);
       q[std::size_t{1} * i * k + b] = static_cast<T>(sum);
     }
   });

@@ -130,7 +130,7 @@ struct block_row {
       prefetch(block, ahead);
       const vector part = vector::at(x + j * padded<Cols>);
 #pragma GCC unroll 6
-      for (int r = 0; r < Rows; ++r) sums[r] += vector::at(block + r * Cols) * part;
+      for (entry_index r = 0; r < Rows; ++r) sums[r] += vector::at(block + r * Cols) * part;
       block += area;
     }
     result y{};
@@ -148,7 +148,7 @@ struct block_row {
       prefetch(block, ahead);
       vector sum = vector::at(y + j * padded<Cols>);
 #pragma GCC unroll 6
-      for (int r = 0; r < Rows; ++r) sum += vector::at(block + r * Cols) * v[r];
+      for (entry_index r = 0; r < Rows; ++r) sum += vector::at(block + r * Cols) * v[r];
       sum.store(y + j * padded<Cols>);
       block += area;
     }
@@ -157,7 +157,7 @@ struct block_row {
   [[gnu::always_inline]] dense_block<Rows, Cols> widened(std::size_t k) const {
     dense_block<Rows, Cols> block;
 #pragma GCC unroll 6
-    for (int r = 0; r < Rows; ++r) block[r].load(values + k * area + r * Cols);
+    for (entry_index r = 0; r < Rows; ++r) block[r].load(values + k * area + r * Cols);
     return block;
   }
 

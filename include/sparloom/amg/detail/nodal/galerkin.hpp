@@ -35,6 +35,28 @@ struct coarse_blocks {
   }
 };
 
+/// Row `i` of W, given that `row` of A.
+template <int Side, int Modes>
+[[gnu::always_inline]] inline void half_row(const node_reader<Side>& row, local_index i,
+                                            local_index owned,
+                                            std::span<const block_row<Side, Modes>> p,
+                                            block_accumulator<dense_block<Side, Modes>>& w) {
+  w.clear();
+  for (std::size_t k = 0; k < row.nodes.size(); ++k) {
+    const local_index j = row.nodes[k];
+    if (j > i && j < owned) continue;
+    node_block<Side> left;
+#pragma GCC unroll 36
+    for (int e = 0; e < Side * Side; ++e)
+      left[e / Side][e % Side] = (j < i ? 1 : 0.5) * row.block(k)(e / Side, e % Side);
+    for (std::size_t e = 0; e < p[j].columns.size(); ++e) {
+      add_product(
+          w[p[j].columns[e]], [&](std::size_t r, std::size_t c) { return left[r][c]; },
+          p[j].widened(e));
+    }
+  }
+}
+
 /// Local. `p` has the rows of P by node, in `cols` columns of blocks.
 template <int Side, int Modes>
 std::vector<coarse_blocks<Modes>> half_product_of(const local_csr<double>& a,
@@ -49,20 +71,7 @@ std::vector<coarse_blocks<Modes>> half_product_of(const local_csr<double>& a,
     for (auto [i, end] = layout.part(t); i < end; ++i) {
       if (p[i].columns.empty()) continue;
       row.read(i);
-      w.clear();
-      for (std::size_t k = 0; k < row.nodes.size(); ++k) {
-        const local_index j = row.nodes[k];
-        if (j > i && j < layout.owned()) continue;
-        node_block<Side> left;
-#pragma GCC unroll 36
-        for (int e = 0; e < Side * Side; ++e)
-          left[e / Side][e % Side] = (j < i ? 1 : 0.5) * row.block(k)(e / Side, e % Side);
-        for (std::size_t e = 0; e < p[j].columns.size(); ++e) {
-          add_product(
-              w[p[j].columns[e]], [&](std::size_t r, std::size_t c) { return left[r][c]; },
-              p[j].widened(e));
-        }
-      }
+      half_row<Side, Modes>(row, i, layout.owned(), p, w);
       for (std::size_t e = 0; e < p[i].columns.size(); ++e) {
         const dense_block<Side, Modes> left = p[i].widened(e);
         for (std::size_t k = 0; k < w.columns().size(); ++k)
@@ -73,15 +82,21 @@ std::vector<coarse_blocks<Modes>> half_product_of(const local_csr<double>& a,
   return shares;
 }
 
-/// Local. C + Cᵀ in scalar rows, of `nodes` blocks a side.
+/// A block of C, or of Cᵀ, in some row.
 template <int Modes>
-local_csr<double> symmetric_sum(const std::vector<coarse_blocks<Modes>>& shares, local_index nodes,
-                                int threads) {
-  struct term {
-    local_index column;
-    bool transposed;
-    const dense_block<Modes, Modes>* block;
-  };
+struct coarse_term {
+  local_index column;
+  bool transposed;
+  const dense_block<Modes, Modes>* block;
+
+  double operator()(int r, int c) const { return transposed ? (*block)[c][r] : (*block)[r][c]; }
+};
+
+/// Local. They borrow from the `shares`.
+template <int Modes>
+ragged_array<coarse_term<Modes>> terms_by_row(const std::vector<coarse_blocks<Modes>>& shares,
+                                              local_index nodes) {
+  using term = coarse_term<Modes>;
   const auto for_terms = [&](const auto& f) {
     for (const coarse_blocks<Modes>& share : shares) {
       for (const auto* block = share.blocks.data();
@@ -98,38 +113,45 @@ local_csr<double> symmetric_sum(const std::vector<coarse_blocks<Modes>>& shares,
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   buffer<term> terms(starts.back());
   for_terms([&](local_index row, const term& made) { terms[starts[row + 1]++] = made; });
-  const auto terms_of = [&](local_index i) {
-    return std::span(terms.data() + starts[i], terms.data() + starts[i + 1]);
-  };
+  starts.pop_back();
+  return {std::move(starts), std::move(terms)};
+}
 
+/// Local. C + Cᵀ in scalar rows, of `nodes` blocks a side.
+template <int Modes>
+local_csr<double> symmetric_sum(const std::vector<coarse_blocks<Modes>>& shares, local_index nodes,
+                                int threads) {
+  using term = coarse_term<Modes>;
+  ragged_array<term> terms = terms_by_row(shares, nodes);
   local_csr<double> c{nodes * Modes, buffer<entry_index>(entry_index{nodes} * Modes + 1, 0)};
-  threads = threads_for(std::ssize(terms) * Modes * Modes, threads);
+  threads = threads_for(std::ssize(terms.items) * Modes * Modes, threads);
   const auto for_rows = [&](const auto& f) {
-    on_threads(threads, [&](int t) {
-      for (auto [i, end] = balanced_range(std::span(starts).first(nodes + 1), threads, t); i < end;
-           ++i)
-        f(i, &c.offsets[entry_index{i} * Modes]);
+    on_threads(threads, [&, all = terms.items.data()](int t) {
+      for (auto [i, end] = balanced_range(terms.offsets, threads, t); i < end; ++i) {
+        f(std::span(all + terms.offsets[i], all + terms.offsets[i + 1]),
+          &c.offsets[entry_index{i} * Modes]);
+      }
     });
   };
-  for_rows([&](local_index i, entry_index* offsets) {
-    std::ranges::sort(terms_of(i), {}, &term::column);
+  for_rows([&](std::span<term> row, entry_index* offsets) {
+    std::ranges::sort(row, {}, &term::column);
     entry_index length = 0;
-    for (local_index last = -1; const term& next : terms_of(i))
+    for (local_index last = -1; const term& next : row)
       length += next.column != std::exchange(last, next.column) ? Modes : 0;
     std::fill_n(offsets + 1, Modes, length);
   });
   std::partial_sum(c.offsets.begin(), c.offsets.end(), c.offsets.begin());
   c.resize_entries(c.offsets.back());
-  for_rows([&](local_index i, const entry_index* offsets) {
+  for_rows([&](std::span<term> row, const entry_index* offsets) {
     entry_index at = -Modes;
-    for (local_index last = -1; const auto& [column, transposed, block] : terms_of(i)) {
-      const bool is_new = column != std::exchange(last, column);
+    for (local_index last = -1; const term& next : row) {
+      const bool is_new = next.column != std::exchange(last, next.column);
       at += is_new ? Modes : 0;
       for (int r = 0; r < Modes; ++r) {
         for (int k = 0; k < Modes; ++k) {
           const entry_index e = offsets[r] + at + k;
-          c.columns[e] = column * Modes + k;
-          c.values[e] = (is_new ? 0 : c.values[e]) + (transposed ? (*block)[k][r] : (*block)[r][k]);
+          c.columns[e] = next.column * Modes + k;
+          c.values[e] = (is_new ? 0 : c.values[e]) + next(r, k);
         }
       }
     }

@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/amg/detail/level.hpp>
 #include <sparloom/amg/detail/nodal/blocks.hpp>
-#include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
 
 namespace sparloom::detail {
 
@@ -99,12 +99,13 @@ class node_reader {
 
  private:
   static constexpr unsigned stride = padded<Side>;
+  static constexpr int area = Side * Side;
 
   [[gnu::always_inline]] void prefetch(local_index first) const {
     const entry_index end = a_.offsets[std::min(first + Side, a_.rows())];
     for (entry_index k = a_.offsets[std::max(first, 0)]; k < end; k += 16) {
       prefetch_ahead(a_.columns.data() + k, 0);
-      for (const int line : {0, 1}) prefetch_ahead(a_.values.data() + k, 64 * line);
+      for (const int bytes : {0, 64}) prefetch_ahead(a_.values.data() + k, bytes);
     }
   }
 
@@ -141,16 +142,27 @@ class node_reader {
     }
     nodes = sums_.columns();
     for (int r = 0; r < Side && !nodes.empty(); ++r) rows_[r] = &sums_.blocks[0][r * Side];
-    step_ = Side * Side;
+    step_ = area;
   }
 
   const local_csr<double>& a_;
   const node_layout& layout_;
   buffer<local_index> found_;
-  block_accumulator<std::array<double, Side * Side>> sums_;
+  block_accumulator<std::array<double, area>> sums_;
   std::array<const double*, Side> rows_{};
   std::size_t step_ = 0;  // from one block to the next
 };
+
+/// Local. A level's diagonal block, without the rows that are only rounding.
+template <int Side>
+auto node_diagonal(const level<double>& fine, const node_layout& layout,
+                   const node_reader<Side>& row, local_index node) {
+  auto d = row.diagonal(node);
+  for (int r = 0; r < Side; ++r) {
+    if (d[r][r] != 0) d[r][r] = fine.norms.diagonal[layout.first_row[node] + r];
+  }
+  return d;
+}
 
 /// The inverse of the symmetric definite `d`, by Gauss-Jordan. It is zero in the rows and columns
 /// of a zero diagonal. A pivot keeps 10⁻⁵ of its diagonal entry, so the inverse is definite in

@@ -11,6 +11,7 @@
 #include <sparloom/amg/coarsenings.hpp>
 #include <sparloom/amg/detail/aggregation/nodes.hpp>
 #include <sparloom/amg/detail/nodal/galerkin.hpp>
+#include <sparloom/amg/detail/nodal/prolongator.hpp>
 #include <sparloom/amg/detail/nodal/stage.hpp>
 #include <sparloom/amg/detail/scaling/locality.hpp>
 #include <sparloom/analysis/matrix_analysis.hpp>

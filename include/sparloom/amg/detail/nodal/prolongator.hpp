@@ -21,17 +21,6 @@ struct nodal_prolongator {
   std::vector<block_rows<Side, Modes>> parts;  ///< and last the rows of the ghosts
 };
 
-/// Local. A level's diagonal block, without the rows that are only rounding.
-template <int Side>
-auto node_diagonal(const level<double>& fine, const node_layout& layout,
-                   const node_reader<Side>& row, local_index node) {
-  auto d = row.diagonal(node);
-  for (int r = 0; r < Side; ++r) {
-    if (d[r][r] != 0) d[r][r] = fine.norms.diagonal[layout.first_row[node] + r];
-  }
-  return d;
-}
-
 /// Collective. T is `q` in the columns of each row's aggregate. The `groups` cover the ghosts. A
 /// hub, which would join its many aggregates to all its neighbours, keeps its row of T, as all
 /// do unless each node has its `omega`.
@@ -123,7 +112,7 @@ buffer<block_row<Side, Modes>> with_ghost_rows(const level<double>& fine, const 
   p.cols = merged.cols;
 
   block_rows<Side, Modes>& ghosts = p.parts.back();
-  block_accumulator<std::array<float, Side * Modes>> sums(p.cols.size() / Modes);
+  block_accumulator<std::array<float, block_row<Side, Modes>::area>> sums(p.cols.size() / Modes);
   auto next = theirs.begin();
   for (local_index node = layout.owned(); node < layout.nodes; ghosts.end_row(), ++node) {
     sums.clear();

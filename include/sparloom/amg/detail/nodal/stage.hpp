@@ -1,86 +1,18 @@
 #pragma once
 
-// One level of the V(1,1) cycle with Gauss-Seidel by nodes. A = L + D + Lᵀ + H, where L is the
-// lower triangle within a thread's part, and the halo H has the links to other threads and ranks. A
-// sweep reads each block of L once, and uses it for both triangles.
+// One level of the V(1,1) cycle with Gauss-Seidel by nodes. A sweep reads each block of L once, and
+// uses it for both triangles.
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <memory>
 #include <utility>
 #include <vector>
 
 #include <sparloom/amg/detail/nodal/float_cg.hpp>
-#include <sparloom/amg/detail/nodal/prolongator.hpp>
+#include <sparloom/amg/detail/nodal/triangle.hpp>
 #include <sparloom/amg/detail/setup/stage_links.hpp>
 
 namespace sparloom::detail {
-
-/// One part's rows, in float.
-template <int Side>
-struct nodal_triangle {
-  block_rows<Side, Side> lower;
-  block_rows<Side, Side> halo;
-  block_rows<Side, Side> diagonal;
-  block_rows<Side, Side> inverse;
-};
-
-/// D − H must be definite, so some of each row's Σ|H|, its `size`, moves from the diagonal of H to
-/// D, as in l1 Gauss-Seidel. With D ≥ c diag(D), `size` / 2 − c diag(D) / 3 leaves D − H ≥ D / 3.
-template <std::size_t Side>
-[[gnu::noinline]] std::array<double, Side> l1_term(const node_block<Side>& d,
-                                                   std::array<double, Side> size) {
-  const node_block<Side> inverse = inverted(d);
-  double reciprocal = 1;  // of c, by Gershgorin
-  for (std::size_t r = 0; r < Side; ++r) {
-    size[r] = d[r][r] == 0 ? 0 : size[r] / std::abs(d[r][r]);
-    double sum = 0;
-    for (std::size_t c = 0; c < Side; ++c)
-      sum += std::abs(inverse[r][c]) * std::sqrt(std::abs(d[r][r] * d[c][c]));
-    reciprocal = std::max(reciprocal, sum);
-  }
-  for (std::size_t r = 0; r < Side; ++r)
-    size[r] = std::max(size[r] / 2 - 1 / (3 * reciprocal), 0.0) * d[r][r];
-  return size;
-}
-
-/// Local. `scale` times the level's matrix.
-template <int Side>
-std::vector<nodal_triangle<Side>> triangles_of(const level<double>& fine, const node_layout& layout,
-                                               double scale) {
-  std::vector<nodal_triangle<Side>> parts(layout.threads);
-  layout.on_parts([&](int t) __attribute__((always_inline)) {
-    auto& [lower, halo, diagonal, inverse] = parts[t];
-    const auto [first, end] = layout.part(t);
-    lower.reserve(end - first, fine.a.entries.offsets.back() / (Side * Side) / layout.threads);
-    for (auto* rows : {&halo, &diagonal, &inverse}) rows->reserve(end - first, end - first);
-    node_reader<Side> row(fine.a.entries, layout);
-    for (local_index i = first; i < end; ++i) {
-      row.read(i);
-      std::array<double, Side> moved{};
-      for (std::size_t k = 0; k < row.nodes.size(); ++k) {
-        const local_index j = row.nodes[k];
-        const auto scaled = [&, block = row.block(k)](int r, int c) { return scale * block(r, c); };
-        if (j >= first && j < i) lower.append(j, scaled);
-        if (j >= first && j < end) continue;
-        halo.append(j, scaled);
-        for (int e = 0; e < Side * Side; ++e)
-          moved[e / Side] += std::abs(row.block(k)(e / Side, e % Side));
-      }
-      auto d = node_diagonal(fine, layout, row, i);
-      if (moved != decltype(moved){}) {
-        moved = l1_term(d, moved);
-        for (int r = 0; r < Side; ++r) d[r][r] += moved[r];
-        halo.append(i, [&](int r, int c) { return r == c ? -scale * moved[r] : 0; });
-      }
-      diagonal.append(i, [&](int r, int c) { return scale * d[r][c]; });
-      inverse.append(i, [scale, made = inverted(d)](int r, int c) { return made[r][c] / scale; });
-      for (auto* rows : {&lower, &halo, &diagonal, &inverse}) rows->end_row();
-    }
-  });
-  return parts;
-}
 
 template <int Side, int Modes>
 class nodal_stage final : public multiplying_stage {
@@ -222,7 +154,7 @@ class nodal_stage final : public multiplying_stage {
     const float* const inverse = a.inverse.at(k).values;
     vector solved{};
 #pragma GCC unroll 6
-    for (int r = 0; r < Side; ++r) solved += vector::at(inverse + r * Side) * right[r];
+    for (entry_index r = 0; r < Side; ++r) solved += vector::at(inverse + r * Side) * right[r];
     solved.store(&x_[i * stride]);
     node_values opposite;
 #pragma GCC unroll 6
