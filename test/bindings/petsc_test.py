@@ -90,6 +90,12 @@ class Petsc(Layer):
         self.solved("-ksp_type sparloom -ksp_reuse_preconditioner -steps 2", "last solve: gmres", "setups 1,", most=40)
         said = self.client("-ksp_type sparloom -ksp_max_it 2 -ksp_monitor -ksp_converged_reason")
         self.assertRegex(said, r"(?s)0 KSP Residual.*1 KSP Residual.*2 KSP Residual.*DIVERGED_ITS iterations 2")
+        for system in "", "-wind 0.3":
+            said = self.client(f"-ksp_type sparloom -ksp_rtol 1e-4 -ksp_monitor_true_residual {system}")
+            norms = re.findall(r"resid norm (\S+) true resid norm (\S+)", said)
+            self.assertGreater(len(norms), 3)
+            for shown, true in norms:
+                self.assertTrue(0.3 < float(shown) / float(true) < 3, said)
         said = self.client("-ksp_type sparloom -steps 3 -spoil nan -ksp_converged_reason")
         self.assertEqual(said.count("DIVERGED_PC_FAILED"), 2)
         said = self.client("-ksp_type sparloom -help", ranks=1)

@@ -143,13 +143,19 @@ class Package(unittest.TestCase):
         cycle = sparloom.amg(A)
         for given, M in (product, None), (product, A), (product, cycle), (matrix, A), (matrix, cycle):
             residuals = []
-            x = sparloom.solve(given, b, M=M, callback=residuals.append, maxiter=500, rtol=None, trans="T")
+            x = sparloom.solve(given, b, M=M, callback=residuals.append, callback_type="pr_norm", maxiter=500,
+                               rtol=None, trans="T")
             self.assert_solves(matrix.T, b, x)
             self.assertTrue(residuals[-1] < 1e-7 and (M is None or len(residuals) < 120), len(residuals))
         with self.assertRaisesRegex(TypeError, "needs the rmatvec of A"):
             sparloom.solve(sla.LinearOperator(A.shape, A.dot), b, trans="H")
+        for given, trans in (A, "N"), (matrix + 0.1j * sp.identity(len(b)), "T"):
+            iterates = []
+            x = sparloom.solve(given, b, b, callback=iterates.append, trans=trans, direct=False)
+            assert_allclose(iterates[-1], x, 1e-6)
+            self.assertGreater(np.linalg.norm(iterates[0] - x), 100 * np.linalg.norm(iterates[-2] - x))
         with self.assertRaises(ZeroDivisionError):
-            sparloom.solve(A, b, callback=lambda residual: 1 // 0)
+            sparloom.solve(A, b, callback=lambda x: 1 // 0)
 
     def test_a_gradient_and_a_nullspace(self):
         step, same = sp.diags([-1.0, 1.0], [0, 1], (39, 40)), sp.identity

@@ -167,8 +167,14 @@ TEST_CASE("a monitor on one rank stops or fails all") {
   for (const method how : all_methods) {
     CAPTURE(how);
     int seen = 0;
-    const auto watched =
-        s.solve(how, {.monitor = [&](const sl::iteration& now) { CHECK(now.number == ++seen); }});
+    std::vector<double> iterate(s.b.size());
+    const auto watch = [&](const sl::iteration& now) {
+      CHECK(now.number == ++seen);
+      now.solution(iterate);
+      CHECK(test::distance(s.whole.times(test::gathered(iterate)), test::gathered(s.b)) ==
+            Approx(now.relative_residual).margin(1e-10));
+    };
+    const auto watched = s.solve(how, {.monitor = watch});
     CHECK((watched.converged() && watched.iterations == seen));
 
     sl::solve_options options;

@@ -51,7 +51,7 @@ solve_result adapt(const any_team& team, M& m, const Solve& solve, const solve_o
     bool cancelled = false;
     rest.monitor = [&](const iteration& now) {
       if (options.monitor)
-        cancelled |= !options.monitor({done + now.number, now.relative_residual});
+        cancelled |= !options.monitor({done + now.number, now.relative_residual, now.form});
       slow |= m.restorable() && too_slow(lowest, now.relative_residual, limits);
       return !slow && !cancelled;
     };

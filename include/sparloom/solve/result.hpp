@@ -4,10 +4,14 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <ranges>
+#include <span>
 #include <string_view>
 #include <type_traits>
+#include <typeinfo>
 #include <utility>
 
+#include <sparloom/core/operator.hpp>
 #include <sparloom/core/option_table.hpp>
 #include <sparloom/solve/any_nullspace.hpp>
 
@@ -90,10 +94,20 @@ constexpr std::string_view explain(status s) {
   return "unknown";
 }
 
-/// What a monitor sees after each iteration. It is the same on every rank.
+/// What a monitor sees after each iteration. The numbers are the same on every rank.
 struct iteration {
   int number;
   double relative_residual;  ///< the solver's recursive value, not the true one
+
+  /// Forms this rank's part of the iterate, which costs a few passes over it.
+  /// Local, until the monitor returns. Throws `error` if `x` has another length or scalar than b.
+  template <Vector X>
+  void solution(X&& x) const {
+    form(typeid(std::ranges::range_value_t<X>), std::ranges::data(x), std::ranges::size(x));
+  }
+
+  /// The work behind `solution`. A `std::cref` in it takes no allocation.
+  std::function<void(const std::type_info& scalar, void* x, std::size_t size)> form{};
 };
 
 /// Holds a callable that takes an `iteration` and returns nothing, or false to stop the solve.
@@ -110,6 +124,22 @@ class iteration_monitor : public std::function<bool(const iteration&)> {
           return true;
         }) {}
 };
+
+namespace detail {
+
+/// Shows a `monitor` the iteration `now` with another number and residual, and with `change(x)`
+/// done to its solution.
+template <Scalar T, class Change>
+bool show(const iteration_monitor& monitor, const iteration& now, int number, double residual,
+          const Change& change) {
+  const auto form = [&](const std::type_info& scalar, void* x, std::size_t size) {
+    now.form(scalar, x, size);
+    change(std::span(static_cast<T*>(x), size));
+  };
+  return !monitor || monitor({number, residual, std::cref(form)});
+}
+
+}  // namespace detail
 
 /// Which system is solved: A x = b, Aᵀ x = b or Aᴴ x = b.
 enum class transposition { none, transpose, adjoint };

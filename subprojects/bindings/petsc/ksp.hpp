@@ -4,6 +4,7 @@
 
 #include <petsc/private/kspimpl.h>
 
+#include <memory>
 #include <vector>
 
 #include "pc.hpp"
@@ -80,6 +81,10 @@ inline PetscErrorCode solve(KSP ksp) {
         .rtol = ksp->rtol, .max_iterations = static_cast<int>(ksp->max_it), .atol = ksp->abstol};
     if (ksp->transpose_solve == PETSC_TRUE) limits.trans = sl::transposition::transpose;
     limits.monitor = [&](const sl::iteration& now) {
+      sl::iteration shown = now;
+      ksp->data = &shown;
+      const std::unique_ptr<void*, void (*)(void**)> guard(&ksp->data,
+                                                           [](void** p) { *p = nullptr; });
       return note_iteration(ksp, now.number, now.relative_residual * of_b);
     };
     with_entries(ksp->vec_rhs, ksp->vec_sol, [&](auto b, auto x) {
@@ -92,10 +97,18 @@ inline PetscErrorCode solve(KSP ksp) {
   });
 }
 
-/// x is written when a pass ends, so a monitor that asks for it sees that of the last pass.
+/// While a monitor or a convergence test runs, the KSP's data is the `iteration`.
 inline PetscErrorCode build_solution(KSP ksp, Vec place, Vec* solution) {
-  if (solution != nullptr) *solution = place != nullptr ? place : ksp->vec_sol;
-  return place != nullptr ? VecCopy(ksp->vec_sol, place) : PetscErrorCode{};
+  return guarded(PetscObjectComm(as_object(ksp)), [&] {
+    if (const auto* now = static_cast<const sl::iteration*>(ksp->data)) {
+      if (place == nullptr && ksp->work == nullptr) check(KSPSetWorkVecs(ksp, 1));
+      if (place == nullptr) place = ksp->work[0];
+      with_entries(ksp->vec_rhs, place, [&](auto /*b*/, auto x) { now->solution(x); });
+    } else if (place != nullptr) {
+      check(VecCopy(ksp->vec_sol, place));
+    }
+    if (solution != nullptr) *solution = place != nullptr ? place : ksp->vec_sol;
+  });
 }
 
 template <class Items>

@@ -192,7 +192,7 @@ class plan_executor {
     };
     if (options.monitor) {
       options.monitor = [&, watch = options.monitor](const iteration& now) {
-        cancelled |= !watch({report_.iterations + now.number, now.relative_residual});
+        cancelled |= !watch({report_.iterations + now.number, now.relative_residual, now.form});
         return !cancelled;
       };
     }

@@ -38,10 +38,8 @@ class solver_state {
     check_arguments(b, x, columns, options);
     notice_refill();
     const std::size_t n = a_.local_rows();
-    const conjugation<T> flipped(options.trans, b, x);
-    solve_options plain = options;
+    const conjugation<T> flipped(options, b, x);
     const bool forwards = options.trans == transposition::none;
-    if (!forwards) plain.trans = transposition::adjoint;
     std::vector<solve_report> all;
     for (int c = 0; c < columns; ++c) {
       const std::span<const T> right_side = flipped.b.subspan(c * n, n);
@@ -52,7 +50,7 @@ class solver_state {
       }
       if (steps_ && !pending_ && !options.fixed_steps && steps_->factors_for_reuse(columns - c - 1))
         has_solved_ = lagging_ = false;
-      all.push_back(solved(right_side, solution, plain));
+      all.push_back(solved(right_side, solution, flipped.options));
       if (forwards && all.back().succeeded()) earlier_.add(solution);
     }
     solve_report last = all.back();

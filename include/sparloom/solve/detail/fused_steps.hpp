@@ -27,8 +27,8 @@ class fused_steps {
   virtual double direct(double beta) = 0;
   /// y += α p, and r −= α A p.
   virtual sizes step(double alpha) = 0;
-  /// Local. x += factor · y, and y = 0.
-  virtual void move_to(double factor, T* x) = 0;
+  /// Local. x += factor · y, and then y = 0 unless it is `kept`.
+  virtual void add_to(double factor, T* x, bool kept) = 0;
 };
 
 }  // namespace sparloom::detail

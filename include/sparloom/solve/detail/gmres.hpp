@@ -18,7 +18,7 @@ template <Scalar W>
 class hessenberg_problem {
  public:
   explicit hessenberg_problem(std::size_t most)
-      : packed_(most * (most + 3) / 2), cosines_(most), sines_(most), g_(most + 1) {}
+      : packed_(most * (most + 3) / 2), cosines_(most), sines_(most), g_(most + 1), y_(most) {}
 
   void start(double beta) {
     size_ = 0;
@@ -52,14 +52,15 @@ class hessenberg_problem {
   }
 
   /// What the columns from `first` up to `end` have added to the minimiser y: R⁻¹ of their part of
-  /// the rotated right side. The parts must be taken in order, and the last ends this problem.
+  /// the rotated right side.
   std::span<const W> solve(int first, int end) {
-    std::fill_n(g_.begin(), first, W{});
+    std::fill_n(y_.begin(), first, W{});
+    std::copy(g_.begin() + first, g_.begin() + end, y_.begin() + first);
     for (int j = end - 1; j >= 0; --j) {
-      g_[j] /= std::real(column(j)[j]);
-      for (int k = 0; k < j; ++k) g_[k] -= column(j)[k] * g_[j];
+      y_[j] /= std::real(column(j)[j]);
+      for (int k = 0; k < j; ++k) y_[k] -= column(j)[k] * y_[j];
     }
-    return std::span(g_).first(end);
+    return std::span(y_).first(end);
   }
 
  private:
@@ -70,6 +71,7 @@ class hessenberg_problem {
   std::vector<W> cosines_;
   std::vector<double> sines_;
   std::vector<W> g_;
+  std::vector<W> y_;
 };
 
 /// Between restarts: A Z = V H, with orthonormal V and Z = M⁻¹V column by column.
@@ -91,10 +93,10 @@ class flexible_gmres {
       waypoint_ = 0;
       const std::optional<status> reason = expand(std::sqrt(rr));
       if (waypoint_ > 0) {
-        update_x(0, waypoint_);
+        add_columns(0, waypoint_, s_.x());
         s_.keep_waypoint();
       }
-      update_x(waypoint_, small_.size());
+      add_columns(waypoint_, small_.size(), s_.x());
       return reason;
     });
   }
@@ -117,7 +119,8 @@ class flexible_gmres {
       const double noise = 8 * s_.epsilon * std::sqrt(before);
       if (!small_.accept(norm, noise)) return status::breakdown;
 
-      if (s_.count_step(small_.squared_residual())) waypoint_ = j + 1;
+      const auto complete = [&](T* x) { add_columns(0, j + 1, x); };
+      if (s_.count_step(small_.squared_residual(), complete)) waypoint_ = j + 1;
       if (s_.looks_converged(small_.squared_residual()) || norm <= noise) return std::nullopt;
       if (const auto reason = s_.interruption()) return reason;
     }
@@ -146,14 +149,13 @@ class flexible_gmres {
   }
 
   /// x += Z y.
-  void update_x(int first, int end) {
+  void add_columns(int first, int end, T* x) {
     const std::span<const wide> y = small_.solve(first, end);
     for (std::size_t k = 0; k < y.size(); ++k) {
       parts_[2 * k] = -std::real(y[k]) * s_.unscale();
       parts_[2 * k + 1] = -std::imag(y[k]) * s_.unscale();
     }
-    basis_view<T>{std::span(z_.empty() ? v_ : z_).first(y.size()), s_.sums}.subtract(parts_,
-                                                                                     s_.x());
+    basis_view<T>{std::span(z_.empty() ? v_ : z_).first(y.size()), s_.sums}.subtract(parts_, x);
   }
 
   iteration_control<T>& s_;

@@ -62,8 +62,9 @@ class krylov_state final : public operator_state<T> {
       check_vectors<T>(b, x, this->team.rank());
       check_krylov(this->team, system_, with);
       const krylov_system<T> used = with.trans == transposition::none ? system_ : adjoint_system();
-      const conjugation<T> flipped(with.trans, b, x);
-      return refinement<T>(this->team, used, flipped.b, x, with, facts, workspace_).run();
+      const conjugation<T> flipped(with, b, x);
+      return refinement<T>(this->team, used, flipped.b, x, flipped.options, facts, workspace_)
+          .run();
     });
   }
 

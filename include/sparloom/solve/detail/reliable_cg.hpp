@@ -56,7 +56,7 @@ class reliable_cg {
         replace_residual();
         idle += rr_ > anchor_ / 4 ? 1 : 0;
       }
-      if (s_.count_step(rr_)) {
+      if (s_.count_step(rr_, [&](T* x) { steps_.add_to(s_.unscale(), x, true); })) {
         save();
         s_.keep_waypoint();
       }
@@ -84,7 +84,7 @@ class reliable_cg {
 
   void save() {
     if (!std::exchange(unsaved_, false)) return;
-    steps_.move_to(s_.unscale(), s_.x());
+    steps_.add_to(s_.unscale(), s_.x(), false);
     s_.remove_nullspace(s_.x());
   }
 

@@ -44,21 +44,29 @@ void check_vectors(std::span<const T> b, std::span<const T> x, int rank) {
   check_distinct<T>(b, x, "b and x", rank);
 }
 
-/// Local. While it lives, a complex Aᵀ x = b is Aᴴ conj(x) = conj(b).
+/// Local. While it lives, a complex Aᵀ x = b is Aᴴ conj(x) = conj(b). It borrows its arguments.
 template <Scalar T>
 class conjugation {
  public:
-  conjugation(transposition trans, std::span<const T> given, std::span<T> x) : b(given) {
-    if (!is_complex<T> || trans != transposition::transpose) return;
-    copy_.assign(b.begin(), b.end());
-    b = copy_;
-    conjugate_each<T>(copy_);
-    conjugate_each(x_ = x);
+  conjugation(const solve_options& asked, std::span<const T> given, std::span<T> x)
+      : options(asked), b(given) {
+    if (asked.trans != transposition::transpose) return;
+    options.trans = transposition::adjoint;
+    if constexpr (is_complex<T>) {
+      options.monitor = [&asked](const iteration& now) {
+        return show<T>(asked.monitor, now, now.number, now.relative_residual, conjugate_each<T>);
+      };
+      copy_.assign(b.begin(), b.end());
+      b = copy_;
+      conjugate_each<T>(copy_);
+      conjugate_each(x_ = x);
+    }
   }
   conjugation(const conjugation&) = delete;
   conjugation& operator=(const conjugation&) = delete;
   ~conjugation() { conjugate_each(x_); }
 
+  solve_options options;
   std::span<const T> b;
 
  private:
@@ -81,8 +89,8 @@ solve_result solve_once(const any_team& team, const krylov_system<T>& system, st
   const krylov_system<T> used = options.trans == transposition::none ? system : adjoint_of(system);
   workspace<T> space;
   system_facts<T> facts;
-  const conjugation<T> flipped(options.trans, b, x);
-  return refinement<T>(team, used, flipped.b, x, options, facts, space).run();
+  const conjugation<T> flipped(options, b, x);
+  return refinement<T>(team, used, flipped.b, x, flipped.options, facts, space).run();
 }
 
 }  // namespace sparloom::detail

@@ -78,17 +78,24 @@ class Solver:
             raise ValueError("there is no report before the first solve")
         return self.reports[0]
 
-    def solve(self, b: ArrayLike, x0: ArrayLike | None = None, *, callback: Callable[[float], object] | None = None,
-              **options: Any) -> NDArray[Any]:
+    def solve(self, b: ArrayLike, x0: ArrayLike | None = None, *, callback: Callable[[Any], object] | None = None,
+              callback_type: str | None = None, **options: Any) -> NDArray[Any]:
         """x in the shape of b, which is a vector or several as columns. Raises ConvergenceError if any fails.
 
         x0: the first guess.
-        callback: gets the relative residual after each iteration, as that of SciPy's gmres does.
+        callback: gets the iterate after each iteration; or with callback_type="pr_norm", the relative residual.
         rtol, atol: it stops at |b - A x| <= max(rtol |b|, atol), once x is shown to be right. By default 1e-8 and 0.
         maxiter or max_iterations: for all attempts together. By default 10000.
         trans: "T" or "H" solves with the transpose or the adjoint of A, with the same setup.
         restart: that of GMRES.
         """
+        if callback_type not in (None, "x", "pr_norm"):
+            raise ValueError(f'callback_type is {callback_type!r}, not "x" or "pr_norm"')
+        watch = callback
+        sees_x = callback is not None and callback_type != "pr_norm"
+        if callback is not None and sees_x:
+            def watch(entries: bytearray) -> object:
+                return callback(np.frombuffer(entries, self._scalar))
         b = b.toarray() if issparse(b) else b  # type: ignore[union-attr]
         columns = as_columns(b, self._rows, self._scalar, "b")
         if x0 is None:
@@ -98,7 +105,7 @@ class Solver:
         if x.shape != columns.shape:
             raise ValueError(f"x0 has {x.shape[1]} columns, but b has {columns.shape[1]}")
         with self._turn:
-            latest, succeeded = self._system.solve(columns, x, list(assignments(options)), callback)
+            latest, succeeded = self._system.solve(columns, x, list(assignments(options)), watch, sees_x)
         self._latest = latest
         x = x.reshape(np.shape(b))
         if not succeeded:
@@ -131,12 +138,14 @@ class _InPlace(Solver):
 
 
 def solve(A: Any, b: ArrayLike, x0: ArrayLike | None = None, *, M: Any = None, threads: int | None = None,
-          callback: Callable[[float], object] | None = None, **options: Any) -> NDArray[Any]:
+          callback: Callable[[Any], object] | None = None, callback_type: str | None = None,
+          **options: Any) -> NDArray[Any]:
     """x with A x = b. It takes the arguments of `Solver` and of its `solve`, and reads a sorted CSR matrix in place.
 
     Raises ConvergenceError, with the diagnosis and the best iterate, if it finds no such x.
     """
-    return _InPlace(A, M, scalar_of(A, M, b, x0), threads, options).solve(b, x0, callback=callback)
+    solver = _InPlace(A, M, scalar_of(A, M, b, x0), threads, options)
+    return solver.solve(b, x0, callback=callback, callback_type=callback_type)
 
 
 class amg(LinearOperator):  # type: ignore[misc]

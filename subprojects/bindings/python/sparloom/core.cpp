@@ -174,15 +174,20 @@ class linear_system {
     }
   }
 
-  /// The reports, and whether all have succeeded. `watch` may be None.
+  /// The reports, and whether all have succeeded. `watch`, unless it is None, gets the residual, or
+  /// the bytes of the iterate if it `sees_x`.
   std::pair<reports, bool> solve(const py::buffer& b, const py::buffer& x, const words& options,
-                                 const py::object& watch) {
+                                 const py::object& watch, bool sees_x) {
     sl::solve_options limits = limits_;
     for (const std::string& option : options) sl::set_option(option, limits);
-    limits.monitor = [f = watch.is_none() ? std::nullopt : std::optional(callback(watch))](
+    std::vector<T> iterate(sees_x ? A_->local_rows() : 0);
+    limits.monitor = [&, f = watch.is_none() ? std::nullopt : std::optional(callback(watch))](
                          const sl::iteration& now) {
       released_call::check_signals();
-      if (f) released_call::with_lock([&] { (*f)(now.relative_residual); });
+      if (!f) return;
+      if (sees_x) now.solution(iterate);
+      released_call::with_lock(
+          [&] { sees_x ? (*f)(python::bytes_of<T>(iterate)) : (*f)(now.relative_residual); });
     };
     const borrowed<const T> in(b);
     const borrowed<T> out(x);

@@ -120,10 +120,13 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     return residual_sizes();
   }
 
-  void move_to(double factor, double* x) override {
-    parallel_for(rows, team.threads(),
-                 [x, y = y_.data(), at = a_.order->position.data(), back = a_.scale / unit_,
-                  factor](local_index i) { x[i] += factor * (back * std::exchange(y[at[i]], 0)); });
+  void add_to(double factor, double* x, bool kept) override {
+    parallel_for(
+        rows, team.threads(),
+        [=, y = y_.data(), at = a_.order->position.data(), back = a_.scale / unit_](local_index i) {
+          x[i] += factor * (back * y[at[i]]);
+          if (!kept) y[at[i]] = 0;
+        });
   }
 
  private:

@@ -81,10 +81,10 @@ class cycle_with_float_cg final : public precision_adaptor<double, float>,
     return {back * energy, back * loops_.dot(r, r), back * 6e-8 * 6e-8 * rounding};
   }
 
-  void move_to(double factor, double* x) override {
-    loops_.for_each([x, y = solution_.data(), back = scale_ / unit_, factor](entry_index i) {
+  void add_to(double factor, double* x, bool kept) override {
+    loops_.for_each([=, y = solution_.data(), back = scale_ / unit_](entry_index i) {
       x[i] += factor * (back * y[i]);
-      y[i] = 0;
+      y[i] = kept ? y[i] : 0;
     });
   }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <optional>
+#include <typeinfo>
 #include <utility>
 
 #include <sparloom/solve/detail/control/linear_system.hpp>
@@ -102,11 +104,13 @@ class iteration_control : public linear_system<T> {
 
   /// Counts the iteration that has led to x, and shows the monitor its recursive squared residual.
   void count_iteration(double square) {
-    if (count_step(square)) keep_waypoint();
+    if (count_step(square, [](T* /*x*/) {})) keep_waypoint();
   }
 
-  /// The same for a method that forms x later. Returns whether that x is for `keep_waypoint`.
-  bool count_step(double square) {
+  /// The same for a method that forms x later: `complete(copy)` adds what x lacks to a copy of it.
+  /// Returns whether that x is for `keep_waypoint`.
+  template <class Complete>
+  bool count_step(double square, const Complete& complete) {
     constexpr double progress = 0.99;
     ++iterations_;
     recursive_ = relative(square);
@@ -114,8 +118,14 @@ class iteration_control : public linear_system<T> {
       lowest_ = recursive_;
       lowest_at_ = iterations_;
     }
+    const auto form = [&](const std::type_info& scalar, void* copy, std::size_t size) {
+      if (scalar != typeid(T)) fail("the vector for the iterate has another scalar than b");
+      check_length(size, loops.size(), "the vector for the iterate", team().rank());
+      this->copy(x_, static_cast<T*>(copy));
+      complete(static_cast<T*>(copy));
+    };
     if (options_.monitor)
-      this->attempt([&] { return options_.monitor({iterations_, recursive_}); });
+      this->attempt([&] { return options_.monitor({iterations_, recursive_, std::cref(form)}); });
     const double begins = last_stretch::span * target_;
     if (inner() || earlier_->residual ||
         !(target_ < recursive_ && recursive_ <= begins && begins < 1))

@@ -246,14 +246,18 @@ class refinement {
     const bool polishes = near_rounding_ && few_iterations() < rest.max_iterations;
     if (polishes) rest.max_iterations = few_iterations();
     bool abandoned = false;
+    const bool in_place = std::exchange(x_is_zero_, false);
+    const auto add_to_x = [&](std::span<T> correction) {
+      unweigh(correction.data());
+      if (!in_place) s_.axpby(real_t<T>{1}, x_.data(), real_t<T>{1}, correction.data());
+    };
     rest.monitor = [&](const iteration& now) {
       abandoned |= facts_.proceed && !facts_.proceed(now, std::max(rest.rtol, 4 * epsilon));
-      return (!options_.monitor ||
-              options_.monitor({iterations_ + now.number, now.relative_residual * before})) &&
+      return show<T>(options_.monitor, now, iterations_ + now.number,
+                     now.relative_residual * before, add_to_x) &&
              !abandoned;
     };
     waypoint<T> from{earlier()};
-    const bool in_place = std::exchange(x_is_zero_, false);
     const solve_result end = pass(rest, !plain, in_place ? x_.data() : d(), from);
     iterations_ += end.iterations;
     ++passes_;
@@ -298,8 +302,9 @@ class refinement {
   solve_result pass(solve_options options, bool weighted, T* to, waypoint<T>& from) {
     options.atol = 0;
     linear_system<T> system(s_.team(), std::ssize(b_), method_.a, method_.m, singular_, workspace_);
+    weights_ = weighted ? m_.weights(componentwise_) : nullptr;
     if (weighted) {
-      system.weigh(m_.weights(componentwise_), scratch());
+      system.weigh(weights_, scratch());
       system.times_weights(r(), r());
     } else if (facts_.current && method_.m && !options.fixed_steps) {
       system.fused = state_of(method_.m)->fused();
@@ -307,10 +312,15 @@ class refinement {
     iteration_control<T> control(std::move(system), r(), to, options, &from);
     const solve_result end = method_.loop(control);
     s_.take_failure_of(control);
-    if (weighted) control.times_weights(to, to);
-    if (weighted && from.residual) control.times_weights(from.x, from.x);
-    for (const local_index i : facts_.eliminated) to[i] = from.x[i] = T{};
+    unweigh(to);
+    if (from.residual) unweigh(from.x);
     return end;
+  }
+
+  /// Local. From the unknowns of the latest pass to a correction of x.
+  void unweigh(T* v) {
+    if (weights_ != nullptr) s_.times_diagonal(weights_, v, v);
+    for (const local_index i : facts_.eliminated) v[i] = T{};
   }
 
   /// These four are local.
@@ -345,7 +355,8 @@ class refinement {
   bool gained_ = true;             // whether the last pass has halved a residual that was too large
   bool componentwise_ = false;     // whether the next pass weighs each row by |A| |x|
   int idle_ = 0;
-  double depth_ = two_digits;  // the reduction that a weighted pass aims at
+  const real_t<T>* weights_ = nullptr;  // of the latest pass
+  double depth_ = two_digits;           // the reduction that a weighted pass aims at
 };
 
 }  // namespace sparloom::detail
