@@ -58,20 +58,14 @@ class matrix_analysis {
   [[nodiscard]] bool curl_like() const { return is_curl_like(a_); }
 
   [[nodiscard]] diagonal_counts diagonal() const {
-    std::array<std::int64_t, 5> counts{};
-    auto& [coupled, zero, weak, positive, negative] = counts;
-    const auto l1_norms = a_.l1_norms();
-    for (std::size_t i = 0; const T d : a_.diagonal()) {
-      const double l1_norm = l1_norms[i++];
-      if (l1_norm <= std::abs(d)) continue;
-      ++coupled;
-      zero += d == T{} ? 1 : 0;
-      weak += l1_norm > 50 * std::abs(d) ? 1 : 0;
-      positive += std::real(d) > 0 ? 1 : 0;
-      negative += std::real(d) < 0 ? 1 : 0;
-    }
-    sum_each(a_.team(), counts);
-    return {coupled, zero, weak, positive, negative};
+    const auto sums = sum_over_rows<5>([](T d, double l1_norm, T /*row_sum*/) {
+      if (l1_norm <= std::abs(d)) return std::array<double, 5>{};
+      const auto one = [](bool fact) { return fact ? 1.0 : 0.0; };
+      return std::array{1.0, one(d == T{}), one(l1_norm > 50 * std::abs(d)), one(std::real(d) > 0),
+                        one(std::real(d) < 0)};
+    });
+    const auto count = [&](int k) { return static_cast<std::int64_t>(sums[k]); };
+    return {count(0), count(1), count(2), count(3), count(4)};
   }
 
   /// Stiff links count as penalties if they lie in at most 5% of the rows, and are at most a third
@@ -109,26 +103,19 @@ class matrix_analysis {
 
   /// Whether a fifth of the rows nearly sum to zero, as none of a mass matrix do.
   [[nodiscard]] bool zero_row_sums() const {
-    global_index count = 0;
-    const auto& [diagonal, l1_norm, row_sum] = state_of(a_).norms();
-    for (std::size_t i = 0; i < row_sum.size(); ++i)
-      count += std::abs(row_sum[i]) < 0.01 * l1_norm[i] ? 1 : 0;
-    return 5 * sum_all(a_.team(), count) > a_.rows();
+    return sum_over_rows<1>([](T /*d*/, double l1_norm, T row_sum) {
+             return std::array{std::abs(row_sum) < 0.01 * l1_norm ? 5.0 : 0.0};
+           })[0] > static_cast<double>(a_.rows());
   }
 
   /// For −Δ − k², about k²h² / (2 · dimensions): minus the row sums over the diagonal, if most are
   /// negative and so is their total, which proves A indefinite. Otherwise 0.
   [[nodiscard]] double wave() const {
-    const auto& [diagonal, l1_norm, row_sum] = state_of(a_).norms();
-    std::array<double, 3> sums{};
-    auto& [of_rows, of_diagonal, majority] = sums;
-    for (std::size_t i = 0; i < row_sum.size(); ++i) {
-      if (is_dirichlet_row(diagonal[i], l1_norm[i])) continue;
-      of_rows += std::real(row_sum[i]);
-      of_diagonal += std::real(diagonal[i]);
-      majority += std::real(row_sum[i]) * std::real(diagonal[i]) < 0 ? 1 : -1;
-    }
-    sum_each(a_.team(), sums);
+    const auto [of_rows, of_diagonal, majority] = sum_over_rows<3>([](T d, double l1_norm, T sum) {
+      if (is_dirichlet_row(d, l1_norm)) return std::array<double, 3>{};
+      const int falls = std::real(sum) * std::real(d) < 0 ? 1 : 0;
+      return std::array<double, 3>{std::real(sum), std::real(d), 2.0 * falls - 1};
+    });
     const double ratio = majority > 0 ? -of_rows / of_diagonal : 0;
     return 1e-6 < ratio && ratio < 1 ? ratio : 0;
   }
@@ -178,20 +165,36 @@ class matrix_analysis {
   [[nodiscard]] bool lacks_a_band() const { return spans_far(a_) && has_an_order(); }
 
  private:
+  /// The sums of `terms(aᵢᵢ, Σⱼ|aᵢⱼ|, Σⱼ aᵢⱼ)` over the rows of all ranks.
+  template <std::size_t N, class Terms>
+  [[nodiscard]] std::array<double, N> sum_over_rows(const Terms& terms) const {
+    std::array<double, N> sums{};
+    batched_sums(a_.local_rows(), a_.team().threads())
+        .in_pieces(
+            sums, [&, &norms = state_of(a_).norms()](entry_index i, entry_index end, double* to) {
+              std::array<double, N> own{};
+              for (; i < end; ++i) {
+                const auto more = terms(norms.diagonal[i], norms.l1_norm[i], norms.row_sum[i]);
+#pragma GCC unroll 8
+                for (std::size_t k = 0; k < N; ++k) own[k] += more[k];
+              }
+              for (std::size_t k = 0; k < N; ++k) to[k] += own[k];
+            });
+    sum_each(a_.team(), sums);
+    return sums;
+  }
+
   static bool is_dirichlet_row(T diagonal, double l1_norm) {
     return l1_norm <= 1.001 * std::abs(diagonal);
   }
 
   /// Its geometric mean, from the exponents alone, so that any rank count gives the same.
   [[nodiscard]] double usual_diagonal() const {
-    const auto& [diagonal, l1_norm, row_sum] = state_of(a_).norms();
-    std::array<std::int64_t, 2> sums{};  // of the exponents, and of the rows
-    for (std::size_t i = 0; i < diagonal.size(); ++i) {
-      if (diagonal[i] == T{} || is_dirichlet_row(diagonal[i], l1_norm[i])) continue;
-      sums = {sums[0] + std::ilogb(std::abs(diagonal[i])), sums[1] + 1};
-    }
-    sum_each(a_.team(), sums);
-    return 1.5 * std::exp2(static_cast<double>(sums[0]) / std::max<double>(1, sums[1]));
+    const auto [exponents, rows] = sum_over_rows<2>([](T d, double l1_norm, T /*row_sum*/) {
+      if (d == T{} || is_dirichlet_row(d, l1_norm)) return std::array<double, 2>{};
+      return std::array{std::logb(double{std::abs(d)}), 1.0};
+    });
+    return 1.5 * std::exp2(exponents / std::max(1.0, rows));
   }
 
   /// None helps a random or a power-law graph.

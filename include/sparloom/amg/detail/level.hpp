@@ -12,17 +12,6 @@
 
 namespace sparloom::detail {
 
-/// `factor` times each value, in another precision.
-template <Scalar L, Scalar T>
-buffer<L> converted(const buffer<T>& values, real_t<T> factor, int threads) {
-  buffer<L> out(values.size());
-  vector_loops(std::ssize(values), threads)
-      .for_each([=, in = values.data(), to = out.data()](entry_index k) {
-        to[k] = static_cast<L>(factor * in[k]);
-      });
-  return out;
-}
-
 /// `scale` times a level's matrix, in single precision.
 template <Scalar T>
 struct single_level {
@@ -72,6 +61,9 @@ struct level : fine_level<T> {
 
   [[nodiscard]] const any_team& team() const { return net.team; }
   [[nodiscard]] local_index size() const { return a.rows.owned(); }
+  [[nodiscard]] real_t<T> scale_of(local_index i) const {
+    return this->depth == 0 ? std::abs(norms.diagonal[i]) : diagonal_scale[i];
+  }
 
   /// Local. The block whose row i is what `terms(i, row)` adds, in the numbers of `cols`.
   template <class Terms>

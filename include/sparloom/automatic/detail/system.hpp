@@ -197,7 +197,7 @@ class analysed_system {
   void take_values(const setup_matrix<T>& all) {
     if (finds_nullspace_) nullspace = find_nullspace(all);
     dirichlet = dirichlet_rows<T>(a, all);
-    row_norms_.emplace(all.l1_norms().begin(), all.l1_norms().end());
+    row_norms_ = converted<real_t<T>>(state_of(all).norms().l1_norm, 1, a.team().threads());
   }
 
   bool finds_nullspace_;

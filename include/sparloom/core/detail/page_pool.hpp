@@ -41,13 +41,10 @@ class page_pool {
     for (run& r : spare_) {
       if (r.size() >= bytes && (best == nullptr || r.size() < best->size())) best = &r;
     }
-    if (best != nullptr) return std::exchange(*best, best->subspan(bytes)).data();
-    const std::size_t whole = rounded(bytes, huge_page);  // which Linux aligns to them
-    void* memory = mmap(nullptr, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
-    madvise(memory, whole, MADV_HUGEPAGE);
-    keep(run(static_cast<std::byte*>(memory), whole).subspan(bytes));
-    return memory;
+    const run found = best != nullptr ? std::exchange(*best, {}) : joined(mapped(bytes));
+    // Linux maps downwards, so the next mapping joins what is left at the lower end.
+    keep(found.first(found.size() - bytes));
+    return found.last(bytes).data();
   }
 
   [[gnu::noinline]] void give_back(void* memory, std::size_t bytes) {
@@ -68,17 +65,31 @@ class page_pool {
     if (!pages.empty()) munmap(pages.data(), pages.size());
   }
 
-  /// It joins its neighbours, and takes the place of the shortest run. A long one goes back at
-  /// once: it may be partly untouched, and its reuse would raise the peak.
-  void keep(run freed) {
-    if (scopes_ == 0 || freed.empty()) return unmap(freed);
+  static run mapped(std::size_t bytes) {
+    const std::size_t whole = rounded(bytes, huge_page);  // which Linux aligns to them
+    void* memory = mmap(nullptr, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
+    madvise(memory, whole, MADV_HUGEPAGE);
+    return {static_cast<std::byte*>(memory), whole};
+  }
+
+  /// With its spare neighbours, which it takes.
+  run joined(run pages) {
     for (run& r : spare_) {
       if (r.empty() ||
-          (r.data() + r.size() != freed.data() && freed.data() + freed.size() != r.data()))
+          (r.data() + r.size() != pages.data() && pages.data() + pages.size() != r.data()))
         continue;
-      freed = {std::min(r.data(), freed.data()), r.size() + freed.size()};
+      pages = {std::min(r.data(), pages.data()), r.size() + pages.size()};
       r = {};
     }
+    return pages;
+  }
+
+  /// It takes the place of the shortest run. A long one goes back at once: it may be partly
+  /// untouched, and its reuse would raise the peak.
+  void keep(run freed) {
+    if (scopes_ == 0 || freed.empty()) return unmap(freed);
+    freed = joined(freed);
     if (freed.size() > 2 * huge_page) return unmap(freed);
     unmap(std::exchange(*std::ranges::min_element(spare_, {}, &run::size), freed));
   }

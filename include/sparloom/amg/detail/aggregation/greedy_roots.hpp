@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sparloom/amg/detail/setup/strength.hpp>
@@ -57,7 +58,9 @@ class greedy_roots {
     label(i).store(own, std::memory_order_relaxed);
     const std::span<local_index> ring = neighbours(i, first_ring_);
     const auto taken = claim(ring, own);
-    if (!two_rings_ || ring.size() <= 2) return;  // a line of five is too long for the smoother
+    if (!two_rings_) return;
+    // Five are too many for the smoother along a line.
+    if (ring.size() <= 2 && (taken.size() < 2 || !is_loop(i, taken[0], own))) return;
     for (const local_index j : taken) {
       prefetch_ahead(a_.columns + a_.offsets[j], 0);
       for (const int line : {0, 1}) prefetch_ahead(a_.values + a_.offsets[j], 64 * line);
@@ -74,6 +77,20 @@ class greedy_roots {
 
   [[nodiscard]] entry_index length(local_index i) const {
     return a_.offsets[i + 1] - a_.offsets[i];
+  }
+
+  /// Whether the line from `root` through `next` comes back within 8 steps, as DG's unknowns around
+  /// a vertex do, and meets only rows that are free or the root's `own`.
+  bool is_loop(local_index root, local_index next, global_index own) {
+    for (local_index steps = 1, from = root; steps < 8; ++steps) {
+      const std::span<local_index> both = neighbours(next, second_ring_);
+      if (both.size() != 2) return false;
+      from = std::exchange(next, both[0] == from ? both[1] : both[0]);
+      if (next == root) return true;
+      const global_index theirs = label(next).load(std::memory_order_relaxed);
+      if (theirs != free_ && theirs != own) return false;
+    }
+    return false;
   }
 
   /// The mutually strong ones.

@@ -44,7 +44,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
         a_(finest.a_),
         fuses_(fuses),
         p_(fuses ? a_.diagonal.size() : 0),
-        u_(p_.size()),
+        far_(p_.size()),
         y_(p_.size()),
         coarse_b_(finest.coarse_rows),
         coarse_x_(finest.coarse_rows),
@@ -99,14 +99,15 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     a_.on_parts([&, p = p_.data() ](int t) __attribute__((always_inline)) {
       running_sum curvature;
       s_.solve_backwards(
-          t, [&](local_index at, const floats& fresh, const floats& above)
-                 __attribute__((always_inline)) {
-                   floats z{fresh.v};
-                   if (kept != 0) z += floats::at(p + at) * kept;
-                   z.store(p + at);
-                   curvature.add(at, (z - above) * inverse(a_.diagonal_at(at)) * (z + above));
-                   return z;
-                 });
+          t, far_.data(),
+          [&](local_index at, const floats& fresh, const floats& above)
+              __attribute__((always_inline)) {
+                floats z{fresh.v};
+                if (kept != 0) z += floats::at(p + at) * kept;
+                z.store(p + at);
+                curvature.add(at, (z - above) * inverse(a_.diagonal_at(at)) * (z + above));
+                return z;
+              });
       shares_[t] = {curvature.total(), 0, 0};
     });
     const double inside = sum_of_shares()[0];
@@ -140,9 +141,9 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   [[gnu::always_inline]] void step_in_part(int part, float alpha) {
     const triangles_and_halo& a = a_.parts[part];
     const float* const p = p_.data();
-    const float* const t = s_.t_.data();
+    const float* const far = far_.data();
+    float* const t = s_.t_.data();  // which the forward solve overwrites
     float* const r = s_.r_.data();
-    float* const u = u_.data();
     float* const y = y_.data();
     std::array<running_sum, 3> sums;
     float* const coarse = s_.coarse_.begin_share(part);
@@ -150,10 +151,10 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     for (local_index slice = 0, at = first; at < end; ++slice, at += lane_count) {
       const floats diagonal = a_.diagonal_at(at);
       const floats along = floats::at(t + at);
-      const floats right = floats::at(p + at) - diagonal * along + a.halo.times(slice, t);
-      floats{}.store(u + at);  // where the gaps point
-      const floats solved = (right - a.lower.times(slice, u)) * inverse(diagonal);
-      solved.store(u + at);
+      floats right = floats::at(p + at) - diagonal * along;
+      if (!a.halo.is_empty(slice)) right += floats::at(far + at);
+      const floats solved = (right - a.lower.times(slice, t)) * inverse(diagonal);
+      solved.store(t + at);
       const floats residual = floats::at(r + at) - (along + solved) * alpha;
       const floats solution = floats::at(y + at) + along * alpha;
       residual.store(r + at);
@@ -170,13 +171,14 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   double halo_form(const float* v) {
     a_.on_parts([&](int t) __attribute__((always_inline)) {
       const lane_rows& halo = a_.parts[t].halo;
-      double sum = 0;
+      running_sum sum;
       for (const local_index slice : a_.parts[t].with_halo) {
         const local_index at = a_.order->parts[t].positions.begin + slice * lane_count;
-        const floats terms = floats::at(v + at) * halo.times(slice, v);
-        for (int lane = 0; lane < lane_count; ++lane) sum += terms[lane];
+        const floats product = halo.times(slice, v);
+        product.store(far_.data() + at);
+        sum.add(at, floats::at(v + at) * product);
       }
-      shares_[t] = {sum, 0, 0};
+      shares_[t] = {sum.total(), 0, 0};
     });
     return sum_of_shares()[0];
   }
@@ -199,8 +201,8 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   eisenstat_stage& s_;
   const coloured_matrix& a_;
   bool fuses_;
-  buffer<float> p_;  // these three by position
-  buffer<float> u_;
+  buffer<float> p_;    // these three by position
+  buffer<float> far_;  // H times the vector of the latest `halo_form`
   buffer<float> y_;
   buffer<float> coarse_b_;
   buffer<float> coarse_x_;

@@ -23,59 +23,70 @@ class half_product {
   half_product(const triangles_and_halo& a, const short_prolongator& p, local_index rows,
                int pieces)
       : w{p.cols.size()}, a_(a), p_(p.rows.data()) {
-    const std::size_t expected = a.lower.entries.size() + a.halo.entries.size() + rows / 2;
+    const std::size_t expected = a.lower.most_entries() + a.halo.most_entries() + rows / 2;
     w.offsets.reserve(rows / pieces + lane_count + entry_index{1});
     w.columns.reserve(2 * expected * lane_count / pieces);
     w.values.reserve(w.columns.capacity());
-    g.offsets.reserve(rows / lane_count + 1);
-    g.entries.reserve(2 * expected);
+    g.reserve(rows / lane_count, 2 * expected);
   }
 
-  [[gnu::always_inline]] void add_slice(local_index slice, local_index first,
-                                        const floats& diagonal, const floats& negligible) {
-    const auto room = short_row::length * (a_.lower[slice].size() + a_.halo[slice].size() + 1);
+  /// Returns the slice of (L + H/2 + D/2) (1 − P 1).
+  [[gnu::always_inline]] floats add_slice(local_index slice, local_index first,
+                                          const floats& diagonal, const floats& negligible) {
+    const entry_index room =
+        short_row::length * (entry_index{a_.lower.width(slice)} + a_.halo.width(slice) + 1);
     half_.reserve(std::min<entry_index>(room, w.cols));
     whole_.reserve(std::min<entry_index>(room, w.cols));
     half_.resize(0);
-    add(half_, a_.lower[slice], 1);
+    floats shortfall = add(half_, a_.lower, slice);
     whole_.assign(half_);
-    add(whole_, a_.halo[slice], 1);
-    add(half_, a_.halo[slice], 0.5F);
+    if (!a_.halo.is_empty(slice)) {
+      shortfall += add(whole_, a_.halo, slice) * 0.5F;
+      // Half of H is the mean of none and all, and the slots of the one begin those of the other.
+      half_.resize(whole_.size());
+      for (local_index k = 0; k < half_.size(); ++k)
+        half_[k].set(whole_[k].column, (half_[k].value + whole_[k].value) * 0.5F);
+    }
     std::array<local_index, lane_count> own{};
     std::iota(own.begin(), own.end(), first);
-    half_.add(scaled_rows(p_, own.data(), diagonal * 0.5F));
+    half_.add(scaled_rows(p_, own.data(), diagonal * 0.5F, shortfall));
     write_w();
     write_g(negligible);
+    return shortfall;
   }
 
   local_csr<float> w;
   lane_rows g;
 
  private:
-  [[gnu::always_inline]] void add(slot_sums& sums, std::span<const entry_lanes> entries,
-                                  float factor) {
-    constexpr std::size_t long_slice = 64;
-    if (entries.size() > long_slice) return add_by_lane(sums, entries, factor);
-    for (const entry_lanes& e : entries) {
-      prefetch_ahead(&e);
-      sums.add(scaled_rows(p_, e.column.data(), e.values() * factor));
-    }
+  /// Adds the slice times P to the `sums`, and returns the slice times 1 − P 1.
+  [[gnu::always_inline]] floats add(slot_sums& sums, const lane_rows& rows, local_index slice) {
+    constexpr local_index long_slice = 64;
+    const bool is_long = rows.width(slice) > long_slice;
+    if (is_long) add_by_lane(sums, rows, slice);
+    floats shortfall{};
+    rows.for_entries(
+        slice, [&](const auto& e, local_index base) __attribute__((always_inline)) {
+          auto terms =
+              scaled_rows(lane_rows::from(p_, base), e.offset.data(), e.values(), shortfall);
+          if (!is_long) sums.add(std::move(terms));
+        });
+    return shortfall;
   }
 
   /// Scanning the slots of long rows would take quadratic time.
-  [[gnu::noinline]] void add_by_lane(slot_sums& sums, std::span<const entry_lanes> entries,
-                                     float factor) {
+  [[gnu::noinline]] void add_by_lane(slot_sums& sums, const lane_rows& rows, local_index slice) {
     if (!space_) space_.emplace(w.cols);
     for (int lane = 0; lane < lane_count; ++lane) {
       sparse_accumulator<float> row(*space_);
       for (local_index k = 0; k < sums.size() && sums[k].column[lane] >= 0; ++k)
         row.add(sums[k].column[lane], sums[k].value[lane]);
-      for (const entry_lanes& e : entries) {
-        const auto& [column, weight] = p_[e.column[lane]];
+      rows.for_entries(slice, [&](const auto& e, local_index base) {
+        const auto& [column, weight] = p_[base + e.offset[lane]];
         for (int k = 0; k < short_row::length && e.value[lane] != 0; ++k) {
-          if (weight[k] != 0) row.add_without_branch(column[k], factor * e.value[lane] * weight[k]);
+          if (weight[k] != 0) row.add_without_branch(column[k], e.value[lane] * weight[k]);
         }
-      }
+      });
       sums.resize(std::max<local_index>(sums.size(), std::ssize(row.columns())));
       for (local_index k = 0; const local_index c : row.columns()) {
         sums[k].column.v[lane] = c;
@@ -121,14 +132,9 @@ class half_product {
     }
     floats dropped{};
     for (local_index k = width; k < whole_.size(); ++k) dropped += whole_[k].value;
-    g.offsets.push_back(g.offsets.back() + width);
-    g.entries.resize(g.offsets.back());
-    for (local_index k = 0; k < width; ++k) {
-      const auto& [column, value] = whole_[k];
-      entry_lanes& e = g.entries.end()[k - width];
-      (value + dropped / kept * abs(value)).store(e.value.data());
-      select(column, integers{}, column).store(e.column.data());
-    }
+    for (local_index k = 0; k < width; ++k)
+      whole_[k].value += dropped / kept * abs(whole_[k].value);
+    g.append(whole_.first(width));
   }
 
   const triangles_and_halo& a_;
@@ -164,17 +170,12 @@ inline local_csr<float> restriction_of(std::span<const short_row> rows, local_in
   return r;
 }
 
-/// How much of a row of G may be dropped: 2% of D, unless the entries of D's sign add up to a
-/// quarter of it. Those cancel others, as across a thin element, and what G lost would outweigh
-/// what remains.
-[[gnu::always_inline]] inline floats negligible_in(const triangles_and_halo& a, local_index slice,
-                                                   const floats& diagonal) {
-  floats along{};
-  a.for_links(
-      slice, [&, sign = -against(diagonal) ](const entry_lanes& e)
-                 __attribute__((always_inline)) { along += larger(sign * e.values(), floats{}); });
-  return abs(diagonal) *
-         select(along > abs(diagonal) * 0.25F, floats::all(1e-7F), floats::all(0.02F));
+/// How much of the rows of G from `position` on may be dropped: 2% of D, unless their entries
+/// cancel, as across a thin element. What G lost would then outweigh what remains.
+[[gnu::always_inline]] inline floats negligible_in(const coloured_matrix& a, local_index position) {
+  const integers cancels{
+      __builtin_convertvector(lanes<std::int8_t>::at(&a.cancels[position]).v, integers::vector)};
+  return abs(a.diagonal_at(position)) * select(cancels, floats::all(1e-7F), floats::all(0.02F));
 }
 
 /// Local. Pᵀ W, given the `rows` of P that W has.
@@ -201,11 +202,40 @@ inline local_csr<float> restricted(const local_csr<float>& w, std::span<const sh
   return c;
 }
 
+/// Local. C + Cᵀ, where C is the sum of the `terms`. Its rows are unsorted, and have repeats.
+inline local_csr<float> plus_transposes(std::vector<local_csr<float>> terms) {
+  const local_index n = terms.front().rows();
+  local_csr<float> sum{n, buffer<entry_index>(n + entry_index{2}, 0)};
+  entry_index* const next = sum.offsets.data() + 1;
+  for (const local_csr<float>& c : terms) {
+    for (local_index i = 0; i < n; ++i) next[i + 1] += c.offsets[i + 1] - c.offsets[i];
+    for (entry_index k = 0; k < c.offsets.back(); ++k) ++next[c.columns[k] + 1];
+  }
+  std::partial_sum(next, next + n + 1, next);
+  sum.resize_entries(next[n]);
+  local_index* const columns = sum.columns.data();
+  float* const values = sum.values.data();
+  for (local_csr<float>& c : terms) {
+    for (local_index i = 0; i < n; ++i) {
+      entry_index own = std::exchange(next[i], next[i] + c.offsets[i + 1] - c.offsets[i]);
+      c.for_row(i, [&](local_index j, float value) {
+        const entry_index mirror = next[j]++;
+        columns[own] = j;
+        columns[mirror] = i;
+        values[own++] = values[mirror] = value;
+      });
+    }
+    c = {};
+  }
+  sum.offsets.pop_back();
+  return sum;
+}
+
 /// What one part adds to the coarse level.
 struct coarse_share {
   lane_rows g{};
-  std::vector<local_csr<float>> terms{};  ///< whose sum is C
-  buffer<std::array<float, 2>> sums{};    ///< Pᵀ A P 1, and Pᵀ m
+  local_csr<float> terms{};             ///< of C + Cᵀ
+  buffer<std::array<float, 2>> sums{};  ///< Pᵀ A P 1, and Pᵀ m
 };
 
 /// Local. `scale_of(position)` is the fine level's m, a `level::diagonal_scale`. W is the largest
@@ -221,22 +251,27 @@ coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolonga
   const local_index n = p.cols.size();
   half_product product(part, p, slices * lane_count, pieces);
   coarse_share share{.sums = buffer<std::array<float, 2>>(n + entry_index{1}, {0, 0})};
-  const auto add_slice = [&, q = p.shortfall.data(), sums = share.sums.data() ](local_index k)
-      __attribute__((always_inline)) {
+  std::vector<local_csr<float>> terms;
+  // With q = 1 − P 1, Pᵀ A P 1 = Pᵀ (A 1 − (L + H/2 + D/2) q) − Wᵀ q, in which nothing large
+  // cancels.
+  const auto add_slice =
+      [&, sums = share.sums.data() ](local_index k) __attribute__((always_inline)) {
     const local_index at = mine.begin + k * lane_count;
-    const floats diagonal = a.diagonal_at(at);
-    product.add_slice(k, at, diagonal, negligible_in(part, k, diagonal));
-    // A P 1 = A 1 − A (1 − P 1), in which nothing large cancels.
-    const floats smooth = floats::at(&a.row_sum[at]) - diagonal * floats::at(q + at) -
-                          part.lower.times(k, q) - part.upper.times(k, q) - part.halo.times(k, q);
+    const floats smooth = floats::at(&a.row_sum[at]) -
+                          product.add_slice(k, at, a.diagonal_at(at), negligible_in(a, at));
     for (int lane = 0; lane < lane_count; ++lane) {
       const float scale = scale_of(at + lane);
       const auto& [column, weight] = p.rows[at + lane];
+      float q = 1;
 #pragma GCC unroll 4
       for (int e = 0; e < short_row::length; ++e) {
         std::array<float, 2>& sum = sums[weight[e] == 0 ? n : column[e]];
         sum = {sum[0] + weight[e] * smooth[lane], sum[1] + weight[e] * scale};
+        q -= weight[e];
       }
+      if (q == 0) continue;
+      product.w.for_row(product.w.rows() - lane_count + lane,
+                        [&](local_index c, float value) { sums[c][0] -= q * value; });
     }
   };
   for (int piece = 0; piece < pieces; ++piece) {
@@ -246,37 +281,30 @@ coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolonga
     run_in_lanes([&]() __attribute__((always_inline)) {
       for (local_index k = first; k < end; ++k) add_slice(k);
     });
-    share.terms.push_back(restricted(
+    terms.push_back(restricted(
         product.w, std::span(p.rows).subspan(mine.begin + first * lane_count, product.w.rows())));
   }
   share.g = std::move(product.g);
+  product.w = {};
+  share.terms = plus_transposes(std::move(terms));
   return share;
 }
 
 /// Local. `factor` times C + Cᵀ. The diagonal follows from the row sums, so rounding
 /// to float does not touch the energy of smooth vectors, and a singular matrix stays singular.
 template <Scalar T>
-local_csr<T> coarse_rows(std::vector<coarse_share>& shares, T factor, int threads) {
-  const local_index n = shares.front().terms.front().rows();
-  on_threads(static_cast<int>(shares.size()), [&](int t) {
-    std::vector<local_csr<float>>& terms = shares[t].terms;
-    for (std::size_t k = 0, count = terms.size(); k < count; ++k)
-      terms.push_back(transposed(terms[k], 1));
-  });
+local_csr<T> coarse_rows(const std::vector<coarse_share>& shares, T factor, int threads) {
+  const local_index n = shares.front().terms.rows();
   buffer<entry_index> work(n + entry_index{1});
   parallel_for(std::ssize(work), threads, [&](entry_index c) {
     work[c] = 0;
-    for (const coarse_share& s : shares) {
-      for (const local_csr<float>& term : s.terms) work[c] += term.offsets[c];
-    }
+    for (const coarse_share& s : shares) work[c] += s.terms.offsets[c];
   });
   const auto terms = [&](local_index c, sparse_accumulator<T>& row) {
     double diagonal = 0;
     for (const coarse_share& s : shares) {
-      const auto add = [&](local_index j, float value) {
-        row.add_without_branch(j, factor * value);
-      };
-      for (const local_csr<float>& term : s.terms) term.for_row(c, add);
+      s.terms.for_row(
+          c, [&](local_index j, float value) { row.add_without_branch(j, factor * value); });
       diagonal += factor * s.sums[c][0];
     }
     if (row.columns().empty()) return;

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
-#include <sparloom/storage/detail/sliced/lanes.hpp>
+#include <sparloom/storage/detail/sliced/lane_rows.hpp>
 
 namespace sparloom::detail {
 

@@ -34,9 +34,11 @@ template <class V>
   m[3] = __builtin_shufflevector(high01, high23, 2, 3, 10, 11, 6, 7, 14, 15);
 }
 
-/// In each lane, `factor` times the row of `p` at that lane's `position`.
+/// In each lane, `factor` times the row of `p` at that lane's `position`. It adds `factor` times
+/// what that row's sum lacks of 1 to the `shortfall`.
+template <class Index>
 [[gnu::always_inline]] inline std::array<term_lanes, short_row::length> scaled_rows(
-    const short_row* p, const local_index* position, const floats& factor) {
+    const short_row* p, const Index* position, const floats& factor, floats& shortfall) {
   std::array<integers::vector, short_row::length> columns;
   std::array<floats::vector, short_row::length> weights;
 #pragma GCC unroll 4
@@ -49,6 +51,7 @@ template <class V>
   }
   transpose_halves(columns);
   transpose_halves(weights);
+  shortfall += factor * floats{1 - (weights[0] + weights[1]) - (weights[2] + weights[3])};
   std::array<term_lanes, short_row::length> terms;
 #pragma GCC unroll 4
   for (int k = 0; k < short_row::length; ++k) {
@@ -60,14 +63,13 @@ template <class V>
 
 struct short_prolongator {
   index_map cols;
-  buffer<short_row> rows;     ///< by position, with those of the ghosts
-  buffer<float> shortfall{};  ///< 1 − P 1, likewise
+  buffer<short_row> rows;  ///< by position, with those of the ghosts
 };
 
 /// Keeps the four largest weights, unless they are under 2% of the first, and gives them the sum
-/// `total`. Returns that sum as rounded.
-[[gnu::always_inline]] inline floats write_largest(slot_sums& row, const floats& total,
-                                                   short_row* out) {
+/// `total`.
+[[gnu::always_inline]] inline void write_largest(slot_sums& row, const floats& total,
+                                                 short_row* out) {
   const auto rounded = [](const floats& weight) __attribute__((always_inline)) {
     const auto steps = __builtin_convertvector(weight.v * 256 + 0.5F, integers::vector);
     return floats{__builtin_convertvector(steps, floats::vector) / 256};
@@ -96,16 +98,14 @@ struct short_prolongator {
     floats{__builtin_shufflevector(bits, weights[k], 4, 5, 6, 7, 12, 13, 14, 15)}.store(out + k +
                                                                                         4);
   }
-  return sum;
 }
 
 /// Local. Links under `strength` times a row's strongest are lumped on the diagonal, which leaves
-/// D⁻¹A a radius of at most 2, so ω = 2/3 needs no eigenvalue. A hub sees its first 32 aggregates.
-/// Without a `strength`, P is T.
+/// D⁻¹A a radius of at most 2, so ω needs no eigenvalue. It is 0.8, or along a line 2/3, which
+/// interpolates linearly. A hub sees its first 32 aggregates. Without a `strength`, P is T.
 inline short_prolongator smoothed_on_slices(const coloured_matrix& a,
                                             const local_aggregates& groups,
                                             std::optional<float> strength) {
-  constexpr float omega = 2.0F / 3;
   constexpr local_index most_aggregates = 32;
   const sweep_order& order = *a.order;
   const auto rows = std::ssize(order.row);
@@ -117,8 +117,7 @@ inline short_prolongator smoothed_on_slices(const coloured_matrix& a,
     aggregate[p] = i == sweep_order::padding ? local_aggregates::none : groups.of[i];
   });
 
-  short_prolongator made{groups.numbering, buffer<short_row>(aggregate.size()),
-                         buffer<float>(aggregate.size())};
+  short_prolongator made{groups.numbering, buffer<short_row>(aggregate.size())};
   a.on_parts([&](int t) __attribute__((always_inline)) {
     slot_sums row;
     row.reserve(most_aggregates + 1);
@@ -130,27 +129,30 @@ inline short_prolongator smoothed_on_slices(const coloured_matrix& a,
       const floats least = select(pull > floats{}, pull, floats::all(3e38F));
       floats strong{};
       floats interpolated{};
+      integers links{};
       row.resize(1);
       row[0].set(integers::at(&aggregate[p]), floats{});
-      a.parts[t].for_links(
-          slice, [&](const entry_lanes& e) __attribute__((always_inline)) {
-            const floats link = sign * e.values();
-            const integers is_strong = link > least;
-            const integers to = e.of(aggregate.data()) | ~is_strong;
-            const floats weight = where(to > integers::all(-1), link);
-            strong += where(is_strong, link);
-            interpolated += weight;
-            row.add(std::array{term_lanes{to, weight}});
-            row.resize(std::min(row.size(), most_aggregates));
-          });
+      const auto add = [&](const auto& e, local_index base) __attribute__((always_inline)) {
+        const floats link = sign * e.values();
+        const integers is_strong = link > least;
+        const integers to = e.of(lane_rows::from(aggregate.data(), base)) | ~is_strong;
+        const floats weight = where(to > integers::all(-1), link);
+        strong += where(is_strong, link);
+        interpolated += weight;
+        links += -is_strong;
+        row.add(std::array{term_lanes{to, weight}});
+        row.resize(std::min(row.size(), most_aggregates));
+      };
+      a.parts[t].for_links(slice, add);
       const floats diagonal =
           strong + larger(-sign * floats::at(&a.row_sum[p]), floats{}) + floats::all(1e-30F);
       const integers own = integers::at(&aggregate[p]);
-      const floats stays = where(own > integers::all(-1), diagonal * (1 / omega - 1));
+      const floats omega =
+          select(links > integers::all(2), floats::all(0.8F), floats::all(2.0F / 3));
+      const floats stays = where(own > integers::all(-1), diagonal / omega - diagonal);
       row.add(std::array{term_lanes{own, stays}});
-      const floats total = (interpolated + stays) * (strength ? omega : 2) / diagonal;
-      const floats sum = write_largest(row, total, &made.rows[p]);
-      (floats::all(1) - sum).store(&made.shortfall[p]);
+      const floats total = (interpolated + stays) * (strength ? omega : floats::all(2)) / diagonal;
+      write_largest(row, total, &made.rows[p]);
     }
   });
   return made;
@@ -179,11 +181,9 @@ inline void fetch_ghost_rows(const any_team& team, const route& halo, const swee
   for (const auto& [slot, entries] : theirs) {
     const local_index at = order.position[slot];
     p.rows[at] = {};
-    p.shortfall[at] = 1;
     for (int k = 0; const auto& [column, weight] : entries) {
       p.rows[at].column[k] = merged.of_global(column);
       p.rows[at].weight[k++] = weight;
-      p.shortfall[at] -= weight;
     }
   }
   p.cols = merged.cols;

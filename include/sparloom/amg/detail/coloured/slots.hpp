@@ -5,22 +5,12 @@
 // them all is quicker than looking one up.
 
 #include <array>
+#include <span>
 
+#include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/storage/detail/sliced/lanes.hpp>
 
 namespace sparloom::detail {
-
-/// One term in each lane. Without one, the column is −1 and the value 0.
-struct term_lanes {
-  integers column;
-  floats value;
-
-  /// Assignment would move it in halves, which stalls the next load.
-  [[gnu::always_inline]] void set(const integers& columns, const floats& values) {
-    column.v = columns.v;
-    value.v = values.v;
-  }
-};
 
 class slot_sums {
  public:
@@ -31,6 +21,10 @@ class slot_sums {
 
   [[nodiscard]] local_index size() const { return static_cast<local_index>(size_); }
   [[gnu::always_inline]] term_lanes& operator[](local_index k) { return slots_[k]; }
+
+  [[nodiscard]] std::span<const term_lanes> first(local_index count) const {
+    return std::span(slots_).first(count);
+  }
 
   /// Drops slots, or adds empty ones.
   [[gnu::always_inline]] void resize(local_index size) {

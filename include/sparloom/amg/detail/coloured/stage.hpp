@@ -56,8 +56,9 @@ class eisenstat_stage final : public cycle_stage<float> {
     coarse_.fetch(coarse_x);
     a_.on_parts([&](int t) __attribute__((always_inline)) {
       solve_backwards(
-          t, [](local_index, const floats& p, const floats&)
-                 __attribute__((always_inline)) { return p; });
+          t, nullptr,
+          [](local_index, const floats& p, const floats&)
+              __attribute__((always_inline)) { return p; });
     });
     parallel_for(rows, team.threads(),
                  [=, t = t_.data(), at = a_.order->position.data()](local_index i) {
@@ -80,7 +81,6 @@ class eisenstat_stage final : public cycle_stage<float> {
       select(given, integers{}, given).store(own.data());
       const floats right{
           __builtin_convertvector(lanes<V>::gathered(b, own.data()).v * factor, floats::vector)};
-      floats{}.store(r + p);  // where the gaps point
       const floats solved = (right - lower.times(slice, r)) * inverse(a_.diagonal_at(p));
       solved.store(r + p);
       see(p, solved);
@@ -91,12 +91,13 @@ class eisenstat_stage final : public cycle_stage<float> {
   [[gnu::always_inline]] void restrict_slice(int part, local_index slice, const floats& r,
                                              float* coarse) const {
     if (g_.empty()) return;
-    for (const entry_lanes& e : g_[part][slice]) {
-      prefetch_ahead(&e);
-      const floats terms = e.values() * r;
+    g_[part].for_entries(
+        slice, [&](const auto& e, local_index base) __attribute__((always_inline)) {
+          const floats terms = e.values() * r;
+          float* const to = lane_rows::from(coarse, base);
 #pragma GCC unroll 8
-      for (int lane = 0; lane < lane_count; ++lane) coarse[e.column[lane]] += terms[lane];
-    }
+          for (int lane = 0; lane < lane_count; ++lane) to[e.offset[lane]] += terms[lane];
+        });
   }
 
   /// Collective. Adds up the shares of Gᵀ r, and fetches the ghosts of r.
@@ -106,9 +107,11 @@ class eisenstat_stage final : public cycle_stage<float> {
     ghosts_.finish(r_.data());
   }
 
-  /// t = M⁻ᵀ p in one part, where p = `direction(position, (D − H) r + G e, U t)`.
+  /// t = M⁻ᵀ p in one part, where p = `direction(position, (D − H) r + G e, U t)`. H r is
+  /// `known` by position, unless that is null.
   template <class Direction>
-  [[gnu::always_inline]] void solve_backwards(int part, const Direction& direction) {
+  [[gnu::always_inline]] void solve_backwards(int part, const float* known,
+                                              const Direction& direction) {
     const triangles_and_halo& a = a_.parts[part];
     const float* const r = r_.data();
     float* const t = t_.data();
@@ -116,9 +119,10 @@ class eisenstat_stage final : public cycle_stage<float> {
     for (local_index slice = (end - first) / lane_count; slice-- > 0;) {
       const local_index p = first + slice * lane_count;
       const floats diagonal = a_.diagonal_at(p);
-      floats z = diagonal * floats::at(r + p) - a.halo.times<behind>(slice, r);
+      floats z = diagonal * floats::at(r + p);
+      if (!a.halo.is_empty(slice))
+        z = z - (known != nullptr ? floats::at(known + p) : a.halo.times<behind>(slice, r));
       if (!g_.empty()) z += g_[part].times<behind>(slice, coarse_.correction());
-      floats{}.store(t + p);  // where the gaps point
       const floats above = a.upper.times<behind>(slice, t);
       ((direction(p, z, above) - above) * inverse(diagonal)).store(t + p);
     }

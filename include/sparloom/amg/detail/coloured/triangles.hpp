@@ -26,15 +26,15 @@ struct triangles_and_halo {
   lane_rows halo;  ///< the last entry of a slice that has any is on the diagonal
   std::vector<local_index> with_halo;  ///< those slices
 
-  /// Calls `f` for each of the slice's entries off the diagonal.
+  /// Calls `f(entry, base)` for each of the slice's entries off the diagonal.
   template <class F>
   [[gnu::always_inline]] void for_links(local_index slice, const F& f) const {
-    const std::span<const entry_lanes> far = halo[slice];
-    for (const auto some : {lower[slice], upper[slice], far.first(far.size() - !far.empty())}) {
-      for (const entry_lanes& e : some) {
-        prefetch_ahead(&e);
-        f(e);
-      }
+    for (const lane_rows* rows : {&lower, &upper, &halo}) {
+      local_index left = rows == &halo ? halo.width(slice) - 1 : INT32_MAX;
+      rows->for_entries(
+          slice, [&](const auto& e, local_index base) __attribute__((always_inline)) {
+            if (left-- > 0) f(e, base);
+          });
     }
   }
 };
@@ -45,9 +45,10 @@ struct coloured_matrix {
   std::vector<triangles_and_halo> parts{};
   buffer<float> diagonal{};  ///< zero in the rows that take no part
 
-  // The cycle needs neither of these.
-  buffer<float> strongest{};  ///< the largest entry against the sign of the diagonal, or 0
-  buffer<float> row_sum{};    ///< added up before the entries were rounded
+  // The cycle needs none of these.
+  buffer<std::int8_t> cancels{};  ///< −1 where the entries of D's sign add up to D / 4, or else 0
+  buffer<float> strongest{};      ///< the largest entry against the sign of the diagonal, or 0
+  buffer<float> row_sum{};        ///< added up before the entries were rounded
 
   [[nodiscard, gnu::always_inline]] floats diagonal_at(local_index position) const {
     return floats::at(diagonal.data() + position);
@@ -85,17 +86,18 @@ class slice_writer {
         order_(*out.order),
         part_(order_.parts[t]),
         out_(out),
-        to_{&out.parts[t].lower, &out.parts[t].upper, &out.parts[t].halo} {
+        made_(out.parts[t]),
+        to_{&made_.lower, &made_.upper, &made_.halo} {
     local_index widest = 0;
-    for (lane_rows* rows : to_) rows->offsets.reserve(part_.slices.size() + 1);
+    std::array<std::size_t, 3> entries{};
     for (const sweep_order::slice& s : part_.slices) {
-      if (s.halo > 0) out.parts[t].with_halo.push_back(std::ssize(to_[0]->offsets) - 1);
-      const std::array widths{s.lower, s.upper, s.halo + (s.halo > 0 ? 1 : 0)};
-      for (std::size_t k = 0; k < to_.size(); ++k)
-        to_[k]->offsets.push_back(to_[k]->offsets.back() + widths[k]);
-      widest = std::max(widest, std::ranges::max(widths));
+      for (std::size_t k = 0; const local_index width : widths_of(s)) {
+        entries[k++] += width;
+        widest = std::max(widest, width);
+      }
     }
-    for (lane_rows* rows : to_) rows->entries.resize(rows->offsets.back());
+    for (std::size_t k = 0; k < to_.size(); ++k) to_[k]->reserve(part_.slices.size(), entries[k]);
+    across_.resize(widest);
     for (buffer<term>& terms : terms_) terms.assign((widest + entry_index{1}) * lane_count, {});
   }
 
@@ -113,6 +115,10 @@ class slice_writer {
  private:
   /// A column, and above it the bits of a value.
   using term = std::uint64_t;
+
+  static std::array<local_index, 3> widths_of(const sweep_order::slice& s) {
+    return {s.lower, s.upper, s.halo + (s.halo > 0 ? 1 : 0)};
+  }
 
   /// Each entry goes to the end of all three lists, and one of them grows, which takes no branch.
   template <bool Halo>
@@ -168,34 +174,35 @@ class slice_writer {
     const floats sign = against(diagonal);
     const integers takes_part = abs(diagonal) > floats{};
     floats strongest{};
-    floats size{};
-    entry_lanes* next = nullptr;
-    for (std::size_t k = 0; k < to_.size(); ++k) {
+    floats along{};
+    for (std::size_t k = 0; const local_index width : widths_of(part_.slices[slice])) {
       const integers count = integers::at(counts_[k].data());
-      const auto width = static_cast<local_index>((*to_[k])[slice].size());
-      next = to_[k]->entries.data() + to_[k]->offsets[slice];
-      size = floats{};
-      for (local_index w = 0; w < width; ++w, ++next) {
-        const term* across = &terms_[k][entry_index{w} * lane_count];
-        const integers::vector first = integers::at(across).v;
-        const integers::vector second = integers::at(across + lane_count / 2).v;
+      floats size{};
+      for (local_index w = 0; w < width; ++w) {
+        const term* terms = &terms_[k][entry_index{w} * lane_count];
+        const integers::vector first = integers::at(terms).v;
+        const integers::vector second = integers::at(terms + lane_count / 2).v;
         integers columns{__builtin_shufflevector(first, second, 0, 2, 4, 6, 8, 10, 12, 14)};
         integers bits{__builtin_shufflevector(first, second, 1, 3, 5, 7, 9, 11, 13, 15)};
         if constexpr (std::endian::native == std::endian::big) std::swap(columns, bits);
         const integers present = count > integers::all(w);
         const floats values = where(present, {(floats::vector)bits.v});  // NOLINT: the same bits
-        values.store(next->value.data());
-        select(present, columns, own).store(next->column.data());
+        across_[w].set(columns | ~present, values);
         strongest = larger(strongest, sign * values);
+        along += larger(-sign * values, floats{});
         size += abs(values);
       }
+      if (to_[k] == &made_.halo && width > 0) {
+        const floats moved =
+            sign * where(takes_part, larger(size * 0.75F - abs(diagonal) * 0.5F, floats{}));
+        across_[width - 1].set(own, moved);
+        diagonal += -moved;
+        made_.with_halo.push_back(slice);
+      }
+      to_[k++]->append(std::span(across_).first(width));
     }
-    if (part_.slices[slice].halo > 0) {
-      const floats moved =
-          sign * where(takes_part, larger(size * 0.75F - abs(diagonal) * 0.5F, floats{}));
-      moved.store(next[-1].value.data());
-      diagonal += -moved;
-    }
+    const integers cancels = along > abs(diagonal) * 0.25F;
+    for (int lane = 0; lane < lane_count; ++lane) out_.cancels[p + lane] = cancels[lane];
     diagonal.store(&out_.diagonal[p]);
     where(takes_part, strongest).store(&out_.strongest[p]);
   }
@@ -206,9 +213,11 @@ class slice_writer {
   const sweep_order& order_;
   const sweep_order::part& part_;
   coloured_matrix& out_;
+  triangles_and_halo& made_;
   std::array<lane_rows*, 3> to_;
   std::array<buffer<term>, 3> terms_;  // of one slice, entry by entry and then lane by lane
   std::array<std::array<local_index, lane_count>, 3> counts_{};
+  buffer<term_lanes> across_;
 };
 
 /// Local. `scale` times `a`, in an `order` that may be null.
@@ -224,6 +233,7 @@ std::shared_ptr<coloured_matrix> coloured_form(const setup_matrix<T>& a, T scale
   made.parts.resize(made.order->parts.size());
   for (buffer<float>* v : {&made.diagonal, &made.strongest, &made.row_sum})
     v->resize(made.order->row.size());
+  made.cancels.resize(made.order->row.size());
   on_threads(static_cast<int>(made.parts.size()), [&](int t) {
     slice_writer<T> writer(held.a.entries, norms, made, t);
     run_in_lanes([&]() __attribute__((always_inline)) { writer.run(); });

@@ -141,7 +141,7 @@ buffer<double> restricted_scale(const level<double>& fine, const node_layout& la
     for (local_index i = split_point(fine.size(), layout.threads, t); i < end; ++i) {
       float sum = 0;
       for_row_of(p, layout.place[i], [&](local_index, float weight) { sum += std::abs(weight); });
-      const double m = sum * fine.diagonal_scale[i];
+      const double m = sum * fine.scale_of(i);
       for_row_of(p, layout.place[i],
                  [&](local_index c, float weight) { shares[t][c] += std::abs(weight) * m; });
     }

@@ -116,10 +116,10 @@ coarse_inverse<T> inverse_of(const level<T>& last) {
     if (last.a.rows.owners.count(rank) > 0) owners.push_back(rank);
   }
   entries = shared_among<triplet<T>>(team, entries, owners, owners);
-  std::vector<double> scale;
-  for (const double size : shared_among<real_t<T>>(team, last.diagonal_scale, owners, owners)) {
-    scale.push_back(size > 0 ? 1 / std::sqrt(size) : 0);
-  }
+  std::vector<double> scale(last.size());
+  for (local_index i = 0; i < last.size(); ++i)
+    scale[i] = last.scale_of(i) > 0 ? 1 / std::sqrt(double{last.scale_of(i)}) : 0;
+  scale = shared_among<double>(team, scale, owners, owners);
 
   csr_rows<T> mine{n};
   double condition_estimate = 0;

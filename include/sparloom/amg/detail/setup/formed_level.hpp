@@ -145,11 +145,7 @@ template <Scalar T>
 level<T> finest_level(setup_matrix<T> a, const stored_forms<T>& forms = {}) {
   check_relaxable(a, "AMG");
   const bool hermitian = matrix_analysis(a).hermitian();
-  // A coloured level reads it off its own diagonal.
-  buffer<real_t<T>> scale(forms.form == level_form::coloured ? 0 : a.local_rows());
-  parallel_for(std::ssize(scale), a.team().threads(),
-               [&, d = a.diagonal()](entry_index i) { scale[i] = std::abs(d[i]); });
-  return formed_level(std::move(a), 0, hermitian, std::move(scale), forms);
+  return formed_level(std::move(a), 0, hermitian, {}, forms);
 }
 
 /// Collective. A level below the finest, whose matrix is `a`.
@@ -170,6 +166,7 @@ level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
 template <Scalar T>
 void shed_setup_data(level<T>& done) {
   if (done.coloured) {
+    done.coloured->cancels = buffer<std::int8_t>();
     done.coloured->strongest = buffer<float>();
     done.coloured->row_sum = buffer<float>();
   }

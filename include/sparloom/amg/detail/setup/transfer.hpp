@@ -91,12 +91,11 @@ buffer<real_t<T>> coarse_diagonal_scale(const level<T>& fine, const transfer<T>&
   using real = real_t<T>;
   const local_matrix<T>& p = between.p;
   const local_matrix<T>& r = between.r;
-  const buffer<real>& m = between.stage ? between.restricted_scale : fine.diagonal_scale;
-  buffer<real> spread(m.size());
-  parallel_for(static_cast<local_index>(m.size()), fine.team().threads(), [&](local_index i) {
+  buffer<real> spread(p.entries.rows());
+  parallel_for(p.entries.rows(), fine.team().threads(), [&](local_index i) {
     real sum = 0;
     p.entries.for_row(i, [&](local_index, T weight) { sum += std::abs(weight); });
-    spread[i] = m[i] * sum;
+    spread[i] = sum * (between.stage ? between.restricted_scale[i] : fine.scale_of(i));
   });
   buffer<real> scale(r.rows.size());
   parallel_for(r.rows.size(), fine.team().threads(), [&](local_index c) {

@@ -109,6 +109,17 @@ Real normaliser(double size) {
   return std::ldexp(Real{1}, std::clamp(-std::ilogb(size), -reach, reach));
 }
 
+/// `factor` times each value, in another precision.
+template <Scalar L, Scalar T>
+buffer<L> converted(const buffer<T>& values, real_t<T> factor, int threads) {
+  buffer<L> out(values.size());
+  vector_loops(std::ssize(values), threads)
+      .for_each([=, in = values.data(), to = out.data()](entry_index k) {
+        to[k] = static_cast<L>(factor * in[k]);
+      });
+  return out;
+}
+
 template <Scalar T>
 void conjugate_each(std::span<T> v) {
   for (T& entry : v) entry = conjugate(entry);

@@ -3,11 +3,8 @@
 // Eight rows side by side, one to a vector lane, so that code for a slice reads like code for a
 // row.
 
-#include <array>
 #include <cstdint>
-#include <span>
 
-#include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/core/index.hpp>
 #include <sparloom/storage/simd.hpp>
 
@@ -33,7 +30,8 @@ struct lanes {
   [[gnu::always_inline]] void store(void* to) const { *static_cast<in_memory*>(to) = v; }
 
   /// Scalar loads beat the gather instructions.
-  [[gnu::always_inline]] static lanes gathered(const E* x, const local_index* j) {
+  template <class Index>
+  [[gnu::always_inline]] static lanes gathered(const E* x, const Index* j) {
     return {vector{x[j[0]], x[j[1]], x[j[2]], x[j[3]], x[j[4]], x[j[5]], x[j[6]], x[j[7]]}};
   }
 
@@ -94,37 +92,15 @@ void run_in_lanes(const Kernel& kernel) {
   kernel();
 }
 
-/// One entry of each of a slice's rows: a cache line. Gaps are zeros in any valid column.
-struct alignas(64) entry_lanes {
-  std::array<float, lane_count> value;
-  std::array<local_index, lane_count> column;
+/// One term in each lane. Without one, the column is −1 and the value 0.
+struct term_lanes {
+  integers column;
+  floats value;
 
-  [[nodiscard, gnu::always_inline]] floats values() const { return floats::at(value.data()); }
-
-  template <class E>
-  [[nodiscard, gnu::always_inline]] lanes<E> of(const E* x) const {
-    return lanes<E>::gathered(x, column.data());
-  }
-};
-
-/// Sliced ELLPACK in float, for rows that are already sorted by length.
-struct lane_rows {
-  buffer<entry_index> offsets{0};
-  buffer<entry_lanes> entries{};
-
-  [[gnu::always_inline]] std::span<const entry_lanes> operator[](local_index slice) const {
-    return {entries.data() + offsets[slice], entries.data() + offsets[slice + 1]};
-  }
-
-  /// The slice times x. It asks for the entries that lie `Ahead` bytes on.
-  template <int Ahead = 2048>
-  [[nodiscard, gnu::always_inline]] floats times(local_index slice, const float* x) const {
-    floats sum{};
-    for (const entry_lanes& e : (*this)[slice]) {
-      prefetch_ahead(&e, Ahead);
-      sum += e.values() * e.of(x);
-    }
-    return sum;
+  /// Assignment would move it in halves, which stalls the next load.
+  [[gnu::always_inline]] void set(const integers& columns, const floats& values) {
+    column.v = columns.v;
+    value.v = values.v;
   }
 };
 

@@ -1,0 +1,138 @@
+#pragma once
+
+// Sliced ELLPACK in float, for rows that are already sorted by length. A slice whose columns lie
+// close together has them as 16-bit offsets, which saves a quarter of the memory traffic.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <sparloom/core/detail/buffer.hpp>
+#include <sparloom/storage/detail/sliced/lanes.hpp>
+
+namespace sparloom::detail {
+
+class lane_rows {
+ public:
+  /// One entry of each of a slice's rows. A gap is a zero in a column that another row has.
+  template <class Index>
+  struct [[gnu::may_alias]] entry {
+    std::array<float, lane_count> value;
+    std::array<Index, lane_count> offset;  ///< from the slice's base
+
+    [[nodiscard, gnu::always_inline]] floats values() const { return floats::at(value.data()); }
+
+    template <class E>
+    [[nodiscard, gnu::always_inline]] lanes<E> of(const E* from_base) const {
+      return lanes<E>::gathered(from_base, offset.data());
+    }
+  };
+
+  /// Pages that stay unwritten take no memory.
+  void reserve(std::size_t slices, std::size_t entries) {
+    slices_.reserve(slices + 1);
+    stream_.reserve(entries * wide_units);
+  }
+
+  [[nodiscard]] std::size_t most_entries() const { return stream_.size() / narrow_units; }
+
+  [[nodiscard, gnu::always_inline]] local_index width(local_index slice) const {
+    const local_index units = slices_[slice + 1].start - slices_[slice].start;
+    return slices_[slice].base == wide ? units / wide_units : units / narrow_units;
+  }
+
+  [[nodiscard, gnu::always_inline]] bool is_empty(local_index slice) const {
+    return slices_[slice + 1].start == slices_[slice].start;
+  }
+
+  /// Adds a slice.
+  [[gnu::always_inline]] void append(std::span<const term_lanes> terms) {
+    integers least = integers::all(INT32_MAX);
+    integers most{};
+    for (const auto& [column, value] : terms) {
+      const integers given = column & integers::all(INT32_MAX);
+      least.v = given.v < least.v ? given.v : least.v;
+      most.v = column.v > most.v ? column.v : most.v;
+    }
+    local_index last = 0;
+    for (int lane = 0; lane < lane_count; ++lane) last = std::max(last, most[lane]);
+    local_index first = last;
+    for (int lane = 0; lane < lane_count; ++lane) first = std::min(first, least[lane]);
+    const bool is_narrow = last - first <= UINT16_MAX;
+    slices_.back().base = is_narrow ? first : wide;
+    is_narrow ? write<std::uint16_t>(terms, first, first) : write<local_index>(terms, first, 0);
+  }
+
+  /// Calls `f(entry, base)` along the slice, and asks for the entries that lie `Ahead` bytes on.
+  template <int Ahead = 2048, class F>
+  [[gnu::always_inline]] void for_entries(local_index slice, const F& f) const {
+    const local_index base = slices_[slice].base;
+    const unit* next = stream_.data() + slices_[slice].start;
+    const unit* const end = stream_.data() + slices_[slice + 1].start;
+    if (base == wide) {
+      for (; next < end; next += wide_units) {
+        prefetch_ahead(next, Ahead);
+        f(*reinterpret_cast<const entry<local_index>*>(next), 0);
+      }
+      return;
+    }
+    for (; next < end; next += narrow_units) {
+      prefetch_ahead(next, Ahead);
+      f(*reinterpret_cast<const entry<std::uint16_t>*>(next), base);
+    }
+  }
+
+  /// The slice times x.
+  template <int Ahead = 2048>
+  [[nodiscard, gnu::always_inline]] floats times(local_index slice, const float* x) const {
+    floats sum{};
+    for_entries<Ahead>(
+        slice, [&](const auto& e, local_index base)
+                   __attribute__((always_inline)) { sum += e.values() * e.of(from(x, base)); });
+    return sum;
+  }
+
+  /// x + base. GCC would otherwise add the base to each offset.
+  template <class E>
+  [[gnu::always_inline]] static E* from(E* x, local_index base) {
+    x += base;
+    asm("" : "+r"(x));
+    return x;
+  }
+
+ private:
+  using unit = std::array<std::byte, 16>;
+  static constexpr int narrow_units = sizeof(entry<std::uint16_t>) / sizeof(unit);
+  static constexpr int wide_units = sizeof(entry<local_index>) / sizeof(unit);
+  static constexpr local_index wide = -1;
+
+  struct header {
+    std::uint32_t start = 0;  // in the stream
+    local_index base = 0;     // or `wide`
+  };
+
+  template <class Index>
+  [[gnu::always_inline]] void write(std::span<const term_lanes> terms, local_index gap,
+                                    local_index base) {
+    const std::size_t start = stream_.size();
+    const auto end =
+        narrow<std::uint32_t>(start + terms.size() * (sizeof(entry<Index>) / sizeof(unit)),
+                              "a thread's share of a level, in 16 bytes,");
+    stream_.resize(end);
+    slices_.push_back({end});
+    auto* out = reinterpret_cast<entry<Index>*>(stream_.data() + start);
+    for (const auto& [column, value] : terms) {
+      const integers offset = select(column, integers::all(gap), column) - integers::all(base);
+      value.store(out->value.data());
+      lanes<Index>{__builtin_convertvector(offset.v, typename lanes<Index>::vector)}.store(
+          out++->offset.data());
+    }
+  }
+
+  buffer<header> slices_{header{}};
+  buffer<unit> stream_;
+};
+
+}  // namespace sparloom::detail
