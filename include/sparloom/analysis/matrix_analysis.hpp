@@ -123,7 +123,7 @@ class matrix_analysis {
   /// Whether most rows sum to zero while their columns miss that by as much as the entries differ
   /// from their mirror images. A flow's asymmetry cancels in those sums; that of noise does not.
   [[nodiscard]] bool noisy_laplacian() const {
-    const auto& [diagonal, l1_norm, row_sum] = state_of(a_).norms();
+    const auto& [diagonal, l1_norm, row_sum, pattern] = state_of(a_).norms();
     const local_matrix<T>& rows = state_of(a_).a;
     std::vector<T> column_sum(rows.cols.size());
     rows.entries.visit([&](local_index, local_index j, T value) { column_sum[j] += value; });

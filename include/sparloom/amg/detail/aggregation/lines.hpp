@@ -21,8 +21,12 @@ class lines {
   template <Scalar T>
   lines(const any_team& team, const index_map& cols, const route& halo, const strength<T>& links) {
     global_index majority = 0;
-    for (local_index i = 0; i < cols.owned() && !cols.ghosts.empty(); ++i) {
-      if (links.crosses_ranks(i)) majority += neighbours_of(i, cols, links).on_line() ? 1 : -1;
+    constexpr local_index enough = 4096;
+    for (local_index i = 0, met = 0; i < cols.owned() && met < enough && !cols.ghosts.empty();
+         ++i) {
+      if (!links.crosses_ranks(i)) continue;
+      majority += neighbours_of(i, cols, links).on_line() ? 1 : -1;
+      ++met;
     }
     if (sum_all(team, majority) <= 0) return;
     empty_ = false;

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstdint>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -144,31 +146,40 @@ class half_product {
   std::optional<sparse_accumulator<float>::workspace> space_;
 };
 
-/// Local. The transpose of some `rows` of P. Gaps go to a spare row, which takes no branch.
-inline local_csr<float> restriction_of(std::span<const short_row> rows, local_index cols) {
-  local_csr<float> r{static_cast<local_index>(rows.size()), buffer<entry_index>(cols + 6, 0)};
-  const auto for_entries = [&](const auto& f) {
-    for (local_index i = 0; const auto& [column, weight] : rows) {
-      for (int k = 0; k < short_row::length; ++k)
-        f(i, column[k] + (weight[k] == 0 ? cols + k : 0), weight[k]);
-      ++i;
-    }
+/// The transpose of some rows of P.
+struct short_restriction {
+  struct entry {
+    local_index row;
+    float weight;
   };
-  entry_index* const next = r.offsets.data() + 1;
-  for_entries([=](local_index, local_index c, float) { ++next[c + 1]; });
-  std::partial_sum(next, next + cols + 1, next);
-  std::fill_n(next + cols, short_row::length, entry_index{next[cols]});
-  r.columns.resize(next[cols] + 1);
-  r.values.resize(next[cols] + 1);
-  for_entries([=, columns = r.columns.data(), values = r.values.data()](
-                  local_index i, local_index c, float weight) {
-    columns[next[c]] = i;
-    values[next[c]] = weight;
-    next[c] += c < cols ? 1 : 0;
-  });
-  r.offsets.resize(cols + entry_index{1});
-  return r;
-}
+
+  /// Gaps go to spare counters and a spare entry, which takes no branch.
+  short_restriction(std::span<const short_row> rows, local_index cols)
+      : offsets(cols + entry_index{6}, 0) {
+    const auto for_entries = [&](const auto& f) {
+      for (local_index i = 0; const auto& [column, weight] : rows) {
+#pragma GCC unroll 4
+        for (int k = 0; k < short_row::length; ++k)
+          f(i, column[k] + (std::bit_cast<int>(weight[k]) == 0 ? cols + k : 0), weight[k]);
+        ++i;
+      }
+    };
+    std::uint32_t* const next = offsets.data() + 1;
+    for_entries([=](local_index, local_index c, float) { ++next[c + 1]; });
+    std::partial_sum(next, next + cols + 1, next);
+    std::fill_n(next + cols, short_row::length, std::uint32_t{next[cols]});
+    entries.resize(next[cols] + ahead + 1);
+    for_entries([=, out = entries.data()](local_index i, local_index c, float weight) {
+      out[next[c]] = {i, weight};
+      next[c] += c < cols ? 1 : 0;
+    });
+    std::fill(entries.end() - ahead - 1, entries.end(), entry{});
+  }
+
+  static constexpr int ahead = 16;  ///< entries that may be read past the last
+  buffer<std::uint32_t> offsets;
+  buffer<entry> entries;
+};
 
 /// How much of the rows of G from `position` on may be dropped: 2% of D, unless their entries
 /// cancel, as across a thin element. What G lost would then outweigh what remains.
@@ -181,19 +192,20 @@ inline local_csr<float> restriction_of(std::span<const short_row> rows, local_in
 /// Local. Pᵀ W, given the `rows` of P that W has.
 inline local_csr<float> restricted(const local_csr<float>& w, std::span<const short_row> rows) {
   const local_index n = w.cols;
-  const local_csr<float> r = restriction_of(rows, n);
+  const short_restriction r(rows, n);
   local_csr<float> c{n, buffer<entry_index>(n + entry_index{1}, 0)};
   c.columns.reserve(w.offsets.back() / 2);
   c.values.reserve(w.offsets.back() / 2);
-  const auto terms = [&r, in = w.pointers(), room = std::ssize(w.values),
-                      last = r.offsets.back() - 1](local_index i, sparse_accumulator<float>& row) {
+  const auto terms = [&r, in = w.pointers(), room = std::ssize(w.values)](
+                         local_index i, sparse_accumulator<float>& row) {
     term_queue<float, 16> queue(row);
-    for (entry_index k = r.offsets[i]; k < r.offsets[i + 1]; ++k) {
-      prefetch_ahead(in.offsets + r.columns[std::min(k + 16, last)], 0);
-      const entry_index soon = in.offsets[r.columns[std::min(k + 8, last)]];
+    const auto* const end = &r.entries[r.offsets[i + 1]];
+    for (const auto* e = &r.entries[r.offsets[i]]; e < end; ++e) {
+      prefetch_ahead(in.offsets + e[r.ahead].row, 0);
+      const entry_index soon = in.offsets[e[r.ahead / 2].row];
       prefetch_ahead(in.columns + soon, 16);
       prefetch_ahead(in.values + soon, 16);
-      queue.add(in, room, r.columns[k], r.values[k]);
+      queue.add(in, room, e->row, e->weight);
     }
     queue.flush();
   };
@@ -239,15 +251,15 @@ struct coarse_share {
 };
 
 /// Local. `scale_of(position)` is the fine level's m, a `level::diagonal_scale`. W is the largest
-/// array of the setup, so a large part is taken in pieces, of which a rank has at most 8.
+/// array of the setup, so a large part is taken in pieces, of which a rank has about 8.
 template <class ScaleOf>
 coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolongator& p,
                            const ScaleOf& scale_of) {
   const triangles_and_halo& part = a.parts[t];
   const row_range mine = a.order->parts[t].positions;
   const local_index slices = (mine.end - mine.begin) / lane_count;
-  const int pieces =
-      std::max(std::min({slices / 4096, 4, 8 / static_cast<int>(a.parts.size())}), 1);
+  const int pieces = std::max(std::min({slices / 4096, 4, 8 / static_cast<int>(a.parts.size())}),
+                              1 + (slices >> 26));  // so that P has under 2³² entries in each
   const local_index n = p.cols.size();
   half_product product(part, p, slices * lane_count, pieces);
   coarse_share share{.sums = buffer<std::array<float, 2>>(n + entry_index{1}, {0, 0})};

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -45,8 +46,9 @@ smoothness smoothness_of(const setup_matrix<T>& a, const Ratio& ratio) {
   constexpr double rounding = 1e-4;
   std::array<double, 8> sums{};
   batched_sums(a.local_rows(), a.team().threads())
-      .in_pieces(sums, [&, d = a.diagonal(), l1_norms = a.l1_norms()](entry_index i,
-                                                                      entry_index end, double* to) {
+      .in_pieces(sums, [&, d = a.diagonal(), l1_norms = a.l1_norms()](
+                           entry_index i, entry_index end, double* total) {
+        std::array<double, 8> to{};
         for (; i < end; ++i) {
           if (d[i] == T{}) continue;
           const T s = ratio(i);
@@ -57,12 +59,13 @@ smoothness smoothness_of(const setup_matrix<T>& a, const Ratio& ratio) {
           to[0] += 1;
           to[1] += std::clamp<double>(std::real(s), 0, 1);
           to[2] += std::clamp(deficit, 0.0, 1.0);
-          to[3] += deficit > 0 ? 1 : 0;
-          to[4] += positive > 0.45 * off_diagonal + rounding ? 1 : 0;
-          to[5] += positive > rounding ? 1 : 0;
-          to[6] += std::abs(s) < rounding ? 1 : 0;
-          to[7] += off_diagonal > 1 + rounding ? 1 : 0;
+          to[3] += static_cast<int>(deficit > 0);
+          to[4] += static_cast<int>(positive > 0.45 * off_diagonal + rounding);
+          to[5] += static_cast<int>(positive > rounding);
+          to[6] += static_cast<int>(std::abs(s) < rounding);
+          to[7] += static_cast<int>(off_diagonal > 1 + rounding);
         }
+        std::transform(to.begin(), to.end(), total, total, std::plus{});
       });
   sum_each(a.team(), sums);
   const double rows = std::max(sums[0], 1.0);

@@ -24,7 +24,7 @@ class amg_state final : public operator_state<T> {
         options_(std::move(options)),
         parts_(std::move(parts)),
         owners_(a.row_owners()),
-        pattern_(pattern_hash(state_of(a).a, a.team().threads())) {
+        pattern_(state_of(a).norms().pattern) {
     this->info.multigrid = this->info.updates = true;
     check_options(this->team, options_);
     require_same(this->team, options_.profile, "profile", static_cast<bool>(parts_.coarsen),
@@ -102,7 +102,7 @@ class amg_state final : public operator_state<T> {
 
   /// Local.
   [[nodiscard]] bool has_pattern_of(const setup_matrix<T>& a) const {
-    return pattern_hash(state_of(a).a, this->team.threads()) == pattern_;
+    return state_of(a).norms().pattern == pattern_;
   }
 
   /// For a matrix that `has_pattern_of` the old one.

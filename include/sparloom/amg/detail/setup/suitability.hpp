@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <vector>
@@ -12,29 +11,6 @@
 #include <sparloom/amg/detail/setup/hierarchy.hpp>
 
 namespace sparloom::detail {
-
-/// Local. A fingerprint of where the entries are.
-template <Scalar T>
-std::uint64_t pattern_hash(const local_matrix<T>& a, int threads) {
-  std::atomic<std::uint64_t> sums = 0;
-  const auto add = [&](const auto& list) {
-    parallel_ranges(std::ssize(list), threads,
-                    [&, in = list.data()](entry_index k, entry_index end) {
-                      std::uint64_t sum = 0;
-                      for (; k < end; ++k) {
-                        const std::uint64_t spread =
-                            (in[k] + (std::uint64_t{1} << 32U) * k) * 0x9e3779b97f4a7c15U;
-                        sum += spread ^ (spread >> 29U);
-                      }
-                      sums += sum;
-                    });
-  };
-  add(a.entries.offsets);
-  add(a.entries.columns);
-  std::uint64_t all = sums;
-  for (const global_index ghost : a.cols.ghosts) all = hash(all + ghost);
-  return all;
-}
 
 /// Local. The weights aᵢⱼ / aᵢᵢ in some rows of the relaxable `a`: what a coarsening sees of it.
 template <Scalar T>

@@ -162,25 +162,15 @@ bool all_finite(std::span<const T> values, int threads) {
   return finite;
 }
 
-/// Local. Whether every row is sorted without repeats, and all values are finite. The loops ignore
-/// where rows end, which lets them run at the speed of memory.
+/// Local.
 template <Scalar T, class Index>
 bool is_canonical(const row_arrays<T, Index>& a, int threads) {
-  const Index* const columns = a.columns.data();
-  std::atomic<entry_index> falls = 0;
-  parallel_ranges(std::ssize(a.values), threads, [&](entry_index begin, entry_index end) {
-    const auto fall = [=](entry_index k) { return columns[k] <= columns[k - 1] ? 1 : 0; };
-    falls += vectorised_sum<entry_index>(std::max<entry_index>(begin, 1), end, fall);
-  });
-  parallel_ranges(std::ssize(a.offsets) - 1, threads, [&](entry_index begin, entry_index end) {
-    entry_index between_rows = 0;
-    for (entry_index i = begin; i < end; ++i) {
-      const entry_index k = a.offsets[i] - a.index_base;
-      if (k > 0 && a.offsets[i + 1] > a.offsets[i] && columns[k] <= columns[k - 1]) ++between_rows;
-    }
-    falls -= between_rows;
-  });
-  return falls == 0 && all_finite(a.values, threads);
+  std::atomic<bool> canonical = true;
+  parallel_ranges(static_cast<local_index>(a.offsets.size() - 1), threads,
+                  [&](local_index begin, local_index end) {
+                    if (!are_canonical(a, {begin, end})) canonical = false;
+                  });
+  return canonical;
 }
 
 }  // namespace sparloom::detail

@@ -2,11 +2,14 @@
 
 // Between the caller's CSR arrays, with global columns, and a local matrix, with local ones.
 
+#include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/detail/vectorised.hpp>
 #include <sparloom/matrix/detail/assemble.hpp>
 #include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
 
@@ -67,6 +70,22 @@ global_index checked_column(const row_arrays<T, Index>& a, const index_map& rows
   return j - base;
 }
 
+/// Local. Whether these `rows` are sorted without repeats, and finite. The loops over their entries
+/// ignore where rows end, which lets them run at the speed of memory.
+template <Scalar T, class Index>
+bool are_canonical(const row_arrays<T, Index>& a, row_range rows) {
+  const entry_index begin = a.offsets[rows.begin] - a.index_base;
+  const entry_index end = a.offsets[rows.end] - a.index_base;
+  const auto fall = [j = a.columns.data()](entry_index k) { return j[k] <= j[k - 1] ? 1 : 0; };
+  const auto bad = [in = a.values.data()](entry_index k) { return non_finite_parts(in[k]); };
+  auto falls = vectorised_sum<std::make_unsigned_t<Index>>(begin + 1, end, fall);
+  for (local_index i = rows.begin; i < rows.end; ++i) {
+    const entry_index k = a.offsets[i] - a.index_base;
+    if (k > begin && a.offsets[i + 1] > a.offsets[i]) falls -= fall(k);
+  }
+  return falls == 0 && vectorised_sum<std::uint64_t>(begin, end, bad) == 0;
+}
+
 /// Local. Checks every entry, and returns the columns that `cols` does not own. Sets `canonical` to
 /// whether every row is sorted without repeats.
 template <Scalar T, class Index>
@@ -79,17 +98,24 @@ index_set find_ghosts(const row_arrays<T, Index>& a, const index_map& rows, cons
     const global_index first = cols.first() + base;
     const global_index end = first + cols.owned();
     const local_index last = split_point(rows.size(), threads, t + 1);
+    const auto is_ghost = [&](entry_index k) {
+      return a.columns[k] < first || a.columns[k] >= end;
+    };
     bool sorted = true;
-    for (local_index i = split_point(rows.size(), threads, t); i < last; ++i) {
-      global_index previous = -1;
-      for (auto k = a.offsets[i] - base; k < a.offsets[i + 1] - base; ++k) {
-        const auto j = static_cast<global_index>(a.columns[k]);
-        if (j < first || j >= end) found[t].insert(checked_column(a, rows, i, k));
-        if (!is_finite(a.values[k])) {
+    for (local_index i = split_point(rows.size(), threads, t), checked = i; i < last; ++i) {
+      if (i == checked && sorted) {
+        checked += std::min(last - i, 256);  // which stay in the cache
+        sorted = are_canonical(a, {i, checked});
+      }
+      const entry_index begin = a.offsets[i] - base;
+      const entry_index after = a.offsets[i + 1] - base;
+      if (sorted && (begin == after || (!is_ghost(begin) && !is_ghost(after - 1)))) continue;
+      for (entry_index k = begin; k < after; ++k) {
+        if (is_ghost(k)) found[t].insert(checked_column(a, rows, i, k));
+        if (!sorted && !is_finite(a.values[k])) {
           fail("row ", rows.global(i) + base, " (on rank ", rows.rank, ") has the value ",
-               a.values[k], " in column ", j);
+               a.values[k], " in column ", a.columns[k]);
         }
-        sorted &= j > std::exchange(previous, j);
       }
     }
     if (!sorted) all_sorted = false;

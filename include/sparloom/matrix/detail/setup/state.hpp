@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <memory>
@@ -12,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/detail/hash.hpp>
 #include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
 #include <sparloom/matrix/setup_matrix.hpp>
 #include <sparloom/partition/detail/product_route.hpp>
@@ -25,6 +27,7 @@ struct diagonal_and_l1_norms {
   buffer<T> diagonal;
   buffer<real_t<T>> l1_norm;
   buffer<T> row_sum;
+  std::uint64_t pattern = 0;  ///< a fingerprint of where the entries are, which the same pass gives
 };
 
 /// Local. `a` is row-distributed.
@@ -32,20 +35,31 @@ template <Scalar T>
 diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int threads) {
   const local_index n = a.rows.owned();
   diagonal_and_l1_norms<T> norms{buffer<T>(n), buffer<real_t<T>>(n), buffer<T>(n)};
-  parallel_for(n, threads, [&](local_index i) {
-    T diagonal{};
-    real_t<T> size = 0;
-    T sum{};
-    prefetch_ahead(a.entries.values.data() + a.entries.offsets[i]);
-    a.entries.for_row(i, [&](local_index j, T value) {
-      diagonal += j == i ? value : T{};
-      size += std::abs(value);
-      sum += value;
-    });
-    norms.diagonal[i] = diagonal;
-    norms.l1_norm[i] = size;
-    norms.row_sum[i] = sum;
+  std::atomic<std::uint64_t> pattern = 0;
+  parallel_ranges(n, threads, [&, in = a.entries.pointers()](local_index i, local_index end) {
+    std::uint64_t of_rows = 0;
+    for (; i < end; ++i) {
+      T diagonal{};
+      real_t<T> size = 0;
+      T sum{};
+      std::uint64_t of_row = i;
+      prefetch_ahead(in.values + in.offsets[i]);
+      prefetch_ahead(in.columns + in.offsets[i]);
+      in.for_row(i, [&](local_index j, T value) {
+        diagonal += j == i ? value : T{};
+        size += std::abs(value);
+        sum += value;
+        of_row = of_row * 0x9e3779b97f4a7c15U + j + 1;
+      });
+      norms.diagonal[i] = diagonal;
+      norms.l1_norm[i] = size;
+      norms.row_sum[i] = sum;
+      of_rows += hash(of_row);
+    }
+    pattern += of_rows;
   });
+  norms.pattern = pattern;
+  for (const global_index ghost : a.cols.ghosts) norms.pattern = hash(norms.pattern + ghost);
   return norms;
 }
 

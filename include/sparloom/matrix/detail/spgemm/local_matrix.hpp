@@ -33,9 +33,9 @@ struct index_map {
 
   /// Makes the members of `touched` the ghosts, and numbers them there.
   void adopt(index_set& touched) {
-    ghosts = touched.members();
-    std::ranges::sort(ghosts);
+    ghosts.resize(touched.members().size());
     touched.number_from(size() - static_cast<local_index>(ghosts.size()));
+    ghosts = touched.members();
   }
 
   /// The local number of `i`, after `adopt(touched)`.

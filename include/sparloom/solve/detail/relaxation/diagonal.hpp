@@ -30,7 +30,7 @@ void check_square_owners(const setup_matrix<T>& a, std::string_view method) {
 /// Local. The first row that has entries, but none on the diagonal; or −1.
 template <Scalar T>
 local_index first_zero_diagonal(const setup_matrix<T>& a) {
-  const auto& [diagonal, l1_norm, row_sum] = state_of(a).norms();
+  const auto& [diagonal, l1_norm, row_sum, pattern] = state_of(a).norms();
   for (local_index i = 0; i < std::ssize(diagonal); ++i) {
     if (diagonal[i] == T{} && l1_norm[i] != 0) return i;
   }
@@ -128,7 +128,7 @@ double asymmetry_of(const setup_matrix<T>& a) {
 /// Collective. Gershgorin's bound on the spectral radius of D⁻¹A.
 template <Scalar T>
 double gershgorin_bound(const setup_matrix<T>& a) {
-  const auto& [diagonal, l1_norm, row_sum] = state_of(a).norms();
+  const auto& [diagonal, l1_norm, row_sum, pattern] = state_of(a).norms();
   double gershgorin = 1;
   for (std::size_t i = 0; i < diagonal.size(); ++i) {
     if (diagonal[i] != T{})
