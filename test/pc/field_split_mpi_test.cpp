@@ -21,7 +21,9 @@ struct flow {
   int n = 24;
   double sigma = 0;
   double viscosity = 1;
-  double contrast = 1;  ///< of the viscosity, from the bottom to the top
+  double contrast = 1;      ///< of the viscosity, from the bottom to the top
+  double fault = 1;         ///< its factor in two thin, oblique zones
+  double permeability = 0;  ///< with which Darcy's fluxes are further unknowns
   double wind = 0;
   double stabilisation = 0;
   double divergence_sign = 1;
@@ -29,7 +31,15 @@ struct flow {
   bool by_field = false;  ///< or else cell by cell
   bool mean_multiplier = false;
 
-  [[nodiscard]] global_index rows() const { return 3 * n * n + (mean_multiplier ? 1 : 0); }
+  [[nodiscard]] global_index rows() const {
+    return (permeability > 0 ? 5 : 3) * n * n + (mean_multiplier ? 1 : 0);
+  }
+
+  [[nodiscard]] double viscosity_at(int x, int y) const {
+    const bool weak =
+        std::min(std::abs(x - 0.3 * n - 0.5 * y), std::abs(x - 0.9 * n + 0.3 * y)) < 0.03 * n;
+    return viscosity * std::pow(contrast, 1.0 * y / n) * (weak ? fault : 1);
+  }
 
   /// Component c of a cell: the flux through its left or its lower face, or its pressure.
   [[nodiscard]] global_index row(int c, int x, int y) const {
@@ -43,7 +53,7 @@ struct flow {
 
   void add_face(test::assembly& k, int c, int x, int y) const {
     const global_index i = flux(c, x, y);
-    const double nu = viscosity * std::pow(contrast, 1.0 * y / n);
+    const double nu = viscosity_at(x, y);
     k.link(i, flux(c, x + 1, y), nu);
     k.link(i, flux(c, x, y + 1), nu);
     if (i < 0) return;
@@ -54,6 +64,9 @@ struct flow {
     for (const auto& [p, sign] : {std::pair(here, 1.0), std::pair(before, -1.0)}) {
       k.add(i, p, sign);
       k.add(p, i, sign * divergence_sign);
+      if (permeability == 0) continue;
+      k.add(rows() - 1 - i, p, sign);
+      k.add(p, rows() - 1 - i, sign);
     }
     if (stabilisation > 0) k.link(here, before, -stabilisation * divergence_sign);
   }
@@ -61,8 +74,9 @@ struct flow {
   /// With a constant ν, the symmetric gradient adds ν grad div to the Laplacian.
   void add_divergence(test::assembly& k, int x, int y) const {
     const std::array faces{flux(0, x, y), flux(1, x, y), flux(0, x + 1, y), flux(1, x, y + 1)};
+    const double nu = viscosity_at(x, y);
     for (int i = 0; i < 16; ++i)
-      k.add(faces.at(i / 4), faces.at(i % 4), i / 8 == i % 4 / 2 ? viscosity : -viscosity);
+      k.add(faces.at(i / 4), faces.at(i % 4), i / 8 == i % 4 / 2 ? nu : -nu);
   }
 
   [[nodiscard]] test::whole_matrix<double> matrix() const {
@@ -79,6 +93,8 @@ struct flow {
       k.add(rows() - 1, row(2, x, y), 1);
       k.add(row(2, x, y), rows() - 1, 1);
     }
+    for (global_index i = 3 * n * n; i < rows() && permeability > 0; ++i)
+      k.add(i, i, 1 / permeability);
     return k.matrix(rows(), rows());
   }
 
@@ -269,4 +285,19 @@ TEST_CASE("the components of a staggered velocity get AMG one by one") {
       solved(flow{.n = 40, .symmetric_gradient = true, .by_field = true}.matrix());
   CHECK_THAT(found.description, ContainsSubstring("on each component"));
   CHECK(found.iterations <= 50);
+}
+
+TEST_CASE("weak zones get the commutator") {
+  const outcome found =
+      solved(flow{.n = 60, .fault = 1e-3, .symmetric_gradient = true, .by_field = true}.matrix());
+  CHECK_THAT(found.description, ContainsSubstring("commutator"));
+  CHECK(found.iterations <= 100);
+}
+
+TEST_CASE("poroelasticity in three fields takes few iterations at any permeability") {
+  for (const double permeability : {1e-2, 1.0, 1e2}) {
+    const flow biot{.n = 40, .permeability = permeability, .by_field = true};
+    CAPTURE(permeability);
+    CHECK(solved(biot.matrix(), {}, biot.fields({0, 0, 1})).iterations <= 45);
+  }
 }

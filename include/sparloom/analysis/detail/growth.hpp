@@ -56,9 +56,11 @@ sampled_walks own_walks(const setup_matrix<T>& a) {
     std::int64_t through = 0;
     std::int64_t all = 0;
     ends.start();
+    // Of rows with n entries, which start n² walks, one in 1 + n² / 128 is taken.
+    const std::size_t n = a.row(i).size();
+    const bool taken = n <= long_row && hash(a.global_column(i)) % (1 + n * n / 128) == 0;
     for (const local_index j : a.row(i).columns) {
-      if (j == i || j >= owned || a.row(j).size() > long_row || a.row(i).size() > long_row)
-        continue;
+      if (!taken || j == i || j >= owned || a.row(j).size() > long_row) continue;
       ++through;
       for (const local_index k : a.row(j).columns) {
         if (k == i || k == j) continue;

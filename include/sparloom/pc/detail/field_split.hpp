@@ -174,7 +174,7 @@ class field_splitter {
                                                  const split_field& last) const {
     if (how == by::none) return block_solver(solver_of(last), k.c);
     schur_complement<T> s(k, a_inverse, solver_of(last));
-    named_operator<T> inverse = s.inverse(how, context.schur);
+    named_operator<T> inverse = s.inverse(how, context);
     if (options_.kind == pc::split_kind::diagonal) {
       inverse.op = weighted_sum(s.sign_of(inverse.op) * usual_sign(k.a), inverse.op);
     }

@@ -10,7 +10,9 @@
 // need both terms.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -69,6 +71,19 @@ buffer<T> diagonal_of_product(const setup_matrix<T>& x, const setup_matrix<T>& y
   });
 }
 
+/// Collective. 1 in the rows of the `fields` whose block of `a` is like a mass matrix, and 0 in
+/// those of the fields like a Laplacian, if there are both: Darcy's fluxes beside displacements.
+template <Scalar T>
+std::optional<buffer<T>> fluxes(const setup_matrix<T>& a, const std::vector<int>& fields) {
+  std::array<std::int64_t, pc::field_split<T>::most_fields> balanced{};  // by a majority of a fifth
+  const buffer<T>& row_sums = state_of(a).norms().row_sum;
+  for (local_index i = 0; i < a.local_rows(); ++i)
+    balanced[fields[i]] += std::abs(row_sums[i]) < 0.01 * a.l1_norms()[i] ? 4 : -1;
+  sum_each(a.team(), balanced);
+  if (std::ranges::min(balanced) >= 0 || std::ranges::max(balanced) <= 0) return std::nullopt;
+  return vector_space(a).of([&](local_index i) { return balanced[fields[i]] < 0 ? 1.0F : 0.0F; });
+}
+
 /// Its functions are collective.
 template <Scalar T>
 class schur_complement {
@@ -80,32 +95,31 @@ class schur_complement {
     s_ = weighted_sum<T>(1, k.c.matrix(), -1, coupling);
   }
 
-  named_operator<T> inverse(pc::schur_approximation how, const std::optional<csr_rows<T>>& given) {
+  named_operator<T> inverse(pc::schur_approximation how, const setup_context<T>& context) {
     using by = pc::schur_approximation;
     if (how == by::exact) return exact_inverse();
     if (how == by::given) {
-      const setup_matrix<T> like = k_.c.with_rows(given.value_or(csr_rows<T>{k_.c.rows()}));
+      const setup_matrix<T> like = k_.c.with_rows(context.schur.value_or(csr_rows<T>{k_.c.rows()}));
       return fitted(block_solver(solver_, like), probe_of(rough_vector(like)), "the given matrix");
     }
     const setup_matrix<T> right = k_.bt.scaled(inverse_diagonal(k_.a), {});
     std::optional<setup_matrix<T>> coupling;
     if (how != by::diagonal && (how != by::automatic || !fills_in(k_.bt)))
       coupling = k_.b.times(right);
-    const buffer<T> diagonal =
-        coupling ? buffer<T>(coupling->diagonal().begin(), coupling->diagonal().end())
-                 : diagonal_of_product(k_.b, right);
-    const setup_matrix<T> m = plus_diagonal(k_.c, diagonal, -1);
+    const std::optional<buffer<T>> exact = fluxes(k_.a, k_.first.of(context.fields));
+    const setup_matrix<T> m = mass_like(right, coupling, exact);
     m_ = block_solver(solver_, m);
     rough_ = probe_of(rough_vector(m));
     if (!coupling) return fitted(m_, rough_, "a diagonal");
     const setup_matrix<T> l = k_.c.plus(*coupling, -1);
     l_ = laplacian_solver(solver_, l);
     if (how == by::product) return fitted(l_, rough_, "a product");
-    if (how == by::commutator) return least_squares_commutator();
+    if (how == by::commutator) return least_squares_commutator(l);
     find_smooth_probe(m);
     if (how == by::blend) return best_blend(m, l, false);
     const named_operator<T> simple = best_blend(m, l, true);
-    return a_inverse_.symmetric() || !is_slow(simple.op) ? simple : least_squares_commutator();
+    const bool in_doubt = !a_inverse_.symmetric() || (!exact && has_jumps());
+    return in_doubt && is_slow(simple.op) ? least_squares_commutator(l) : simple;
   }
 
   /// The sign of qᴴ S q.
@@ -119,6 +133,20 @@ class schur_complement {
     buffer<T> q;
     buffer<T> s;  ///< S q
   };
+
+  /// M, given D⁻¹ Bᵀ and perhaps its product with B. The term of the rows that are `kept` stays
+  /// whole.
+  [[nodiscard]] setup_matrix<T> mass_like(const setup_matrix<T>& right,
+                                          const std::optional<setup_matrix<T>>& coupling,
+                                          const std::optional<buffer<T>>& kept) const {
+    if (!coupling) return plus_diagonal(k_.c, diagonal_of_product(k_.b, right), -1);
+    const auto less_diagonal = [](const setup_matrix<T>& c, const setup_matrix<T>& x) {
+      return plus_diagonal(c, buffer<T>(x.diagonal().begin(), x.diagonal().end()), -1);
+    };
+    if (!kept) return less_diagonal(k_.c, *coupling);
+    const setup_matrix<T> exact = k_.b.times(right.scaled(*kept, {}));
+    return less_diagonal(k_.c.plus(exact, -1), coupling->plus(exact, -1));
+  }
 
   [[nodiscard]] probe probe_of(buffer<T> q) const {
     buffer<T> s = applied(s_, q);
@@ -177,8 +205,15 @@ class schur_complement {
                   rough_, "a product");
   }
 
-  /// −L⁻¹ B D⁻¹ A D⁻¹ Bᵀ L⁻¹. Half of M⁻¹ is added for the modes that only C controls.
-  [[nodiscard]] named_operator<T> least_squares_commutator() const {
+  /// −L⁻¹ B D⁻¹ A D⁻¹ Bᵀ L⁻¹. Half of M⁻¹ is added for the modes that only C controls. At jumps it
+  /// magnifies the error of L⁻¹, so that takes classical interpolation: 113 iterations for over
+  /// 400.
+  [[nodiscard]] named_operator<T> least_squares_commutator(const setup_matrix<T>& l) {
+    if (!solver_ && a_inverse_.symmetric() && state_of(l_.op)->info.multigrid) {
+      l_.op = pc::amg<T>{{.family = amg_family::classical,
+                          .smoother = amg_smoother::symmetric_gauss_seidel}}
+                  .build(l);
+    }
     const any_operator<T> d = diagonal_operator(k_.a.team(), inverse_diagonal(k_.a));
     const any_operator<T> commutator = chained<T>(
         {l_.op, k_.bt.matrix(), d, k_.a.matrix(), d, k_.b.matrix(), l_.op}, a_inverse_.symmetric());
@@ -188,10 +223,23 @@ class schur_complement {
             l_.name + " in a least-squares commutator"};
   }
 
-  /// Whether GMRES on S gains less than a digit in 18 steps from a smooth right side. The whole
-  /// solve then takes over a hundred, and the commutator's dearer steps pay.
+  /// Whether D varies thirtyfold within one row of B in 500, as beside a weak zone.
+  [[nodiscard]] bool has_jumps() const {
+    const std::vector<T> d = k_.b.with_ghosts(k_.a.diagonal());
+    const auto size = [&](local_index j) { return std::abs(d[j]); };
+    const auto jumps = [&](local_index i) {
+      if (k_.b.row(i).columns.empty()) return 0;
+      const auto [least, most] = std::ranges::minmax(k_.b.row(i).columns, {}, size);
+      return size(most) > 30 * size(least) ? 500 : 0;
+    };
+    return space_.sum(jumps) > static_cast<double>(k_.c.rows());
+  }
+
+  /// Whether GMRES on S gains less than a digit in 18 steps from a smooth right side, or two digits
+  /// at jumps, where it stalls later. The whole solve then takes over a hundred, and the
+  /// commutator's dearer steps pay.
   [[nodiscard]] bool is_slow(const any_operator<T>& x) const {
-    return gmres_rate(s_, x, source_, 18) > 0.88;
+    return gmres_rate(s_, x, source_, 18) > (a_inverse_.symmetric() ? 0.77 : 0.88);
   }
 
   [[nodiscard]] named_operator<T> exact_inverse() const {
