@@ -136,8 +136,8 @@ test::whole_matrix<double> bordered(int n, int borders) {
 }  // namespace
 
 TEST_CASE("the fields of a saddle point are found in any order") {
-  for (const flow f : {flow{}, flow{.by_field = true}, flow{.stabilisation = 0.1},
-                       flow{.divergence_sign = -1}, flow{.mean_multiplier = true}}) {
+  for (const flow& f : {flow{}, flow{.by_field = true}, flow{.stabilisation = 0.1},
+                        flow{.divergence_sign = -1}, flow{.mean_multiplier = true}}) {
     const auto a = test::spread(f.matrix());
     const auto found = sl::detail::saddle_point_fields<double>(a);
     REQUIRE(found.has_value());
@@ -157,9 +157,9 @@ TEST_CASE("other matrices are not taken for saddle points") {
 }
 
 TEST_CASE("the defaults solve enclosed flows") {
-  for (const flow f : {flow{}, flow{.n = 48}, flow{.by_field = true}, flow{.viscosity = 1e-6},
-                       flow{.viscosity = 1e6}, flow{.contrast = 1e3}, flow{.stabilisation = 0.1},
-                       flow{.divergence_sign = -1}, flow{.mean_multiplier = true}}) {
+  for (const flow& f : {flow{}, flow{.n = 48}, flow{.by_field = true}, flow{.viscosity = 1e-6},
+                        flow{.viscosity = 1e6}, flow{.contrast = 1e3}, flow{.stabilisation = 0.1},
+                        flow{.divergence_sign = -1}, flow{.mean_multiplier = true}}) {
     const outcome got = solved(f.matrix());
     CAPTURE(got.description, f.n, f.viscosity, f.contrast, f.stabilisation);
     CHECK(got.iterations <= (f.viscosity == 1 ? 50 : 80));  // unlike scales ask for more digits
