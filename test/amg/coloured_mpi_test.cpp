@@ -55,7 +55,8 @@ TEST_CASE("half a Galerkin product gives all of it") {
   sl::detail::local_matrix<double> mine{fine.a.rows, cut.cols, {cut.cols.size()}};
   for (sl::local_index i = 0; i < fine.size(); ++i) {
     const auto& [column, weight] = cut.rows[fine.coloured->order->position[i]];
-    for (std::size_t k = 0; k < weight.size() && weight[k] != 0; ++k) {
+    for (std::size_t k = 0; k < weight.size(); ++k) {
+      if (weight[k] == 0) continue;
       mine.entries.columns.push_back(column[k]);
       mine.entries.values.push_back(weight[k]);
     }

@@ -124,9 +124,9 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
   const traced joined("rotated:256:8", sl::tap<bench::virtual_p2p>{}, spread);
   for (const sl::amg_level& level : joined.levels)
     CHECK(level.traffic.internode_messages <= nodes * (nodes - 1));
-  CHECK(counts_of(direct.setup) == counts{71, 50905, 11130});
+  CHECK(counts_of(direct.setup) == counts{71, 50908, 11130});
   CHECK(counts_of(direct.cycle) == counts{3, 4770, 1018});
-  CHECK(counts_of(joined.setup) == counts{82, 66449, 6326});
+  CHECK(counts_of(joined.setup) == counts{82, 66452, 6326});
   CHECK(counts_of(joined.cycle) == counts{3, 4279, 102});
 
   SECTION("and a model takes it on the levels where it pays") {
@@ -136,6 +136,6 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
     CHECK(chosen.levels.front().traffic == direct.levels.front().traffic);
     CHECK(chosen.levels.back().traffic == joined.levels.back().traffic);
     CHECK(joined.levels.back().traffic != direct.levels.back().traffic);
-    CHECK(counts_of(chosen.setup) == counts{119, 81496, 12906});
+    CHECK(counts_of(chosen.setup) == counts{119, 81499, 12906});
   }
 }

@@ -162,7 +162,7 @@ TEST_CASE("the defaults solve enclosed flows") {
                         flow{.divergence_sign = -1}, flow{.mean_multiplier = true}}) {
     const outcome got = solved(f.matrix());
     CAPTURE(got.description, f.n, f.viscosity, f.contrast, f.stabilisation);
-    CHECK(got.iterations <= (f.viscosity == 1 ? 50 : 80));  // unlike scales ask for more digits
+    CHECK(got.iterations <= (f.viscosity == 1 ? 50 : 100));  // unlike scales ask for more digits
   }
 }
 

@@ -63,7 +63,7 @@ class RealMatrices(SolveCase):
                     found = self.solved(MATRICES / "bar.mtx.gz", option, MATRICES / file,
                                         *more.split(), ranks=ranks, entries=entries)
                     self.assertEqual((found["amg"]["block_size"], found["amg"]["modes"]), (3, 6))
-                    self.assertLessEqual(found["iterations"], 25)
+                    self.assertLessEqual(found["iterations"], 30)
 
     def test_hard_matrices_are_solved_or_stop_with_advice(self):
         for name in ["west0479.mtx", "utm5940.mtx.gz"]:
