@@ -17,8 +17,9 @@
 
 namespace sparloom::detail {
 
-/// A matrix in float errs by up to ε κ in the energy of a smooth vector, which is about 1 here.
-inline constexpr double largest_float_condition = 2e7;
+/// A matrix in float errs by up to ε κ in the energy of a smooth vector. Past this, the restarts of
+/// CG in float cost more than it saves.
+inline constexpr double largest_float_condition = 5e7;
 
 struct triangles_and_halo {
   lane_rows lower;
@@ -129,6 +130,9 @@ class slice_writer {
       prefetch_rows<true>(a_, soon, std::max(row[p + 32], 0));
       prefetch_ahead(norms_.diagonal.data() + soon, 0);
       prefetch_ahead(norms_.row_sum.data() + soon, 0);
+      // A row's last column is the one that earlier rows are least likely to have had.
+      const entry_index end = a_.offsets[std::max(row[p + 8], 0) + 1];
+      if (end > 0) prefetch_ahead(order_.position.data() + a_.columns[end - 1], 0);
     }
     const int lane = p % lane_count;
     term* lower = &terms_[0][lane];
@@ -202,7 +206,8 @@ class slice_writer {
       to_[k++]->append(std::span(across_).first(width));
     }
     const integers cancels = along > abs(diagonal) * 0.25F;
-    for (int lane = 0; lane < lane_count; ++lane) out_.cancels[p + lane] = cancels[lane];
+    using bytes = lanes<std::int8_t>;
+    bytes{__builtin_convertvector(cancels.v, bytes::vector)}.store(&out_.cancels[p]);
     diagonal.store(&out_.diagonal[p]);
     where(takes_part, strongest).store(&out_.strongest[p]);
   }

@@ -49,6 +49,7 @@ class lane_rows {
 
   /// Adds a slice.
   [[gnu::always_inline]] void append(std::span<const term_lanes> terms) {
+    if (terms.empty()) return slices_.push_back({slices_.back().start});
     integers least = integers::all(INT32_MAX);
     integers most{};
     for (const auto& [column, value] : terms) {
