@@ -93,8 +93,7 @@ struct flow {
       k.add(rows() - 1, row(2, x, y), 1);
       k.add(row(2, x, y), rows() - 1, 1);
     }
-    for (global_index i = 3 * n * n; i < rows() && permeability > 0; ++i)
-      k.add(i, i, 1 / permeability);
+    for (int i = 3 * n * n; i < rows() && permeability > 0; ++i) k.add(i, i, 1 / permeability);
     return k.matrix(rows(), rows());
   }
 

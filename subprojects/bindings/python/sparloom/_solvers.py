@@ -14,6 +14,10 @@ from ._inputs import as_columns, as_csr, as_product, assignments, converted, sca
 from ._report import ConvergenceError, Hierarchy, Report, report_of
 
 
+def on_arrays(callback: Callable[[Any], object], scalar: type) -> Callable[[bytearray], object]:
+    return lambda entries: callback(np.frombuffer(entries, scalar))
+
+
 class Solver:
     """Solves systems with one matrix. It keeps its preconditioner, and factors the matrix once that is cheaper.
 
@@ -91,11 +95,8 @@ class Solver:
         """
         if callback_type not in (None, "x", "pr_norm"):
             raise ValueError(f'callback_type is {callback_type!r}, not "x" or "pr_norm"')
-        watch = callback
         sees_x = callback is not None and callback_type != "pr_norm"
-        if callback is not None and sees_x:
-            def watch(entries: bytearray) -> object:
-                return callback(np.frombuffer(entries, self._scalar))
+        watch = on_arrays(callback, self._scalar) if callback is not None and sees_x else callback
         b = b.toarray() if issparse(b) else b  # type: ignore[union-attr]
         columns = as_columns(b, self._rows, self._scalar, "b")
         if x0 is None:

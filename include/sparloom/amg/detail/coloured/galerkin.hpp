@@ -201,8 +201,8 @@ inline local_csr<float> restricted(const local_csr<float>& w, std::span<const sh
     term_queue<float, 16> queue(row);
     const auto* const end = &r.entries[r.offsets[i + 1]];
     for (const auto* e = &r.entries[r.offsets[i]]; e < end; ++e) {
-      prefetch_ahead(in.offsets + e[r.ahead].row, 0);
-      const entry_index soon = in.offsets[e[r.ahead / 2].row];
+      prefetch_ahead(in.offsets + e[short_restriction::ahead].row, 0);
+      const entry_index soon = in.offsets[e[short_restriction::ahead / 2].row];
       prefetch_ahead(in.columns + soon, 16);
       prefetch_ahead(in.values + soon, 16);
       queue.add(in, room, e->row, e->weight);

@@ -10,6 +10,7 @@
 #include <span>
 
 #include <sparloom/core/detail/buffer.hpp>
+#include <sparloom/core/error.hpp>
 #include <sparloom/storage/detail/sliced/lanes.hpp>
 
 namespace sparloom::detail {
