@@ -72,6 +72,44 @@ TEST_CASE("half a Galerkin product gives all of it") {
                           expected) < 2e-3);
 }
 
+TEST_CASE("a slice multiplies alike whether or not its columns fit 16 bits") {
+  using sl::detail::lane_count;
+  const std::vector<double> noise = test::noise(70000);
+  const std::vector<float> x(noise.begin(), noise.end());
+  sl::detail::lane_rows rows;
+  sl::local_index slice = 0;
+  for (const int span : {0, 65535, 65536, 9}) {
+    std::array<sl::detail::term_lanes, 2> terms{};
+    for (int lane = 0; lane < lane_count; ++lane) {
+      terms[0].column.v[lane] = 100 + span * lane / (lane_count - 1);
+      terms[0].value.v[lane] = 2;
+      terms[1].column.v[lane] = lane % 2 == 0 ? 100 + span : -1;
+      terms[1].value.v[lane] = lane % 2 == 0 ? 1 : 0;
+    }
+    rows.append(terms);
+    rows.append({});
+    CHECK((rows.width(slice) == 2 && rows.is_empty(slice + 1)));
+    const sl::detail::floats product = rows.times(slice, x.data());
+    for (int lane = 0; lane < lane_count; ++lane) {
+      CHECK(product[lane] ==
+            Approx(2 * x[terms[0].column[lane]] + terms[1].value[lane] * x[100 + span]));
+    }
+    slice += 2;
+  }
+}
+
+TEST_CASE("a short loop of strong links becomes one aggregate") {
+  constexpr global_index loops = 500;
+  test::laplacian graph{6 * loops};
+  for (global_index i = 0; i < graph.n; ++i) {
+    graph.link(i, i / 6 * 6 + (i + 1) % 6, 1);
+    i < 6 ? graph.ground(i, 0.05) : graph.link(i, i - 6, 0.05);
+  }
+  const sl::self alone(1);
+  const sl::amg m(sl::ibee<double>(alone, graph.matrix().share(alone)));
+  CHECK(m.report().levels.at(1).rows == loops);
+}
+
 TEST_CASE("one coloured level is symmetric Gauss-Seidel in its order") {
   const whole matrix = islands(8, 10);
   const sl::self alone(1);

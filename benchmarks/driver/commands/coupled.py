@@ -7,7 +7,7 @@ from ..solvers import OURS, compare, mumps, petsc, sparloom, tabulate
 from ..systems import System, find
 
 # How many times as fast as the peer.
-GOALS = {"stokes": 2.5, "stokes3d": 2, "darcy": 1.2, "maxwell": 1.3, "elast_bycomp": 2, "elast_rollers": 2}
+GOALS = {"stokes": 2.5, "stokes3d": 2.5, "darcy": 2, "maxwell": 2.5, "elast_bycomp": 3, "elast_rollers": 3}
 TENFOLD = {"stokes": 900000, "stokes3d": 900000, "darcy": 1000000, "maxwell": 900000, "elast_bycomp": 660000,
            "elast_rollers": 660000}
 GROUPS = {"usual": [*GOALS, "oseen"], "tenfold": [f"{name}:{size}" for name, size in TENFOLD.items()]}

@@ -12,7 +12,7 @@ from ..systems import System, corpus, find, nonsingular
 
 ITERATIVE, JACOBI = "sparloom no-direct", "sparloom jacobi"
 # How many times as fast as the peer.
-FLOW = {"supg3d": 1, "supg3d_mid": 1, "supg3d_mild": 1, "supg2d": 2, "supg2d_mid": 2}
+FLOW = {"supg3d": 1.5, "supg3d_mid": 1, "supg3d_mild": 1, "supg2d": 2, "supg2d_mid": 2}
 # Each with its twin that has no prescribed rows.
 PRESCRIBED = {"tet_zerorows": "tet_graded", "elast_zerorows": "elast", "elast_pulled_si": "elast_pulled_free"}
 GRAPH = "random_graph"
