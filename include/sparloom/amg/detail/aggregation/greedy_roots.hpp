@@ -60,7 +60,7 @@ class greedy_roots {
     const auto taken = claim(ring, own);
     if (!two_rings_) return;
     // Five are too many for the smoother along a line.
-    if (ring.size() <= 2 && (taken.size() < 2 || !is_loop(i, taken[0], own))) return;
+    if (ring.size() <= 2 && (taken.size() < 2 || !is_loop(i, taken[0], taken[1]))) return;
     for (const local_index j : taken) {
       prefetch_ahead(a_.columns + a_.offsets[j], 0);
       for (const int line : {0, 1}) prefetch_ahead(a_.values + a_.offsets[j], 64 * line);
@@ -79,16 +79,15 @@ class greedy_roots {
     return a_.offsets[i + 1] - a_.offsets[i];
   }
 
-  /// Whether the line from `root` through `next` comes back within 8 steps, as DG's unknowns around
-  /// a vertex do, and meets only rows that are free or the root's `own`.
-  bool is_loop(local_index root, local_index next, global_index own) {
-    for (local_index steps = 1, from = root; steps < 8; ++steps) {
+  /// Whether the line from `root` through `next` comes round to its `other` neighbour by free rows,
+  /// with at most 8 in all, as DG's unknowns around a vertex do.
+  bool is_loop(local_index root, local_index next, local_index other) {
+    for (local_index count = 3, from = root; count <= 8; ++count) {
       const std::span<local_index> both = neighbours(next, second_ring_);
       if (both.size() != 2) return false;
       from = std::exchange(next, both[0] == from ? both[1] : both[0]);
-      if (next == root) return true;
-      const global_index theirs = label(next).load(std::memory_order_relaxed);
-      if (theirs != free_ && theirs != own) return false;
+      if (next == other) return true;
+      if (label(next).load(std::memory_order_relaxed) != free_) return false;
     }
     return false;
   }
