@@ -319,7 +319,7 @@ local_csr<T> coarse_rows(const std::vector<coarse_share>& shares, T factor, int 
           c, [&](local_index j, float value) { row.add_without_branch(j, factor * value); });
       diagonal += factor * s.sums[c][0];
     }
-    if (row.columns().empty()) return;
+    if (row.columns().empty() && diagonal == 0) return;  // a ghost may have only its share of Wᵀ q
     row.add(c, 0);
     row[c] = 0;
     for (const local_index j : row.columns()) diagonal -= row[j];
