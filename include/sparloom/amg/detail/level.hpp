@@ -78,7 +78,7 @@ struct level : fine_level<T> {
   const route& halo;
   const diagonal_and_l1_norms<T>& norms;
   /// The finest level's |diag(A)|, carried here as |R| · m · |P| · 1. Entries below ε times it are
-  /// rounding error.
+  /// rounding error. Level 0 stores none, so read it by `scale_of`.
   buffer<real_t<T>> diagonal_scale;
   std::optional<single_level<T>> single{};
   std::shared_ptr<coloured_matrix> coloured{};  ///< in place of that, and of `lambda_max`
