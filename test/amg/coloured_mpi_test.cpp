@@ -44,6 +44,26 @@ whole islands(global_index side, double contrast, global_index stride = 1) {
   return graph.matrix();
 }
 
+/// Bilinear elements of width 1 between `along` by `across` nodes, each row with its `height`. The
+/// last nodes are held.
+template <class Height>
+whole bilinear(global_index along, global_index across, const Height& height) {
+  const auto stiffness = [](int a, int b) { return a == b ? 1.0 : -1.0; };
+  const auto mass = [](int a, int b) { return a == b ? 2.0 : 1.0; };
+  test::laplacian sheet{along * across};
+  for (global_index corner = 0; corner < sheet.n - along; ++corner) {
+    const double h = height(corner / along);
+    for (int k = 0; k < 16 && corner % along < along - 1; ++k) {
+      const auto [x, y, u, v] = std::array{k % 2, k / 2 % 2, k / 4 % 2, k / 8};
+      sheet.entries.push_back(
+          {corner + x + along * y, corner + u + along * v,
+           stiffness(x, u) * mass(y, v) * h + mass(x, u) * stiffness(y, v) / h});
+    }
+  }
+  for (global_index i = sheet.n - along; i < sheet.n; ++i) sheet.ground(i, height(across - 2));
+  return sheet.matrix();
+}
+
 }  // namespace
 
 TEST_CASE("half a Galerkin product gives all of it") {
@@ -54,11 +74,10 @@ TEST_CASE("half a Galerkin product gives all of it") {
   const sl::detail::short_prolongator cut = sl::detail::coloured_prolongator(fine, 0.25, fill);
   sl::detail::local_matrix<double> mine{fine.a.rows, cut.cols, {cut.cols.size()}};
   for (sl::local_index i = 0; i < fine.size(); ++i) {
-    const auto& [column, weight] = cut.rows[fine.coloured->order->position[i]];
-    for (std::size_t k = 0; k < weight.size(); ++k) {
-      if (weight[k] == 0) continue;
-      mine.entries.columns.push_back(column[k]);
-      mine.entries.values.push_back(weight[k]);
+    const sl::detail::short_row& row = cut.rows[fine.coloured->order->position[i]];
+    for (int k = 0; k < sl::detail::short_row::length && row.column[k] >= 0; ++k) {
+      mine.entries.columns.push_back(row.column[k]);
+      mine.entries.values.push_back(row.weight(k));
     }
     mine.entries.offsets.push_back(std::ssize(mine.entries.values));
   }
@@ -171,25 +190,26 @@ TEST_CASE("single precision gives way as the contrast grows") {
 }
 
 TEST_CASE("thin bilinear elements, whose entries cancel, take few iterations") {
-  constexpr global_index along = 12;
-  constexpr global_index across = 30;
-  const double thinness = GENERATE(1e-2, 1e-4);
-  const auto stiffness = [](int a, int b) { return a == b ? 1.0 : -1.0; };
-  const auto mass = [](int a, int b) { return a == b ? 2.0 : 1.0; };
-  test::laplacian sheet{along * across};
-  for (global_index corner = 0; corner < sheet.n - along; ++corner) {
-    for (int k = 0; k < 16 && corner % along < along - 1; ++k) {
-      const auto [x, y, u, v] = std::array{k % 2, k / 2 % 2, k / 4 % 2, k / 8};
-      sheet.entries.push_back(
-          {corner + x + along * y, corner + u + along * v,
-           stiffness(x, u) * mass(y, v) + thinness * mass(x, u) * stiffness(y, v)});
-    }
-  }
-  for (global_index i = 0; i < along; ++i) sheet.ground(i, 1);
-  const auto a = test::spread<double, sl::bra<double>>(sheet.matrix());
+  const double height = GENERATE(10.0, 100.0);
+  const whole sheet = bilinear(12, 30, [=](global_index) { return height; });
+  const auto a = test::spread<double, sl::bra<double>>(sheet);
   const sl::amg m(a);
   REQUIRE_THAT(m.report().smoother, ContainsSubstring("coloured"));
-  CHECK(test::solves::solved(a, m, sheet.matrix().times(test::noise(sheet.n))).first <= 30);
+  CHECK(test::solves::solved(a, m, sheet.times(test::noise(sheet.rows))).first <= 30);
+}
+
+TEST_CASE("so does a boundary layer of them, beside a majority of square ones") {
+  const whole sheet =
+      bilinear(90, 80, [](global_index row) { return std::min(1.0, 1e-4 * std::pow(1.6, row)); });
+  const auto a = test::spread<double, sl::bra<double>>(sheet);
+  const sl::amg m(a);
+  CHECK(test::solves::solved(a, m, sheet.times(test::noise(sheet.rows))).first <= 30);
+}
+
+TEST_CASE("the lines of a strongly anisotropic problem are not taken for components") {
+  const whole sheet = bilinear(60, 21, [](global_index) { return 1e-3; });
+  const sl::setup_matrix<double> a(test::spread<double, sl::bra<double>>(sheet));
+  CHECK(sl::detect_block_size(a) == 1);
 }
 
 TEST_CASE("a solve reads the caller's arrays in place, and leaves them as they were") {

@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <cstdint>
 #include <exception>
+#include <vector>
 
 namespace sparloom {
 
@@ -78,6 +79,17 @@ template <class Index, class Body>
 void parallel_ranges(Index n, int threads, const Body& body) {
   const int used = threads_for(n, threads);
   on_threads(used, [&](int t) { body(split_point(n, used, t), split_point(n, used, t + 1)); });
+}
+
+/// The results of `parallel_ranges`, in their order.
+template <class Index, class Body>
+auto of_ranges(Index n, int threads, const Body& body) {
+  const int used = threads_for(n, threads);
+  std::vector<decltype(body(n, n))> results(used);
+  on_threads(used, [&](int t) {
+    results[t] = body(split_point(n, used, t), split_point(n, used, t + 1));
+  });
+  return results;
 }
 
 /// Runs `body(i)` for each i in [0, n).

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include <sparloom/analysis/detail/sampled_rows.hpp>
@@ -19,12 +20,17 @@ entry_index entries_in_hubs(const setup_matrix<T>& a) {
   const entry_index nnz = state_of(a).nnz();
   const global_index rows = a.rows();
   const entry_index long_row = 8 * nnz / rows;
-  entry_index in_hubs = 0;
-  for (local_index i = 0, n = a.local_rows(); i < n; ++i) {
-    const auto length = static_cast<entry_index>(a.row(i).size());
-    in_hubs += length > long_row && length < rows / 4 ? length : 0;
-  }
-  return in_hubs;
+  const auto in_hubs = [=, at = state_of(a).a.entries.offsets.data()](local_index i,
+                                                                      local_index end) {
+    entry_index sum = 0;
+    for (; i < end; ++i) {
+      const entry_index length = at[i + 1] - at[i];
+      if (length > long_row && length < rows / 4) sum += length;
+    }
+    return sum;
+  };
+  const std::vector<entry_index> sums = of_ranges(a.local_rows(), a.team().threads(), in_hubs);
+  return std::reduce(sums.begin(), sums.end());
 }
 
 /// Collective. Whether the `entries_in_hubs` of all ranks are over 5%, as in a power-law graph.

@@ -32,7 +32,8 @@ class earlier_solutions {
     if (kept_.empty()) return;
     vector_kernels<T> kernels(std::ssize(x), a.team().threads());
     std::vector<buffer<T>> directions = kept_;
-    std::vector<buffer<T>> images(kept_.size(), buffer<T>(x.size()));
+    std::vector<buffer<T>> images(kept_.size());
+    for (buffer<T>& image : images) image.resize(x.size());
     std::vector<double> squares(kept_.size());
     buffer<T> r(x.size());
     const auto dot = [&](const buffer<T>& u, const buffer<T>& v) {

@@ -59,6 +59,13 @@ struct buffer_allocator {
 template <class T>
 using buffer = std::vector<T, buffer_allocator<T>>;
 
+/// Returns the pages of the capacity beyond the size, which a huge page may have filled.
+template <class T>
+void release_spare_capacity(buffer<T>& values) {
+  if (values.capacity() * sizeof(T) >= buffer_memory::large)
+    page_pool::discard(values.data(), values.size() * sizeof(T), values.capacity() * sizeof(T));
+}
+
 /// A buffer that borrows `values`. It may only be read, moved and copied. A copy owns its memory.
 template <class T>
 buffer<T> view_of(std::span<const T> values) {

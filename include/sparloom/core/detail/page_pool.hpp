@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <new>
 #include <span>
@@ -41,6 +42,7 @@ class page_pool {
     for (run& r : spare_) {
       if (r.size() >= bytes && (best == nullptr || r.size() < best->size())) best = &r;
     }
+    if (best == nullptr) unmap_spare(bytes);  // so that spare pages do not raise the peak
     const run found = best != nullptr ? std::exchange(*best, {}) : joined(mapped(bytes));
     // Linux maps downwards, so the next mapping joins what is left at the lower end.
     keep(found.first(found.size() - bytes));
@@ -50,6 +52,13 @@ class page_pool {
   [[gnu::noinline]] void give_back(void* memory, std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
     keep({static_cast<std::byte*>(memory), rounded(bytes, page)});
+  }
+
+  /// Frees what lies beyond the `used` of so many `bytes` that were taken, until it is written.
+  static void discard(void* memory, std::size_t used, std::size_t bytes) {
+    used = rounded(used, page);
+    bytes = rounded(bytes, page);
+    if (used < bytes) madvise(static_cast<std::byte*>(memory) + used, bytes - used, MADV_DONTNEED);
   }
 
  private:
@@ -85,20 +94,26 @@ class page_pool {
     return pages;
   }
 
-  /// It takes the place of the shortest run. A long one goes back at once: it may be partly
-  /// untouched, and its reuse would raise the peak.
+  /// It takes the place of the shortest run.
   void keep(run freed) {
     if (scopes_ == 0 || freed.empty()) return unmap(freed);
     freed = joined(freed);
-    if (freed.size() > 2 * huge_page) return unmap(freed);
     unmap(std::exchange(*std::ranges::min_element(spare_, {}, &run::size), freed));
+  }
+
+  /// So many `bytes`, or all.
+  void unmap_spare(std::size_t bytes) {
+    for (run& r : spare_) {
+      if (bytes == 0) return;
+      bytes -= std::min(bytes, r.size());
+      unmap(std::exchange(r, {}));
+    }
   }
 
   void count_scopes(int change) {
     const std::scoped_lock lock(mutex_);
     scopes_ += change;
-    if (scopes_ > 0) return;
-    for (run& r : spare_) unmap(std::exchange(r, {}));
+    if (scopes_ == 0) unmap_spare(SIZE_MAX);
   }
 
   std::mutex mutex_;

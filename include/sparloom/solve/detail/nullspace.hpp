@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
@@ -58,12 +59,13 @@ class floating_components {
   /// Local. `a` is row-distributed. It borrows that and its `norms`.
   floating_components(any_team team, const local_matrix<T>& a,
                       const diagonal_and_l1_norms<T>& norms)
-      : team_(std::move(team)), a_(a), norms_(norms), piece_(a.cols.size()) {}
+      : team_(std::move(team)), a_(a), norms_(norms) {}
 
   /// Collective. A label for each owned row, or nothing if no component floats.
   std::optional<std::vector<global_index>> labels() {
-    find_pieces();
-    if (!any_floats()) return std::nullopt;
+    disjoint_sets sets = first_links();
+    if (!on_any_rank(team_, !join_owned_rows(sets))) return std::nullopt;
+    label_pieces(sets);
     join_pieces();
     if (!any_floats()) return std::nullopt;
     tie_by_columns();
@@ -80,42 +82,77 @@ class floating_components {
     local_index piece;
   };
 
+  [[nodiscard]] bool is_tied(local_index i) const {
+    const auto terms = static_cast<double>(a_.entries.offsets[i + 1] - a_.entries.offsets[i]);
+    return !line_sum<T>{norms_.row_sum[i], norms_.l1_norm[i], terms}.vanishes();
+  }
+
+  void join_row(disjoint_sets& sets, local_index i) const {
+    local_index mine = sets.find(i);
+    a_.entries.for_row(
+        i, [&](local_index j, T value) { mine = value == T{} ? mine : sets.join(mine, j); });
+  }
+
   /// Afforest (Sutton, Ben-Nun and Barak, 2018): one link of each row already leaves a giant piece,
   /// whose other links need no look. One that has no mirror image shows in the columns' sums.
-  void find_pieces() {
+  [[nodiscard]] disjoint_sets first_links() const {
+    const local_index owned = a_.rows.owned();
+    buffer<local_index> parents(a_.cols.size());
+    std::iota(parents.begin() + owned, parents.end(), owned);
+    const int threads = threads_for(owned, team_.threads());
+    std::vector<std::vector<local_index>> roots(threads);
+    on_threads(threads, [&, a = a_.entries.pointers()](int t) {
+      const local_index last = split_point(owned, threads, t + 1);
+      for (local_index i = split_point(owned, threads, t); i < last; ++i) {
+        const entry_index end = a.offsets[i + 1];
+        entry_index k = a.offsets[i];
+        while (k < end && a.values[k] == T{}) ++k;
+        parents[i] = k < end ? std::min(i, a.columns[k]) : i;
+        if (parents[i] == i) roots[t].push_back(i);
+      }
+    });
+    disjoint_sets sets(std::move(parents));
+    for (const std::vector<local_index>& some : roots) {
+      for (const local_index i : some) join_row(sets, i);
+    }
+    return sets;
+  }
+
+  /// Returns true if each row is tied, or in a giant piece that is.
+  bool join_owned_rows(disjoint_sets& sets) {
+    const local_index owned = a_.rows.owned();
+    if (owned == 0) return true;
+    local_index giant = sets.common_member(owned);
+    std::vector<local_index> others;
+    bool holds = false;
+    for (local_index i = 0; i < owned; ++i) {
+      if (sets.find(i) == giant) {
+        holds = holds || is_tied(i);
+        continue;
+      }
+      join_row(sets, i);
+      giant = sets.find(giant);
+      if (sets.find(i) != giant && !is_tied(i)) others.push_back(i);
+    }
+    if (holds) tied_giant_ = giant;
+    return holds &&
+           std::ranges::all_of(others, [&](local_index i) { return sets.find(i) == giant; });
+  }
+
+  void label_pieces(disjoint_sets& sets) {
     const local_index owned = a_.rows.owned();
     const csr_pointers<T> a = a_.entries.pointers();
-    buffer<local_index> parents(piece_.size());
+    for (local_index i = 0; i < owned && !a_.cols.ghosts.empty(); ++i) {
+      if (tied_giant_ && sets.find(i) == sets.find(*tied_giant_)) continue;
+      if (a.offsets[i + 1] > a.offsets[i] && a.columns[a.offsets[i + 1] - 1] >= owned)
+        join_row(sets, i);
+    }
+    piece_.resize(a_.cols.size());
     label_.resize(piece_.size());
-    parallel_for(static_cast<local_index>(piece_.size()), team_.threads(), [&](local_index i) {
-      parents[i] = i;
-      label_[i] = a_.cols.global(i);
-      if (i >= owned) return;
-      const entry_index end = a.offsets[i + 1];
-      entry_index k = a.offsets[i];
-      const auto terms = static_cast<double>(end - k);
-      if (!line_sum<T>{norms_.row_sum[i], norms_.l1_norm[i], terms}.vanishes()) label_[i] = tied;
-      while (k < end && a.values[k] == T{}) ++k;
-      if (k < end) parents[i] = std::min(i, a.columns[k]);
-    });
-    std::vector<local_index> roots;
-    for (local_index i = 0; i < owned; ++i) {
-      if (parents[i] == i) roots.push_back(i);
+    for (local_index v = 0; v < std::ssize(piece_); ++v) {
+      label_[v] = v < owned && is_tied(v) ? tied : a_.cols.global(v);
+      lower(piece_[v] = sets.find(v), label_[v]);
     }
-    disjoint_sets sets(std::move(parents));
-    const auto join_row = [&](local_index i) {
-      local_index mine = sets.find(i);
-      a.for_row(i,
-                [&](local_index j, T value) { mine = value == T{} ? mine : sets.join(mine, j); });
-    };
-    std::ranges::for_each(roots, join_row);
-    const local_index giant = owned > 0 ? sets.common_member(owned) : 0;
-    for (local_index i = 0; i < owned; ++i) {
-      const bool has_ghosts = !a_.cols.ghosts.empty() && a.offsets[i + 1] > a.offsets[i] &&
-                              a.columns[a.offsets[i + 1] - 1] >= owned;
-      if (has_ghosts || sets.find(i) != sets.find(giant)) join_row(i);
-    }
-    for (local_index v = 0; v < std::ssize(piece_); ++v) lower(piece_[v] = sets.find(v), label_[v]);
   }
 
   [[nodiscard]] bool any_floats() const {
@@ -141,6 +178,7 @@ class floating_components {
     std::vector<link> ghosts;
     std::vector<local_index> open;
     for (local_index v = a_.cols.owned(); v < a_.cols.size(); ++v) {
+      if (piece_[v] == v || label_[piece_[v]] == tied) continue;  // whoever meets it will ask
       ghosts.push_back({a_.cols.global(v), 0, piece_[v]});
       open.push_back(piece_[v]);
     }
@@ -184,6 +222,7 @@ class floating_components {
   const diagonal_and_l1_norms<T>& norms_;
   buffer<local_index> piece_;  // by owned row, then by ghost
   buffer<global_index> label_;
+  std::optional<local_index> tied_giant_;
   bool changed_ = false;
 };
 

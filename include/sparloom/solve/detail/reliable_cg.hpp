@@ -60,7 +60,10 @@ class reliable_cg {
         save();
         s_.keep_waypoint();
       }
-      if (s_.looks_converged(rr_)) return std::nullopt;
+      if (s_.looks_converged(rr_)) {
+        s_.final_residual = r_;
+        return std::nullopt;
+      }
       if (const auto reason = s_.interruption()) return reason;
       if (replaces) restarts = std::abs(start()) > 1.2 * std::abs(energy);
     }
@@ -68,10 +71,10 @@ class reliable_cg {
     return std::nullopt;
   }
 
-  /// After six digits, or at 40 times the rounding of A y, unless that is far below the goal.
+  /// After six digits, or at 160 times the rounding of A y, unless that is far below the goal.
   [[nodiscard]] bool is_due() const {
     return s_.looks_converged(rr_) || rr_ <= 1e-12 * peak_ ||
-           (rr_ <= 1600 * noise_ && !s_.looks_converged(100 * noise_));
+           (rr_ <= 25600 * noise_ && !s_.looks_converged(100 * noise_));
   }
 
   double start() {

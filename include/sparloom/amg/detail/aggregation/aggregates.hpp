@@ -35,7 +35,8 @@ class aggregator {
         a_(a),
         halo_(halo),
         links_(links),
-        lines_(team, a.cols, halo, links),
+        graph_(a.entries, links, team.threads()),
+        lines_(team, a.cols, halo, graph_),
         order_(order),
         n_(a.rows.owned()),
         label_(a.cols.size()) {}
@@ -64,7 +65,7 @@ class aggregator {
   }
 
  private:
-  using verdict = typename greedy_roots<T>::verdict;
+  using verdict = greedy_roots::verdict;
   static constexpr global_index per_rank = global_index{1} << 31U;
   static constexpr global_index foreign = -per_rank;  // a ghost's label, which no root here takes
 
@@ -77,8 +78,7 @@ class aggregator {
   template <class Choose>
   void add_roots(bool two_rings, const Choose& choose) {
     std::fill(label_.begin() + n_, label_.end(), foreign);
-    greedy_roots<T> greedy(a_.entries, links_, label_.data(), two_rings, no_aggregate,
-                           next_label());
+    greedy_roots greedy(graph_, label_.data(), two_rings, no_aggregate, next_label());
     choose(greedy);
     roots_.insert(roots_.end(), greedy.roots.begin(), greedy.roots.end());
   }
@@ -93,7 +93,7 @@ class aggregator {
   /// The roots among a thread's rows, whose label is −1 − `thread` while they are free. It lists
   /// those that are `left` for later.
   buffer<local_index> claim_rows_of(int thread, std::vector<local_index>& left) {
-    greedy_roots<T> greedy(a_.entries, links_, label_.data(), order_.two_rings, -1 - thread, 0);
+    greedy_roots greedy(graph_, label_.data(), order_.two_rings, -1 - thread, 0);
     for_rows_of(thread, [&](local_index i) {
       if (!is_free(i)) return;
       if (is_border(i)) return left.push_back(i);
@@ -126,7 +126,7 @@ class aggregator {
           t, [&](local_index i) { label_[i] = is_free(i) ? no_aggregate : label_[i] + first[t]; });
     });
     std::vector<local_index> border;
-    add_roots(order_.two_rings, [&](greedy_roots<T>& greedy) {
+    add_roots(order_.two_rings, [&](greedy_roots& greedy) {
       for (const local_index i : rest) {
         if (is_border(i)) {
           border.push_back(i);
@@ -140,46 +140,15 @@ class aggregator {
   }
 
   [[nodiscard]] bool is_border(local_index i) const {
-    return !lines_.has_root_at(i) && !a_.cols.ghosts.empty() && links_.crosses_ranks(i);
-  }
-
-  /// Rows with a neighbour on another rank, and their mutually strong neighbours.
-  struct border_graph {
-    std::vector<local_index> rows;
-    buffer<entry_index> offsets;  ///< for every owned row
-    buffer<local_index> neighbours{};
-
-    [[nodiscard]] std::span<const local_index> of(local_index i) const {
-      return {neighbours.data() + offsets[i], neighbours.data() + offsets[i + 1]};
-    }
-  };
-
-  [[nodiscard]] border_graph graph_of(std::vector<local_index> rows) const {
-    std::erase_if(rows, [&](local_index i) { return !is_free(i); });
-    border_graph border{std::move(rows), buffer<entry_index>(n_ + entry_index{1})};
-    entry_index count = 0;
-    for (const local_index i : border.rows)
-      count += a_.entries.offsets[i + 1] - a_.entries.offsets[i];
-    border.neighbours.resize(count + 1);
-    count = 0;
-    for (const local_index i : border.rows) {
-      border.offsets[i] = count;
-      a_.entries.for_row(i, [&](local_index j, T value) {
-        border.neighbours[count] = j;
-        count +=
-            static_cast<int>(links_.strong(i, value)) & static_cast<int>(links_.strong(j, value));
-      });
-      border.offsets[i + 1] = count;
-    }
-    return border;
+    return !lines_.has_root_at(i) && !a_.cols.ghosts.empty() && graph_.crosses_ranks(i);
   }
 
   /// Free border rows join a neighbour on another rank for which `is_root` holds.
   template <class IsRoot>
-  void join_remote_roots(const border_graph& border, const IsRoot& is_root) {
+  void join_remote_roots(const std::vector<local_index>& border, const IsRoot& is_root) {
     fetch_ghosts<global_index>(team_, halo_, label_);
-    for (const local_index i : border.rows) {
-      for (const local_index j : border.of(i)) {
+    for (const local_index i : border) {
+      for (const local_index j : graph_.of(i)) {
         if (is_root(j) && j >= n_ && is_free(i)) label_[i] = label_[j];
       }
     }
@@ -187,52 +156,52 @@ class aggregator {
 
   /// MIS-2: a candidate becomes a root if its hashed measure is the highest within two edges.
   /// A round without candidates does no harm, so only every second one asks whether any are left.
-  void select_mis2_roots(std::vector<local_index> rows) {
+  void select_mis2_roots(std::vector<local_index> border) {
     if (halo_.stages.empty()) return;
-    border_graph border = graph_of(std::move(rows));
     if (!lines_.empty())
       join_remote_roots(border, [&](local_index j) { return lines_.has_root_at(j); });
-    std::vector<local_index> candidates = border.rows;
+    std::vector<local_index> candidates = border;
     buffer<std::uint64_t> measure(label_.size(), 0);
     buffer<std::uint64_t> highest(label_.size(), 0);
     const auto taken = [&](local_index i) { return !is_free(i); };
     for (int round = 1;; ++round) {
       fetch_ghosts<global_index>(team_, halo_, label_);
-      std::erase_if(border.rows, taken);
+      std::erase_if(border, taken);
       std::erase_if(candidates, [&](local_index i) {
-        return taken(i) || border.of(i).empty() || std::ranges::any_of(border.of(i), taken);
+        return taken(i) || graph_.of(i).empty() || std::ranges::any_of(graph_.of(i), taken);
       });
       if (round % 2 == 0 && !on_any_rank(team_, !candidates.empty())) return;
 
       for (const local_index i : candidates)
         measure[i] = std::max<std::uint64_t>(hash(a_.rows.global(i)), 1);
       find_highest_measures(border, candidates, measure, highest);
-      std::erase_if(border.rows,
+      std::erase_if(border,
                     [&](local_index i) { return highest[i] == 0; });  // no candidate is near
-      add_roots(false, [&](greedy_roots<T>& greedy) {
+      add_roots(false, [&](greedy_roots& greedy) {
         for (const local_index i : candidates) {
           const auto beaten = [&](local_index j) { return highest[j] > measure[i]; };
-          if (!beaten(i) && std::ranges::none_of(border.of(i), beaten)) greedy.take(i);
+          if (!beaten(i) && std::ranges::none_of(graph_.of(i), beaten)) greedy.take(i);
         }
       });
       join_remote_roots(border,
                         [&](local_index j) { return measure[j] == highest[j] && measure[j] != 0; });
-      for (const local_index i : border.rows) measure[i] = highest[i] = 0;
+      for (const local_index i : border) measure[i] = highest[i] = 0;
       for (const local_index i : candidates) {
-        for (const local_index j : border.of(i)) highest[j] = 0;
+        for (const local_index j : graph_.of(i)) highest[j] = 0;
       }
     }
   }
 
-  void find_highest_measures(const border_graph& border, const std::vector<local_index>& candidates,
+  void find_highest_measures(const std::vector<local_index>& border,
+                             const std::vector<local_index>& candidates,
                              buffer<std::uint64_t>& measure, buffer<std::uint64_t>& highest) const {
     fetch_ghosts<std::uint64_t>(team_, halo_, measure);
     for (const local_index i : candidates) {
-      for (const local_index j : border.of(i)) highest[j] = std::max(highest[j], measure[i]);
+      for (const local_index j : graph_.of(i)) highest[j] = std::max(highest[j], measure[i]);
     }
-    for (const local_index i : border.rows) {
+    for (const local_index i : border) {
       std::uint64_t most = std::max(highest[i], measure[i]);
-      for (const local_index j : border.of(i)) most = std::max(most, measure[j]);
+      for (const local_index j : graph_.of(i)) most = std::max(most, measure[j]);
       highest[i] = most;
     }
     fetch_ghosts<std::uint64_t>(team_, halo_, highest);
@@ -291,6 +260,7 @@ class aggregator {
   const local_matrix<T>& a_;
   const route& halo_;
   const strength<T>& links_;
+  strong_graph graph_;
   lines lines_;
   root_order order_;
   local_index n_;

@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-#include <sparloom/amg/detail/setup/strength.hpp>
+#include <sparloom/amg/detail/aggregation/strong_graph.hpp>
 #include <sparloom/partition/detail/pointer_jumping.hpp>
 
 namespace sparloom::detail {
@@ -18,15 +18,10 @@ namespace sparloom::detail {
 class lines {
  public:
   /// Collective. `halo` brings the ghosts of `cols`.
-  template <Scalar T>
-  lines(const any_team& team, const index_map& cols, const route& halo, const strength<T>& links) {
+  lines(const any_team& team, const index_map& cols, const route& halo, const strong_graph& links) {
     global_index majority = 0;
-    constexpr local_index enough = 4096;
-    for (local_index i = 0, met = 0; i < cols.owned() && met < enough && !cols.ghosts.empty();
-         ++i) {
-      if (!links.crosses_ranks(i)) continue;
-      majority += neighbours_of(i, cols, links).on_line() ? 1 : -1;
-      ++met;
+    for (local_index i = 0; i < cols.owned() && !cols.ghosts.empty(); ++i) {
+      if (links.crosses_ranks(i)) majority += neighbours_of(i, cols, links).on_line() ? 1 : -1;
     }
     if (sum_all(team, majority) <= 0) return;
     empty_ = false;
@@ -73,20 +68,18 @@ class lines {
     local_index steps;
   };
 
-  template <Scalar T>
-  static neighbours neighbours_of(local_index i, const index_map& cols, const strength<T>& links) {
+  static neighbours neighbours_of(local_index i, const index_map& cols, const strong_graph& links) {
     neighbours found;
-    links.for_strong(i, [&, owned = cols.owned()](local_index j, T value) {
-      if (!links.strong(j, value)) return;
-      const bool before = j < owned ? j < i : cols.global(j) < cols.first();
+    if (links.of(i).size() > 2) return {.after = 3};
+    for (const local_index j : links.of(i)) {
+      const bool before = j < cols.owned() ? j < i : cols.global(j) < cols.first();
       ++(before ? found.before : found.after);
       if (before) found.previous = j;
-    });
+    }
     return found;
   }
 
-  template <Scalar T>
-  static buffer<offset> offsets_within_rank(const index_map& cols, const strength<T>& links) {
+  static buffer<offset> offsets_within_rank(const index_map& cols, const strong_graph& links) {
     const local_index owned = cols.owned();
     buffer<offset> offsets(owned);
     for (local_index i = 0; i < owned; ++i) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sparloom/amg/detail/coloured/galerkin.hpp>
+#include <sparloom/amg/detail/coloured/prolongator.hpp>
 #include <sparloom/amg/detail/coloured/stage.hpp>
 #include <sparloom/amg/detail/defaults/measured_strength.hpp>
 #include <sparloom/amg/detail/scaling/locality.hpp>
@@ -40,8 +41,13 @@ double coloured_strength(const level<T>& fine) {
     x[p] = a.diagonal[p] == 0 ? 0 : static_cast<float>(uniform(first + order.row[p]) - 0.5);
     far[p] = 0;
   });
-  for (int sweep = 0; sweep < 3; ++sweep) {
+  const auto fetch_ghosts_by_position = [&] {
     fetch_ghosts<float>(fine.team(), halo, x);
+    const std::vector<float> arrived(x.end() - halo.wanted, x.end());
+    for (local_index j = fine.size(); const float value : arrived) x[order.position[j++]] = value;
+  };
+  for (int sweep = 0; sweep < 3; ++sweep) {
+    fetch_ghosts_by_position();
     a.on_parts([&](int t) __attribute__((always_inline)) {
       for (const local_index slice : a.parts[t].with_halo) {
         a.parts[t]
@@ -58,7 +64,7 @@ double coloured_strength(const level<T>& fine) {
       }
     });
   }
-  fetch_ghosts<float>(fine.team(), halo, x);
+  fetch_ghosts_by_position();
   return strength_shown_by(fine, 2048, [&](local_index j) { return x[order.position[j]]; });
 }
 
@@ -70,11 +76,14 @@ short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
   const any_team& team = fine.team();
   const coloured_matrix& a = *fine.coloured;
   const bool smooths = fill == interpolation_fill::full;
-  const strength<T> links(team, fine.a, fine.halo, fine.norms,
-                          fine.depth == 0 ? threshold : std::max(threshold, 0.35),
-                          [&, back = 1 / a.scale](local_index i, T /*sign*/) {
-                            return back * a.strongest[a.order->position[i]];
-                          });
+  const double theta = fine.depth == 0 ? threshold : std::max(threshold, 0.35);
+  // Links that cancel are weak, as if their row had a stronger one.
+  const auto largest = [&, back = 1 / a.scale, per = 1 / std::max(theta, 1e-6)](local_index i,
+                                                                                T /*sign*/) {
+    const local_index at = a.order->position[i];
+    return back * std::max<double>(a.strongest[at], per * a.cancelled[at]);
+  };
+  const strength<T> links(team, fine.a, fine.halo, fine.norms, theta, largest);
   const root_order order{.two_rings = smooths && fine.depth == 0,
                          .sequence = a.order->sequence,
                          .threads = threshold < 0.5 ? static_cast<int>(a.parts.size()) : 1};
@@ -92,7 +101,7 @@ short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
 template <std::floating_point T>
 local_matrix<T> coloured_product(const level<T>& fine, short_prolongator p, transfer<T>& between) {
   const coloured_matrix& a = *fine.coloured;
-  std::vector<coarse_share> shares(a.parts.size());
+  std::vector<coarse_share> shares(a.parts.size(), coarse_share(0));
   on_threads(static_cast<int>(shares.size()), [&](int t) {
     shares[t] = share_of_part(a, t, p, [&](local_index at) {
       if (fine.depth == 0) return std::abs(a.diagonal[at]);
@@ -113,7 +122,8 @@ local_matrix<T> coloured_product(const level<T>& fine, short_prolongator p, tran
   }
   local_matrix<T> coarse = row_distributed(
       fine.team(), between.halo,
-      local_matrix<T>{p.cols, p.cols, coarse_rows<T>(shares, 1 / a.scale, fine.team().threads())});
+      local_matrix<T>{p.cols, p.cols,
+                      coarse_rows<T>(std::move(shares), 1 / a.scale, fine.team().threads())});
   drop_unused_ghosts(coarse);
   return coarse;
 }

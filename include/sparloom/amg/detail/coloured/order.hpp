@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/detail/counting_sort.hpp>
 #include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
 #include <sparloom/storage/detail/sliced/lane_rows.hpp>
 
@@ -20,6 +21,7 @@ namespace sparloom::detail {
 
 struct sweep_order {
   static constexpr local_index padding = -1;
+  static constexpr local_index window = 4096;  ///< its usual rows
 
   /// The most entries that its rows have in each triangle and in the halo.
   struct slice {
@@ -65,7 +67,6 @@ template <bool Values, Scalar T>
 template <Scalar T>
 class window_colouring {
  public:
-  static constexpr local_index window = 4096;
   static constexpr unsigned colours = 64;
   static constexpr unsigned uncoloured = colours - 1;
 
@@ -80,15 +81,19 @@ class window_colouring {
         end_(first_ + colours * windows_in(part.visits)),
         coarseness_(std::bit_width<std::uint64_t>(a.offsets.back() / std::max(a.rows(), 1) / 24)) {}
 
+  /// A small part stays in cache anyway, and with longer windows its slices have less padding.
   static unsigned windows_in(row_range visits) {
-    return (visits.end - visits.begin + entry_index{window} - 1) / window;
+    const entry_index rows = visits.end - visits.begin;
+    const entry_index most = (rows < 65536 ? 4 : 1) * entry_index{sweep_order::window};
+    return (rows + most - 1) / most;
   }
 
   /// Must precede `run` in every part.
   void mark_windows() const {
-    for (auto [k, end] = part_.visits; k < end; ++k)
-      stages_[order_.visited(k)] =
-          first_ + (k - part_.visits.begin) / window * colours + uncoloured;
+    for (unsigned base = first_; base < end_; base += colours) {
+      for (auto [k, end] = window_at(base); k < end; ++k)
+        stages_[order_.visited(k)] = base + uncoloured;
+    }
   }
 
   /// Fills in the part's slices, and returns its rows by position.
@@ -96,12 +101,10 @@ class window_colouring {
     const local_index count = part_.visits.end - part_.visits.begin;
     rows_.reserve(count + count / 16);
     part_.slices.reserve(rows_.capacity() / lane_count);
-    row_range visits{0, part_.visits.begin};
     for (unsigned base = first_; base < end_; base += colours) {
-      visits = {visits.end, visits.end + std::min(window, part_.visits.end - visits.end)};
-      colour(visits, base);
-      count_entries(visits, base);
-      for (int key = 0; key < 3; ++key) sort_by(key);
+      colour(window_at(base), base);
+      count_entries(window_at(base), base);
+      sort_items();
       cut_into_slices();
     }
     return std::move(rows_);
@@ -115,6 +118,15 @@ class window_colouring {
     local_index halo;
     std::array<std::uint8_t, 3> keys;  // from the least significant
   };
+
+  /// They are equally long, since the slices of a short one would be mostly padding.
+  [[nodiscard]] row_range window_at(unsigned base) const {
+    const auto [begin, end] = part_.visits;
+    const unsigned count = (end_ - first_) / colours;
+    const unsigned k = (base - first_) / colours;
+    return {begin + split_point(end - begin, count, k),
+            begin + split_point(end - begin, count, k + 1)};
+  }
 
   /// Other threads change the colours of their rows meanwhile, but not the windows.
   [[nodiscard]] std::atomic_ref<unsigned> stage(local_index i) const {
@@ -162,14 +174,19 @@ class window_colouring {
     }
   }
 
-  /// One pass of a radix sort.
-  void sort_by(int key) {
-    std::array<local_index, 257> next{};
-    for (const item& it : items_) ++next[it.keys[key] + 1];
-    std::partial_sum(next.begin(), next.end(), next.begin());
+  /// Radix sort.
+  void sort_items() {
+    std::array<std::array<local_index, 257>, 3> next{};
+    for (const item& it : items_) {
+#pragma GCC unroll 3
+      for (int key = 0; key < 3; ++key) ++next[key][it.keys[key] + 1];
+    }
     sorted_.resize(items_.size());
-    for (const item& it : items_) sorted_[next[it.keys[key]]++] = it;
-    items_.swap(sorted_);
+    for (int key = 0; key < 3; ++key, items_.swap(sorted_)) {
+      std::partial_sum(next[key].begin(), next[key].end(), next[key].begin());
+      item* const out = sorted_.data();
+      for (const item& it : items_) out[next[key][it.keys[key]]++] = it;
+    }
   }
 
   void cut_into_slices() {
@@ -205,6 +222,25 @@ class window_colouring {
   buffer<local_index> rows_;
 };
 
+/// Local. Where the rows have been put in sequence, the ghosts follow those that touch them.
+template <Scalar T>
+void place_ghosts(const local_csr<T>& a, sweep_order& order) {
+  const local_index n = a.rows();
+  auto next = static_cast<local_index>(order.row.size());
+  std::vector<local_index> ghosts(a.cols - n);
+  std::iota(ghosts.begin(), ghosts.end(), n);
+  if (!order.sequence.empty() && !ghosts.empty()) {
+    std::vector<local_index> near(ghosts.size());
+    for (local_index i = 0; i < n; ++i) {
+      for (entry_index k = a.offsets[i + 1]; k-- > a.offsets[i] && a.columns[k] >= n;)
+        near[a.columns[k] - n] = order.position[i] / sweep_order::window;
+    }
+    counting_sort(ghosts, next / sweep_order::window + 1,
+                  [&](local_index j) { return near[j - n]; });
+  }
+  for (const local_index j : ghosts) order.position[j] = next++;
+}
+
 /// Local. It reads only the pattern of the square `a`.
 template <Scalar T>
 sweep_order sweep_order_of(const local_matrix<T>& a, buffer<local_index> sequence, int threads) {
@@ -236,13 +272,13 @@ sweep_order sweep_order_of(const local_matrix<T>& a, buffer<local_index> sequenc
   }
   order.row.resize(count);
   order.position.resize(a.cols.size());
-  std::iota(order.position.begin() + n, order.position.end(), static_cast<local_index>(count));
   on_threads(threads, [&](int t) {
     for (local_index p = order.parts[t].positions.begin; const local_index i : rows[t]) {
       if (i != sweep_order::padding) order.position[i] = p;
       order.row[p++] = i;
     }
   });
+  place_ghosts(a.entries, order);
   return order;
 }
 

@@ -47,9 +47,9 @@ struct coloured_matrix {
   buffer<float> diagonal{};  ///< zero in the rows that take no part
 
   // The cycle needs none of these.
-  buffer<std::int8_t> cancels{};  ///< −1 where the entries of D's sign add up to D / 4, or else 0
-  buffer<float> strongest{};      ///< the largest entry against the sign of the diagonal, or 0
-  buffer<float> row_sum{};        ///< added up before the entries were rounded
+  buffer<float> cancelled{};  ///< see `cancelled_up_to`
+  buffer<float> strongest{};  ///< the largest entry against the sign of the diagonal, or 0
+  buffer<float> row_sum{};    ///< added up before the entries were rounded
 
   [[nodiscard, gnu::always_inline]] floats diagonal_at(local_index position) const {
     return floats::at(diagonal.data() + position);
@@ -72,6 +72,20 @@ struct coloured_matrix {
 [[gnu::always_inline]] inline floats inverse(const floats& diagonal) {
   const integers is_zero = diagonal.equals(floats{});
   return where(~is_zero, floats::all(1) / select(is_zero, floats::all(1), diagonal));
+}
+
+/// A thin element couples two lines of nodes by entries that add up to 0: a positive one, and
+/// negative ones that are no larger, however large beside the `strongest`. The same holds for the
+/// planes of a long element. Given the `sum` of the positive entries and the `most` of them, this
+/// is the size that a link must exceed to be strong, or 0 in other rows. A boundary layer of thin
+/// quadrilaterals takes 20 iterations with it, and 800 without.
+[[gnu::always_inline]] inline floats cancelled_up_to(const floats& diagonal,
+                                                     const floats& strongest, const floats& sum,
+                                                     const floats& most) {
+  const integers is_thin = strongest > diagonal * 0.4F;
+  const integers is_long = most > strongest;
+  return where((sum > diagonal * 0.25F) & (is_thin | is_long),
+               smaller(most * 1.1F, strongest * 0.7F));
 }
 
 /// The one pass over the values, for one part: it renumbers, converts, splits and slices them.
@@ -111,6 +125,7 @@ class slice_writer {
       }
       write(k, p);
     }
+    for (lane_rows* rows : to_) rows->trim();
   }
 
  private:
@@ -178,7 +193,8 @@ class slice_writer {
     const floats sign = against(diagonal);
     const integers takes_part = abs(diagonal) > floats{};
     floats strongest{};
-    floats along{};
+    floats along{};  // the sum of the entries of the diagonal's sign
+    floats most{};   // and the largest
     for (std::size_t k = 0; const local_index width : widths_of(part_.slices[slice])) {
       const integers count = integers::at(counts_[k].data());
       floats size{};
@@ -194,6 +210,7 @@ class slice_writer {
         across_[w].set(columns | ~present, values);
         strongest = larger(strongest, sign * values);
         along += larger(-sign * values, floats{});
+        most = larger(most, -sign * values);
         size += abs(values);
       }
       if (to_[k] == &made_.halo && width > 0) {
@@ -205,9 +222,7 @@ class slice_writer {
       }
       to_[k++]->append(std::span(across_).first(width));
     }
-    const integers cancels = along > abs(diagonal) * 0.25F;
-    using bytes = lanes<std::int8_t>;
-    bytes{__builtin_convertvector(cancels.v, bytes::vector)}.store(&out_.cancels[p]);
+    cancelled_up_to(abs(diagonal), strongest, along, most).store(&out_.cancelled[p]);
     diagonal.store(&out_.diagonal[p]);
     where(takes_part, strongest).store(&out_.strongest[p]);
   }
@@ -236,9 +251,8 @@ std::shared_ptr<coloured_matrix> coloured_form(const setup_matrix<T>& a, T scale
   const diagonal_and_l1_norms<T>& norms = held.norms();
   coloured_matrix made{std::move(order), scale};
   made.parts.resize(made.order->parts.size());
-  for (buffer<float>* v : {&made.diagonal, &made.strongest, &made.row_sum})
+  for (buffer<float>* v : {&made.diagonal, &made.cancelled, &made.strongest, &made.row_sum})
     v->resize(made.order->row.size());
-  made.cancels.resize(made.order->row.size());
   on_threads(static_cast<int>(made.parts.size()), [&](int t) {
     slice_writer<T> writer(held.a.entries, norms, made, t);
     run_in_lanes([&]() __attribute__((always_inline)) { writer.run(); });

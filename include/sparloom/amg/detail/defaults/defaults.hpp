@@ -35,10 +35,17 @@ std::optional<real_t<T>> single_precision_scale(const setup_matrix<T>& a, const 
       !parts.single_smoother.prepare && (parts.smoother.prepare || parts.smoothing_step);
   double least = std::numeric_limits<double>::max();
   double most = 0;
-  for (const T d : a.diagonal()) {
-    const double size = std::abs(d);
-    least = size > 0 ? std::min(least, size) : least;
-    most = std::max(most, size);
+  const auto range_in = [=, d = a.diagonal()](local_index i, local_index end) {
+    std::pair found(least, most);
+    for (; i < end; ++i) {
+      const double size = std::abs(d[i]);
+      found = {std::min(found.first, size > 0 ? size : least), std::max(found.second, size)};
+    }
+    return found;
+  };
+  for (const auto& [low, high] : of_ranges(a.local_rows(), a.team().threads(), range_in)) {
+    least = std::min(least, low);
+    most = std::max(most, high);
   }
   const reduction_payload range = checked_reduce(
       a.team(),

@@ -54,15 +54,19 @@ smoothness smoothness_of(const setup_matrix<T>& a, const Ratio& ratio) {
           const T s = ratio(i);
           const double off_diagonal = l1_norms[i] / std::abs(d[i]) - 1;
           const double positive = (off_diagonal + std::real(s) - 1) / 2;
-          const double deficit =
-              std::max<double>(-std::real(s), 0) + std::abs(std::imag(s)) - rounding;
           to[0] += 1;
-          to[1] += std::clamp<double>(std::real(s), 0, 1);
-          to[2] += std::clamp(deficit, 0.0, 1.0);
-          to[3] += static_cast<int>(deficit > 0);
+          if (std::abs(s) < 1e-12) {  // as in most rows, where the sign of s is that of rounding
+            to[6] += 1;
+          } else {
+            const double deficit =
+                std::max<double>(-std::real(s), 0) + std::abs(std::imag(s)) - rounding;
+            to[1] += std::clamp<double>(std::real(s), 0, 1);
+            to[2] += std::clamp(deficit, 0.0, 1.0);
+            to[3] += static_cast<int>(deficit > 0);
+            to[6] += static_cast<int>(std::abs(s) < rounding);
+          }
           to[4] += static_cast<int>(positive > 0.45 * off_diagonal + rounding);
           to[5] += static_cast<int>(positive > rounding);
-          to[6] += static_cast<int>(std::abs(s) < rounding);
           to[7] += static_cast<int>(off_diagonal > 1 + rounding);
         }
         std::transform(to.begin(), to.end(), total, total, std::plus{});

@@ -123,9 +123,6 @@ class amg_cycle {
     if constexpr (std::is_same_v<T, double>) {
       if (!forms_.single_scale) return false;
       const bool coloured = forms_.form == level_form::coloured;
-      // Row sums spare only the constant from the rounding of a Galerkin product in float. Where
-      // entries cancel, other vectors may have less energy than that rounding: thin trilinear
-      // elements take no more iterations at κ = 10⁹, and three times as many at 3 · 10⁹.
       const bool cancels = coloured && matrix_analysis(a).rows().positive_off_diagonals();
       const bool is_first = !apply;
       if (is_first && coloured) forms_.finest_order = finest_order_of(a);
@@ -134,7 +131,7 @@ class amg_cycle {
       if (is_first) aggregates_ = aggregation_for(h.last(), options.strength);
       coarsen(h, coarsener_for(forms_, aggregates_), options);
       if (!fits_float(h, options) || !(coloured || report.direct_coarse_solve) ||
-          (cancels && h.outline.condition_estimate > 5e8))
+          (cancels && h.outline.condition_estimate > largest_cancelling_condition))
         return false;
       report.coarsening = aggregates_.describe();
       report.smoother = coloured ? "coloured Gauss-Seidel, 1 sweep" : "nodal Gauss-Seidel, 1 sweep";

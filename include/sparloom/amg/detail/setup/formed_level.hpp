@@ -166,7 +166,7 @@ level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
 template <Scalar T>
 void shed_setup_data(level<T>& done) {
   if (done.coloured) {
-    done.coloured->cancels = buffer<std::int8_t>();
+    done.coloured->cancelled = buffer<float>();
     done.coloured->strongest = buffer<float>();
     done.coloured->row_sum = buffer<float>();
   }

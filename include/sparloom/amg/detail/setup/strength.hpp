@@ -57,12 +57,6 @@ class strength {
 
   [[nodiscard]] bool strong(local_index i, T value) const { return weight(i, value) >= threshold_; }
 
-  /// Whether the entry (i, j) would be strong in row j as well. Such links do not cross a jump in
-  /// the coefficients.
-  [[nodiscard]] bool symmetric_strong(local_index i, local_index j, T value) const {
-    return strong(i, value) && strong(j, value);
-  }
-
   /// `strong` for row `i`, as a function that a loop can keep in registers.
   [[nodiscard]] auto test_for(local_index i) const {
     return [scale = scale_[i], threshold = threshold_](T value) {
@@ -76,14 +70,6 @@ class strength {
     a_.for_row(i, [&, is_strong = test_for(i)](local_index j, T value) {
       if (is_strong(value)) f(j, value);
     });
-  }
-
-  /// Whether row `i` has a `symmetric_strong` entry in a ghost column.
-  [[nodiscard]] bool crosses_ranks(local_index i) const {
-    for (entry_index k = a_.offsets[i + 1]; k-- > a_.offsets[i] && a_.columns[k] >= a_.rows();) {
-      if (symmetric_strong(i, a_.columns[k], a_.values[k])) return true;
-    }
-    return false;
   }
 
  private:

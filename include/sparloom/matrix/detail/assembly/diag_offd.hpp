@@ -156,8 +156,7 @@ template <Scalar T>
 bool all_finite(std::span<const T> values, int threads) {
   std::atomic<bool> finite = true;
   parallel_ranges(std::ssize(values), threads, [&](entry_index begin, entry_index end) {
-    const auto bad = [in = values.data()](entry_index k) { return non_finite_parts(in[k]); };
-    if (vectorised_sum<std::uint64_t>(begin, end, bad) != 0) finite = false;
+    if (!are_finite(values.data(), begin, end)) finite = false;
   });
   return finite;
 }

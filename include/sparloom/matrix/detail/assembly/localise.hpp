@@ -70,6 +70,13 @@ global_index checked_column(const row_arrays<T, Index>& a, const index_map& rows
   return j - base;
 }
 
+/// Local.
+template <Scalar T>
+bool are_finite(const T* values, entry_index begin, entry_index end) {
+  const auto bad = [values](entry_index k) { return non_finite_parts(values[k]); };
+  return vectorised_sum<std::uint64_t>(begin, end, bad) == 0;
+}
+
 /// Local. Whether these `rows` are sorted without repeats, and finite. The loops over their entries
 /// ignore where rows end, which lets them run at the speed of memory.
 template <Scalar T, class Index>
@@ -77,13 +84,12 @@ bool are_canonical(const row_arrays<T, Index>& a, row_range rows) {
   const entry_index begin = a.offsets[rows.begin] - a.index_base;
   const entry_index end = a.offsets[rows.end] - a.index_base;
   const auto fall = [j = a.columns.data()](entry_index k) { return j[k] <= j[k - 1] ? 1 : 0; };
-  const auto bad = [in = a.values.data()](entry_index k) { return non_finite_parts(in[k]); };
   auto falls = vectorised_sum<std::make_unsigned_t<Index>>(begin + 1, end, fall);
   for (local_index i = rows.begin; i < rows.end; ++i) {
     const entry_index k = a.offsets[i] - a.index_base;
     if (k > begin && a.offsets[i + 1] > a.offsets[i]) falls -= fall(k);
   }
-  return falls == 0 && vectorised_sum<std::uint64_t>(begin, end, bad) == 0;
+  return falls == 0 && are_finite(a.values.data(), begin, end);
 }
 
 /// Local. Checks every entry, and returns the columns that `cols` does not own. Sets `canonical` to

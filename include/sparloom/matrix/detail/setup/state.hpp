@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <memory>
@@ -39,19 +40,19 @@ diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int 
   parallel_ranges(n, threads, [&, in = a.entries.pointers()](local_index i, local_index end) {
     std::uint64_t of_rows = 0;
     for (; i < end; ++i) {
-      T diagonal{};
+      entry_index at = in.offsets[i];  // of the diagonal
       real_t<T> size = 0;
       T sum{};
       std::uint64_t of_row = i;
-      prefetch_ahead(in.values + in.offsets[i]);
-      prefetch_ahead(in.columns + in.offsets[i]);
+      prefetch_ahead(in.values + at);
+      prefetch_ahead(in.columns + at);
       in.for_row(i, [&](local_index j, T value) {
-        diagonal += j == i ? value : T{};
+        at += j < i ? 1 : 0;
         size += std::abs(value);
         sum += value;
-        of_row = of_row * 0x9e3779b97f4a7c15U + j + 1;
+        of_row = std::rotl(of_row, 23) + j + 1;
       });
-      norms.diagonal[i] = diagonal;
+      norms.diagonal[i] = at < in.offsets[i + 1] && in.columns[at] == i ? in.values[at] : T{};
       norms.l1_norm[i] = size;
       norms.row_sum[i] = sum;
       of_rows += hash(of_row);

@@ -28,15 +28,15 @@ class engine {
   engine(const network& net, local_format<T> format, const diag_offd<T>& a, const placement& where)
       : engine(net, std::move(format), a, where, routes_for(net, a, where)) {}
 
-  /// Collective. With routes that were made for the ghosts of `a`.
+  /// Collective. With routes that were made for the ghosts of `a`, and perhaps its `offsets`.
   engine(network net, local_format<T> format, const diag_offd<T>& a, placement where,
-         product_routes routes)
+         product_routes routes, buffer<entry_index> offsets = {})
       : net_(std::move(net)),
         format_(std::move(format)),
         where_(std::move(where)),
         rows_(a.rows),
         cols_(a.cols),
-        offsets_(a.offsets()),
+        offsets_(offsets.empty() ? a.offsets() : std::move(offsets)),
         nnz_(routes.nnz ? *routes.nnz : sum_all(net_.team, offsets_.back())),
         routes_(std::move(routes)),
         expand_(net_, routes_.expand, direction::expand, format_.width),
@@ -51,9 +51,9 @@ class engine {
     auto kept = std::make_shared<const kept_rows>(std::move(a), net.team.threads());
     local_format<T> in_place(borrowed_csr<T>{format.store}, schedule::contiguous{});
     in_place.assign = format.assign;
-    engine made(net, std::move(in_place), kept->parts, where);
+    engine made(net, std::move(in_place), kept->parts, where, routes_for(net, kept->parts, where),
+                view_of<entry_index>(kept->a.entries.offsets));
     made.format_ = format;
-    made.offsets_ = view_of<entry_index>(kept->a.entries.offsets);
     made.kept_ = std::move(kept);
     made.deferred_ = true;
     return made;

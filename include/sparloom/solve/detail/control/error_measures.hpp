@@ -62,11 +62,18 @@ class error_measures {
   /// the rounding of bᵢ, which in a penalty row outweighs all the others.
   void measure(bool x_is_zero, bool denoised = true) {
     if (!x_is_zero) s_.multiply(x_, r_);
+    take_residual([=, r = r_, b = b_](entry_index i) { return x_is_zero ? b[i] : b[i] - r[i]; },
+                  denoised);
+  }
+
+  /// The same, where b − A x is known to be `entry(i)`.
+  template <class Entry>
+  void take_residual(const Entry& entry, bool denoised = true) {
     const auto of_b = normaliser<real>(b_norm);
     const auto of_rest = normaliser<real>(b_norm * facts_.reference);
     const real noise = denoised ? rounding : 0;
-    const auto whole = [=, r = r_, b = b_, x = x_](entry_index i) {
-      r[i] = x_is_zero ? b[i] : b[i] - r[i];
+    const auto whole = [=, r = r_, x = x_](entry_index i) {
+      r[i] = entry(i);
       return real_product(of_b * r[i], of_b * r[i]) + real_product(T{}, x[i]);  // finds a NaN in x
     };
     const auto significant = [=, r = r_, b = b_](entry_index i) {

@@ -57,6 +57,9 @@ class iteration_control : public linear_system<T> {
   [[nodiscard]] T* x() const { return x_; }
   [[nodiscard]] real unscale() const { return 1 / scale_; }
 
+  /// The scaled true residual of x, if a method has converged on that and says so.
+  const T* final_residual = nullptr;
+
   /// Collective. `iterate(square)` goes on from the residual in `r` and its squared norm. It
   /// returns why the pass should end, or nothing for a restart.
   template <class Iterate>
@@ -77,7 +80,8 @@ class iteration_control : public linear_system<T> {
       lowest_at_ = iterations_;
       ended = iterate(square);
       if (!ended && !fixed_steps() && recursive_ <= target_)
-        return has_run_away(r) ? status::stagnation : status::converged;
+        return final_residual == nullptr && has_run_away(r) ? status::stagnation
+                                                            : status::converged;
       if (ended && (inner() || ended == status::stopped)) return *ended;
     }
   }

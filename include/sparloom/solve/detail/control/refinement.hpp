@@ -285,7 +285,9 @@ class refinement {
       e[i] = has_waypoint ? step[i] - e[i] : step[i];
       if (!in_place) step[i] = std::exchange(x[i], x[i] + step[i]);
     });
-    m_.measure(false);
+    const bool is_whole = in_place && singular_ == nullptr && facts_.eliminated.empty();
+    if (!is_whole || left_ == nullptr) return m_.measure(false);
+    m_.take_residual([r = left_, by = left_unit_](entry_index i) { return by * r[i]; });
   }
 
   /// Local. Why no pass should follow one with this `end`, if so.
@@ -312,6 +314,8 @@ class refinement {
     iteration_control<T> control(std::move(system), r(), to, options, &from);
     const solve_result end = method_.loop(control);
     s_.take_failure_of(control);
+    left_ = end.converged() ? control.final_residual : nullptr;
+    left_unit_ = control.unscale();
     unweigh(to);
     if (from.residual) unweigh(from.x);
     return end;
@@ -356,7 +360,9 @@ class refinement {
   bool componentwise_ = false;     // whether the next pass weighs each row by |A| |x|
   int idle_ = 0;
   const real_t<T>* weights_ = nullptr;  // of the latest pass
-  double depth_ = two_digits;           // the reduction that a weighted pass aims at
+  const T* left_ = nullptr;  // its true residual over `left_unit_`, if it has ended on that
+  real_t<T> left_unit_ = 1;
+  double depth_ = two_digits;  // the reduction that a weighted pass aims at
 };
 
 }  // namespace sparloom::detail

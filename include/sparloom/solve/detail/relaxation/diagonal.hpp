@@ -30,9 +30,13 @@ void check_square_owners(const setup_matrix<T>& a, std::string_view method) {
 /// Local. The first row that has entries, but none on the diagonal; or −1.
 template <Scalar T>
 local_index first_zero_diagonal(const setup_matrix<T>& a) {
-  const auto& [diagonal, l1_norm, row_sum, pattern] = state_of(a).norms();
-  for (local_index i = 0; i < std::ssize(diagonal); ++i) {
-    if (diagonal[i] == T{} && l1_norm[i] != 0) return i;
+  const auto first_in = [d = a.diagonal(), l1_norms = a.l1_norms()](local_index i,
+                                                                    local_index end) {
+    while (i < end && (d[i] != T{} || l1_norms[i] == 0)) ++i;
+    return i < end ? i : -1;
+  };
+  for (const local_index i : of_ranges(a.local_rows(), a.team().threads(), first_in)) {
+    if (i >= 0) return i;
   }
   return -1;
 }

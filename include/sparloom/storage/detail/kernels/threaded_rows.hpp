@@ -34,6 +34,17 @@ inline void check_schedule(const thread_blocks& blocks, local_index rows) {
   }
 }
 
+/// Where each row would begin without gaps between them. It may borrow from `a`.
+template <Scalar T>
+buffer<entry_index> offsets_of(const row_view<T>& a) {
+  if (a.rows() > 0 && a.end.data() == a.begin.data() + 1 && a.begin[0] == 0)
+    return view_of<entry_index>({a.begin.data(), a.begin.size() + 1});
+  buffer<entry_index> offsets(a.rows() + entry_index{1});
+  offsets[0] = 0;
+  for (local_index i = 0; i < a.rows(); ++i) offsets[i + 1] = offsets[i] + (a.end[i] - a.begin[i]);
+  return offsets;
+}
+
 /// Whether a product stores every row of y, or only adds to those that have entries.
 enum class coverage { all_rows, rows_with_entries };
 
@@ -45,9 +56,7 @@ class threaded_rows {
 
   threaded_rows(const row_view<T>& a, const local_format<T>& format, int threads, coverage covers)
       : width_(format.width) {
-    buffer<entry_index> work(a.rows() + entry_index{1});
-    work[0] = 0;
-    for (local_index i = 0; i < a.rows(); ++i) work[i + 1] = work[i] + (a.end[i] - a.begin[i]);
+    const buffer<entry_index> work = offsets_of(a);
     const entry_index accesses = work.back() + (covers == coverage::all_rows ? a.rows() : 0);
     threads = threads_for(accesses * (width_ / 4 + 1), threads);
     const thread_blocks blocks = format.assign(work, threads);

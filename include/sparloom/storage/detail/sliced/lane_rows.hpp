@@ -37,6 +37,9 @@ class lane_rows {
     stream_.reserve(entries * wide_units);
   }
 
+  /// After the last `append`.
+  void trim() { release_spare_capacity(stream_); }
+
   [[nodiscard]] std::size_t most_entries() const { return stream_.size() / narrow_units; }
 
   [[nodiscard, gnu::always_inline]] local_index width(local_index slice) const {

@@ -21,7 +21,7 @@ struct lanes {
   using mask = lanes<local_index, Count>;
   vector v;
 
-  [[gnu::always_inline]] static lanes all(E e) { return {vector{e, e, e, e, e, e, e, e}}; }
+  [[gnu::always_inline]] static lanes all(E e) { return {e - vector{}}; }
 
   /// Unlike `memcpy`, these two move the vector in one piece, which the next load can then take.
   [[gnu::always_inline]] static lanes at(const void* from) {
@@ -74,12 +74,22 @@ template <class E>
   return {a.v > b.v ? a.v : b.v};
 }
 
+[[gnu::always_inline]] inline floats smaller(const floats& a, const floats& b) {
+  return {a.v < b.v ? a.v : b.v};
+}
+
 [[gnu::always_inline]] inline bool any(const integers& holds) {
   using pairs [[gnu::vector_size(32)]] = std::uint64_t;
   const auto all = (pairs)holds.v;  // NOLINT: the same bits
   const auto half =
       __builtin_shufflevector(all, all, 0, 1) | __builtin_shufflevector(all, all, 2, 3);
   return (half[0] | half[1]) != 0;
+}
+
+[[gnu::always_inline]] inline float sum_of(const floats& a) {
+  const auto half =
+      __builtin_shufflevector(a.v, a.v, 0, 1, 2, 3) + __builtin_shufflevector(a.v, a.v, 4, 5, 6, 7);
+  return (half[0] + half[2]) + (half[1] + half[3]);
 }
 
 /// Calls `kernel()`, compiled for AVX2 if the processor has it. Wider vectors gain nothing.

@@ -1,0 +1,174 @@
+#pragma once
+
+// W = (L + H/2 + D/2) P, of which the coarse matrix is made, and from the same sums the cycle's
+// G = (L + H) P.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include <sparloom/amg/detail/coloured/short_rows.hpp>
+#include <sparloom/amg/detail/coloured/slots.hpp>
+#include <sparloom/amg/detail/coloured/triangles.hpp>
+#include <sparloom/storage/detail/spgemm/sparse_accumulator.hpp>
+
+namespace sparloom::detail {
+
+/// Some rows of W. All that the restriction needs of one lies in two places.
+struct half_rows {
+  struct term {
+    local_index column;
+    float value;
+  };
+
+  struct header {
+    std::uint32_t start;           ///< in the `terms`
+    std::array<float, 2> carried;  ///< of two vectors that are restricted with W
+  };
+
+  static constexpr int stride = 12;  ///< terms that may be read at once, also past the last
+
+  buffer<header> headers;  ///< one more than the rows
+  buffer<term> terms;
+};
+
+/// One part's W and G, slice by slice.
+class half_product {
+ public:
+  /// It borrows its arguments. W holds one of so many `pieces` of the part at a time.
+  half_product(const triangles_and_halo& a, const short_prolongator& p, local_index rows,
+               int pieces)
+      : a_(a), p_(p.rows.data()), cols_(p.cols.size()) {
+    const std::size_t expected = a.lower.most_entries() + a.halo.most_entries() + rows / 2;
+    w.headers.resize(rows / pieces + lane_count + entry_index{1});
+    w.terms.reserve(2 * expected * lane_count / pieces);
+    g.reserve(rows / lane_count, 2 * expected);
+  }
+
+  /// Writes the rows of W from `to` on, and appends those of G, less what is `negligible`. Returns
+  /// the slice of (L + H/2 + D/2) (1 − P 1).
+  [[gnu::always_inline]] floats add_slice(local_index slice, local_index first,
+                                          const floats& diagonal, const floats& negligible,
+                                          half_rows::header* to) {
+    const entry_index room =
+        short_row::length * (entry_index{a_.lower.width(slice)} + a_.halo.width(slice) + 1);
+    half_.reserve(std::min<entry_index>(room, cols_));
+    whole_.reserve(std::min<entry_index>(room, cols_));
+    half_.resize(0);
+    floats shortfall = add(half_, a_.lower, slice);
+    whole_.assign(half_);
+    if (!a_.halo.is_empty(slice)) {
+      shortfall += add(whole_, a_.halo, slice) * 0.5F;
+      // Half of H is the mean of none and all, and the slots of the one begin those of the other.
+      half_.resize(whole_.size());
+      for (local_index k = 0; k < half_.size(); ++k)
+        half_[k].set(whole_[k].column, (half_[k].value + whole_[k].value) * 0.5F);
+    }
+    std::array<local_index, lane_count> own{};
+    std::iota(own.begin(), own.end(), first);
+    half_.add(scaled_rows(p_, own.data(), diagonal * 0.5F, shortfall));
+    write_w(to);
+    write_g(negligible);
+    return shortfall;
+  }
+
+  half_rows w;
+  lane_rows g;
+
+ private:
+  /// Adds the slice times P to the `sums`, and returns the slice times 1 − P 1.
+  [[gnu::always_inline]] floats add(slot_sums& sums, const lane_rows& rows, local_index slice) {
+    constexpr local_index long_slice = 64;
+    const bool is_long = rows.width(slice) > long_slice;
+    if (is_long) add_by_lane(sums, rows, slice);
+    floats shortfall{};
+    rows.for_entries(
+        slice, [&](const auto& e, local_index base) __attribute__((always_inline)) {
+          auto terms =
+              scaled_rows(lane_rows::from(p_, base), e.offset.data(), e.values(), shortfall);
+          if (!is_long) sums.add(std::move(terms));
+        });
+    return shortfall;
+  }
+
+  /// Scanning the slots of long rows would take quadratic time.
+  [[gnu::noinline]] void add_by_lane(slot_sums& sums, const lane_rows& rows, local_index slice) {
+    if (!space_) space_.emplace(cols_);
+    for (int lane = 0; lane < lane_count; ++lane) {
+      sparse_accumulator<float> row(*space_);
+      for (local_index k = 0; k < sums.size() && sums[k].column[lane] >= 0; ++k)
+        row.add(sums[k].column[lane], sums[k].value[lane]);
+      rows.for_entries(slice, [&](const auto& e, local_index base) {
+        const short_row& p = p_[base + e.offset[lane]];
+        for (int k = 0; k < short_row::length && e.value[lane] != 0; ++k) {
+          if (p.column[k] >= 0) row.add_without_branch(p.column[k], e.value[lane] * p.weight(k));
+        }
+      });
+      sums.resize(std::max<local_index>(sums.size(), std::ssize(row.columns())));
+      for (local_index k = 0; const local_index c : row.columns()) {
+        sums[k].column.v[lane] = c;
+        sums[k++].value.v[lane] = row[c];
+      }
+      row.truncate(0);
+    }
+  }
+
+  /// Each row is written with all the slots, and the next row over its excess.
+  [[gnu::always_inline]] void write_w(half_rows::header* to) {
+    const local_index slots = half_.size();
+    entry_index at = to->start;
+    const entry_index end = at + entry_index{slots} * lane_count + half_rows::stride;
+    if (end > std::ssize(w.terms))
+      w.terms.resize(narrow<std::uint32_t>(end + 1024, "a piece of a Galerkin product"), {});
+    if (std::ssize(paired_) < slots) paired_.resize(2 * entry_index{slots});
+    integers lengths{};
+    for (local_index k = 0; k < slots; ++k) {
+      const integers::vector columns = half_[k].column.v;
+      const auto bits = (integers::vector)half_[k].value.v;  // NOLINT: the same bits
+      lengths.v -= columns >= 0;
+      integers{__builtin_shufflevector(columns, bits, 0, 8, 1, 9, 2, 10, 3, 11)}.store(
+          &paired_[k][0]);
+      integers{__builtin_shufflevector(columns, bits, 4, 12, 5, 13, 6, 14, 7, 15)}.store(
+          &paired_[k][4]);
+    }
+    for (int lane = 0; lane < lane_count; ++lane) {
+      half_rows::term* const terms = w.terms.data() + at;
+      for (local_index k = 0; k < slots; ++k) terms[k] = paired_[k][lane];
+      to[lane + 1].start = static_cast<std::uint32_t>(at += lengths[lane]);
+    }
+  }
+
+  /// Keeps the largest entries, 48 at most, until the rest are `negligible` in the root mean square
+  /// of the lanes. Those that stay share what is dropped, so G keeps its row sums.
+  [[gnu::always_inline]] void write_g(const floats& negligible) {
+    const floats unit = inverse(negligible);
+    floats rest{};
+    for (local_index k = 0; k < whole_.size(); ++k) rest += abs(whole_[k].value);
+    floats kept = floats::all(1e-35F);
+    local_index width = 0;
+    for (; width < std::min(whole_.size(), 48); ++width) {
+      if (width > 0 && sum_of(rest * unit * (rest * unit)) <= lane_count) break;
+      whole_.raise(width);
+      rest += -abs(whole_[width].value);
+      kept += abs(whole_[width].value);
+    }
+    floats dropped{};
+    for (local_index k = width; k < whole_.size(); ++k) dropped += whole_[k].value;
+    for (local_index k = 0; k < width; ++k)
+      whole_[k].value += dropped / kept * abs(whole_[k].value);
+    g.append(whole_.first(width));
+  }
+
+  const triangles_and_halo& a_;
+  const short_row* p_;
+  local_index cols_;
+  slot_sums half_;
+  slot_sums whole_;
+  buffer<std::array<half_rows::term, lane_count>> paired_;
+  std::optional<sparse_accumulator<float>::workspace> space_;
+};
+
+}  // namespace sparloom::detail
