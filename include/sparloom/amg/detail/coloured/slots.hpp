@@ -67,13 +67,14 @@ class slot_sums {
     size_ = k;
   }
 
-  /// One step of a selection sort: the largest of the slots from `k` on comes to `k`.
+  /// One step of a selection sort: the largest of the slots from `k` on comes to `k`. Stencils have
+  /// ties, which rounding must not decide.
   [[gnu::always_inline]] void raise(local_index k) {
     term_lanes* const slots = slots_.data();
     term_lanes best{{slots[k].column.v}, {slots[k].value.v}};
     for (entry_index j = k + 1, used = size_; j < used; ++j) {
       const term_lanes other{{slots[j].column.v}, {slots[j].value.v}};
-      const integers more = abs(other.value) > abs(best.value);
+      const integers more = abs(other.value) * 0.999F > abs(best.value);
       slots[j].set(select(more, best.column, other.column), select(more, best.value, other.value));
       best.set(select(more, other.column, best.column), select(more, other.value, best.value));
     }
