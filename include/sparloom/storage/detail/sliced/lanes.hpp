@@ -21,7 +21,11 @@ struct lanes {
   using mask = lanes<local_index, Count>;
   vector v;
 
-  [[gnu::always_inline]] static lanes all(E e) { return {e - vector{}}; }
+  /// By way of a half, or else GCC inserts the lanes one by one.
+  [[gnu::always_inline]] static lanes all(E e) {
+    const typename lanes<E, 4>::vector half{e, e, e, e};
+    return {__builtin_shufflevector(half, half, 0, 0, 0, 0, 0, 0, 0, 0)};
+  }
 
   /// Unlike `memcpy`, these two move the vector in one piece, which the next load can then take.
   [[gnu::always_inline]] static lanes at(const void* from) {
@@ -41,7 +45,7 @@ struct lanes {
   [[gnu::always_inline]] lanes operator-(const lanes& b) const { return {v - b.v}; }
   [[gnu::always_inline]] lanes operator*(const lanes& b) const { return {v * b.v}; }
   [[gnu::always_inline]] lanes operator/(const lanes& b) const { return {v / b.v}; }
-  [[gnu::always_inline]] lanes operator*(E b) const { return {v * b}; }
+  [[gnu::always_inline]] lanes operator*(E b) const { return *this * all(b); }
   [[gnu::always_inline]] lanes operator&(const lanes& b) const { return {v & b.v}; }
   [[gnu::always_inline]] lanes operator|(const lanes& b) const { return {v | b.v}; }
   [[gnu::always_inline]] lanes operator~() const { return {~v}; }
