@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <mutex>
 #include <new>
 #include <span>
@@ -42,7 +41,6 @@ class page_pool {
     for (run& r : spare_) {
       if (r.size() >= bytes && (best == nullptr || r.size() < best->size())) best = &r;
     }
-    if (best == nullptr) unmap_spare(bytes);  // so that spare pages do not raise the peak
     const run found = best != nullptr ? std::exchange(*best, {}) : joined(mapped(bytes));
     // Linux maps downwards, so the next mapping joins what is left at the lower end.
     keep(found.first(found.size() - bytes));
@@ -101,19 +99,11 @@ class page_pool {
     unmap(std::exchange(*std::ranges::min_element(spare_, {}, &run::size), freed));
   }
 
-  /// So many `bytes`, or all.
-  void unmap_spare(std::size_t bytes) {
-    for (run& r : spare_) {
-      if (bytes == 0) return;
-      bytes -= std::min(bytes, r.size());
-      unmap(std::exchange(r, {}));
-    }
-  }
-
   void count_scopes(int change) {
     const std::scoped_lock lock(mutex_);
     scopes_ += change;
-    if (scopes_ == 0) unmap_spare(SIZE_MAX);
+    if (scopes_ > 0) return;
+    for (run& r : spare_) unmap(std::exchange(r, {}));
   }
 
   std::mutex mutex_;

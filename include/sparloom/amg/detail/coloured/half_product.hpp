@@ -44,8 +44,8 @@ class half_product {
       : a_(a), p_(p.rows.data()), cols_(p.cols.size()) {
     const std::size_t expected = a.lower.most_entries() + a.halo.most_entries() + rows / 2;
     w.headers.resize(rows / pieces + lane_count + entry_index{1});
-    w.terms.reserve(2 * expected * lane_count / pieces);
-    g.reserve(rows / lane_count, 2 * expected);
+    w.terms.reserve(expected * lane_count * 5 / 4 / pieces);
+    g.reserve(rows / lane_count, expected);
   }
 
   /// Writes the rows of W from `to` on, and appends those of G, less what is `negligible`. Returns

@@ -76,7 +76,7 @@ short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
   const any_team& team = fine.team();
   const coloured_matrix& a = *fine.coloured;
   const bool smooths = fill == interpolation_fill::full;
-  const double theta = fine.depth == 0 ? threshold : std::max(threshold, 0.35);
+  const double theta = fine.depth == 0 ? threshold : std::max(threshold, 0.25);
   // Links that cancel are weak, as if their row had a stronger one.
   const auto largest = [&, back = 1 / a.scale, per = 1 / std::max(theta, 1e-6)](local_index i,
                                                                                 T /*sign*/) {
@@ -112,8 +112,11 @@ local_matrix<T> coloured_product(const level<T>& fine, short_prolongator p, tran
   between.restricted_scale.assign(p.cols.size(), 0);
   const auto g = std::make_shared<std::vector<lane_rows>>();
   between.stage = [g](const level<T>& from, const route& halo, const transfer<T>& below) {
+    // Over-correction (Braess, 1995), since a short P has too much energy. It compounds, so only
+    // two levels take it.
+    const float weight = from.depth == 1 || from.depth == 2 ? 1.08F : 1;
     return std::make_shared<eisenstat_stage>(from.net, std::move(*from.coloured), halo,
-                                             std::move(*g), &below);
+                                             std::move(*g), &below, weight);
   };
   for (coarse_share& share : shares) {
     g->push_back(std::move(share.g));

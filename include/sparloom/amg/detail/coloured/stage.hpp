@@ -18,23 +18,26 @@ namespace sparloom::detail {
 class eisenstat_stage final : public cycle_stage<float> {
  public:
   /// Collective. `halo` brings the ghosts of `a`, and `g` has a matrix for each part. Without G and
-  /// the transfer `below`, this is symmetric Gauss-Seidel.
+  /// the transfer `below`, this is symmetric Gauss-Seidel. It returns `weight` times its
+  /// correction.
   eisenstat_stage(const network& net, coloured_matrix a, const route& halo,
-                  std::vector<lane_rows> g = {}, const transfer<double>* below = nullptr)
+                  std::vector<lane_rows> g = {}, const transfer<double>* below = nullptr,
+                  float weight = 1)
       : cycle_stage(net.team, halo.owned, below != nullptr ? below->p.cols.owned() : 0),
         a_{std::move(a.order), a.scale, std::move(a.parts), std::move(a.diagonal)},
         g_(std::move(g)),
         ghosts_(net, halo, a_.order->position, static_cast<local_index>(a_.diagonal.size())),
         coarse_(net, below, static_cast<int>(g_.size())),
         r_(a_.diagonal.size() + halo.wanted),
-        t_(r_.size()) {}
+        t_(r_.size()),
+        weight_(weight) {}
 
   void descend(const float* b, float* /*x*/, float* coarse_b) override {
     descend_from(b, 1.0F, coarse_b);
   }
 
   void ascend(const float* /*b*/, float* x, const float* coarse_x) override {
-    ascend_to(x, 1.0F, coarse_x);
+    ascend_to(x, weight_, coarse_x);
   }
 
  private:
@@ -134,6 +137,7 @@ class eisenstat_stage final : public cycle_stage<float> {
   coarse_link coarse_;
   buffer<float> r_;  // these two by position, with the ghosts
   buffer<float> t_;
+  float weight_;
 };
 
 }  // namespace sparloom::detail

@@ -23,8 +23,12 @@ struct lanes {
 
   /// By way of a half, or else GCC inserts the lanes one by one.
   [[gnu::always_inline]] static lanes all(E e) {
-    const typename lanes<E, 4>::vector half{e, e, e, e};
-    return {__builtin_shufflevector(half, half, 0, 0, 0, 0, 0, 0, 0, 0)};
+    if constexpr (Count == lane_count) {
+      const typename lanes<E, 4>::vector half{e, e, e, e};
+      return {__builtin_shufflevector(half, half, 0, 0, 0, 0, 0, 0, 0, 0)};
+    } else {
+      return {e - vector{}};
+    }
   }
 
   /// Unlike `memcpy`, these two move the vector in one piece, which the next load can then take.
