@@ -118,7 +118,7 @@ class coarse_share {
         prefetch_ahead(headers + e[short_restriction::ahead] / 256, 8);
         const half_rows::term* const soon =
             terms + headers[e[short_restriction::ahead / 2] / 256].start;
-        for (const int line : {0, 1}) prefetch_ahead(soon, 64 * line);
+        for (const int bytes : {0, 64}) prefetch_ahead(soon, bytes);
         const half_rows::header* const h = headers + *e / 256;
         const float weight = short_row::step * static_cast<float>(static_cast<int>(*e % 256));
         carried = {carried[0] + weight * h->carried[0], carried[1] + weight * h->carried[1]};
@@ -181,10 +181,10 @@ coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolonga
   };
   for (int piece = 0; piece < pieces; ++piece) {
     const local_index first = split_point(slices, pieces, piece);
-    const local_index count = split_point(slices, pieces, piece + 1) - first;
+    const entry_index count = split_point(slices, pieces, piece + 1) - first;
     w.headers[0].start = 0;
     run_in_lanes([&]() __attribute__((always_inline)) {
-      for (local_index k = 0; k < count; ++k) add_slice(first + k, &w.headers[k * lane_count]);
+      for (entry_index k = 0; k < count; ++k) add_slice(first + k, &w.headers[k * lane_count]);
     });
     run_in_lanes([&]() __attribute__((always_inline)) {
       share.restrict(

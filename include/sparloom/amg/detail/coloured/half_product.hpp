@@ -130,7 +130,7 @@ class half_product {
       const auto bits = (integers::vector)half_[k].value.v;  // NOLINT: the same bits
       lengths.v -= columns >= 0;
       integers{__builtin_shufflevector(columns, bits, 0, 8, 1, 9, 2, 10, 3, 11)}.store(
-          &paired_[k][0]);
+          paired_[k].data());
       integers{__builtin_shufflevector(columns, bits, 4, 12, 5, 13, 6, 14, 7, 15)}.store(
           &paired_[k][4]);
     }

@@ -103,21 +103,39 @@ inline short_prolongator smoothed_on_slices(const coloured_matrix& a,
   return made;
 }
 
+/// A row of P between ranks. An entry is 256 times its column plus its steps, and a gap is 0.
+using global_row = std::array<global_index, short_row::length>;
+
+inline global_row global_form(const short_row& row, const index_map& cols) {
+  global_row made{};
+  for (int k = 0; k < short_row::length; ++k) {
+    if (row.column[k] >= 0) made[k] = 256 * cols.global(row.column[k]) + row.steps(k);
+  }
+  return made;
+}
+
+/// `cols` has adopted the `ghosts`.
+inline short_row local_form(const global_row& row, const index_map& cols, const index_set& ghosts) {
+  short_row made{{}, short_row::whole};
+  for (const global_index entry : row) made.bytes -= entry % 256;
+  for (int k = short_row::length - 1; k >= 0; --k) {
+    made.column[k] = row[k] == 0 ? -1 : cols.local(row[k] / 256, ghosts);
+    made.bytes = made.bytes << 8U | static_cast<std::uint32_t>(row[k] % 256);
+  }
+  return made;
+}
+
 /// Collective. Fills in the rows of P for the ghosts of the matrix, which `halo` brings.
 inline void fetch_ghost_rows(const any_team& team, const route& halo, const sweep_order& order,
                              short_prolongator& p) {
   if (halo.stages.empty()) return;
-  using global_row = std::array<global_index, short_row::length>;  // 256 · column + steps, or 0
   std::vector<global_row> rows;
   buffer<local_index> place(halo.owned, -1);
   for (const stage& s : halo.stages) {
     for (const local_index i : s.moves.send.slots) {
       if (i >= halo.owned || place[i] >= 0) continue;
       place[i] = static_cast<local_index>(rows.size());
-      const short_row& own = p.rows[order.position[i]];
-      global_row& sent = rows.emplace_back();
-      for (int k = 0; k < short_row::length; ++k)
-        sent[k] = own.column[k] < 0 ? 0 : 256 * p.cols.global(own.column[k]) + own.steps(k);
+      rows.push_back(global_form(p.rows[order.position[i]], p.cols));
     }
   }
   const auto sent = static_cast<local_index>(rows.size());
@@ -139,15 +157,8 @@ inline void fetch_ghost_rows(const any_team& team, const route& halo, const swee
       if (c >= owned) c = ghosts.number(p.cols.global(c));
     }
   });
-  for (local_index j = halo.owned; const global_row& row : arrived) {
-    short_row& made = p.rows[order.position[j++]];
-    made.bytes = short_row::whole;
-    for (const global_index entry : row) made.bytes -= entry % 256;
-    for (int k = short_row::length - 1; k >= 0; --k) {
-      made.column[k] = row[k] == 0 ? -1 : wider.local(row[k] / 256, ghosts);
-      made.bytes = 256 * made.bytes + row[k] % 256;
-    }
-  }
+  for (local_index j = halo.owned; const global_row& row : arrived)
+    p.rows[order.position[j++]] = local_form(row, wider, ghosts);
   p.cols = std::move(wider);
 }
 
