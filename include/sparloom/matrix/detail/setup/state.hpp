@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <memory>
@@ -50,7 +49,7 @@ diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int 
         at += j < i ? 1 : 0;
         size += std::abs(value);
         sum += value;
-        of_row = std::rotl(of_row, 23) + j + 1;
+        of_row = of_row * 0x9e3779b97f4a7c15U + j + 1;
       });
       norms.diagonal[i] = at < in.offsets[i + 1] && in.columns[at] == i ? in.values[at] : T{};
       norms.l1_norm[i] = size;
