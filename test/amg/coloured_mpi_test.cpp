@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -241,4 +242,47 @@ TEST_CASE("a solve reads the caller's arrays in place, and leaves them as they w
     a.apply(test::mine(a, exact), x);
     REQUIRE(test::distance(test::gathered(x), matrix.times(exact)) < 1e-14);
   }
+}
+
+TEST_CASE("rows that are scattered over the ranks move to their neighbours") {
+  // Two bodies, with a plane of rows between them that have no neighbours.
+  constexpr global_index side = 42;
+  test::laplacian graph{side * side * side};
+  const auto row = [&](global_index k) { return k * 10007 % graph.n; };
+  const auto is_gap = [](global_index k) { return k / side / side == 15; };
+  for (global_index k = 0; k < graph.n; ++k) {
+    for (const global_index step : {global_index{1}, side, side * side}) {
+      if (k / step % side > 0 && !is_gap(k) && !is_gap(k - step))
+        graph.link(row(k), row(k - step), 1);
+    }
+    if (k % side == 0 || is_gap(k)) graph.ground(row(k), 1);
+  }
+  const whole matrix = graph.matrix();
+  const auto a = test::spread<double, sl::bra<double>>(matrix);
+  const std::vector<double> exact = test::noise(matrix.rows);
+  const std::vector<double> b = test::mine(a, matrix.times(exact));
+
+  // One rank alone may ask for the iterate.
+  auto seen = a.make_vector();
+  sl::solve_options options{.rtol = 1e-10};
+  const bool watches = GENERATE(false, true) && world().rank() == 0;
+  if (watches) options.monitor = [&](const sl::iteration& now) { now.solution(seen); };
+  auto x = a.make_vector();
+  const sl::solve_report report = sl::solve(a, b, x, options, {.direct = false});
+  REQUIRE(report.converged());
+  CHECK(report.iterations <= 21);
+  CHECK(test::distance(test::gathered(x), exact) < 1e-7);
+  CHECK((!watches || test::distance(seen, x) < 1e-6));
+  const auto moved = std::ranges::count_if(report.amg->notes, [](const std::string& note) {
+    return note.find("moved rows") != std::string::npos;
+  });
+  CHECK(moved == (world().size() > 1 && matrix.rows / world().size() > 16384 ? 1 : 0));
+
+  sl::amg m(a);
+  const auto doubled = test::spread<double, sl::bra<double>>(test::scaled(matrix, 2.0));
+  const std::vector<double> before = test::applied(a, m, exact);
+  m.update(doubled);
+  std::vector<double> after = test::applied(a, m, exact);
+  for (double& value : after) value *= 2;
+  CHECK(test::distance(after, before) < 1e-5);
 }

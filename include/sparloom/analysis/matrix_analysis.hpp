@@ -123,7 +123,7 @@ class matrix_analysis {
   /// Whether most rows sum to zero while their columns miss that by as much as the entries differ
   /// from their mirror images. A flow's asymmetry cancels in those sums; that of noise does not.
   [[nodiscard]] bool noisy_laplacian() const {
-    const auto& [diagonal, l1_norm, row_sum, pattern] = state_of(a_).norms();
+    const auto& [diagonal, l1_norm, row_sum, leftmost, pattern] = state_of(a_).norms();
     const local_matrix<T>& rows = state_of(a_).a;
     std::vector<T> column_sum(rows.cols.size());
     rows.entries.visit([&](local_index, local_index j, T value) { column_sum[j] += value; });
@@ -162,7 +162,15 @@ class matrix_analysis {
 
   /// Whether renumbering would save cache misses; and whether sweeps by windows would gain from it.
   [[nodiscard]] bool lacks_locality() const { return reaches_far(a_) && has_an_order(); }
-  [[nodiscard]] bool lacks_a_band() const { return spans_far(a_) && has_an_order(); }
+  [[nodiscard]] bool lacks_a_band() const { return long_links()[0] > 0.1 && has_an_order(); }
+
+  /// The share of the entries that are in ghost columns, if a renumbering could take it well below
+  /// a fifth; and else 0. Slabs of a mesh in 3D need a few of its ∛n layers for each rank.
+  [[nodiscard]] double scattered_share() const {
+    const double share = long_links()[1];
+    return share > 0.2 && 4 * a_.team().size() <= std::cbrt(a_.rows()) && has_an_order() ? share
+                                                                                         : 0;
+  }
 
  private:
   /// The sums of `terms(aᵢᵢ, Σⱼ|aᵢⱼ|, Σⱼ aᵢⱼ)` over the rows of all ranks.
@@ -195,6 +203,11 @@ class matrix_analysis {
       return std::array{std::logb(double{std::abs(d)}), 1.0};
     });
     return 1.5 * std::exp2(exponents / std::max(1.0, rows));
+  }
+
+  [[nodiscard]] std::array<double, 2> long_links() const {
+    if (!known_.long_links) known_.long_links = detail::long_links(a_);
+    return *known_.long_links;
   }
 
   /// None helps a random or a power-law graph.

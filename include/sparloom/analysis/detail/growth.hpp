@@ -121,16 +121,21 @@ bool reaches_far(const setup_matrix<T>& a) {
   return 4 * counts[1] > counts[0];
 }
 
-/// Collective. Whether a tenth of the entries span over an eighth of a rank's rows, of which there
-/// are many. They would link threads, and leave any cache.
+/// Collective. Two shares of the entries, in which only ranks with many rows count: of those that
+/// span over an eighth of a rank's rows, and of those in ghost columns.
 template <Scalar T>
-bool spans_far(const setup_matrix<T>& a) {
+std::array<double, 2> long_links(const setup_matrix<T>& a) {
   const local_index n = a.local_rows();
-  const auto margin = [&](local_index i) {
-    const auto far = [&](local_index j) { return n > 16384 && j < n && std::abs(j - i) > n / 8; };
-    return 10 * std::ranges::count_if(a.row(i).columns, far) - std::ssize(a.row(i));
-  };
-  return sum_over_sample(a, margin) > 0;
+  auto counts = sample_own_rows<3>(a, 1, [&](local_index i) {
+    const auto columns = a.row(i).columns;
+    std::array<std::int64_t, 3> found{0, 0, std::ssize(columns)};
+    for (const local_index j : columns.first(n > 16384 ? columns.size() : 0))
+      found[j < n ? 0 : 1] += j >= n || std::abs(j - i) > n / 8 ? 1 : 0;
+    return found;
+  });
+  sum_each(a.team(), counts);
+  const double all = std::max(static_cast<double>(counts[2]), 1.0);
+  return {static_cast<double>(counts[0]) / all, static_cast<double>(counts[1]) / all};
 }
 
 /// Collective. A breadth-first search on each rank reaches N rows in r steps. In d dimensions its

@@ -29,6 +29,11 @@ class disjoint_sets {
     return i;
   }
 
+  /// Whether `root` stands for the set of `i`. Asked in rising order, it seldom has to search.
+  bool is_under(local_index i, local_index root) {
+    return (parent_[i] = parent_[parent_[i]]) == root || find(i) == root;
+  }
+
   /// Joins the set that `root` stands for to that of `j`, and returns what stands for both.
   local_index join(local_index root, local_index j) {
     if (parent_[j] == root) return root;

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include <sparloom/core/detail/buffer.hpp>
+
 namespace sparloom::detail {
 
 /// Sorts `items` and drops the repeats.
@@ -17,7 +19,7 @@ void keep_distinct(std::vector<V>& items) {
 /// Counts the distinct numbers below a bound in one list after another, without sorting.
 class distinct_counter {
  public:
-  explicit distinct_counter(std::size_t bound) : last_list_(bound) {}
+  explicit distinct_counter(std::size_t bound) : last_list_(bound, 0) {}
 
   void start() {
     ++list_;
@@ -32,7 +34,7 @@ class distinct_counter {
 
  private:
   std::uint32_t list_ = 0;
-  std::vector<std::uint32_t> last_list_;  // that had each number
+  buffer<std::uint32_t> last_list_;  // that had each number
 };
 
 }  // namespace sparloom::detail

@@ -18,7 +18,8 @@ void vectorised_for(std::int64_t begin, std::int64_t end, const Body body) {
 
 /// The sum of `term(i)`, likewise, in an order of the compiler's choosing.
 template <class Sum = double, class Term>
-Sum vectorised_sum(std::int64_t begin, std::int64_t end, const Term term) {
+[[gnu::always_inline]] inline Sum vectorised_sum(std::int64_t begin, std::int64_t end,
+                                                 const Term term) {
   Sum total = 0;
 #ifndef __clang__
 #pragma omp simd simdlen(64 / sizeof(Sum)) reduction(+ : total)

@@ -27,8 +27,10 @@ class fused_steps {
   virtual double direct(double beta) = 0;
   /// y += α p, and r −= α A p.
   virtual sizes step(double alpha) = 0;
-  /// Local. x += factor · y, and then y = 0 unless it is `kept`.
+  /// x += factor · y, and then y = 0 unless it is `kept`.
   virtual void add_to(double factor, T* x, bool kept) = 0;
+
+  bool adds_locally = true;  ///< whether `add_to` is local, as a monitor needs it to be
 };
 
 }  // namespace sparloom::detail

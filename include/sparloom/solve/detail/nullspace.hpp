@@ -99,21 +99,17 @@ class floating_components {
     const local_index owned = a_.rows.owned();
     buffer<local_index> parents(a_.cols.size());
     std::iota(parents.begin() + owned, parents.end(), owned);
-    const int threads = threads_for(owned, team_.threads());
-    std::vector<std::vector<local_index>> roots(threads);
-    on_threads(threads, [&, a = a_.entries.pointers()](int t) {
-      const local_index last = split_point(owned, threads, t + 1);
-      for (local_index i = split_point(owned, threads, t); i < last; ++i) {
-        const entry_index end = a.offsets[i + 1];
-        entry_index k = a.offsets[i];
-        while (k < end && a.values[k] == T{}) ++k;
-        parents[i] = k < end ? std::min(i, a.columns[k]) : i;
-        if (parents[i] == i) roots[t].push_back(i);
-      }
-    });
+    std::ranges::copy(norms_.leftmost, parents.begin());
     disjoint_sets sets(std::move(parents));
-    for (const std::vector<local_index>& some : roots) {
-      for (const local_index i : some) join_row(sets, i);
+    const auto roots_in = [first = norms_.leftmost.data()](local_index i, local_index end) {
+      std::vector<local_index> roots;
+      for (; i < end; ++i) {
+        if (first[i] == i) roots.push_back(i);
+      }
+      return roots;
+    };
+    for (const std::vector<local_index>& roots : of_ranges(owned, team_.threads(), roots_in)) {
+      for (const local_index i : roots) join_row(sets, i);
     }
     return sets;
   }
@@ -126,7 +122,7 @@ class floating_components {
     std::vector<local_index> others;
     bool holds = false;
     for (local_index i = 0; i < owned; ++i) {
-      if (sets.find(i) == giant) {
+      if (sets.is_under(i, giant)) {
         holds = holds || is_tied(i);
         continue;
       }
@@ -143,13 +139,19 @@ class floating_components {
     const local_index owned = a_.rows.owned();
     const csr_pointers<T> a = a_.entries.pointers();
     for (local_index i = 0; i < owned && !a_.cols.ghosts.empty(); ++i) {
-      if (tied_giant_ && sets.find(i) == sets.find(*tied_giant_)) continue;
-      if (a.offsets[i + 1] > a.offsets[i] && a.columns[a.offsets[i + 1] - 1] >= owned)
+      if (a.offsets[i + 1] > a.offsets[i] && a.columns[a.offsets[i + 1] - 1] >= owned &&
+          !(tied_giant_ && sets.find(i) == sets.find(*tied_giant_)))
         join_row(sets, i);
     }
+
     piece_.resize(a_.cols.size());
     label_.resize(piece_.size());
+    const local_index giant = tied_giant_ ? sets.find(*tied_giant_) : -1;
     for (local_index v = 0; v < std::ssize(piece_); ++v) {
+      if (sets.is_under(v, giant)) {
+        label_[piece_[v] = giant] = tied;
+        continue;
+      }
       label_[v] = v < owned && is_tied(v) ? tied : a_.cols.global(v);
       lower(piece_[v] = sets.find(v), label_[v]);
     }

@@ -35,7 +35,7 @@ struct borrowed_csr {
         prefetch_ahead(in.indices + in.begin[i]);
         T sum{};
         for (entry_index k = in.begin[i], end = in.end[i]; k < end; ++k)
-          sum += times(in.values[k], x[in.column(k)]);
+          sum += times(in.values[k], x[in.indices[k] - entry_index{in.first_column}]);
         then.finish(sum, y, i);
       }
     }

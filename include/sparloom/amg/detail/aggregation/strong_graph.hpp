@@ -24,9 +24,9 @@ class strong_graph {
         prefetch_ahead(in.values + in.offsets[i]);
         prefetch_ahead(in.columns + in.offsets[i]);
         local_index* const first = ++end;
-        in.for_row(i, [&, is_strong = links.test_for(i)](local_index j, T value) {
+        in.for_row(i, [&, is_strong = links.mutual_test_for(i)](local_index j, T value) {
           *end = j;
-          end += static_cast<int>(is_strong(value)) & static_cast<int>(links.strong(j, value));
+          end += static_cast<entry_index>(is_strong(j, value));
         });
         if (length(a, i) > 64) {
           end = std::remove_if(first, end,

@@ -83,18 +83,6 @@ std::vector<W> factorise_grams(std::vector<W>& grams, local_index count, int k) 
   return triangles;
 }
 
-/// `numbering` with each index replaced by `k` consecutive ones.
-inline index_map widened(const index_map& numbering, int k) {
-  std::vector<global_index> starts;
-  for (int r = 0; r <= numbering.owners.ranks(); ++r)
-    starts.push_back(numbering.owners.begin(r) * k);
-  index_map wide{ownership(std::move(starts)), numbering.rank};
-  for (const global_index other : numbering.ghosts) {
-    for (int c = 0; c < k; ++c) wide.ghosts.push_back(other * k + c);
-  }
-  return wide;
-}
-
 /// The modes, orthonormal on each aggregate, and their coefficients, which are the coarse modes.
 template <Scalar T>
 struct orthonormal_modes {

@@ -96,16 +96,18 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
 
   double direct(double beta) override {
     const auto kept = static_cast<float>(beta * std::exchange(growth_, 1));
-    a_.on_parts([&, p = p_.data() ](int t) __attribute__((always_inline)) {
+    a_.on_parts([&, kept, p = p_.data() ](int t) __attribute__((always_inline)) {
+      const floats keeps = floats::all(kept);
+      const bool restarts = kept == 0;
       running_sum curvature;
       s_.solve_backwards(
           t, far_.data(),
-          [&](local_index at, const floats& fresh, const floats& above)
+          [&](local_index at, const floats& fresh, const floats& above, const floats& reciprocal)
               __attribute__((always_inline)) {
                 floats z{fresh.v};
-                if (kept != 0) z += floats::at(p + at) * kept;
+                if (!restarts) z += floats::at(p + at) * keeps;
                 z.store(p + at);
-                curvature.add(at, (z - above) * inverse(a_.diagonal_at(at)) * (z + above));
+                curvature.add(at, (z - above) * reciprocal * (z + above));
                 return z;
               });
       shares_[t] = {curvature.total(), 0, 0};

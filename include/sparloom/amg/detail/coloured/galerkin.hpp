@@ -23,11 +23,11 @@ inline constexpr double largest_cancelling_condition = 5e8;
 
 /// The transpose of under 2²⁴ rows of P. An entry is 256 times its row, plus its steps.
 struct short_restriction {
-  /// Gaps go to spare counters and a spare entry, which takes no branch.
+  /// Gaps go to spare columns at the end, which takes no branch.
   short_restriction(std::span<const short_row> rows, local_index cols)
       : offsets(cols + entry_index{2} + short_row::length, 0) {
     const auto for_entries = [&](const auto& f) {
-      for (std::uint32_t i = 0; const short_row row : rows) {
+      for (std::uint32_t i = 0; const short_row& row : rows) {
 #pragma GCC unroll 4
         for (int k = 0; k < short_row::length; ++k)
           f(std::min<std::uint32_t>(row.column[k], cols + k), 256 * i + row.steps(k));
@@ -36,14 +36,10 @@ struct short_restriction {
     };
     std::uint32_t* const next = offsets.data() + 1;
     for_entries([=](entry_index c, std::uint32_t /*entry*/) { ++next[c + 1]; });
-    std::partial_sum(next, next + cols + 1, next);
-    std::fill_n(next + cols, short_row::length, std::uint32_t{next[cols]});
-    entries.resize(next[cols] + ahead + 1);
-    for_entries([=, out = entries.data()](entry_index c, std::uint32_t entry) {
-      const std::uint32_t at = next[c];
-      out[at] = entry;
-      next[c] = at + (c < cols ? 1 : 0);
-    });
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    entries.resize(offsets.back() + ahead + 1);
+    for_entries(
+        [=, out = entries.data()](entry_index c, std::uint32_t entry) { out[next[c]++] = entry; });
     std::fill(entries.end() - ahead - 1, entries.end(), 0);
   }
 
@@ -134,8 +130,9 @@ class coarse_share {
         } while (k < length);
         end += length;
       }
-      for (const auto& [column, value] : std::span(queue, end))
-        row.add_without_branch(column, value);
+#pragma GCC unroll 4
+      for (entry_index k = 0, count = end - queue; k < count; ++k)
+        row.add_without_branch(queue[k].column, queue[k].value);
     }
     sum = carried;
   }

@@ -42,10 +42,12 @@ class half_product {
   half_product(const triangles_and_halo& a, const short_prolongator& p, local_index rows,
                int pieces)
       : a_(a), p_(p.rows.data()), cols_(p.cols.size()) {
-    const std::size_t expected = a.lower.most_entries() + a.halo.most_entries() + rows / 2;
+    // Room that stays unused would keep pages that earlier arrays have freed from later ones.
+    const std::size_t slices = rows / lane_count;
+    const std::size_t links = a.lower.most_entries() + a.halo.most_entries();
     w.headers.resize(rows / pieces + lane_count + entry_index{1});
-    w.terms.reserve(expected * lane_count * 5 / 4 / pieces);
-    g.reserve(rows / lane_count, expected);
+    w.terms.reserve(std::min(links + 4 * slices, 10 * slices) * lane_count / pieces);
+    g.reserve(slices, std::min(links + 2 * slices, 6 * slices));
   }
 
   /// Writes the rows of W from `to` on, and appends those of G, less what is `negligible`. Returns
@@ -87,9 +89,9 @@ class half_product {
     floats shortfall{};
     rows.for_entries(
         slice, [&](const auto& e, local_index base) __attribute__((always_inline)) {
-          auto terms =
+          const auto terms =
               scaled_rows(lane_rows::from(p_, base), e.offset.data(), e.values(), shortfall);
-          if (!is_long) sums.add(std::move(terms));
+          if (!is_long) sums.add(terms);
         });
     return shortfall;
   }
@@ -116,28 +118,28 @@ class half_product {
     }
   }
 
-  /// Each row is written with all the slots, and the next row over its excess.
+  /// Each row is written with all the slots, from the last, so later rows cover its excess.
   [[gnu::always_inline]] void write_w(half_rows::header* to) {
     const local_index slots = half_.size();
     entry_index at = to->start;
     const entry_index end = at + entry_index{slots} * lane_count + half_rows::stride;
     if (end > std::ssize(w.terms))
       w.terms.resize(narrow<std::uint32_t>(end + 1024, "a piece of a Galerkin product"), {});
-    if (std::ssize(paired_) < slots) paired_.resize(2 * entry_index{slots});
     integers lengths{};
-    for (local_index k = 0; k < slots; ++k) {
-      const integers::vector columns = half_[k].column.v;
-      const auto bits = (integers::vector)half_[k].value.v;  // NOLINT: the same bits
-      lengths.v -= columns >= 0;
-      integers{__builtin_shufflevector(columns, bits, 0, 8, 1, 9, 2, 10, 3, 11)}.store(
-          paired_[k].data());
-      integers{__builtin_shufflevector(columns, bits, 4, 12, 5, 13, 6, 14, 7, 15)}.store(
-          &paired_[k][4]);
-    }
+    for (local_index k = 0; k < slots; ++k) lengths += -(half_[k].column > integers::all(-1));
+    std::array<half_rows::term*, lane_count> rows{};
+#pragma GCC unroll 8
     for (int lane = 0; lane < lane_count; ++lane) {
-      half_rows::term* const terms = w.terms.data() + at;
-      for (local_index k = 0; k < slots; ++k) terms[k] = paired_[k][lane];
+      rows[lane] = w.terms.data() + at;
       to[lane + 1].start = static_cast<std::uint32_t>(at += lengths[lane]);
+    }
+    const term_lanes* const sums = half_.first(slots).data();
+    for (entry_index k = slots; k-- > 0;) {
+      std::array<half_rows::term, lane_count> terms;
+      store_pairs(sums[k].column, sums[k].value, terms.data());
+      keep_in_memory(terms);
+#pragma GCC unroll 8
+      for (int lane = 0; lane < lane_count; ++lane) rows[lane][k] = terms[lane];
     }
   }
 
@@ -167,7 +169,6 @@ class half_product {
   local_index cols_;
   slot_sums half_;
   slot_sums whole_;
-  buffer<std::array<half_rows::term, lane_count>> paired_;
   std::optional<sparse_accumulator<float>::workspace> space_;
 };
 

@@ -133,8 +133,12 @@ local_matrix<T> coloured_product(const level<T>& fine, short_prolongator p, tran
 
 /// Local.
 template <std::floating_point T>
-level_coarsener<T> coloured_coarsener(double threshold) {
-  return [threshold](const level<T>& fine, interpolation_fill fill) {
+level_coarsener<T> coloured_coarsener(double threshold, bool is_given) {
+  return [=](const level<T>& fine, interpolation_fill fill) mutable {
+    // A penalty, as in DG, is gone from level 1, and with it the reason for a high threshold.
+    if (fine.depth == 1 && !is_given && threshold > 0.25 &&
+        !matrix_analysis(fine.matrix).rows().positive_off_diagonals())
+      threshold = 0.25;
     auto p = std::make_shared<short_prolongator>(coloured_prolongator(fine, threshold, fill));
     // One part at a time: if a later one throws, GCC 12 destroys a nested aggregate twice.
     local_prolongation<T> made{places_of<T>(p->cols)};

@@ -39,17 +39,20 @@ class slot_sums {
   }
 
   template <std::size_t N>
-  [[gnu::always_inline]] void add(std::array<term_lanes, N>&& terms) {
+  [[gnu::always_inline]] void add(const std::array<term_lanes, N>& terms) {
+    std::array<integers, N> homeless;  // each term's column, until it has a slot
+#pragma GCC unroll 4
+    for (std::size_t n = 0; n < N; ++n) homeless[n].v = terms[n].column.v;
     const auto into = [&](term_lanes & slot, const integers& columns, const floats& values)
         __attribute__((always_inline)) {
       integers column{columns.v};
       floats value{values.v};
 #pragma GCC unroll 4
-      for (term_lanes& term : terms) {
-        column = select(column, term.column, column);
-        const integers hit = column.equals(term.column);
-        value += where(hit, term.value);
-        term.set(term.column | hit, where(~hit, term.value));
+      for (std::size_t n = 0; n < N; ++n) {
+        column = select(column, homeless[n], column);
+        const integers hit = column.equals(terms[n].column);
+        value += where(hit, terms[n].value);
+        homeless[n] = homeless[n] | hit;
       }
       slot.set(column, value);
     };
@@ -58,9 +61,9 @@ class slot_sums {
     for (const entry_index used = size_; k < used; ++k)
       into(slots[k], {slots[k].column.v}, {slots[k].value.v});
     for (;; ++k) {
-      integers left = terms[0].column;
+      integers left = homeless[0];
 #pragma GCC unroll 4
-      for (const term_lanes& term : terms) left = left & term.column;
+      for (const integers& column : homeless) left = left & column;
       if (!any(~left)) break;
       into(slots[k], integers::all(-1), floats{});
     }

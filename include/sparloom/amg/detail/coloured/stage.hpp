@@ -60,7 +60,7 @@ class eisenstat_stage final : public cycle_stage<float> {
     a_.on_parts([&](int t) __attribute__((always_inline)) {
       solve_backwards(
           t, nullptr,
-          [](local_index, const floats& p, const floats&)
+          [](local_index, const floats& p, const floats&, const floats&)
               __attribute__((always_inline)) { return p; });
     });
     parallel_for(rows, team.threads(),
@@ -79,11 +79,7 @@ class eisenstat_stage final : public cycle_stage<float> {
     const auto [first, end] = a_.order->parts[part].positions;
     float* const coarse = coarse_.begin_share(part);
     for (local_index slice = 0, p = first; p < end; ++slice, p += lane_count) {
-      std::array<local_index, lane_count> own{};
-      const integers given = integers::at(row + p);
-      select(given, integers{}, given).store(own.data());
-      const floats right{
-          __builtin_convertvector(lanes<V>::gathered(b, own.data()).v * factor, floats::vector)};
+      const floats right = gathered_floats(b, rows_or_first(row + p).data(), factor);
       const floats solved = (right - lower.times(slice, r)) * inverse(a_.diagonal_at(p));
       solved.store(r + p);
       see(p, solved);
@@ -93,14 +89,7 @@ class eisenstat_stage final : public cycle_stage<float> {
 
   [[gnu::always_inline]] void restrict_slice(int part, local_index slice, const floats& r,
                                              float* coarse) const {
-    if (g_.empty()) return;
-    g_[part].for_entries(
-        slice, [&](const auto& e, local_index base) __attribute__((always_inline)) {
-          const floats terms = e.values() * r;
-          float* const to = lane_rows::from(coarse, base);
-#pragma GCC unroll 8
-          for (int lane = 0; lane < lane_count; ++lane) to[e.offset[lane]] += terms[lane];
-        });
+    if (!g_.empty()) g_[part].add_transposed(slice, r, coarse);
   }
 
   /// Collective. Adds up the shares of Gᵀ r, and fetches the ghosts of r.
@@ -110,7 +99,7 @@ class eisenstat_stage final : public cycle_stage<float> {
     ghosts_.finish(r_.data());
   }
 
-  /// t = M⁻ᵀ p in one part, where p = `direction(position, (D − H) r + G e, U t)`. H r is
+  /// t = M⁻ᵀ p in one part, where p = `direction(position, (D − H) r + G e, U t, D⁻¹)`. H r is
   /// `known` by position, unless that is null.
   template <class Direction>
   [[gnu::always_inline]] void solve_backwards(int part, const float* known,
@@ -127,7 +116,8 @@ class eisenstat_stage final : public cycle_stage<float> {
         z = z - (known != nullptr ? floats::at(known + p) : a.halo.times<behind>(slice, r));
       if (!g_.empty()) z += g_[part].times<behind>(slice, coarse_.correction());
       const floats above = a.upper.times<behind>(slice, t);
-      ((direction(p, z, above) - above) * inverse(diagonal)).store(t + p);
+      const floats reciprocal = inverse(diagonal);
+      ((direction(p, z, above, reciprocal) - above) * reciprocal).store(t + p);
     }
   }
 

@@ -80,8 +80,9 @@ level_form chosen_form(const setup_matrix<T>& a, const near_nullspace<T>& unknow
     const bool has_kernels = with_block_sizes(unknowns, [](auto /*side*/, auto /*modes*/) {});
     return has_kernels && analysis.asymmetry() < 1e-12 ? nodal : general;
   }
-  const bool smooths = analysis.hermitian() && (!analysis.rows().positive_off_diagonals() ||
-                                                analysis.rows().smooth_constant());
+  const bool smooths =
+      analysis.hermitian() && (o.max_levels == 1 || !analysis.rows().positive_off_diagonals() ||
+                               analysis.rows().smooth_constant());
   return smooths ? coloured : general;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <sparloom/amg/detail/defaults/node_order.hpp>
+#include <sparloom/amg/detail/redistribution/redistributed.hpp>
 #include <sparloom/amg/detail/scaling/equilibration.hpp>
 #include <sparloom/amg/detail/scaling/locality.hpp>
 #include <sparloom/amg/detail/scaling/smooth_vector.hpp>
@@ -74,7 +75,7 @@ class scaled_and_renumbered final : public operator_state<T> {
 };
 
 /// AMG sets up on B = Qᵀ L Πᵀ A Π R Q, where L and R are diagonal, Π renumbers within the ranks and
-/// Q by nodes. Most matrices need none of them. Every function is collective.
+/// Q by nodes or across the ranks. Most matrices need none of them. Every function is collective.
 template <Scalar T>
 struct change_of_basis {
   bool scales = false;
@@ -82,10 +83,14 @@ struct change_of_basis {
   std::vector<T> right{};
   std::optional<setup_matrix<T>> q{};
   std::optional<buffer<local_index>> order{};
+  std::shared_ptr<const redistribution> moves{};  ///< in place of `q`, and only for `double`
 
   [[nodiscard]] setup_matrix<T> of(setup_matrix<T> a) const {
     if (order) a = detail::renumbered(a, *order);
     if (scales) a = a.scaled(left, right);
+    if constexpr (std::is_same_v<T, double>) {
+      if (moves) return moves->moved(a);
+    }
     return q ? a.galerkin(*q) : std::move(a);
   }
 
@@ -118,6 +123,10 @@ struct change_of_basis {
   /// A⁻¹, given B⁻¹.
   [[nodiscard]] any_operator<T> around(any_operator<T> inner) const {
     if (q) inner = chained<T>({q->adjoint().matrix(), inner, q->matrix()}, true);
+    if constexpr (std::is_same_v<T, double>) {
+      using state = std::shared_ptr<operator_state<T>>;
+      if (moves) inner = any_operator<T>(state(std::make_shared<redistributed<T>>(inner, moves)));
+    }
     if (!scales && !order) return inner;
     return any_operator<T>(
         std::shared_ptr<operator_state<T>>(std::make_shared<scaled_and_renumbered<T>>(
@@ -144,6 +153,17 @@ struct prepared_matrix {
       for (std::size_t i = 0; i < before.size(); ++i) (*factors)[i] = before[order[i]];
     }
     basis.order = std::move(order);
+  }
+
+  /// Collective. For a coloured hierarchy, which orders each rank's rows by itself.
+  void bring_neighbours_together() {
+    if constexpr (std::is_same_v<T, double>) {
+      const double share = basis.q ? 0 : matrix_analysis(b).scattered_share();
+      if (share == 0 || !(basis.moves = redistribution::of(b, share))) return;
+      b = basis.moves->moved(b);
+      notes.emplace_back(
+          "The numbering scatters neighbours over the ranks, so AMG has moved rows.");
+    }
   }
 
   /// Collective. B ← diag(v)ᴴ B diag(v).

@@ -12,25 +12,37 @@
 
 namespace sparloom::detail {
 
+/// Local. One step of a breadth-first search. It lists the columns of the `level` that are still
+/// `fresh` from `end` on, where there is room for one more, and returns the new end.
+template <Scalar T>
+local_index* visit_rows(csr_pointers<T> a, std::span<const local_index> level, std::uint8_t* fresh,
+                        local_index* end) {
+  for (std::size_t k = 0; k < level.size(); ++k) {
+    __builtin_prefetch(a.offsets + level[std::min(k + 16, level.size() - 1)]);
+    __builtin_prefetch(a.columns + a.offsets[level[std::min(k + 8, level.size() - 1)]]);
+    a.for_row(level[k], [&](local_index j, T) {
+      *end = j;
+      end += std::exchange(fresh[j], 0);
+    });
+  }
+  return end;
+}
+
 /// Local. The rows in the order of a breadth-first search through the owned columns.
 template <Scalar T>
 buffer<local_index> breadth_first_order(const local_matrix<T>& a) {
   const local_index n = a.rows.owned();
-  const csr_pointers<T> in = a.entries.pointers();
   buffer<local_index> order(n + entry_index{1});
-  std::vector<std::uint8_t> fresh(a.cols.size(), 0);
+  buffer<std::uint8_t> fresh(a.cols.size(), 0);
   std::fill_n(fresh.begin(), n, 1);
-  for (local_index head = 0, end = 0, start = 0; head < n; ++head) {
+  local_index start = 0;
+  for (local_index *head = order.data(), *end = head; head < order.data() + n;) {
     if (head == end) {
       while (fresh[start] == 0) ++start;
-      fresh[order[end++] = start] = 0;
+      fresh[*end++ = start] = 0;
     }
-    __builtin_prefetch(in.offsets + order[std::min(head + 16, end - 1)]);
-    __builtin_prefetch(in.columns + in.offsets[order[std::min(head + 8, end - 1)]]);
-    in.for_row(order[head], [&](local_index j, T) {
-      order[end] = j;
-      end += std::exchange(fresh[j], 0);
-    });
+    const std::span<const local_index> level(std::exchange(head, end), end);
+    end = visit_rows(a.entries.pointers(), level, fresh.data(), end);
   }
   order.pop_back();
   return order;

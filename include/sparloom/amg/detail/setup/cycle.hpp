@@ -129,7 +129,7 @@ class amg_cycle {
       hierarchy<T> h(finest_level(a, forms_), meters_, forms_);
       h.last().unknowns = *unknowns_;
       if (is_first) aggregates_ = aggregation_for(h.last(), options.strength);
-      coarsen(h, coarsener_for(forms_, aggregates_), options);
+      coarsen(h, coarsener_for(forms_, aggregates_, options.strength.has_value()), options);
       if (!fits_float(h, options) || !(coloured || report.direct_coarse_solve) ||
           (cancels && h.outline.condition_estimate > largest_cancelling_condition))
         return false;

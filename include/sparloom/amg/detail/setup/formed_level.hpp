@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparloom/amg/detail/coloured/triangles.hpp>
+#include <sparloom/amg/detail/coloured/slice_writer.hpp>
 #include <sparloom/amg/detail/level.hpp>
 #include <sparloom/analysis/matrix_analysis.hpp>
 #include <sparloom/storage/detail/sliced.hpp>

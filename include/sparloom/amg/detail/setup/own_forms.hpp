@@ -24,8 +24,8 @@ aggregation aggregation_for(const level<T>& finest, std::optional<double> streng
 
 /// Local.
 template <std::floating_point T>
-level_coarsener<T> coarsener_for(const stored_forms<T>& forms, aggregation how) {
-  return forms.form == level_form::coloured ? coloured_coarsener<T>(how.strength)
+level_coarsener<T> coarsener_for(const stored_forms<T>& forms, aggregation how, bool is_given) {
+  return forms.form == level_form::coloured ? coloured_coarsener<T>(how.strength, is_given)
                                             : nodal_coarsener<T>(how, *forms.single_scale);
 }
 

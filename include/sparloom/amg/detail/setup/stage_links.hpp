@@ -80,11 +80,8 @@ class coarse_link {
 
   /// Collective. Adds up the shares of all parts and ranks.
   void restrict_to(float* coarse_b) {
-    parallel_for(static_cast<local_index>(place_.size()), threads_, [&](local_index c) {
-      float sum = 0;
-      for (const buffer<float>& share : shares_) sum += share[place_[c]];
-      (c < owned ? coarse_b[c] : fold_.wanted()[c - owned]) = sum;
-    });
+    add_shares(std::span(place_).first(owned), coarse_b);
+    add_shares(std::span(place_).subspan(owned), fold_.wanted());
     fold_.start();
     fold_.finish_fold([&](std::size_t c, float sum) { coarse_b[c] += sum; });
   }
@@ -92,7 +89,9 @@ class coarse_link {
   /// Collective. Fills in the `correction`.
   void fetch(const float* coarse_x) {
     expand_.start(coarse_x);
-    for (local_index c = 0; c < owned; ++c) correction_[place_[c]] = coarse_x[c];
+    parallel_for(owned, threads_, [=, to = correction_.data(), at = place_.data()](local_index c) {
+      to[at[c]] = coarse_x[c];
+    });
     expand_.finish_expand();
     for (local_index c = owned; c < std::ssize(place_); ++c)
       correction_[place_[c]] = expand_.wanted()[c - owned];
@@ -109,6 +108,15 @@ class coarse_link {
         fold_(net, way, direction::fold),
         expand_(net, way, direction::expand),
         place_(way.owned + way.wanted) {}
+
+  void add_shares(std::span<const local_index> places, float* sums) const {
+    parallel_ranges(std::ssize(places), threads_, [=, this](entry_index begin, entry_index end) {
+      std::fill(sums + begin, sums + end, 0.0F);
+      for (const std::span<const float> share : shares_) {
+        for (entry_index c = begin; c < end; ++c) sums[c] += share[places[c]];
+      }
+    });
+  }
 
   int threads_;
   exchange<float> fold_;

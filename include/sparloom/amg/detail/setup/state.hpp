@@ -136,6 +136,7 @@ class amg_state final : public operator_state<T> {
     const level_form form =
         p.certain ? chosen_form(p.b, p.unknowns, parts_, options_) : level_form::general;
     if (rescales && form == level_form::general) p.improve_locality();
+    if (rescales && form == level_form::coloured) p.bring_neighbours_together();
     auto cycle = std::make_unique<amg_cycle<T>>(
         p.certain ? std::move(p.b) : p.b, std::move(p.unknowns), parts_, options_, meters, form);
     product_of_setup made{std::move(cycle), p.basis, given, std::move(p.notes)};

@@ -64,6 +64,14 @@ class strength {
     };
   }
 
+  /// The same for whether an entry in column j would be strong in row j too.
+  [[nodiscard]] auto mutual_test_for(local_index i) const {
+    return
+        [own = scale_[i], scale = scale_.data(), threshold = threshold_](local_index j, T value) {
+          return std::min(own * std::real(value), scale[j] * std::real(value)) >= threshold;
+        };
+  }
+
   /// Calls `f(j, value)` for each strong entry of row `i`.
   template <class F>
   void for_strong(local_index i, const F& f) const {

@@ -5,7 +5,6 @@
 // in between.
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 #include <span>
 #include <type_traits>
@@ -154,22 +153,20 @@ class diag_offd {
 /// Local.
 template <Scalar T>
 bool all_finite(std::span<const T> values, int threads) {
-  std::atomic<bool> finite = true;
-  parallel_ranges(std::ssize(values), threads, [&](entry_index begin, entry_index end) {
-    if (!are_finite(values.data(), begin, end)) finite = false;
-  });
-  return finite;
+  const auto bad_in = [&](entry_index begin, entry_index end) {
+    return are_finite(values.data(), begin, end) ? 0 : 1;
+  };
+  return std::ranges::max(of_ranges(std::ssize(values), threads, bad_in)) == 0;
 }
 
 /// Local.
 template <Scalar T, class Index>
 bool is_canonical(const row_arrays<T, Index>& a, int threads) {
-  std::atomic<bool> canonical = true;
-  parallel_ranges(static_cast<local_index>(a.offsets.size() - 1), threads,
-                  [&](local_index begin, local_index end) {
-                    if (!are_canonical(a, {begin, end})) canonical = false;
-                  });
-  return canonical;
+  const auto bad_in = [&](local_index begin, local_index end) {
+    return are_canonical(a, {begin, end}) ? 0 : 1;
+  };
+  const auto rows = static_cast<local_index>(a.offsets.size() - 1);
+  return std::ranges::max(of_ranges(rows, threads, bad_in)) == 0;
 }
 
 }  // namespace sparloom::detail

@@ -12,6 +12,7 @@
 #include <sparloom/core/detail/vectorised.hpp>
 #include <sparloom/matrix/detail/assemble.hpp>
 #include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
+#include <sparloom/storage/detail/sliced/lanes.hpp>
 
 namespace sparloom::detail {
 
@@ -59,8 +60,9 @@ std::pair<ownership, ownership> owners_of(const any_team& team, const row_arrays
 /// Local. The column of entry `k`, in row `i`, counted from 0. Throws `error` if it is out of
 /// range.
 template <Scalar T, class Index>
-global_index checked_column(const row_arrays<T, Index>& a, const index_map& rows, local_index i,
-                            entry_index k) {
+[[gnu::always_inline]] inline global_index checked_column(const row_arrays<T, Index>& a,
+                                                          const index_map& rows, local_index i,
+                                                          entry_index k) {
   const int base = a.index_base;
   const auto j = static_cast<global_index>(a.columns[k]);
   if (j < base || j - base >= a.cols) {
@@ -72,7 +74,7 @@ global_index checked_column(const row_arrays<T, Index>& a, const index_map& rows
 
 /// Local.
 template <Scalar T>
-bool are_finite(const T* values, entry_index begin, entry_index end) {
+[[gnu::always_inline]] inline bool are_finite(const T* values, entry_index begin, entry_index end) {
   const auto bad = [values](entry_index k) { return non_finite_parts(values[k]); };
   return vectorised_sum<std::uint64_t>(begin, end, bad) == 0;
 }
@@ -80,7 +82,7 @@ bool are_finite(const T* values, entry_index begin, entry_index end) {
 /// Local. Whether these `rows` are sorted without repeats, and finite. The loops over their entries
 /// ignore where rows end, which lets them run at the speed of memory.
 template <Scalar T, class Index>
-bool are_canonical(const row_arrays<T, Index>& a, row_range rows) {
+[[gnu::always_inline]] inline bool are_canonical(const row_arrays<T, Index>& a, row_range rows) {
   const entry_index begin = a.offsets[rows.begin] - a.index_base;
   const entry_index end = a.offsets[rows.end] - a.index_base;
   const auto fall = [j = a.columns.data()](entry_index k) { return j[k] <= j[k - 1] ? 1 : 0; };
@@ -92,6 +94,31 @@ bool are_canonical(const row_arrays<T, Index>& a, row_range rows) {
   return falls == 0 && are_finite(a.values.data(), begin, end);
 }
 
+/// Local. Whether this rank owns the columns of all those `rows`.
+template <Scalar T, class Index>
+[[gnu::always_inline]] inline bool stay_inside(const row_arrays<T, Index>& a, row_range rows,
+                                               const index_map& cols) {
+  const global_index first = cols.first() + a.index_base;
+  if (!std::in_range<Index>(first + cols.owned())) return false;
+  const auto outside = [j = a.columns.data(), low = static_cast<Index>(first),
+                        high = static_cast<Index>(first + cols.owned() - 1)](entry_index k) {
+    return static_cast<int>(j[k] < low) | static_cast<int>(j[k] > high);
+  };
+  return vectorised_sum<std::make_unsigned_t<Index>>(a.offsets[rows.begin] - a.index_base,
+                                                     a.offsets[rows.end] - a.index_base,
+                                                     outside) == 0;
+}
+
+/// Calls `f(t, run)` on each thread t for runs of the rows of `a`, which stay in the cache.
+template <Scalar T, class Index, class F>
+void for_runs_of_rows(const row_arrays<T, Index>& a, int threads, const F& f) {
+  on_threads(threads, [&, n = static_cast<local_index>(a.offsets.size() - 1)](int t) {
+    const local_index last = split_point(n, threads, t + 1);
+    for (row_range run{0, split_point(n, threads, t)}; run.end < last;)
+      f(t, run = {run.end, run.end + std::min(last - run.end, 128)});
+  });
+}
+
 /// Local. Checks every entry, and returns the columns that `cols` does not own. Sets `canonical` to
 /// whether every row is sorted without repeats.
 template <Scalar T, class Index>
@@ -99,20 +126,18 @@ index_set find_ghosts(const row_arrays<T, Index>& a, const index_map& rows, cons
                       int threads, bool& canonical) {
   std::vector<index_set> found(threads);
   std::atomic<bool> all_sorted = true;
-  on_threads(threads, [&](int t) {
-    const int base = a.index_base;
-    const global_index first = cols.first() + base;
-    const global_index end = first + cols.owned();
-    const local_index last = split_point(rows.size(), threads, t + 1);
-    const auto is_ghost = [&](entry_index k) {
-      return a.columns[k] < first || a.columns[k] >= end;
-    };
-    bool sorted = true;
-    for (local_index i = split_point(rows.size(), threads, t), checked = i; i < last; ++i) {
-      if (i == checked && sorted) {
-        checked += std::min(last - i, 256);  // which stay in the cache
-        sorted = are_canonical(a, {i, checked});
-      }
+  const int base = a.index_base;
+  const auto is_ghost = [j = a.columns.data(), first = cols.first() + base, owned = cols.owned()](
+                            entry_index k) { return j[k] < first || j[k] >= first + owned; };
+  for_runs_of_rows(a, threads, [&](int t, row_range run) {
+    bool sorted = false;
+    bool inside = false;
+    run_in_lanes([&]() __attribute__((always_inline)) {
+      sorted = are_canonical(a, run);
+      inside = stay_inside(a, run, cols);
+    });
+    if (!sorted) all_sorted = false;
+    for (local_index i = run.begin; i < run.end && !(sorted && inside); ++i) {
       const entry_index begin = a.offsets[i] - base;
       const entry_index after = a.offsets[i + 1] - base;
       if (sorted && (begin == after || (!is_ghost(begin) && !is_ghost(after - 1)))) continue;
@@ -124,8 +149,8 @@ index_set find_ghosts(const row_arrays<T, Index>& a, const index_map& rows, cons
         }
       }
     }
-    if (!sorted) all_sorted = false;
   });
+
   for (int t = 1; t < threads; ++t) found[0].insert(found[t].members());
   canonical = all_sorted;
   return std::move(found[0]);
@@ -165,9 +190,17 @@ local_matrix<T> localised(const row_arrays<T, Index>& a, index_map rows,
   const auto is_owned = [=](global_index j) {
     return static_cast<std::uint64_t>(j - first) < owned;
   };
-  on_threads(threads, [&](int t) {
-    const row_range mine = balanced_range(out.offsets, threads, t);
-    for (local_index i = mine.begin; i < mine.end; ++i) {
+  for_runs_of_rows(a, threads, [&](int /*t*/, row_range run) {
+    if (stay_inside(a, run, cols)) {
+      const entry_index begin = out.offsets[run.begin];
+      const entry_index end = out.offsets[run.end];
+      vectorised_for(begin, end, [=, j = a.columns.data(), to = out.columns.data()](entry_index k) {
+        to[k] = static_cast<local_index>(j[k] - first);
+      });
+      std::copy(a.values.data() + begin, a.values.data() + end, out.values.data() + begin);
+      return;
+    }
+    for (local_index i = run.begin; i < run.end; ++i) {
       const entry_index end = out.offsets[i + 1];
       entry_index next = out.offsets[i];
       for (entry_index k = next; k < end; ++k) {

@@ -19,23 +19,28 @@ namespace sparloom::detail {
 template <Scalar T>
 local_csr<T> extracted(const local_csr<T>& a, std::span<const local_index> rows,
                        std::span<const local_index> renumbered, local_index cols, int threads) {
-  local_csr<T> out{cols, buffer<entry_index>(rows.size() + 1)};
-  out.offsets[0] = 0;
-  parallel_for(std::ssize(rows), threads, [&](entry_index i) {
-    entry_index length = 0;
-    a.for_row(rows[i], [&](local_index j, T) { length += renumbered[j] >= 0 ? 1 : 0; });
-    out.offsets[i + 1] = length;
-  });
-  std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());
-  out.resize_entries(out.offsets.back());
-  parallel_for(std::ssize(rows), threads, [&](entry_index i) {
-    entry_index next = out.offsets[i];
-    a.for_row(rows[i], [&](local_index j, T value) {
-      if (renumbered[j] < 0) return;
-      out.columns[next] = renumbered[j];
-      out.values[next++] = value;
-    });
-  });
+  buffer<entry_index> work(rows.size() + 1);
+  work[0] = 0;
+  for (std::size_t k = 0; k < rows.size(); ++k)
+    work[k + 1] = work[k] + a.offsets[rows[k] + 1] - a.offsets[rows[k]];
+  const auto fill = [&](const row_share<T>& share) {
+    const entry_index most = work[share.rows.end] - work[share.rows.begin];
+    share.reserve(most);
+    share.out.resize_entries(most);
+    entry_index next = 0;
+    for (local_index k = share.rows.begin; k < share.rows.end; ++k) {
+      a.for_row(rows[k], [&next, to = renumbered.data(), columns = share.out.columns.data(),
+                          values = share.out.values.data()](local_index j, T value) {
+        values[next] = value;
+        next += static_cast<entry_index>((columns[next] = to[j]) >= 0);
+      });
+      share.ends[k - share.rows.begin] = next;
+    }
+    share.out.resize_entries(next);
+  };
+  local_csr<T> out = build_in_shares<T>(work, cols, threads_for(work.back(), threads), fill);
+  release_spare_capacity(out.columns);
+  release_spare_capacity(out.values);
   return out;
 }
 

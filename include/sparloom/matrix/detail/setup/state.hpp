@@ -27,6 +27,7 @@ struct diagonal_and_l1_norms {
   buffer<T> diagonal;
   buffer<real_t<T>> l1_norm;
   buffer<T> row_sum;
+  buffer<local_index> leftmost;  ///< the least of i and the columns of its nonzeros
   std::uint64_t pattern = 0;  ///< a fingerprint of where the entries are, which the same pass gives
 };
 
@@ -34,31 +35,37 @@ struct diagonal_and_l1_norms {
 template <Scalar T>
 diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int threads) {
   const local_index n = a.rows.owned();
-  diagonal_and_l1_norms<T> norms{buffer<T>(n), buffer<real_t<T>>(n), buffer<T>(n)};
-  std::atomic<std::uint64_t> pattern = 0;
-  parallel_ranges(n, threads, [&, in = a.entries.pointers()](local_index i, local_index end) {
-    std::uint64_t of_rows = 0;
-    for (; i < end; ++i) {
-      entry_index at = in.offsets[i];  // of the diagonal
-      real_t<T> size = 0;
-      T sum{};
-      std::uint64_t of_row = i;
+  diagonal_and_l1_norms<T> norms{buffer<T>(n), buffer<real_t<T>>(n), buffer<T>(n),
+                                 buffer<local_index>(n)};
+  const auto fill = [&](local_index i, local_index last) {
+    const csr_pointers<T> in = a.entries.pointers();
+    std::uint64_t pattern = 0;
+    for (; i < last; ++i) {
+      entry_index at = in.offsets[i];
+      const entry_index end = in.offsets[i + 1];
       prefetch_ahead(in.values + at);
       prefetch_ahead(in.columns + at);
+      while (at < end && in.values[at] == T{}) ++at;
+      norms.leftmost[i] = at < end ? std::min(i, in.columns[at]) : i;
+
+      at = in.offsets[i];  // and then that of the diagonal
+      real_t<T> size = 0;
+      T sum{};
+      std::uint64_t of_row = i + 1;
       in.for_row(i, [&](local_index j, T value) {
-        at += j < i ? 1 : 0;
+        at += static_cast<entry_index>(static_cast<unsigned>(j) < static_cast<unsigned>(i));
         size += std::abs(value);
         sum += value;
-        of_row = of_row * 0x9e3779b97f4a7c15U + j + 1;
+        of_row = (of_row + static_cast<unsigned>(j)) * 0x9e3779b97f4a7c15U;
       });
-      norms.diagonal[i] = at < in.offsets[i + 1] && in.columns[at] == i ? in.values[at] : T{};
+      norms.diagonal[i] = at < end && in.columns[at] == i ? in.values[at] : T{};
       norms.l1_norm[i] = size;
       norms.row_sum[i] = sum;
-      of_rows += hash(of_row);
+      pattern += hash(of_row);
     }
-    pattern += of_rows;
-  });
-  norms.pattern = pattern;
+    return pattern;
+  };
+  for (const std::uint64_t share : of_ranges(n, threads, fill)) norms.pattern += share;
   for (const global_index ghost : a.cols.ghosts) norms.pattern = hash(norms.pattern + ghost);
   return norms;
 }
@@ -79,6 +86,8 @@ struct known_properties {
   std::optional<int> block_size{};
   std::optional<bool> symmetrisable{};
   std::optional<bool> expander{};
+  std::optional<std::array<double, 2>> long_links{};
+  std::optional<std::vector<int>> saddle_point_fields{};
 };
 
 /// The entries, and whatever has been derived from them so far.

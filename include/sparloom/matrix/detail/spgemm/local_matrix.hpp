@@ -44,6 +44,18 @@ struct index_map {
   }
 };
 
+/// `numbering` with each index replaced by `k` consecutive ones.
+inline index_map widened(const index_map& numbering, int k) {
+  std::vector<global_index> starts;
+  for (int r = 0; r <= numbering.owners.ranks(); ++r)
+    starts.push_back(numbering.owners.begin(r) * k);
+  index_map wide{ownership(std::move(starts)), numbering.rank};
+  for (const global_index other : numbering.ghosts) {
+    for (int c = 0; c < k; ++c) wide.ghosts.push_back(other * k + c);
+  }
+  return wide;
+}
+
 /// The entries that one rank holds, in local numbers. Ghost columns are entries of x from other
 /// ranks, and ghost rows are partial sums of y. A matrix without ghost rows on any rank is
 /// row-distributed, like hypre's ParCSR.

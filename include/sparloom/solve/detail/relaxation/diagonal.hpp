@@ -132,7 +132,7 @@ double asymmetry_of(const setup_matrix<T>& a) {
 /// Collective. Gershgorin's bound on the spectral radius of D⁻¹A.
 template <Scalar T>
 double gershgorin_bound(const setup_matrix<T>& a) {
-  const auto& [diagonal, l1_norm, row_sum, pattern] = state_of(a).norms();
+  const auto& [diagonal, l1_norm, row_sum, leftmost, pattern] = state_of(a).norms();
   double gershgorin = 1;
   for (std::size_t i = 0; i < diagonal.size(); ++i) {
     if (diagonal[i] != T{})

@@ -61,32 +61,20 @@ class lane_rows {
       least.v = given.v < least.v ? given.v : least.v;
       most.v = column.v > most.v ? column.v : most.v;
     }
-    local_index last = 0;
-    for (int lane = 0; lane < lane_count; ++lane) last = std::max(last, most[lane]);
-    local_index first = last;
-    for (int lane = 0; lane < lane_count; ++lane) first = std::min(first, least[lane]);
+    const local_index last = largest_of(most);
+    const local_index first = std::min(last, -largest_of(-least));
     const bool is_narrow = last - first <= UINT16_MAX;
     slices_.back().base = is_narrow ? first : wide;
     is_narrow ? write<std::uint16_t>(terms, first, first) : write<local_index>(terms, first, 0);
   }
 
-  /// Calls `f(entry, base)` along the slice, and asks for the entries that lie `Ahead` bytes on.
+  /// Calls `f(entry, base)` along the slice, and asks for the entries that lie `Ahead` bytes on. If
+  /// that is negative it goes backwards, so that slices in falling order are one stream too.
   template <int Ahead = 2048, class F>
   [[gnu::always_inline]] void for_entries(local_index slice, const F& f) const {
     const local_index base = slices_[slice].base;
-    const unit* next = stream_.data() + slices_[slice].start;
-    const unit* const end = stream_.data() + slices_[slice + 1].start;
-    if (base == wide) {
-      for (; next < end; next += wide_units) {
-        prefetch_ahead(next, Ahead);
-        f(*reinterpret_cast<const entry<local_index>*>(next), 0);
-      }
-      return;
-    }
-    for (; next < end; next += narrow_units) {
-      prefetch_ahead(next, Ahead);
-      f(*reinterpret_cast<const entry<std::uint16_t>*>(next), base);
-    }
+    if (base == wide) return for_entries_of<local_index, Ahead>(slice, 0, f);
+    for_entries_of<std::uint16_t, Ahead>(slice, base, f);
   }
 
   /// The slice times x.
@@ -97,6 +85,19 @@ class lane_rows {
         slice, [&](const auto& e, local_index base)
                    __attribute__((always_inline)) { sum += e.values() * e.of(from(x, base)); });
     return sum;
+  }
+
+  /// y += the transposed slice times r.
+  [[gnu::always_inline]] void add_transposed(local_index slice, const floats& r, float* y) const {
+    for_entries(
+        slice, [&](const auto& e, local_index base) __attribute__((always_inline)) {
+          const floats terms = e.values() * r;
+          float* const to = from(y, base);
+          const float* const same = from(to, 0);  // or else GCC forms each address first
+#pragma GCC unroll 8
+          for (int lane = 0; lane < lane_count; ++lane)
+            to[e.offset[lane]] = same[e.offset[lane]] + terms[lane];
+        });
   }
 
   /// x + base. GCC would otherwise add the base to each offset.
@@ -117,6 +118,20 @@ class lane_rows {
     std::uint32_t start = 0;  // in the stream
     local_index base = 0;     // or `wide`
   };
+
+  template <class Index, int Ahead, class F>
+  [[gnu::always_inline]] void for_entries_of(local_index slice, local_index base,
+                                             const F& f) const {
+    const auto* first =
+        reinterpret_cast<const entry<Index>*>(stream_.data() + slices_[slice].start);
+    const auto* end =
+        reinterpret_cast<const entry<Index>*>(stream_.data() + slices_[slice + 1].start);
+    while (first < end) {
+      const entry<Index>& next = Ahead < 0 ? *--end : *first++;
+      prefetch_ahead(&next, Ahead);
+      f(next, base);
+    }
+  }
 
   template <class Index>
   [[gnu::always_inline]] void write(std::span<const term_lanes> terms, local_index gap,

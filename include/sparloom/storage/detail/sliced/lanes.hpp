@@ -100,6 +100,40 @@ template <class E>
   return (half[0] + half[2]) + (half[1] + half[3]);
 }
 
+[[gnu::always_inline]] inline local_index largest_of(const integers& a) {
+  const auto greater = [](auto u, auto v) __attribute__((always_inline)) { return u > v ? u : v; };
+  auto half = greater(__builtin_shufflevector(a.v, a.v, 0, 1, 2, 3),
+                      __builtin_shufflevector(a.v, a.v, 4, 5, 6, 7));
+  half = greater(half, __builtin_shufflevector(half, half, 2, 3, 0, 1));
+  return greater(half, __builtin_shufflevector(half, half, 1, 0, 3, 2))[0];
+}
+
+[[gnu::always_inline]] inline integers lane_numbers() {
+  return {integers::vector{0, 1, 2, 3, 4, 5, 6, 7}};
+}
+
+/// `factor` times x at the indices `j`.
+template <std::floating_point E, class Index>
+[[gnu::always_inline]] inline floats gathered_floats(const E* x, const Index* j, E factor) {
+  if constexpr (std::is_same_v<E, float>) {
+    return floats::gathered(x, j) * factor;
+  } else {
+    const auto half = [=](const Index* k) __attribute__((always_inline)) {
+      const typename lanes<E, 4>::vector wide{x[k[0]], x[k[1]], x[k[2]], x[k[3]]};
+      return __builtin_convertvector(wide * factor, lanes<float, 4>::vector);
+    };
+    return {__builtin_shufflevector(half(j), half(j + 4), 0, 1, 2, 3, 4, 5, 6, 7)};
+  }
+}
+
+/// Lanes that have been stored in these `arrays` are then loaded, which takes half the instructions
+/// of extracting them.
+template <class... Arrays>
+[[gnu::always_inline]] inline void keep_in_memory(Arrays&... arrays) {
+  const auto keep = [](auto& array) __attribute__((always_inline)) { asm("" : "+m"(array)); };
+  (keep(arrays), ...);
+}
+
 /// Calls `kernel()`, compiled for AVX2 if the processor has it. Wider vectors gain nothing.
 template <class Kernel>
 void run_in_lanes(const Kernel& kernel) {
@@ -121,5 +155,23 @@ struct term_lanes {
     value.v = values.v;
   }
 };
+
+/// Writes each lane's column and value side by side.
+[[gnu::always_inline]] inline void store_pairs(const integers& columns, const floats& values,
+                                               void* to) {
+  const auto bits = (integers::vector)values.v;  // NOLINT: the same bits
+  integers{__builtin_shufflevector(columns.v, bits, 0, 8, 1, 9, 2, 10, 3, 11)}.store(to);
+  integers{__builtin_shufflevector(columns.v, bits, 4, 12, 5, 13, 6, 14, 7, 15)}.store(
+      static_cast<local_index*>(to) + lane_count);
+}
+
+/// Reads them again.
+[[gnu::always_inline]] inline term_lanes pairs_at(const void* from) {
+  const floats first = floats::at(from);
+  const floats second = floats::at(static_cast<const float*>(from) + lane_count);
+  const auto bits = __builtin_shufflevector(first.v, second.v, 0, 2, 4, 6, 8, 10, 12, 14);
+  return {{(integers::vector)bits},  // NOLINT: the same bits
+          {__builtin_shufflevector(first.v, second.v, 1, 3, 5, 7, 9, 11, 13, 15)}};
+}
 
 }  // namespace sparloom::detail

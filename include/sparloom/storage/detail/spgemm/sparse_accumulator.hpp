@@ -67,7 +67,7 @@ template <Scalar T, class Value>
 /// Gustavson's sparse accumulator (SPA): sums the terms of one row by column.
 template <Scalar T>
 class sparse_accumulator {
-  enum class mark : std::uint8_t { unseen, seen, starts_run };
+  enum class mark : std::uint8_t { seen = 0, unseen = 1, starts_run };
 
  public:
   /// The workspace, which each row leaves cleared for the next.
@@ -95,7 +95,7 @@ class sparse_accumulator {
   void add_without_branch(local_index column, T term) {
     sums_[column] += term;
     *end_ = column;
-    end_ += std::exchange(marks_[column], mark::seen) == mark::unseen ? 1 : 0;
+    end_ += static_cast<std::size_t>(std::exchange(marks_[column], mark::seen));
   }
 
   /// Adds `factor` times the terms to `Run` columns from `first` on. `Run` is fixed within a row.
