@@ -1,14 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include <sparloom/core/detail/counting_sort.hpp>
 #include <sparloom/core/detail/vectorised.hpp>
 #include <sparloom/pc/detail/ilu/factors.hpp>
-#include <sparloom/storage/simd.hpp>
+#include <sparloom/storage/detail/sliced/lane_products.hpp>
 
 namespace sparloom::detail {
 
@@ -16,93 +18,138 @@ namespace sparloom::detail {
 ///
 /// Substitution by rows waits for the row before and mispredicts each row's length. So within
 /// windows that fit the cache, rows go by level (the longest chain of rows that they depend on) and
-/// then by length. Neighbours in the stream are then independent and equally long.
+/// then by length, four at a time in vector lanes. A level that has too few splits its rows.
+/// Colours would fill the lanes better, but cost a flow a third more iterations.
 template <Scalar Stored>
 class scheduled_triangle {
  public:
   template <Scalar T>
-  scheduled_triangle(const local_csr<T>& a, bool upper)
-      : columns_(a.offsets.back()), values_(a.offsets.back()) {
+  scheduled_triangle(const local_csr<T>& a, bool upper) {
     const local_index n = a.rows();
-    rows_.reserve(n);
-    std::vector<local_index> level(n, 0);  // 0 outside the window
+    slices_.reserve(n / 3);
+    entries_.reserve(a.offsets.back() / 3);
+    buffer<local_index> level(n, 0);  // 0 outside the window
     std::vector<local_index> order;
-    const auto length = [&](local_index i) {
-      return static_cast<local_index>(a.offsets[i + 1] - a.offsets[i]);
-    };
-    entry_index next = 0;
     for (local_index step = 0; step < n;) {
       order.clear();
       local_index deepest = 0;
       for (; step < n && std::ssize(order) < window; ++step) {
         const local_index i = upper ? n - 1 - step : step;
-        if (length(i) == 0) continue;
+        if (length(a, i) == 0) continue;
         local_index before = 0;
         a.for_row(i, [&](local_index j, T) { before = std::max(before, level[j]); });
         level[i] = before + 1;
         deepest = std::max(deepest, level[i]);
         order.push_back(i);
       }
-      counting_sort(order, 64, [&](local_index i) { return std::min(length(i), 63); });
+      counting_sort(order, 64, [&](local_index i) { return std::min(length(a, i), 63); });
       counting_sort(order, deepest + 1, [&](local_index i) { return level[i]; });
-      for (const local_index i : order) {
-        level[i] = 0;
-        rows_.push_back({i, length(i)});
-        a.for_row(i, [&](local_index j, T value) {
-          columns_[next] = j;
-          values_[next++] = static_cast<Stored>(value);
-        });
+      for (std::span<const local_index> rest = order; !rest.empty();) {
+        const auto belong_together = [&](std::size_t count) {
+          return count <= rest.size() && level[rest[count - 1]] == level[rest[0]] &&
+                 longest(a, rest.first(count)) <= 2 * length(a, rest[0]) + height;
+        };
+        const std::size_t count = belong_together(4) ? 4 : belong_together(2) ? 2 : 1;
+        add_slice(a, rest.first(count));
+        rest = rest.subspan(count);
       }
+      for (const local_index i : order) level[i] = 0;
     }
   }
 
   /// y = (I + the triangle)⁻¹ y.
   template <Scalar T>
   void solve(T* y) const {
-    const local_index* columns = columns_.data();
-    const Stored* values = values_.data();
-    const auto term = [&](local_index k) {
-      return times(static_cast<T>(values[k]), y[columns[k]]);
-    };
-    for (const auto [i, length] : rows_) {
-      prefetch_ahead(columns);
-      prefetch_ahead(values);
-      T even = y[i];
-      T odd{};
-      local_index k = 0;
-      for (; k + 1 < length; k += 2) {
-        even -= term(k);
-        odd += term(k + 1);
+    const auto kernel = [&](auto widest) __attribute__((always_inline)) {
+      constexpr int bytes = std::min<int>(widest, height * sizeof(T));
+      constexpr int lanes = bytes / sizeof(T);
+      const entry* e = entries_.data();
+      for (const slice& s : slices_) {
+        std::array<lane_products<T, bytes>, height / lanes> sums{};
+        for (const entry* const end = e + s.length; e < end; ++e) {
+          prefetch_ahead(e);
+          std::array<T, height> values{};
+#pragma GCC unroll 4
+          for (int lane = 0; lane < height; ++lane) values[lane] = static_cast<T>(e->value[lane]);
+#pragma GCC unroll 4
+          for (std::size_t v = 0; v < sums.size(); ++v) {
+            sums[v].add(
+                &values[v * lanes], [&](std::size_t lane) __attribute__((always_inline)) {
+                  return y + e->column[v * lanes + lane];
+                });
+          }
+        }
+#pragma GCC unroll 4
+        for (int lane = 0; lane < height; ++lane)
+          y[s.row[lane]] -= sums[lane / lanes].at(lane % lanes);
       }
-      if (k < length) even -= term(k);
-      y[i] = even - odd;
-      columns += length;
-      values += length;
-    }
+    };
+    run_vectorised<T>(std::min(best_instruction_set(), instruction_set::avx2), kernel);
   }
 
   /// y = (I + the triangle)⁻ᴴ y, by the same stream backwards.
   template <Scalar T>
   void solve_adjoint(T* y) const {
-    entry_index k = std::ssize(values_);
-    for (auto at = rows_.rbegin(); at != rows_.rend(); ++at) {
-      const T known = y[at->number];
-      for (const entry_index first = k - at->length; k > first; --k)
-        y[columns_[k - 1]] -= times(conjugate(static_cast<T>(values_[k - 1])), known);
+    auto e = entries_.rbegin();
+    for (auto s = slices_.rbegin(); s != slices_.rend(); ++s) {
+      for (const auto end = e + s->length; e != end; ++e) {
+        for (int lane = 0; lane < height; ++lane)
+          y[e->column[lane]] -= times(conjugate(static_cast<T>(e->value[lane])), y[s->row[lane]]);
+      }
     }
   }
 
  private:
   static constexpr local_index window = 4096;
+  static constexpr int height = 4;
 
-  struct row {
-    local_index number;
+  struct slice {
+    std::array<local_index, height> row;
     local_index length;
   };
 
-  buffer<row> rows_;
-  buffer<local_index> columns_;
-  buffer<Stored> values_;
+  /// A gap is a zero in the row's first column.
+  struct entry {
+    std::array<Stored, height> value;
+    std::array<local_index, height> column;
+  };
+
+  template <Scalar T>
+  static local_index length(const local_csr<T>& a, local_index i) {
+    return static_cast<local_index>(a.offsets[i + 1] - a.offsets[i]);
+  }
+
+  template <Scalar T>
+  static local_index longest(const local_csr<T>& a, std::span<const local_index> rows) {
+    local_index most = 0;
+    for (const local_index i : rows) most = std::max(most, length(a, i));
+    return most;
+  }
+
+  /// The `rows` share the lanes equally.
+  template <Scalar T>
+  void add_slice(const local_csr<T>& a, std::span<const local_index> rows) {
+    const auto count = static_cast<local_index>(rows.size());
+    const int pieces = count == 4 ? 1 : count == 2 ? 2 : 4;
+    slice& s = slices_.emplace_back();
+    const local_index steps = s.length = (longest(a, rows) + pieces - 1) / pieces;
+    entries_.resize(entries_.size() + steps);
+    const std::span<entry> made = std::span(entries_).last(steps);
+    const csr_pointers<T> in = a.pointers();
+    for (int lane = 0; lane < height; ++lane) {
+      const local_index i = s.row[lane] = rows[lane & (count - 1)];
+      const entry_index first = in.offsets[i];
+      const entry_index end = in.offsets[i + 1];
+      for (entry_index k = first + entry_index{lane} / count * steps; entry & e : made) {
+        const entry_index at = k < end ? k : first;
+        e.column[lane] = in.columns[at];
+        e.value[lane] = static_cast<Stored>(in.values[at] * static_cast<real_t<T>>(k++ < end));
+      }
+    }
+  }
+
+  buffer<slice> slices_;
+  buffer<entry> entries_;
 };
 
 /// Solves with `lu_factors`.
