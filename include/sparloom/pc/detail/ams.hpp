@@ -6,134 +6,63 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include <sparloom/amg/detail/amg.hpp>
 #include <sparloom/comm/check_options.hpp>
-#include <sparloom/matrix/detail/redistribute.hpp>
 #include <sparloom/pc/amg.hpp>
 #include <sparloom/pc/ams.hpp>
-#include <sparloom/pc/detail/blocks/vector_space.hpp>
-#include <sparloom/solve/detail/hermitian.hpp>
+#include <sparloom/pc/detail/ams_matrices.hpp>
 #include <sparloom/solve/detail/polynomial.hpp>
 
 namespace sparloom {
 namespace detail {
 
-/// Collective. G, checked. The rows of edges with prescribed values are zero.
+/// One P. Where β = 0, A annihilates gradients, and PᴴAP is rounding error beside the `scale`.
 template <Scalar T>
-setup_matrix<T> gradient_of(const setup_matrix<T>& a, const std::optional<csr_rows<T>>& given) {
-  if (!on_any_rank(a.team(), given.has_value())) fail("AMS needs the discrete gradient");
-  const csr_rows<T> none{max_over_ranks(a.team(), given ? given->cols : 0)};
-  check_one_for_each_row(a, given ? given->size() : 0, "rows of the gradient");
-  const setup_matrix<T> g = a.with_rows(given ? *given : none);
-  buffer<T> free(a.local_rows());
-  for (local_index e = 0; e < a.local_rows(); ++e) {
-    free[e] = a.l1_norms()[e] > std::abs(a.diagonal()[e]) ? T{1} : T{};
-    const auto values = g.row(e).values;
-    const auto ends = std::ssize(values) - std::ranges::count(values, T{});
-    const T sum = std::accumulate(values.begin(), values.end(), T{});
-    if (free[e] == T{} || (ends == 2 && std::abs(sum) <= 1e-6 * g.l1_norms()[e])) continue;
-    fail("row ", a.global_column(e), " (counted from 0) of the gradient has ", ends,
-         " entries that sum to ", sum, "; an edge needs -1 and 1 at its two vertices");
+struct auxiliary_space {
+  /// Collective.
+  auxiliary_space(const setup_matrix<T>& a, const setup_matrix<T>& given, setup_matrix<T> product)
+      : p(given), restriction(given.adjoint()), nodal(std::move(product)) {
+    const std::vector<T> d = restriction.with_ghosts(a.diagonal());
+    scale = vector_space(restriction).of([&](local_index v) {
+      const sparse_row<T> row = restriction.row(v);
+      T sum{};
+      for (std::size_t k = 0; k < row.size(); ++k)
+        sum += std::norm(row.values[k]) * d[row.columns[k]];
+      return sum;
+    });
   }
-  return g.scaled(free, {});
-}
 
-/// Collective. G x for the coordinates x: each edge's extent in each direction.
+  setup_matrix<T> p;
+  setup_matrix<T> restriction;
+  setup_matrix<T> nodal;  ///< PᴴAP
+  buffer<T> scale{};      ///< Σₑ |pₑᵥ|² aₑₑ
+};
+
+/// Collective. Whether β h² / α is at least 10⁻⁷ everywhere. Otherwise many vectors have less
+/// energy than a Galerkin product in float rounds away.
 template <Scalar T>
-dense_rows<T> edge_vectors(const setup_matrix<T>& g, const dense_rows<double>& coordinates) {
-  const any_team& team = g.team();
-  const auto width = static_cast<int>(max_over_ranks(team, coordinates.cols));
-  if (width != 2 && width != 3) fail("AMS needs 2 or 3 coordinates for each vertex, not ", width);
-  const global_index vertices =
-      sum_over_ranks(team, whole_rows_in(std::ssize(coordinates.values), width, team.rank()));
-  if (vertices != g.cols()) {
-    fail("the gradient has ", g.cols(), " vertices and the coordinates ", vertices, ", so row ",
-         std::min(vertices, g.cols()), " (counted from 0) of the coordinates is ",
-         vertices < g.cols() ? "missing" : "extra");
-  }
-  const std::vector<double> at =
-      g.with_ghosts(redistribute(team, coordinates.values, g.column_owners(), width), width);
-
-  const std::size_t w = width;
-  dense_rows<T> extents{width, std::vector<T>(w * g.local_rows())};
-  for (local_index e = 0; e < g.local_rows(); ++e) {
-    const sparse_row<T> row = g.row(e);
-    double length = 0;
-    for (std::size_t d = 0; d < w; ++d) {
-      wide_t<T> extent{};
-      for (std::size_t k = 0; k < row.size(); ++k) {
-        extent += wide_t<T>(row.values[k]) * at[row.columns[k] * w + d];
-      }
-      extents.values[e * w + d] = static_cast<T>(extent);
-      length += std::abs(extent);
-    }
-    if (is_finite(length) && (length > 0 || g.l1_norms()[e] == 0)) continue;
-    fail("by the coordinates, the edge of row ", g.row_owners().begin(team.rank()) + e,
-         " (counted from 0) has the length ", length);
-  }
-  return extents;
+bool has_mass(const auxiliary_space<T>& gradients) {
+  return vector_space(gradients.nodal).sum([&, d = gradients.nodal.diagonal()](local_index v) {
+    return gradients.scale[v] != T{} && std::real(d[v] / gradients.scale[v]) < 1e-7 ? 1 : 0;
+  }) == 0;
 }
 
-/// Collective. Π for direction d: both vertices of an edge weigh half its extent.
-template <Scalar T>
-setup_matrix<T> nodal_interpolation(const setup_matrix<T>& g, const dense_rows<T>& extents, int d) {
-  csr_rows<T> pi{.cols = g.cols(), .owned_cols = g.local_cols()};
-  pi.offsets.reserve(g.local_rows() + 1);
-  pi.columns.reserve(g.local_nnz());
-  pi.values.reserve(g.local_nnz());
-  for (local_index e = 0; e < g.local_rows(); ++e) {
-    const T half = extents.values[std::size_t{1} * e * extents.cols + d] / real_t<T>{2};
-    const sparse_row<T> row = g.row(e);
-    for (std::size_t k = 0; k < row.size(); ++k) {
-      if (half == T{} || row.values[k] == T{}) continue;
-      pi.columns.push_back(g.global_column(row.columns[k]));
-      pi.values.push_back(half);
-    }
-    pi.offsets.push_back(std::ssize(pi.values));
-  }
-  return g.with_rows(pi);
-}
-
-/// Collective. GᴴAG. The curl cancels in it and leaves its rounding error, which is not Hermitian.
-template <Scalar T>
-setup_matrix<T> on_gradients(const setup_matrix<T>& a, const setup_matrix<T>& g) {
-  setup_matrix<T> nodal = a.galerkin(g);
-  const double rounding = std::sqrt(std::numeric_limits<real_t<T>>::epsilon());
-  if (asymmetry(nodal) < rounding / 100 || asymmetry(a) >= rounding) return nodal;
-  const std::vector<T> half(nodal.local_rows(), T{0.5});
-  return nodal.plus(nodal.adjoint()).scaled(half, {});
-}
-
-/// Collective. Σₑ |pₑᵥ|² aₑₑ for each vertex, given Pᴴ.
-template <Scalar T>
-buffer<T> diagonal_scale(const setup_matrix<T>& a, const setup_matrix<T>& restriction) {
-  const std::vector<T> d = restriction.with_ghosts(a.diagonal());
-  return vector_space(restriction).of([&](local_index v) {
-    const sparse_row<T> row = restriction.row(v);
-    T sum{};
-    for (std::size_t k = 0; k < row.size(); ++k)
-      sum += std::norm(row.values[k]) * d[row.columns[k]];
-    return sum;
-  });
-}
-
-/// Collective. For a wave, A = K − k²M, and `nodal` = GᴴAG shows k²M. The cycle is then that of
+/// Collective. For a wave, A = K − k²M, and GᴴAG shows k²M. The cycle is then that of
 /// K − k²M + (1 ± i) k²M, damped the way that A is; or in real numbers, that of K + k²M.
 template <Scalar T>
-std::optional<setup_matrix<T>> shifted_wave(const setup_matrix<T>& a, const setup_matrix<T>& g,
-                                            const setup_matrix<T>& nodal) {
-  const setup_matrix<T> restriction = g.adjoint();
-  const buffer<T> scale = diagonal_scale(a, restriction);
+std::optional<setup_matrix<T>> shifted_wave(const setup_matrix<T>& a,
+                                            const auxiliary_space<T>& gradients) {
+  const setup_matrix<T>& g = gradients.p;
+  const buffer<T>& scale = gradients.scale;
   std::vector<double> mass(scale.size());  // over the diagonal of A
   double damping = 0;
   global_index negative = 0;
   for (std::size_t v = 0; v < scale.size(); ++v) {
-    const T relative = scale[v] == T{} ? T{} : nodal.diagonal()[v] / std::real(scale[v]);
+    const T relative = scale[v] == T{} ? T{} : gradients.nodal.diagonal()[v] / std::real(scale[v]);
     if (std::real(relative) > -1e-6) continue;
     mass[v] = -std::real(relative);
     damping += std::imag(relative);
@@ -151,21 +80,17 @@ std::optional<setup_matrix<T>> shifted_wave(const setup_matrix<T>& a, const setu
   return plus_diagonal(a, shift);
 }
 
-/// Collective. Adds P (PᴴAP)⁻¹ Pᴴ to the `spaces`. Where β = 0, A annihilates gradients, and
-/// `nodal` = PᴴAP is rounding error beside the scale Σₑ |pₑᵥ|² |aₑₑ|. Those vertices are left out,
+/// Collective. Adds P (PᴴAP)⁻¹ Pᴴ to the `spaces`. Vertices with only rounding error are left out,
 /// and a shift of that size keeps the rest definite around floating conductors. A `least_shift`
-/// bounds how far the space magnifies the rounding of a residual along those gradients.
+/// bounds how far the space magnifies the rounding of a residual along their gradients.
 template <Scalar T>
-void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matrix<T> nodal,
-                         const factory<T>& solver, double least_shift,
-                         std::vector<any_operator<T>>& spaces) {
-  setup_matrix<T> restriction = p.adjoint();
-  const buffer<T> scale = diagonal_scale(a, restriction);
-
+void add_correction(const setup_matrix<T>& a, auxiliary_space<T> space, const factory<T>& solver,
+                    bool massive, double least_shift, std::vector<any_operator<T>>& spaces) {
+  setup_matrix<T>& nodal = space.nodal;
   // A diagonal entry of the wrong sign shows the error of data with few digits.
   double noise = 16 * std::numeric_limits<real_t<T>>::epsilon();
   const auto relative = [&](local_index v) {
-    return scale[v] == T{} ? T{} : nodal.diagonal()[v] / scale[v];
+    return space.scale[v] == T{} ? T{} : nodal.diagonal()[v] / space.scale[v];
   };
   for (local_index v = 0; v < nodal.local_rows(); ++v) {
     const double wrong = -std::real(relative(v));
@@ -179,24 +104,26 @@ void add_auxiliary_space(const setup_matrix<T>& a, setup_matrix<T> p, setup_matr
   const global_index count = sum_over_ranks(a.team(), kept.rows().size());
   if (count == 0) return;
   const buffer<T> shift = vector_space(nodal).of([&](local_index v) {
-    return static_cast<real_t<T>>(std::max(noise, least_shift)) * scale[v];
+    return static_cast<real_t<T>>(std::max(noise, least_shift)) * space.scale[v];
   });
   nodal = plus_diagonal(nodal, shift);
   if (count < nodal.rows()) {
     const row_subset edges(a.local_rows(), threads, [](local_index) { return true; });
-    p = p.submatrix(edges.rows(), kept.rows());
-    restriction = restriction.submatrix(kept.rows(), edges.rows());
+    space.p = space.p.submatrix(edges.rows(), kept.rows());
+    space.restriction = space.restriction.submatrix(kept.rows(), edges.rows());
     nodal = nodal.submatrix(kept.rows(), kept.rows());
   }
-  // Not coloured: where β = 0, many vectors have less energy than a product in float rounds away.
-  const bool hermitian = matrix_analysis(nodal).hermitian();
-  pc::amg<T> usual{
-      {.smoother = hermitian ? amg_smoother::chebyshev : amg_smoother::automatic, .block_size = 1}};
   // G annihilates the constant, and Π takes it to a gradient, so no smoother vector need be sought.
-  if (hermitian) usual.options.near_nullspace = {1, std::vector<double>(nodal.local_rows(), 1)};
+  pc::amg<T> usual{{.block_size = 1}};
+  if (const bool hermitian = matrix_analysis(nodal).hermitian(); hermitian && massive) {
+    usual.options.rescale = false;
+  } else if (hermitian) {
+    usual.options.smoother = amg_smoother::chebyshev;
+    usual.options.near_nullspace = {1, std::vector<double>(nodal.local_rows(), 1)};
+  }
   const factory<T> cycle = usual;
   const any_operator<T> inverse = built(solver ? solver : cycle, nodal);
-  spaces.push_back(chained<T>({restriction.matrix(), inverse, p.matrix()}, true));
+  spaces.push_back(chained<T>({space.restriction.matrix(), inverse, space.p.matrix()}, true));
 }
 
 /// Local. The corrections from the `spaces`, between two steps of the `smoother`.
@@ -234,18 +161,25 @@ any_operator<T> pc::ams<T>::build(const setup_matrix<T>& a, const setup_context<
     detail::check_square_owners(a, "AMS");
     const setup_matrix<T> g = detail::gradient_of(a, context.gradient);
     const dense_rows<T> extents = detail::edge_vectors(g, context.coordinates);
-    setup_matrix<T> nodal = detail::on_gradients(a, g);
-    const std::optional<setup_matrix<T>> shifted = detail::shifted_wave(a, g, nodal);
+    std::vector<setup_matrix<T>> nodal = detail::nodal_matrices(a, g, extents);
+    detail::auxiliary_space<T> gradients(a, g, nodal[0]);
+    const std::optional<setup_matrix<T>> shifted = detail::shifted_wave(a, gradients);
     const setup_matrix<T>& b = shifted ? *shifted : a;
-    if (shifted) nodal = detail::on_gradients(b, g);
+    if (shifted) {
+      nodal = detail::nodal_matrices(b, g, extents);
+      gradients = {b, g, nodal[0]};
+    }
+
+    const bool massive = detail::has_mass(gradients);
     const any_smoother<T> smoother(
         b, chebyshev{degree, std::clamp(0.8 / (degree * degree), 0.02, 0.3)});
     std::vector<any_operator<T>> spaces;
-    detail::add_auxiliary_space(b, g, std::move(nodal), gradient_space, 0, spaces);
+    detail::add_correction(b, std::move(gradients), gradient_space, massive, 0, spaces);
     for (int d = 0; d < extents.cols; ++d) {
       const setup_matrix<T> pi = detail::nodal_interpolation(g, extents, d);
       // What has less energy than this shift is a gradient, which has its own space.
-      detail::add_auxiliary_space(b, pi, b.galerkin(pi), vector_space, 1e-11, spaces);
+      detail::add_correction<T>(b, {b, pi, std::move(nodal[d + 1])}, vector_space, massive, 1e-11,
+                                spaces);
     }
     return detail::auxiliary_space_cycle(b.matrix(), smoother, spaces);
   });

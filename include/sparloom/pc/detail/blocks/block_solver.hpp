@@ -14,9 +14,7 @@
 #include <sparloom/pc/amg.hpp>
 #include <sparloom/pc/detail/blocks/vector_space.hpp>
 #include <sparloom/pc/detail/ilu.hpp>
-#include <sparloom/pc/relaxation.hpp>
 #include <sparloom/solve/detail/gmres.hpp>
-#include <sparloom/solve/detail/polynomial.hpp>
 
 namespace sparloom::detail {
 
@@ -44,7 +42,7 @@ double gmres_rate(const any_operator<T>& a, const any_operator<T>& m, const buff
 template <Scalar T>
 double gmres_rate(const setup_matrix<T>& a, const any_operator<T>& m, int steps) {
   const buffer<T> x = rough_vector(a);
-  const any_operator<T> product = a.matrix();
+  const any_operator<T> product = product_by(a);
   return gmres_rate(product, m, applied(product, x), steps);
 }
 
@@ -52,7 +50,7 @@ double gmres_rate(const setup_matrix<T>& a, const any_operator<T>& m, int steps)
 template <Scalar T>
 double contraction(const setup_matrix<T>& a, const any_operator<T>& m) {
   const vector_space<T> space(a);
-  const any_operator<T> product = a.matrix();
+  const any_operator<T> product = product_by(a);
   buffer<T> r = applied(product, space.random());
   const auto norm = [&] { return std::sqrt(std::abs(space.dot(r, r))); };
   const double start = norm();
@@ -161,7 +159,7 @@ std::optional<setup_matrix<T>> separate_components(const setup_matrix<T>& a) {
   return half.plus(analysis.hermitian() ? half.adjoint() : half);
 }
 
-/// Collective. What `given` builds; else D⁻¹ for a diagonal matrix, a polynomial for one that is as
+/// Collective. What `given` builds; else D⁻¹ for a diagonal matrix, relaxation for one that is as
 /// well conditioned as a mass matrix, and multigrid for the rest.
 template <Scalar T>
 named_operator<T> block_solver(const factory<T>& given, const setup_matrix<T>& a,
@@ -171,8 +169,10 @@ named_operator<T> block_solver(const factory<T>& given, const setup_matrix<T>& a
   if (analysis.diagonal().coupled == 0)
     return {diagonal_operator(a.team(), inverse_diagonal(a)), "division"};
   if (!analysis.zero_row_sums()) {
-    const any_operator<T> polynomial = pc::relaxation{chebyshev{4, 0.1}}.build(a);
-    if (gmres_rate(a, polynomial, 6) < 0.28) return {polynomial, "Chebyshev"};
+    // Where it can be coloured, this is symmetric Gauss-Seidel for less than the cost of a product.
+    const any_operator<T> sweeps =
+        pc::amg<T>{{.strength = 0.25, .block_size = 1, .max_levels = 1, .rescale = false}}.build(a);
+    if (gmres_rate(a, sweeps, 6) < 0.35) return {sweeps, "relaxation"};
   }
   if (const auto separate = separate_components(a)) {
     named_operator<T> cycle = multigrid_or_ilu<T>(*separate, {});

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include <sparloom/comm/collectively.hpp>
 #include <sparloom/core/detail/hash.hpp>
+#include <sparloom/matrix/detail/setup/product.hpp>
 #include <sparloom/solve/detail/composed.hpp>
 #include <sparloom/solve/detail/relaxation/diagonal.hpp>
 #include <sparloom/solve/factory.hpp>
@@ -84,6 +86,15 @@ buffer<T> rough_vector(const setup_matrix<T>& a) {
   return space.of([&, inverse = inverse_diagonal(a)](local_index i) {
     return std::sqrt(std::abs(inverse[i])) * space.random(i);
   });
+}
+
+/// Collective. A as an operator, for a few products.
+template <Scalar T>
+any_operator<T> product_by(const setup_matrix<T>& a) {
+  return operator_by<T>(a.team(), a.local_rows(), a.local_cols(), {},
+                        [a, multiply = std::make_shared<setup_product<T>>(a)](const T* x, T* y) {
+                          (*multiply)(x, y);
+                        });
 }
 
 /// Collective. M x, for setup code.

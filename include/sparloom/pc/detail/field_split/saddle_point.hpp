@@ -142,9 +142,15 @@ template <Scalar T>
 std::optional<std::vector<int>> saddle_point_fields(const setup_matrix<T>& a) {
   return collectively(a.team(), [&]() -> std::optional<std::vector<int>> {
     check_square_owners(a, "a field split");
+    std::optional<std::vector<int>>& known = state_of(a).analysed.saddle_point_fields;
+    if (known) return known;
     const std::vector<int> constraints = constraint_rows(a);
     if (sum_over_ranks(a.team(), std::ranges::count(constraints, 1)) == 0) return {};
-    return saddle_point_test<T>(a, constraints).fields();
+    std::optional<std::vector<int>> found = saddle_point_test<T>(a, constraints).fields();
+    std::optional<std::vector<int>> copy = found;
+    sync_errors(a.team());
+    known = std::move(copy);
+    return found;
   });
 }
 

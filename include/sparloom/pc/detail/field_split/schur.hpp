@@ -91,8 +91,8 @@ class schur_complement {
   /// Borrows `k`. `solver` is for the matrices that stand for S, and may be empty.
   schur_complement(const two_blocks<T>& k, any_operator<T> a_inverse, factory<T> solver)
       : k_(k), space_(k.c), a_inverse_(std::move(a_inverse)), solver_(std::move(solver)) {
-    const any_operator<T> coupling = chained<T>({k.bt.matrix(), a_inverse_, k.b.matrix()});
-    s_ = weighted_sum<T>(1, k.c.matrix(), -1, coupling);
+    const any_operator<T> coupling = chained<T>({k.bt.matrix(), a_inverse_, product_by(k.b)});
+    s_ = weighted_sum<T>(1, product_by(k.c), -1, coupling);
   }
 
   named_operator<T> inverse(pc::schur_approximation how, const setup_context<T>& context) {
@@ -183,7 +183,7 @@ class schur_complement {
   /// qᴴ S q / vᴴ X v
   [[nodiscard]] double quotient(const probe& p, const setup_matrix<T>& x,
                                 const buffer<T>& v) const {
-    return std::real(space_.dot(p.q, p.s) / space_.dot(v, applied<T>(x.matrix(), v)));
+    return std::real(space_.dot(p.q, p.s) / space_.dot(v, applied(product_by(x), v)));
   }
 
   /// α and β solve α qᴴSq / qᴴMq + β qᴴSq / qᴴLq = 1 for both probes. If `thrifty`, a term is left
