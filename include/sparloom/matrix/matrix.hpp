@@ -132,9 +132,15 @@ basic_matrix<T> build_matrix(const composition<T>& how, const row_arrays<T, Inde
     require_same(team, how.refillable, "refillable");
     require_same(team, how.defers, "borrows or defers");
   }
+  auto release = [&, none = csr_rows<T>{}]() mutable {
+    sync_errors(team);
+    if (to_release != nullptr) *to_release = std::move(none);
+    to_release = nullptr;
+  };
   const bool stays = !where.holder || team.size() == 1;
   if (how.defers && stays && !how.refillable) {
     local_matrix<T> a = localised(rows, mine, col_owners, team.threads(), how.borrows);
+    release();
     return basic_matrix<T>(engine<T>::keeping(how.net, how.format, std::move(a), where));
   }
   const bool direct = stays && !on_any_rank(team, !is_canonical(rows, team.threads()));
@@ -145,11 +151,6 @@ basic_matrix<T> build_matrix(const composition<T>& how, const row_arrays<T, Inde
     return basic_matrix<T>(std::move(made), [kept](engine<T>& to, std::span<const T> values) {
       kept->refill(to, values);
     });
-  };
-  auto release = [&, none = csr_rows<T>{}]() mutable {
-    sync_errors(team);
-    if (to_release != nullptr) *to_release = std::move(none);
-    to_release = nullptr;
   };
   const auto stored_after_sorting = [&] {
     local_matrix<T> a = localised(rows, mine, col_owners, team.threads());

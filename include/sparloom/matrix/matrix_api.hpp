@@ -105,12 +105,10 @@ class matrix : public basic_matrix<T> {
       const auto place = [&](const ownership& row_owners, const ownership& col_owners) {
         return with.partitioner.place(row_owners, col_owners);
       };
-      const detail::composition<T> how{detail::network(team, with.transport),
-                                       place,
-                                       {with.storage, with.schedule},
-                                       with.refillable,
-                                       with.borrows && to_release == nullptr,
-                                       (with.borrows || with.defers) && to_release == nullptr};
+      const detail::composition<T> how{
+          detail::network(team, with.transport), place,
+          {with.storage, with.schedule},         with.refillable,
+          with.borrows && to_release == nullptr, with.borrows || with.defers};
       detail::buffer<entry_index> offsets;
       detail::buffer<column> columns;
       const csr_arrays<T, entry_index, column> arrays{

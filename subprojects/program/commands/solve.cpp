@@ -85,7 +85,7 @@ exit_status solve(context& run, matrix_source& source, const solve_arguments& gi
     node_size = how.amg.block_size =
         node_size_of(run, rows);  // afterwards the nodes would be torn apart
   }
-  const auto [order, a] = compose(run, std::move(rows), node_size.value_or(1));
+  const auto [order, a] = compose(run, std::move(rows), node_size.value_or(1), purpose::solve);
   const sl::ownership& owners = a.row_owners();
   if (given.rhs) {
     b.values = order.to_new(std::move(b.values), owners, b.cols);

@@ -11,10 +11,13 @@ sl::any_transport transport_of(const context& run) {
 }
 
 template <sl::Scalar T>
-typename sl::runtime_matrix<T>::policies policies_of(const context& run) {
+typename sl::runtime_matrix<T>::policies policies_of(const context& run, purpose use) {
   const common_options& o = run.options;
-  return {sl::any_storage(o.storage), sl::any_partitioner(o.partitioner, run.grid),
-          transport_of(run), sl::any_schedule(o.schedule)};
+  return {.storage = sl::any_storage(o.storage),
+          .partitioner = sl::any_partitioner(o.partitioner, run.grid),
+          .transport = transport_of(run),
+          .schedule = sl::any_schedule(o.schedule),
+          .defers = use == purpose::solve && o.storage == "automatic"};
 }
 
 }  // namespace
@@ -31,19 +34,19 @@ void check_composition(const context& run) {
 }
 
 template <sl::Scalar T>
-composed<T> compose(context& run, sl::csr_rows<T> rows, int node_size) {
+composed<T> compose(context& run, sl::csr_rows<T> rows, int node_size, purpose use) {
   run.progress.show("setup: distributing the matrix");
   numbering order(run, rows.cols, rows.offsets, rows.columns, node_size);
   rows = order.permute(std::move(rows));
   if (balances_nonzeros(run)) {
     rows = sl::redistribute(run.team, rows, sl::balanced_by_nonzeros(run.team, rows));
   }
-  const sl::runtime_matrix<T> a(run.team, std::move(rows), policies_of<T>(run));
+  const sl::runtime_matrix<T> a(run.team, std::move(rows), policies_of<T>(run, use));
   run.report_composition(a.grid());
   return {std::move(order), a};
 }
 
-template composed<double> compose(context&, sl::csr_rows<double>, int);
-template composed<complex> compose(context&, sl::csr_rows<complex>, int);
+template composed<double> compose(context&, sl::csr_rows<double>, int, purpose);
+template composed<complex> compose(context&, sl::csr_rows<complex>, int, purpose);
 
 }  // namespace program
