@@ -83,7 +83,7 @@ TEST_CASE("the default hierarchy on strips talks to neighbours, and gathers one 
   for (const bench::step& s : run.setup) {
     if (s.what == operation::all_gather) CHECK(s.bytes * s.stride == ranks * sizeof(std::int64_t));
   }
-  CHECK(counts_of(run.setup) == counts{87, 7933, 967});
+  CHECK(counts_of(run.setup) == counts{88, 7933, 967});
   CHECK(counts_of(run.cycle) == counts{3, 744, 72});
 }
 
@@ -124,9 +124,9 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
   const traced joined("rotated:256:8", sl::tap<bench::virtual_p2p>{}, spread);
   for (const sl::amg_level& level : joined.levels)
     CHECK(level.traffic.internode_messages <= nodes * (nodes - 1));
-  CHECK(counts_of(direct.setup) == counts{72, 49084, 10664});
+  CHECK(counts_of(direct.setup) == counts{73, 49084, 10664});
   CHECK(counts_of(direct.cycle) == counts{3, 4706, 972});
-  CHECK(counts_of(joined.setup) == counts{83, 64847, 6128});
+  CHECK(counts_of(joined.setup) == counts{84, 64847, 6128});
   CHECK(counts_of(joined.cycle) == counts{3, 4263, 102});
 
   SECTION("and a model takes it on the levels where it pays") {
@@ -136,6 +136,6 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
     CHECK(chosen.levels.front().traffic == direct.levels.front().traffic);
     CHECK(chosen.levels.back().traffic == joined.levels.back().traffic);
     CHECK(joined.levels.back().traffic != direct.levels.back().traffic);
-    CHECK(counts_of(chosen.setup) == counts{120, 79653, 12440});
+    CHECK(counts_of(chosen.setup) == counts{121, 79653, 12440});
   }
 }

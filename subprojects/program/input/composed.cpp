@@ -28,7 +28,7 @@ bool balances_nonzeros(const context& run) {
 
 void check_composition(const context& run) {
   const auto one_each = sl::ownership::even(run.ranks(), run.ranks());
-  std::ignore = policies_of<double>(run).partitioner.place(one_each, one_each);
+  std::ignore = policies_of<double>(run, purpose::products).partitioner.place(one_each, one_each);
   balances_nonzeros(run);
   numbering::check_name(run.options.reorder);
 }

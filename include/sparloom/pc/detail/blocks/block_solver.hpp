@@ -168,7 +168,7 @@ named_operator<T> block_solver(const factory<T>& given, const setup_matrix<T>& a
   const matrix_analysis analysis(a);
   if (analysis.diagonal().coupled == 0)
     return {diagonal_operator(a.team(), inverse_diagonal(a)), "division"};
-  if (!analysis.zero_row_sums()) {
+  if (analysis.rows().positive_off_diagonals() && !analysis.zero_row_sums()) {
     // Where it can be coloured, this is symmetric Gauss-Seidel for less than the cost of a product.
     const any_operator<T> sweeps =
         pc::amg<T>{{.strength = 0.25, .block_size = 1, .max_levels = 1, .rescale = false}}.build(a);
