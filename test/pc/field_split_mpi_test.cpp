@@ -174,6 +174,7 @@ TEST_CASE("the Schur approximation follows the equations") {
   check({}, "AMG; division on a diagonal", 30);
   check({.sigma = 1, .viscosity = 0}, "division; AMG on a product", 24);
   check({.sigma = 1, .viscosity = 0.02}, "AMG; AMG on a product", 24);
+  check({.sigma = 1, .viscosity = -0.1}, "relaxation; ", 30);  // a consistent mass matrix
   check({.sigma = 0.5}, "on a diagonal plus AMG on a product", 30);
   check({.wind = 4}, "on a diagonal", 70);
   check({.n = 40, .wind = 100}, "commutator", 70);
