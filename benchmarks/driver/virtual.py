@@ -16,7 +16,7 @@ PROJECTED_RANKS = 16384
 
 # Computation is charged for each entry on a rank, at the same rates on both machines.
 PRODUCT = 0.5e-9
-ITERATION, SETUP = 4 * PRODUCT, 200 * PRODUCT
+ITERATION, SETUP = 3 * PRODUCT, 80 * PRODUCT
 
 # The hierarchy of Bienz's experiments, as far as the paper tells it.
 PAPER = ["family=classical", "splitting=hmis", "truncation=0", "coarsest_rows=9", "agglomerate=false"]
