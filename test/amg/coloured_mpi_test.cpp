@@ -286,3 +286,17 @@ TEST_CASE("rows that are scattered over the ranks move to their neighbours") {
   for (double& value : after) value *= 2;
   CHECK(test::distance(after, before) < 1e-5);
 }
+
+TEST_CASE("fused CG solves with a value that is pinned at zero on one rank") {
+  whole matrix = islands(12, 1);
+  std::erase_if(matrix.entries, [](const auto& e) { return e.row == 0 && e.column != 0; });
+  const auto a = test::spread<double, sl::bra<double>>(matrix);
+  std::vector<double> exact = test::noise(matrix.rows);
+  exact[0] = 0;
+  auto x = a.make_vector();
+  const sl::solve_report report =
+      sl::solve(a, test::mine(a, matrix.times(exact)), x, {}, {.direct = false});
+  REQUIRE(report.converged());
+  CHECK(report.prescribed_rows == 1);
+  CHECK(test::distance(test::gathered(x), exact) < 1e-6);
+}

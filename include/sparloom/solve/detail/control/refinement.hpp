@@ -285,8 +285,7 @@ class refinement {
       e[i] = has_waypoint ? step[i] - e[i] : step[i];
       if (!in_place) step[i] = std::exchange(x[i], x[i] + step[i]);
     });
-    const bool is_whole = in_place && singular_ == nullptr && facts_.eliminated.empty();
-    if (!is_whole || left_ == nullptr) return m_.measure(false);
+    if (!in_place || singular_ != nullptr || left_ == nullptr) return m_.measure(false);
     m_.take_residual([r = left_, by = left_unit_](entry_index i) { return by * r[i]; });
   }
 
