@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
@@ -67,15 +68,16 @@ whole bilinear(global_index along, global_index across, const Height& height) {
 
 }  // namespace
 
-TEST_CASE("half a Galerkin product gives all of it") {
+TEMPLATE_TEST_CASE("half a Galerkin product gives all of it", "", float, double) {
   const whole a = test::stages::network(GENERATE(15, 90), false);  // on one thread, and on several
   test::stages::level fine = test::stages::level_of(a);
-  fine.coloured = sl::detail::coloured_form(fine.matrix, 0.25, nullptr);
+  const auto copy = sl::detail::coloured_form<TestType>(fine.matrix, 0.25, nullptr);
   const auto fill = GENERATE(sl::interpolation_fill::full, sl::interpolation_fill::low);
-  const sl::detail::short_prolongator cut = sl::detail::coloured_prolongator(fine, 0.25, fill);
+  const sl::detail::short_prolongator cut =
+      sl::detail::coloured_prolongator(fine, *copy, 0.25, fill);
   sl::detail::local_matrix<double> mine{fine.a.rows, cut.cols, {cut.cols.size()}};
   for (sl::local_index i = 0; i < fine.size(); ++i) {
-    const sl::detail::short_row& row = cut.rows[fine.coloured->order->position[i]];
+    const sl::detail::short_row& row = cut.rows[copy->order->position[i]];
     for (int k = 0; k < sl::detail::short_row::length && row.column[k] >= 0; ++k) {
       mine.entries.columns.push_back(row.column[k]);
       mine.entries.values.push_back(row.weight(k));
@@ -88,28 +90,27 @@ TEST_CASE("half a Galerkin product gives all of it") {
   const by_rows r = test::stages::transpose(p, cut.cols.owners.size());
   const by_rows expected = test::stages::product(r, test::stages::product(rows_of(a), p));
   auto between = sl::detail::transfer_by(fine.net, mine);
-  CHECK(test::stages::gap(rows_of(world(), sl::detail::coloured_product(fine, cut, between)),
-                          expected) < 2e-3);
+  CHECK(test::stages::gap(rows_of(world(), sl::detail::coloured_product(fine, copy, cut, between)),
+                          expected) < 2e4 * std::numeric_limits<TestType>::epsilon());
 }
 
-TEST_CASE("a slice multiplies alike whether or not its columns fit 16 bits") {
+TEMPLATE_TEST_CASE("a slice multiplies alike whether or not its columns fit 16 bits", "", float,
+                   double) {
   using sl::detail::lane_count;
   const std::vector<double> noise = test::noise(70000);
-  const std::vector<float> x(noise.begin(), noise.end());
-  sl::detail::lane_rows rows;
+  const std::vector<TestType> x(noise.begin(), noise.end());
+  sl::detail::lane_rows<TestType> rows;
   sl::local_index slice = 0;
   for (const int span : {0, 65535, 65536, 9}) {
-    std::array<sl::detail::term_lanes, 2> terms{};
+    std::array<sl::detail::term_lanes<TestType>, 2> terms{};
     for (int lane = 0; lane < lane_count; ++lane) {
-      terms[0].column.v[lane] = 100 + span * lane / (lane_count - 1);
-      terms[0].value.v[lane] = 2;
-      terms[1].column.v[lane] = lane % 2 == 0 ? 100 + span : -1;
-      terms[1].value.v[lane] = lane % 2 == 0 ? 1 : 0;
+      terms[0].set(lane, {100 + span * lane / (lane_count - 1), 2});
+      lane % 2 == 0 ? terms[1].set(lane, {100 + span, 1}) : terms[1].set(lane, {-1, 0});
     }
     rows.append(terms);
     rows.append({});
     CHECK((rows.width(slice) == 2 && rows.is_empty(slice + 1)));
-    const sl::detail::floats product = rows.times(slice, x.data());
+    const auto product = rows.times(slice, x.data());
     for (int lane = 0; lane < lane_count; ++lane) {
       CHECK(product[lane] ==
             Approx(2 * x[terms[0].column[lane]] + terms[1].value[lane] * x[100 + span]));
@@ -134,7 +135,9 @@ TEST_CASE("one coloured level is symmetric Gauss-Seidel in its order") {
   const whole matrix = islands(8, 10);
   const sl::self alone(1);
   const sl::ibee<double> a(alone, matrix.share(alone));
-  const sl::amg m(a, {.coarsest_rows = 1, .max_levels = 1});
+  const auto [precision, tolerance] = GENERATE(std::pair(sl::amg_precision::single, 1e-6),
+                                               std::pair(sl::amg_precision::full, 1e-14));
+  const sl::amg m(a, {.coarsest_rows = 1, .max_levels = 1, .precision = precision});
   REQUIRE_THAT(m.report().smoother, ContainsSubstring("coloured"));
   auto order = sl::detail::finest_order_of(sl::setup_matrix<double>(a))->row;
   std::erase(order, sl::detail::sweep_order::padding);
@@ -150,24 +153,28 @@ TEST_CASE("one coloured level is symmetric Gauss-Seidel in its order") {
       x[i] += residual / rows[i].at(i);
     }
   }
-  CHECK(test::distance(test::applied(a, m, b), x) < 1e-6);
+  CHECK(test::distance(test::applied(a, m, b), x) < tolerance);
 }
 
 TEST_CASE("fused CG takes the steps of plain CG, in any order and of either sign") {
   const auto [stride, factor] = GENERATE(std::pair(1, 1.0), std::pair(10007, -1e-20));
   const whole matrix = test::scaled(islands(26, 100, stride), factor);
   const auto a = test::spread<double, sl::bra<double>>(matrix);
-  const sl::amg m(a);
+  const sl::amg_options options{
+      .precision = GENERATE(sl::amg_precision::automatic, sl::amg_precision::full)};
+  const sl::amg m(a, options);
   REQUIRE(state_of(m)->fused() != nullptr);
   test::check_hermitian_definite(
-      a, sl::amg(test::spread<double, sl::bra<double>>(test::scaled(matrix, factor))), 1e-4);
+      a, sl::amg(test::spread<double, sl::bra<double>>(test::scaled(matrix, factor)), options),
+      m.report().single_precision ? 1e-4 : 1e-12);
 
   const std::vector<double> exact = test::noise(matrix.rows);
   const std::vector<double> b = test::mine(a, matrix.times(exact));
   auto x = a.make_vector();
   const int plain = sl::cg(a, b, x, m, {.rtol = 1e-12}).iterations;
   x = a.make_vector();
-  const sl::solve_report fused = sl::solve(a, b, x, {.rtol = 1e-12}, {.direct = false});
+  const sl::solve_report fused =
+      sl::solve(a, b, x, {.rtol = 1e-12}, {.amg = options, .direct = false});
   REQUIRE(fused.converged());
   CHECK(std::abs(fused.iterations - plain) <= 2 + plain / 10);
   CHECK(test::distance(test::gathered(x), exact) < 1e-8);
@@ -178,7 +185,8 @@ TEST_CASE("single precision gives way as the contrast grows") {
   const whole matrix = islands(16, contrast);
   const auto a = test::spread<double, sl::bra<double>>(matrix);
   const sl::amg m(a);
-  CHECK((state_of(m)->fused() != nullptr) == (contrast == 1e3));
+  CHECK_THAT(m.report().smoother, ContainsSubstring("coloured"));
+  CHECK((state_of(m)->fused() != nullptr) == (contrast != 1e6));
   CHECK(m.report().single_precision == (contrast < 1e11));
 
   const std::vector<double> exact = test::noise(matrix.rows);
@@ -188,6 +196,21 @@ TEST_CASE("single precision gives way as the contrast grows") {
   REQUIRE(report.succeeded());
   CHECK(report.attempts.size() == 1);
   CHECK(test::distance(test::gathered(x), exact) < 1e-4);
+}
+
+TEST_CASE("an update goes over to double when the contrast has grown") {
+  const whole matrix = islands(16, 1e11);
+  const auto a = test::spread<double, sl::bra<double>>(matrix);
+  sl::amg m(test::spread<double, sl::bra<double>>(islands(16, 1e5)));
+  REQUIRE(m.report().single_precision);
+  for (int update = 0; update < 2; ++update) {
+    m.update(a);
+    CHECK(!m.report().single_precision);
+    const std::vector<double> exact = test::noise(matrix.rows);
+    auto x = a.make_vector();
+    CHECK(sl::cg(a, test::mine(a, matrix.times(exact)), x, m).succeeded());
+    CHECK(test::distance(test::gathered(x), exact) < 1e-4);
+  }
 }
 
 TEST_CASE("thin bilinear elements, whose entries cancel, take few iterations") {

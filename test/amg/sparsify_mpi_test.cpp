@@ -328,8 +328,10 @@ TEST_CASE("the profile counts what the cycles send, within and between nodes") {
   const sl::mpi::team team(world().communicator(), {.threads = 1, .node = world().rank() / 2});
   const sl::bra<double> a(team, sl::gallery(team, "poisson5:24"));
   const auto profile_after_two_cycles = [&](int levels) {
-    const sl::amg m(a,
-                    {.max_levels = levels, .precision = sl::amg_precision::full, .profile = true});
+    const sl::amg m(a, {.smoother = sl::amg_smoother::chebyshev,
+                        .max_levels = levels,
+                        .precision = sl::amg_precision::full,
+                        .profile = true});
     auto z = a.make_vector();
     m.apply(right_side(a), z);
     a.apply(right_side(a), z);
@@ -349,7 +351,9 @@ TEST_CASE("the profile counts what the cycles send, within and between nodes") {
   REQUIRE(cost.collectives == 0);
 
   // Level 1 is inverted, so in a cycle each of its owners sends once to each other.
-  const std::int64_t owners = sl::amg(a, {.max_levels = 2, .precision = sl::amg_precision::full})
+  const std::int64_t owners = sl::amg(a, {.smoother = sl::amg_smoother::chebyshev,
+                                          .max_levels = 2,
+                                          .precision = sl::amg_precision::full})
                                   .report()
                                   .levels.at(1)
                                   .active_ranks;

@@ -150,6 +150,7 @@ TEST_CASE("a matrix is factored once its solves have paid for that") {
   choice::solve_plan plan = make_plan(diffusion, with_direct);
   CHECK(decide_on_reuse(plan, {}, 1, 200).action == action::proceed);
   CHECK(decide_on_reuse(plan, {}, 10, 200).action == action::analyse);
+  CHECK(decide_on_reuse(plan, {}, 50, 40).action == action::proceed);  // too little to gain
   plan.steps.back().work = 3000;
   plan.steps.back().application = 20;  // so that each solve saves 150
   CHECK(decide_on_reuse(plan, {}, 19, 200).action == action::proceed);

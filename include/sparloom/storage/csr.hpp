@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <cstddef>
 
 #include <sparloom/core/detail/buffer.hpp>
@@ -33,6 +35,13 @@ struct local_csr {
   buffer<T> values{};
 
   [[nodiscard]] local_index rows() const { return static_cast<local_index>(offsets.size()) - 1; }
+
+  /// aᵢⱼ of a sorted row, or zero.
+  [[nodiscard]] T at(local_index i, local_index j) const {
+    const auto end = columns.begin() + offsets[i + 1];
+    const auto found = std::lower_bound(columns.begin() + offsets[i], end, j);
+    return found != end && *found == j ? values[found - columns.begin()] : T{};
+  }
 
   void resize_entries(std::size_t count) {
     columns.resize(count);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <variant>
 
 #include <sparloom/amg/coarsening.hpp>
 #include <sparloom/matrix/detail/setup_matrix.hpp>
@@ -30,7 +31,12 @@ auto with_fastest_product(const setup_matrix<T>& a, const std::optional<single_l
   return f(setup_product<low>(single->matrix), std::span<const low>(diagonal));
 }
 
+template <std::floating_point F>
 struct coloured_matrix;
+
+/// An object in the precision of a real cycle.
+template <template <class> class Of>
+using in_either_precision = std::variant<std::shared_ptr<Of<float>>, std::shared_ptr<Of<double>>>;
 
 /// One level during setup, with short names for the parts of its matrix. Serial is simply the case
 /// of an empty halo.
@@ -81,7 +87,7 @@ struct level : fine_level<T> {
   /// rounding error. Level 0 stores none, so read it by `scale_of`.
   buffer<real_t<T>> diagonal_scale;
   std::optional<single_level<T>> single{};
-  std::shared_ptr<coloured_matrix> coloured{};  ///< in place of that, and of `lambda_max`
+  in_either_precision<coloured_matrix> coloured{};  ///< in place of that, and of `lambda_max`
 };
 
 /// A `prolongation` whose P may still change.

@@ -12,14 +12,6 @@
 
 namespace sparloom::detail {
 
-/// Local. aᵢⱼ of an owned row, or zero.
-template <Scalar T>
-T entry_of(const setup_matrix<T>& a, local_index i, local_index j) {
-  const auto [columns, values] = a.row(i);
-  const auto at = std::ranges::lower_bound(columns, j);
-  return at != columns.end() && *at == j ? values[at - columns.begin()] : T{};
-}
-
 /// Local. Kolmogorov's criterion on one cycle i, j, m, k or i, j, k: the entries' product is as
 /// large one way round as the other, to 1%. True if no such cycle is found among the owned rows.
 template <Scalar T>
@@ -28,10 +20,10 @@ bool closes_a_cycle(const setup_matrix<T>& a, local_index i) {
   const local_index owned = a.local_rows();
   const auto linked = [&](local_index u, local_index v) {
     return v != u && v < owned && a.row(v).size() < long_row &&
-           std::abs(entry_of(a, u, v)) > 1e-8 * a.l1_norms()[u];
+           std::abs(state_of(a).a.entries.at(u, v)) > 1e-8 * a.l1_norms()[u];
   };
   const auto ratio = [&](local_index u, local_index v) {
-    return std::abs(entry_of(a, v, u)) / std::abs(entry_of(a, u, v));
+    return std::abs(state_of(a).a.entries.at(v, u)) / std::abs(state_of(a).a.entries.at(u, v));
   };
   const auto neighbours = a.row(i).columns;
   const auto j = std::ranges::find_if(neighbours, [&](local_index v) { return linked(i, v); });

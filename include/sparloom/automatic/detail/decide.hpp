@@ -210,8 +210,10 @@ inline decision decide_on_reuse(const solve_plan& plan, std::span<const attempt>
   const std::optional<int> direct = alternatives(plan, past).direct;
   if (!direct) return {action::proceed};
   const step& exact = plan.steps[*direct];
+  // Before the analysis, exact solves are taken to cost 30 products, as on a mesh in 2D.
+  const double hoped_for = solves * std::max(work - 30, work / 10);
   if (!exact.work)
-    return {3 * plan.analysis <= solves * work ? action::analyse : action::proceed, *direct};
+    return {3 * plan.analysis <= hoped_for ? action::analyse : action::proceed, *direct};
   const bool pays = solves * (work - 2 * exact.application - 10) > *exact.work;
   return {pays ? action::take : action::proceed, *direct, reason::reused};
 }

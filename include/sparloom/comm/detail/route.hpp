@@ -24,6 +24,17 @@ struct route {
   std::vector<stage> stages{};  ///< the same number on every rank
 };
 
+/// Local. Of each owned entry, whether the route sends it.
+inline std::vector<bool> sent_by(const route& way) {
+  std::vector<bool> is_sent(way.owned);
+  for (const stage& s : way.stages) {
+    for (const local_index i : s.moves.send.slots) {
+      if (i < way.owned) is_sent[i] = true;
+    }
+  }
+  return is_sent;
+}
+
 /// What a `Router` returns.
 struct erased_steps {
   std::vector<routing_step> steps;

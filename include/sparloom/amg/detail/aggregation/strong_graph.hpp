@@ -59,11 +59,7 @@ class strong_graph {
   template <Scalar T>
   static bool is_one_sided(const local_csr<T>& a, const strength<T>& links, local_index i,
                            local_index j) {
-    if (j >= a.rows() || length(a, i) <= 8 * length(a, j)) return false;
-    const local_index* const columns = a.columns.data();
-    const entry_index end = a.offsets[j + 1];
-    const entry_index k = std::lower_bound(columns + a.offsets[j], columns + end, i) - columns;
-    return k == end || columns[k] != i || !links.strong(j, a.values[k]);
+    return j < a.rows() && length(a, i) > 8 * length(a, j) && !links.strong(j, a.at(j, i));
   }
 
   buffer<entry_index> starts_;

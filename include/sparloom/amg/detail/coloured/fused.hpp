@@ -4,6 +4,7 @@
 // M⁻¹ A t = t + M⁻¹ (p − D t + H t), so the product with A costs nothing beyond the cycle's sweeps.
 
 #include <array>
+#include <limits>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -14,30 +15,32 @@
 namespace sparloom::detail {
 
 /// A long sum, which moves to double before its rounding adds up.
+template <std::floating_point F>
 class running_sum {
  public:
-  [[gnu::always_inline]] void add(local_index position, const floats& terms) {
+  [[gnu::always_inline]] void add(local_index position, const lanes<F>& terms) {
     recent_ += terms;
     if (position % 512 == 0) static_cast<void>(total());
   }
 
   [[gnu::always_inline]] double total() {
-    for (int lane = 0; lane < lane_count; ++lane) total_ += recent_[lane];
-    recent_ = floats{};
+    total_ += sum_of(recent_);
+    recent_ = lanes<F>{};
     return total_;
   }
 
  private:
-  floats recent_{};
+  lanes<F> recent_{};
   double total_ = 0;
 };
 
 /// A coloured cycle on vectors in double.
+template <std::floating_point F>
 class eisenstat_cycle final : public operator_state<double>, public fused_steps<double> {
  public:
   /// Local. `finest` is the first stage of the `cycle`, whose vectors it shares. It `fuses` if A's
   /// copy is good enough for CG.
-  eisenstat_cycle(std::shared_ptr<v_cycle<float>> cycle, eisenstat_stage& finest, bool fuses)
+  eisenstat_cycle(std::shared_ptr<v_cycle<F>> cycle, eisenstat_stage<F>& finest, bool fuses)
       : operator_state(finest.team, finest.rows),
         cycle_(std::move(cycle)),
         s_(finest),
@@ -50,7 +53,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
         coarse_x_(finest.coarse_rows),
         shares_(a_.parts.size()),
         loops_(rows, team.threads()) {
-    traits.accuracy = 1e-7;
+    if (sizeof(F) < sizeof(double)) traits.accuracy = 1e-7;
   }
 
   /// Collective. It makes a reduction only if the norm is unknown.
@@ -72,11 +75,11 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     const double before = std::exchange(unit_, normaliser<double>(norm));
     growth_ = unit_ / before;
     a_.on_parts([&](int t) __attribute__((always_inline)) {
-      std::array<running_sum, 2> sums;
+      std::array<running_sum<F>, 2> sums;
       s_.solve_forwards(
-          t, r, unit_, [&](local_index at, const floats& solved) __attribute__((always_inline)) {
+          t, r, unit_, [&](local_index at, const lanes<F>& solved) __attribute__((always_inline)) {
             measure(at, solved, sums[0], sums[1]);
-            floats{}.store(y_.data() + at);
+            lanes<F>{}.store(y_.data() + at);
           });
       shares_[t] = {sums[0].total(), sums[1].total(), 0};
     });
@@ -95,21 +98,21 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   }
 
   double direct(double beta) override {
-    const auto kept = static_cast<float>(beta * std::exchange(growth_, 1));
+    const auto kept = static_cast<F>(beta * std::exchange(growth_, 1));
     a_.on_parts([&, kept, p = p_.data() ](int t) __attribute__((always_inline)) {
-      const floats keeps = floats::all(kept);
+      const lanes<F> keeps = lanes<F>::all(kept);
       const bool restarts = kept == 0;
-      running_sum curvature;
+      running_sum<F> curvature;
       s_.solve_backwards(
           t, far_.data(),
-          [&](local_index at, const floats& fresh, const floats& above, const floats& reciprocal)
-              __attribute__((always_inline)) {
-                floats z{fresh.v};
-                if (!restarts) z += floats::at(p + at) * keeps;
-                z.store(p + at);
-                curvature.add(at, (z - above) * reciprocal * (z + above));
-                return z;
-              });
+          [&](local_index at, const lanes<F>& fresh, const lanes<F>& above,
+              const lanes<F>& reciprocal) __attribute__((always_inline)) {
+            lanes<F> z{fresh.v};
+            if (!restarts) z += lanes<F>::at(p + at) * keeps;
+            z.store(p + at);
+            curvature.add(at, (z - above) * reciprocal * (z + above));
+            return z;
+          });
       shares_[t] = {curvature.total(), 0, 0};
     });
     const double inside = sum_of_shares()[0];
@@ -119,7 +122,7 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
 
   sizes step(double alpha) override {
     a_.on_parts([&](int t)
-                    __attribute__((always_inline)) { step_in_part(t, static_cast<float>(alpha)); });
+                    __attribute__((always_inline)) { step_in_part(t, static_cast<F>(alpha)); });
     return residual_sizes();
   }
 
@@ -133,36 +136,36 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   }
 
  private:
-  [[gnu::always_inline]] void measure(local_index at, const floats& r, running_sum& energy,
-                                      running_sum& size) const {
-    const floats unscaled = a_.diagonal_at(at) * r;
+  [[gnu::always_inline]] void measure(local_index at, const lanes<F>& r, running_sum<F>& energy,
+                                      running_sum<F>& size) const {
+    const lanes<F> unscaled = a_.diagonal_at(at) * r;
     energy.add(at, unscaled * r);
     size.add(at, unscaled * unscaled);
   }
 
-  [[gnu::always_inline]] void step_in_part(int part, float alpha) {
-    const triangles_and_halo& a = a_.parts[part];
-    const float* const p = p_.data();
-    const float* const far = far_.data();
-    float* const t = s_.t_.data();  // which the forward solve overwrites
-    float* const r = s_.r_.data();
-    float* const y = y_.data();
-    std::array<running_sum, 3> sums;
-    float* const coarse = s_.coarse_.begin_share(part);
+  [[gnu::always_inline]] void step_in_part(int part, F alpha) {
+    const triangles_and_halo<F>& a = a_.parts[part];
+    const F* const p = p_.data();
+    const F* const far = far_.data();
+    F* const t = s_.t_.data();  // which the forward solve overwrites
+    F* const r = s_.r_.data();
+    F* const y = y_.data();
+    std::array<running_sum<F>, 3> sums;
+    F* const coarse = s_.coarse_.begin_share(part);
     const auto [first, end] = a_.order->parts[part].positions;
     for (local_index slice = 0, at = first; at < end; ++slice, at += lane_count) {
-      const floats diagonal = a_.diagonal_at(at);
-      const floats along = floats::at(t + at);
-      floats right = floats::at(p + at) - diagonal * along;
-      if (!a.halo.is_empty(slice)) right += floats::at(far + at);
-      const floats solved = (right - a.lower.times(slice, t)) * inverse(diagonal);
+      const lanes<F> diagonal = a_.diagonal_at(at);
+      const lanes<F> along = lanes<F>::at(t + at);
+      lanes<F> right = lanes<F>::at(p + at) - diagonal * along;
+      if (!a.halo.is_empty(slice)) right += lanes<F>::at(far + at);
+      const lanes<F> solved = (right - a.lower.times(slice, t)) * inverse(diagonal);
       solved.store(t + at);
-      const floats residual = floats::at(r + at) - (along + solved) * alpha;
-      const floats solution = floats::at(y + at) + along * alpha;
+      const lanes<F> residual = lanes<F>::at(r + at) - (along + solved) * alpha;
+      const lanes<F> solution = lanes<F>::at(y + at) + along * alpha;
       residual.store(r + at);
       solution.store(y + at);
       measure(at, residual, sums[0], sums[1]);
-      const floats rounding = diagonal * solution * 6e-8F;
+      const lanes<F> rounding = diagonal * solution * (std::numeric_limits<F>::epsilon() / 2);
       sums[2].add(at, rounding * rounding);
       s_.restrict_slice(part, slice, residual, coarse);
     }
@@ -170,15 +173,15 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
   }
 
   /// ⟨v, H v⟩.
-  double halo_form(const float* v) {
+  double halo_form(const F* v) {
     a_.on_parts([&](int t) __attribute__((always_inline)) {
-      const lane_rows& halo = a_.parts[t].halo;
-      running_sum sum;
+      const lane_rows<F>& halo = a_.parts[t].halo;
+      running_sum<F> sum;
       for (const local_index slice : a_.parts[t].with_halo) {
         const local_index at = a_.order->parts[t].positions.begin + slice * lane_count;
-        const floats product = halo.times(slice, v);
+        const lanes<F> product = halo.times(slice, v);
         product.store(far_.data() + at);
-        sum.add(at, floats::at(v + at) * product);
+        sum.add(at, lanes<F>::at(v + at) * product);
       }
       shares_[t] = {sum.total(), 0, 0};
     });
@@ -199,15 +202,15 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     return all;
   }
 
-  std::shared_ptr<v_cycle<float>> cycle_;
-  eisenstat_stage& s_;
-  const coloured_matrix& a_;
+  std::shared_ptr<v_cycle<F>> cycle_;
+  eisenstat_stage<F>& s_;
+  const coloured_matrix<F>& a_;
   bool fuses_;
-  buffer<float> p_;    // these three by position
-  buffer<float> far_;  // H times the vector of the latest `halo_form`
-  buffer<float> y_;
-  buffer<float> coarse_b_;
-  buffer<float> coarse_x_;
+  buffer<F> p_;    // these three by position
+  buffer<F> far_;  // H times the vector of the latest `halo_form`
+  buffer<F> y_;
+  buffer<F> coarse_b_;
+  buffer<F> coarse_x_;
   std::vector<sizes> shares_;  // by part
   vector_loops loops_;
   double unit_ = 1;    // the factor that has brought r near 1

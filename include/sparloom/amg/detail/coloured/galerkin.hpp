@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -15,11 +16,6 @@
 #include <sparloom/storage/detail/spgemm/row_builder.hpp>
 
 namespace sparloom::detail {
-
-/// Row sums spare only the constant from the rounding of this product. Where entries cancel, other
-/// vectors may have less energy than that rounding: thin trilinear elements take no more iterations
-/// at κ = 10⁹, and three times as many at 3 · 10⁹.
-inline constexpr double largest_cancelling_condition = 5e8;
 
 /// The transpose of under 2²⁴ rows of P. An entry is 256 times its row, plus its steps.
 struct short_restriction {
@@ -49,19 +45,20 @@ struct short_restriction {
 };
 
 /// One part's share of the coarse level: C + Cᵀ below the diagonal, and Pᵀ times two vectors.
+template <std::floating_point F>
 class coarse_share {
  public:
   explicit coarse_share(local_index cols)
-      : sums(cols, {0, 0}), space_(cols), queue_(cols + queue_length + half_rows::stride) {}
+      : sums(cols, {0, 0}), space_(cols), queue_(cols + queue_length + half_rows<F>::stride) {}
 
   /// Adds Pᵀ W, given the `rows` of P that `w` has.
-  [[gnu::always_inline]] void restrict(const half_rows& w, std::span<const short_row> rows) {
+  [[gnu::always_inline]] void restrict(const half_rows<F>& w, std::span<const short_row> rows) {
     const auto n = static_cast<local_index>(sums.size());
     const short_restriction r(rows, n);
     if (entries_.empty()) entries_.reserve(2 * w.terms.size());
     for (local_index c = 0; c < n; ++c) {
       if (r.offsets[c] == r.offsets[c + 1]) continue;
-      sparse_accumulator<float> row(space_);
+      sparse_accumulator<F> row(space_);
       add_rows(w, {&r.entries[r.offsets[c]], &r.entries[r.offsets[c + 1]]}, row, sums[c]);
       entries_.resize(entries_.size() + row.columns().size());
       entry* out = entries_.data() + entries_.size() - row.columns().size();
@@ -86,47 +83,44 @@ class coarse_share {
     lower.offsets.pop_back();
   }
 
-  buffer<std::array<float, 2>> sums;
-  local_csr<float> lower;  ///< unsorted and with repeats; its diagonal has no meaning
-  lane_rows g;
+  buffer<std::array<F, 2>> sums;
+  local_csr<F> lower;  ///< unsorted and with repeats; its diagonal has no meaning
+  lane_rows<F> g;
 
  private:
   struct entry {
     local_index row;
     local_index column;
-    float value;
+    F value;
   };
 
   static constexpr entry_index queue_length = 1024;
 
   /// The scaled rows go end to end into a queue, each over the excess of the last. One loop then
   /// adds them, with no branch to mispredict where a row ends.
-  [[gnu::always_inline]] void add_rows(const half_rows& w, std::span<const std::uint32_t> weights,
-                                       sparse_accumulator<float>& row, std::array<float, 2>& sum) {
-    const half_rows::header* const headers = w.headers.data();
-    const half_rows::term* const terms = w.terms.data();
-    half_rows::term* const queue = queue_.data();
-    const integers values{{0, -1, 0, -1, 0, -1, 0, -1}};
-    std::array<float, 2> carried = sum;
+  [[gnu::always_inline]] void add_rows(const half_rows<F>& w,
+                                       std::span<const std::uint32_t> weights,
+                                       sparse_accumulator<F>& row, std::array<F, 2>& sum) {
+    const auto* const headers = w.headers.data();
+    const term<F>* const terms = w.terms.data();
+    term<F>* const queue = queue_.data();
+    std::array<F, 2> carried = sum;
     for (const std::uint32_t *e = weights.data(), *const last = e + weights.size(); e < last;) {
-      half_rows::term* end = queue;
+      term<F>* end = queue;
       for (; e < last && end < queue + queue_length; ++e) {
         prefetch_ahead(headers + e[short_restriction::ahead] / 256, 8);
-        const half_rows::term* const soon =
-            terms + headers[e[short_restriction::ahead / 2] / 256].start;
+        const term<F>* const soon = terms + headers[e[short_restriction::ahead / 2] / 256].start;
         for (const int bytes : {0, 64}) prefetch_ahead(soon, bytes);
-        const half_rows::header* const h = headers + *e / 256;
-        const float weight = short_row::step * static_cast<float>(static_cast<int>(*e % 256));
+        const auto* const h = headers + *e / 256;
+        const F weight = short_row::step * static_cast<F>(static_cast<int>(*e % 256));
         carried = {carried[0] + weight * h->carried[0], carried[1] + weight * h->carried[1]};
-        const half_rows::term* const from = terms + h->start;
+        const term<F>* const from = terms + h->start;
         const entry_index length = h[1].start - h->start;
         entry_index k = 0;
         do {
 #pragma GCC unroll 4
-          for (int copied = 0; copied < half_rows::stride; copied += 4, k += 4) {
-            const floats both = floats::at(from + k);
-            select(values, where(values, both) * weight, both).store(end + k);
-          }
+          for (int copied = 0; copied < half_rows<F>::stride; copied += 4, k += 4)
+            copy_scaled(from + k, weight, end + k);
         } while (k < length);
         end += length;
       }
@@ -137,38 +131,41 @@ class coarse_share {
     sum = carried;
   }
 
-  sparse_accumulator<float>::workspace space_;
-  buffer<half_rows::term> queue_;
+  typename sparse_accumulator<F>::workspace space_;
+  buffer<term<F>> queue_;
   buffer<entry> entries_;
 };
 
 /// How much of the rows of G from `position` on may be dropped: 2% of D, unless their entries
 /// cancel, as across a thin element. What G lost would then outweigh what remains.
-[[gnu::always_inline]] inline floats negligible_in(const coloured_matrix& a, local_index position) {
-  const integers cancels = floats::at(&a.cancelled[position]) > floats{};
-  return abs(a.diagonal_at(position)) * select(cancels, floats::all(1e-7F), floats::all(0.02F));
+template <std::floating_point F>
+[[gnu::always_inline]] inline lanes<F> negligible_in(const coloured_matrix<F>& a,
+                                                     local_index position) {
+  const integers cancels = lanes<F>::at(&a.cancelled[position]) > lanes<F>{};
+  return abs(a.diagonal_at(position)) *
+         select(cancels, lanes<F>::all(std::numeric_limits<F>::epsilon()), lanes<F>::all(0.02F));
 }
 
 /// Local. Its `sums` are Pᵀ A P 1 and Pᵀ m, where `scale_of(position)` is m, the fine level's
 /// `diagonal_scale`. W is the largest array of the setup, so a large part is taken in pieces, of
 /// which a rank has about 8.
-template <class ScaleOf>
-coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolongator& p,
-                           const ScaleOf& scale_of) {
+template <std::floating_point F, class ScaleOf>
+coarse_share<F> share_of_part(const coloured_matrix<F>& a, int t, const short_prolongator& p,
+                              const ScaleOf& scale_of) {
   const row_range mine = a.order->parts[t].positions;
   const local_index slices = (mine.end - mine.begin) / lane_count;
   const int pieces = std::max(std::min({slices / 4096, 4, 8 / static_cast<int>(a.parts.size())}),
                               1 + (slices >> 20));
-  half_product product(a.parts[t], p, slices * lane_count, pieces);
-  half_rows& w = product.w;
-  coarse_share share(p.cols.size());
+  half_product<F> product(a.parts[t], p, slices * lane_count, pieces);
+  half_rows<F>& w = product.w;
+  coarse_share<F> share(p.cols.size());
   // With q = 1 − P 1, Pᵀ A P 1 = Pᵀ (A 1 − (L + H/2 + D/2) q) − Wᵀ q, in which nothing large
   // cancels.
-  const auto add_slice = [&](local_index k, half_rows::header * rows)
+  const auto add_slice = [&](local_index k, typename half_rows<F>::header * rows)
       __attribute__((always_inline)) {
     const local_index at = mine.begin + k * lane_count;
-    const floats smooth = floats::at(&a.row_sum[at]) -
-                          product.add_slice(k, at, a.diagonal_at(at), negligible_in(a, at), rows);
+    const lanes<F> smooth = lanes<F>::at(&a.row_sum[at]) -
+                            product.add_slice(k, at, a.diagonal_at(at), negligible_in(a, at), rows);
     for (int lane = 0; lane < lane_count; ++lane) {
       rows[lane].carried = {smooth[lane], scale_of(at + lane)};
       if (p.rows[at + lane].steps(short_row::length) == 0) continue;
@@ -195,24 +192,24 @@ coarse_share share_of_part(const coloured_matrix& a, int t, const short_prolonga
   return share;
 }
 
-/// Local. `factor` times C + Cᵀ. The diagonal follows from the row sums, so rounding to float does
+/// Local. `factor` times C + Cᵀ. The diagonal follows from the row sums, so rounding does
 /// not touch the energy of smooth vectors, and a singular matrix stays singular.
-template <Scalar T>
-local_csr<T> coarse_rows(std::vector<coarse_share> shares, T factor, int threads) {
+template <Scalar T, std::floating_point F>
+local_csr<T> coarse_rows(std::vector<coarse_share<F>> shares, T factor, int threads) {
   const local_index n = shares.front().lower.rows();
   buffer<entry_index> work(n + entry_index{1});
   parallel_for(std::ssize(work), threads, [&](entry_index c) {
     work[c] = 0;
-    for (const coarse_share& s : shares) work[c] += s.lower.offsets[c];
+    for (const coarse_share<F>& s : shares) work[c] += s.lower.offsets[c];
   });
-  const auto terms = [&](local_index c, sparse_accumulator<float>& row) {
+  const auto terms = [&](local_index c, sparse_accumulator<F>& row) {
     row.add(c, 0);
-    for (const coarse_share& s : shares)
-      s.lower.for_row(c, [&](local_index j, float value) { row.add_without_branch(j, value); });
+    for (const coarse_share<F>& s : shares)
+      s.lower.for_row(c, [&](local_index j, F value) { row.add_without_branch(j, value); });
   };
-  const local_csr<float> lower = build_rows<float>(work, n, threads, column_order::sorted, terms);
-  for (coarse_share& s : shares) s.lower = {};
-  const local_csr<float> upper = transposed(lower, threads);
+  const local_csr<F> lower = build_rows<F>(work, n, threads, column_order::sorted, terms);
+  for (coarse_share<F>& s : shares) s.lower = {};
+  const local_csr<F> upper = transposed(lower, threads);
 
   local_csr<T> both{n, std::move(work)};
   for (local_index c = 0; c <= n; ++c) both.offsets[c] = lower.offsets[c] + upper.offsets[c] - c;
@@ -222,7 +219,7 @@ local_csr<T> coarse_rows(std::vector<coarse_share> shares, T factor, int threads
     for (auto [c, end] = balanced_range(both.offsets, threads, t); c < end; ++c) {
       entry_index at = both.offsets[c];
       double diagonal = 0;
-      const auto copy = [&](const local_csr<float>& from, entry_index k, entry_index last) {
+      const auto copy = [&](const local_csr<F>& from, entry_index k, entry_index last) {
         for (; k < last; ++k) {
           both.columns[at] = from.columns[k];
           diagonal -= both.values[at++] = factor * from.values[k];
@@ -231,7 +228,7 @@ local_csr<T> coarse_rows(std::vector<coarse_share> shares, T factor, int threads
       copy(lower, lower.offsets[c], lower.offsets[c + 1] - 1);
       const entry_index middle = at++;
       copy(upper, upper.offsets[c] + 1, upper.offsets[c + 1]);
-      for (const coarse_share& s : shares) diagonal += factor * s.sums[c][0];
+      for (const coarse_share<F>& s : shares) diagonal += factor * s.sums[c][0];
       both.columns[middle] = c;
       both.values[middle] = static_cast<T>(diagonal);
     }

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <optional>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <sparloom/amg/detail/coloured/galerkin.hpp>
@@ -28,23 +29,22 @@ std::shared_ptr<const sweep_order> finest_order_of(const setup_matrix<T>& a) {
 }
 
 /// Collective. `measured_strength`, from the error that some sweeps leave of hashed values.
-template <std::floating_point T>
-double coloured_strength(const level<T>& fine) {
+template <std::floating_point T, std::floating_point F>
+double coloured_strength(const level<T>& fine, const coloured_matrix<F>& a) {
   if (!matrix_analysis(fine.matrix).rows().positive_off_diagonals()) return 0.25;
-  const coloured_matrix& a = *fine.coloured;
   const sweep_order& order = *a.order;
   const route halo =
       by_place(fine.halo, order.position, static_cast<local_index>(order.row.size()));
-  buffer<float> x(order.row.size() + halo.wanted);
-  buffer<float> far(order.row.size());
+  buffer<F> x(order.row.size() + halo.wanted);
+  buffer<F> far(order.row.size());
   parallel_for(std::ssize(far), fine.team().threads(), [&, first = fine.a.rows.first()](auto p) {
-    x[p] = a.diagonal[p] == 0 ? 0 : static_cast<float>(uniform(first + order.row[p]) - 0.5);
+    x[p] = a.diagonal[p] == 0 ? 0 : static_cast<F>(uniform(first + order.row[p]) - 0.5);
     far[p] = 0;
   });
   const auto fetch_ghosts_by_position = [&] {
-    fetch_ghosts<float>(fine.team(), halo, x);
-    const std::vector<float> arrived(x.end() - halo.wanted, x.end());
-    for (local_index j = fine.size(); const float value : arrived) x[order.position[j++]] = value;
+    fetch_ghosts<F>(fine.team(), halo, x);
+    const std::vector<F> arrived(x.end() - halo.wanted, x.end());
+    for (local_index j = fine.size(); const F value : arrived) x[order.position[j++]] = value;
   };
   for (int sweep = 0; sweep < 3; ++sweep) {
     fetch_ghosts_by_position();
@@ -58,8 +58,8 @@ double coloured_strength(const level<T>& fine) {
     a.on_parts([&](int t) __attribute__((always_inline)) {
       local_index slice = 0;
       for (auto [p, end] = order.parts[t].positions; p < end; p += lane_count, ++slice) {
-        const floats others = floats::at(&far[p]) + a.parts[t].lower.times(slice, x.data()) +
-                              a.parts[t].upper.times(slice, x.data());
+        const lanes<F> others = lanes<F>::at(&far[p]) + a.parts[t].lower.times(slice, x.data()) +
+                                a.parts[t].upper.times(slice, x.data());
         (-others * inverse(a.diagonal_at(p))).store(&x[p]);
       }
     });
@@ -70,11 +70,10 @@ double coloured_strength(const level<T>& fine) {
 
 /// Collective. On the finest level, roots take two rings. Where the threshold is high, a seam
 /// between threads would cost half as many iterations again, so one thread chooses the roots.
-template <std::floating_point T>
-short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
-                                       interpolation_fill fill) {
+template <std::floating_point T, std::floating_point F>
+short_prolongator coloured_prolongator(const level<T>& fine, const coloured_matrix<F>& a,
+                                       double threshold, interpolation_fill fill) {
   const any_team& team = fine.team();
-  const coloured_matrix& a = *fine.coloured;
   const bool smooths = fill == interpolation_fill::full;
   const double theta = fine.depth == 0 ? threshold : std::max(threshold, 0.25);
   // Links that cancel are weak, as if their row had a stronger one.
@@ -98,27 +97,29 @@ short_prolongator coloured_prolongator(const level<T>& fine, double threshold,
 }
 
 /// Collective. Pᵀ A P. It leaves in `between` what the cycle and the next level need of P.
-template <std::floating_point T>
-local_matrix<T> coloured_product(const level<T>& fine, short_prolongator p, transfer<T>& between) {
-  const coloured_matrix& a = *fine.coloured;
-  std::vector<coarse_share> shares(a.parts.size(), coarse_share(0));
+template <std::floating_point T, std::floating_point F>
+local_matrix<T> coloured_product(const level<T>& fine,
+                                 const std::shared_ptr<coloured_matrix<F>>& copy,
+                                 short_prolongator p, transfer<T>& between) {
+  const coloured_matrix<F>& a = *copy;
+  std::vector<coarse_share<F>> shares(a.parts.size(), coarse_share<F>(0));
   on_threads(static_cast<int>(shares.size()), [&](int t) {
     shares[t] = share_of_part(a, t, p, [&](local_index at) {
       if (fine.depth == 0) return std::abs(a.diagonal[at]);
-      return static_cast<float>(a.scale * fine.diagonal_scale[std::max(a.order->row[at], 0)]);
+      return static_cast<F>(a.scale * fine.diagonal_scale[std::max(a.order->row[at], 0)]);
     });
   });
   p.rows = buffer<short_row>();
   between.restricted_scale.assign(p.cols.size(), 0);
-  const auto g = std::make_shared<std::vector<lane_rows>>();
-  between.stage = [g](const level<T>& from, const route& halo, const transfer<T>& below) {
+  const auto g = std::make_shared<std::vector<lane_rows<F>>>();
+  between.stage = [copy, g](const level<T>& from, const route& halo, const transfer<T>& below) {
     // Over-correction (Braess, 1995), since a short P has too much energy. It compounds, so only
     // two levels take it.
-    const float weight = from.depth == 1 || from.depth == 2 ? 1.08F : 1;
-    return std::make_shared<eisenstat_stage>(from.net, std::move(*from.coloured), halo,
-                                             std::move(*g), &below, weight);
+    const F weight = from.depth == 1 || from.depth == 2 ? 1.08F : 1;
+    return std::make_shared<eisenstat_stage<F>>(from.net, std::move(*copy), halo, std::move(*g),
+                                                &below, weight);
   };
-  for (coarse_share& share : shares) {
+  for (coarse_share<F>& share : shares) {
     g->push_back(std::move(share.g));
     for (std::size_t c = 0; c < between.restricted_scale.size(); ++c)
       between.restricted_scale[c] += share.sums[c][1] / a.scale;
@@ -139,12 +140,16 @@ level_coarsener<T> coloured_coarsener(double threshold, bool is_given) {
     if (fine.depth == 1 && !is_given && threshold > 0.25 &&
         !matrix_analysis(fine.matrix).rows().positive_off_diagonals())
       threshold = 0.25;
-    auto p = std::make_shared<short_prolongator>(coloured_prolongator(fine, threshold, fill));
+    auto p = std::make_shared<short_prolongator>(
+        std::visit([&](const auto& a) { return coloured_prolongator(fine, *a, threshold, fill); },
+                   fine.coloured));
     // One part at a time: if a later one throws, GCC 12 destroys a nested aggregate twice.
     local_prolongation<T> made{places_of<T>(p->cols)};
     coarsening_step<T> step{std::move(made), {}};
     step.product = [&fine, p](transfer<T>& between) {
-      return coloured_product(fine, std::move(*p), between);
+      return std::visit(
+          [&](const auto& a) { return coloured_product(fine, a, std::move(*p), between); },
+          fine.coloured);
     };
     return step;
   };

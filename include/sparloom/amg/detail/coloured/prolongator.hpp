@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -17,13 +18,15 @@ namespace sparloom::detail {
 
 /// Keeps the largest weights, unless they are under 5% of the first, and gives them the sum
 /// `total`, which is at most 1.
-[[gnu::always_inline]] inline void write_largest(slot_sums& row, const floats& total,
+template <std::floating_point F>
+[[gnu::always_inline]] inline void write_largest(slot_sums<F>& row, const lanes<F>& total,
                                                  short_row* out) {
-  const auto steps_in = [](const floats& weight) __attribute__((always_inline)) {
-    return integers{__builtin_convertvector(weight.v / short_row::step + 0.5F, integers::vector)};
+  const auto steps_in = [](const lanes<F>& weight) __attribute__((always_inline)) {
+    const auto steps = rounded_to<float>(weight).v / short_row::step + 0.5F;
+    return integers{__builtin_convertvector(steps, integers::vector)};
   };
   row.resize(std::max(row.size(), short_row::length));
-  floats kept = floats::all(1e-35F);
+  lanes<F> kept = lanes<F>::all(tiny<F>);
 #pragma GCC unroll 4
   for (int k = 0; k < short_row::length; ++k) {
     row.raise(k);
@@ -46,9 +49,9 @@ namespace sparloom::detail {
 /// diagonal. That leaves D⁻¹A a radius of at most 2, so ω needs no eigenvalue. It is 0.8, or along
 /// a line 2/3, which interpolates linearly. A hub sees its first 32 aggregates. Without a
 /// `strength`, P is T.
-inline short_prolongator smoothed_on_slices(const coloured_matrix& a,
-                                            const local_aggregates& groups,
-                                            std::optional<float> strength) {
+template <std::floating_point F>
+short_prolongator smoothed_on_slices(const coloured_matrix<F>& a, const local_aggregates& groups,
+                                     std::optional<float> strength) {
   constexpr local_index most_aggregates = 32;
   const sweep_order& order = *a.order;
   const auto rows = std::ssize(order.row);
@@ -63,40 +66,42 @@ inline short_prolongator smoothed_on_slices(const coloured_matrix& a,
 
   short_prolongator made{groups.numbering, buffer<short_row>(aggregate.size())};
   a.on_parts([&](int t) __attribute__((always_inline)) {
-    slot_sums row;
+    slot_sums<F> row;
     row.reserve(most_aggregates + 1);
     local_index slice = 0;
     for (auto [p, end] = order.parts[t].positions; p < end; p += lane_count, ++slice) {
-      const floats sign = against(floats::at(&a.diagonal[p]));
-      const floats strongest = floats::at(&a.strongest[p]);
-      const floats pull =
-          strength ? larger(strongest * *strength, floats::at(&a.cancelled[p])) : floats{};
-      const floats least = select(pull > floats{}, pull, floats::all(3e38F));
-      floats strong{};
-      floats interpolated{};
+      const lanes<F> sign = against(lanes<F>::at(&a.diagonal[p]));
+      const lanes<F> strongest = lanes<F>::at(&a.strongest[p]);
+      const lanes<F> pull =
+          strength ? larger(strongest * *strength, lanes<F>::at(&a.cancelled[p])) : lanes<F>{};
+      const lanes<F> least =
+          select(pull > lanes<F>{}, pull, lanes<F>::all(std::numeric_limits<F>::max()));
+      lanes<F> strong{};
+      lanes<F> interpolated{};
       integers links{};
       row.resize(1);
-      row[0].set(integers::at(&aggregate[p]), floats{});
+      row[0].set(integers::at(&aggregate[p]), lanes<F>{});
       const auto add = [&](const auto& e, local_index base) __attribute__((always_inline)) {
-        const floats link = sign * e.values();
+        const lanes<F> link = sign * e.values();
         const integers is_strong = link > least;
-        const integers to = e.of(lane_rows::from(aggregate.data(), base)) | ~is_strong;
-        const floats weight = where(to > integers::all(-1), link);
+        const integers to = e.of(shifted(aggregate.data(), base)) | ~is_strong;
+        const lanes<F> weight = where(to > integers::all(-1), link);
         strong += where(is_strong, link);
         interpolated += weight;
         links += -is_strong;
-        row.add(std::array{term_lanes{to, weight}});
+        row.add(std::array{term_lanes<F>{to, weight}});
         row.resize(std::min(row.size(), most_aggregates));
       };
       a.parts[t].for_links(slice, add);
-      const floats diagonal =
-          strong + larger(-sign * floats::at(&a.row_sum[p]), floats{}) + floats::all(1e-30F);
+      const lanes<F> diagonal = strong + larger(-sign * lanes<F>::at(&a.row_sum[p]), lanes<F>{}) +
+                                lanes<F>::all(1e5F * tiny<F>);
       const integers own = integers::at(&aggregate[p]);
-      const floats omega =
-          select(links > integers::all(2), floats::all(0.8F), floats::all(2.0F / 3));
-      const floats stays = where(own > integers::all(-1), diagonal / omega - diagonal);
-      row.add(std::array{term_lanes{own, stays}});
-      const floats total = (interpolated + stays) * (strength ? omega : floats::all(2)) / diagonal;
+      const lanes<F> omega =
+          select(links > integers::all(2), lanes<F>::all(0.8F), lanes<F>::all(2.0F / 3));
+      const lanes<F> stays = where(own > integers::all(-1), diagonal / omega - diagonal);
+      row.add(std::array{term_lanes<F>{own, stays}});
+      const lanes<F> total =
+          (interpolated + stays) * (strength ? omega : lanes<F>::all(2)) / diagonal;
       write_largest(row, total, &made.rows[p]);
     }
   });

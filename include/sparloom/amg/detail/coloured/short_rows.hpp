@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include <sparloom/matrix/detail/spgemm/local_matrix.hpp>
-#include <sparloom/storage/detail/sliced/lanes.hpp>
+#include <sparloom/storage/detail/sliced/terms.hpp>
 
 namespace sparloom::detail {
 
@@ -57,9 +57,9 @@ using short_row_lanes = std::array<integers::vector, 4>;
 
 /// In each lane, `factor` times the row of `p` at that lane's `position`. It adds `factor` times
 /// that row's shortfall to the `shortfall`.
-template <class Index>
-[[gnu::always_inline]] inline std::array<term_lanes, short_row::length> scaled_rows(
-    const short_row* p, const Index* position, const floats& factor, floats& shortfall) {
+template <std::floating_point F, class Index>
+[[gnu::always_inline]] inline std::array<term_lanes<F>, short_row::length> scaled_rows(
+    const short_row* p, const Index* position, const lanes<F>& factor, lanes<F>& shortfall) {
   using half = lanes<local_index, 4>;
   short_row_lanes words;
 #pragma GCC unroll 4
@@ -68,13 +68,13 @@ template <class Index>
                                        0, 1, 2, 3, 4, 5, 6, 7);
   }
   transpose(words);
-  const floats per_step = factor * short_row::step;
+  const lanes<F> per_step = factor * short_row::step;
   const auto scaled = [&](int k) __attribute__((always_inline)) {
-    return per_step * floats{__builtin_convertvector(words[3] >> (8 * k) & 255, floats::vector)};
+    return per_step * as_reals<F>({words[3] >> (8 * k) & 255});
   };
   shortfall += scaled(short_row::length);
-  const integers absent = factor.equals(floats{});
-  std::array<term_lanes, short_row::length> terms;
+  const integers absent = factor.equals(lanes<F>{});
+  std::array<term_lanes<F>, short_row::length> terms;
 #pragma GCC unroll 4
   for (int k = 0; k < short_row::length; ++k) terms[k] = {integers{words[k]} | absent, scaled(k)};
   return terms;

@@ -16,11 +16,12 @@
 namespace sparloom::detail {
 
 /// The one pass over the values, for one part: it renumbers, converts, splits and slices them.
+template <std::floating_point F>
 class slice_writer {
  public:
   /// It borrows its arguments.
   slice_writer(const local_csr<double>& a, const diagonal_and_l1_norms<double>& norms,
-               coloured_matrix& out, int t)
+               coloured_matrix<F>& out, int t)
       : a_(a.pointers()),
         entries_(a.offsets.back()),
         norms_(norms),
@@ -50,15 +51,10 @@ class slice_writer {
       if (part_.positions.end - p > 5 * lane_count) prefetch_after(order_.row.data() + p);
       write(k, p, sort_out(part_.slices[k], p));
     }
-    for (lane_rows* rows : to_) rows->trim();
+    for (lane_rows<F>* rows : to_) rows->trim();
   }
 
  private:
-  struct term {
-    local_index column;
-    float value;
-  };
-
   /// Of L, U and H: where each lane's terms end.
   using list_ends = std::array<integers, 3>;
 
@@ -127,13 +123,13 @@ class slice_writer {
     integers in_upper = in_lower + integers::all(room_);
     integers in_halo = in_upper + integers::all(room_);
     const local_index* const position = order_.position.data();
-    term* const terms = terms_.data();
+    term<F>* const terms = terms_.data();
     const double scale = scale_;
     integers k = -integers::at(early.data());
     const csr_pointers<double> a = a_;
     for (local_index step = 0; step < longest; ++step) {
-      const local_index* const j = lane_rows::from(a.columns, step);
-      const double* const values = lane_rows::from(a.values, step);
+      const local_index* const j = shifted(a.columns, step);
+      const double* const values = shifted(a.values, step);
       prefetch_piece(a, step);
       const integers given{integers::vector{position[j[start[0]]], position[j[start[1]]],
                                             position[j[start[2]]], position[j[start[3]]],
@@ -145,8 +141,8 @@ class slice_writer {
       const integers halo = ~(lower | upper | c.equals(own));
       std::array<std::uint32_t, lane_count> to;
       select(lower, in_lower, select(upper, in_upper, select(halo, in_halo, nowhere))).store(&to);
-      std::array<term, lane_count> made;
-      store_pairs(c, gathered_floats(values, start.data(), scale), made.data());
+      std::array<term<F>, lane_count> made;
+      term_lanes<F>{c, gathered_as<F>(values, start.data(), scale)}.store(made.data());
       keep_in_memory(to, made);
 #pragma GCC unroll 8
       for (int lane = 0; lane < lane_count; ++lane) terms[to[lane]] = made[lane];
@@ -159,40 +155,40 @@ class slice_writer {
   }
 
   /// A slice of the `values`, which are by row, scaled.
-  [[nodiscard, gnu::always_inline]] floats slice_of(const buffer<double>& values,
-                                                    local_index p) const {
-    return select(integers::at(&order_.row[p]), floats{},
-                  gathered_floats(values.data(), rows_or_first(&order_.row[p]).data(), scale_));
+  [[nodiscard, gnu::always_inline]] lanes<F> slice_of(const buffer<double>& values,
+                                                      local_index p) const {
+    return select(integers::at(&order_.row[p]), lanes<F>{},
+                  gathered_as<F>(values.data(), rows_or_first(&order_.row[p]).data(), scale_));
   }
 
   /// D − H must be definite. Where ¾ Σ|H| exceeds D / 2, the excess moves from the diagonal of H to
   /// D, as in l1 Gauss-Seidel.
   [[gnu::always_inline]] void write(local_index slice, local_index p, const list_ends& ends) {
-    floats diagonal = slice_of(norms_.diagonal, p);
+    lanes<F> diagonal = slice_of(norms_.diagonal, p);
     slice_of(norms_.row_sum, p).store(&out_.row_sum[p]);
-    const floats sign = against(diagonal);
-    const integers takes_part = abs(diagonal) > floats{};
-    floats strongest{};
-    floats along{};  // the sum of the entries of the diagonal's sign
-    floats most{};   // and the largest
-    term_lanes* const across = across_.data();
+    const lanes<F> sign = against(diagonal);
+    const integers takes_part = abs(diagonal) > lanes<F>{};
+    lanes<F> strongest{};
+    lanes<F> along{};  // the sum of the entries of the diagonal's sign
+    lanes<F> most{};   // and the largest
+    term_lanes<F>* const across = across_.data();
     for (int k = 0; const local_index width : widths_of(part_.slices[slice])) {
-      floats size{};
-      const term* terms = terms_.data() + k * room_;
+      lanes<F> size{};
+      const term<F>* terms = terms_.data() + k * room_;
       integers left = ends[k] - integers::all(k * room_ + lane_count);
       for (local_index w = 0; w < width; ++w, terms += lane_count) {
-        const term_lanes given = pairs_at(terms);
-        const floats values = select(left, floats{}, given.value);
+        const term_lanes<F> given = term_lanes<F>::at(terms);
+        const lanes<F> values = select(left, lanes<F>{}, given.value);
         across[w].set(select(left, integers::all(-1), given.column), values);
         left += integers::all(-lane_count);
         strongest = larger(strongest, sign * values);
-        along += larger(-sign * values, floats{});
+        along += larger(-sign * values, lanes<F>{});
         most = larger(most, -sign * values);
         size += abs(values);
       }
       if (to_[k] == &made_.halo && width > 0) {
-        const floats moved =
-            sign * where(takes_part, larger(size * 0.75F - abs(diagonal) * 0.5F, floats{}));
+        const lanes<F> moved =
+            sign * where(takes_part, larger(size * 0.75F - abs(diagonal) * 0.5F, lanes<F>{}));
         across[width - 1].set(integers::all(p) + lane_numbers(), moved);
         diagonal += -moved;
         made_.with_halo.push_back(slice);
@@ -210,33 +206,33 @@ class slice_writer {
   double scale_;
   const sweep_order& order_;
   const sweep_order::part& part_;
-  coloured_matrix& out_;
-  triangles_and_halo& made_;
-  std::array<lane_rows*, 3> to_;
-  local_index room_;    // for each of them in the `terms_`
-  buffer<term> terms_;  // of one slice, entry by entry and then lane by lane; and a spare
-  buffer<term_lanes> across_;
+  coloured_matrix<F>& out_;
+  triangles_and_halo<F>& made_;
+  std::array<lane_rows<F>*, 3> to_;
+  local_index room_;       // for each of them in the `terms_`
+  buffer<term<F>> terms_;  // of one slice, entry by entry and then lane by lane; and a spare
+  buffer<term_lanes<F>> across_;
   std::array<entry_index, lane_count> coming_{};  // where the rows of a later slice begin
 };
 
 /// Local. `scale` times `a`, in an `order` that may be null.
-template <std::floating_point T>
-std::shared_ptr<coloured_matrix> coloured_form(const setup_matrix<T>& a, T scale,
-                                               std::shared_ptr<const sweep_order> order) {
+template <std::floating_point F, std::floating_point T>
+std::shared_ptr<coloured_matrix<F>> coloured_form(const setup_matrix<T>& a, T scale,
+                                                  std::shared_ptr<const sweep_order> order) {
   setup_state<T>& held = state_of(a);
   if (!order)
     order =
         std::make_shared<const sweep_order>(sweep_order_of(held.a, {}, held.net.team.threads()));
   const diagonal_and_l1_norms<T>& norms = held.norms();
-  coloured_matrix made{std::move(order), scale};
+  coloured_matrix<F> made{std::move(order), scale};
   made.parts.resize(made.order->parts.size());
-  for (buffer<float>* v : {&made.diagonal, &made.cancelled, &made.strongest, &made.row_sum})
+  for (buffer<F>* v : {&made.diagonal, &made.cancelled, &made.strongest, &made.row_sum})
     v->resize(made.order->row.size());
   on_threads(static_cast<int>(made.parts.size()), [&](int t) {
-    slice_writer writer(held.a.entries, norms, made, t);
+    slice_writer<F> writer(held.a.entries, norms, made, t);
     run_in_lanes([&]() __attribute__((always_inline)) { writer.run(); });
   });
-  return std::make_shared<coloured_matrix>(std::move(made));
+  return std::make_shared<coloured_matrix<F>>(std::move(made));
 }
 
 }  // namespace sparloom::detail

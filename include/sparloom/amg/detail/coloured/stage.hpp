@@ -15,15 +15,19 @@
 
 namespace sparloom::detail {
 
-class eisenstat_stage final : public cycle_stage<float> {
+template <std::floating_point F>
+class eisenstat_cycle;
+
+template <std::floating_point F>
+class eisenstat_stage final : public cycle_stage<F> {
  public:
   /// Collective. `halo` brings the ghosts of `a`, and `g` has a matrix for each part. Without G and
   /// the transfer `below`, this is symmetric Gauss-Seidel. It returns `weight` times its
   /// correction.
-  eisenstat_stage(const network& net, coloured_matrix a, const route& halo,
-                  std::vector<lane_rows> g = {}, const transfer<double>* below = nullptr,
-                  float weight = 1)
-      : cycle_stage(net.team, halo.owned, below != nullptr ? below->p.cols.owned() : 0),
+  eisenstat_stage(const network& net, coloured_matrix<F> a, const route& halo,
+                  std::vector<lane_rows<F>> g = {}, const transfer<double>* below = nullptr,
+                  F weight = 1)
+      : cycle_stage<F>(net.team, halo.owned, below != nullptr ? below->p.cols.owned() : 0),
         a_{std::move(a.order), a.scale, std::move(a.parts), std::move(a.diagonal)},
         g_(std::move(g)),
         ghosts_(net, halo, a_.order->position, static_cast<local_index>(a_.diagonal.size())),
@@ -32,38 +36,35 @@ class eisenstat_stage final : public cycle_stage<float> {
         t_(r_.size()),
         weight_(weight) {}
 
-  void descend(const float* b, float* /*x*/, float* coarse_b) override {
-    descend_from(b, 1.0F, coarse_b);
-  }
+  void descend(const F* b, F* /*x*/, F* coarse_b) override { descend_from(b, F{1}, coarse_b); }
 
-  void ascend(const float* /*b*/, float* x, const float* coarse_x) override {
-    ascend_to(x, weight_, coarse_x);
-  }
+  void ascend(const F* /*b*/, F* x, const F* coarse_x) override { ascend_to(x, weight_, coarse_x); }
 
  private:
-  friend class eisenstat_cycle;
+  friend class eisenstat_cycle<F>;
   static constexpr int behind = -2048;
 
   /// Collective. r = M⁻¹ (`factor` b), and Gᵀ r.
   template <class V>
-  void descend_from(const V* b, V factor, float* coarse_b) {
+  void descend_from(const V* b, V factor, F* coarse_b) {
     a_.on_parts([&](int t) __attribute__((always_inline)) {
-      solve_forwards(t, b, factor, [](local_index, const floats&) __attribute__((always_inline)){});
+      solve_forwards(t, b, factor,
+                     [](local_index, const lanes<F>&) __attribute__((always_inline)){});
     });
     finish_restriction(coarse_b);
   }
 
   /// Collective. x = `factor` M⁻ᵀ ((D − H) r + G e).
   template <class V>
-  void ascend_to(V* x, V factor, const float* coarse_x) {
+  void ascend_to(V* x, V factor, const F* coarse_x) {
     coarse_.fetch(coarse_x);
     a_.on_parts([&](int t) __attribute__((always_inline)) {
       solve_backwards(
           t, nullptr,
-          [](local_index, const floats& p, const floats&, const floats&)
+          [](local_index, const lanes<F>& p, const lanes<F>&, const lanes<F>&)
               __attribute__((always_inline)) { return p; });
     });
-    parallel_for(rows, team.threads(),
+    parallel_for(this->rows, this->team.threads(),
                  [=, t = t_.data(), at = a_.order->position.data()](local_index i) {
                    x[i] = factor * t[at[i]];
                  });
@@ -73,27 +74,27 @@ class eisenstat_stage final : public cycle_stage<float> {
   /// slice.
   template <class V, class See>
   [[gnu::always_inline]] void solve_forwards(int part, const V* b, V factor, const See& see) {
-    const lane_rows& lower = a_.parts[part].lower;
+    const lane_rows<F>& lower = a_.parts[part].lower;
     const local_index* const row = a_.order->row.data();
-    float* const r = r_.data();
+    F* const r = r_.data();
     const auto [first, end] = a_.order->parts[part].positions;
-    float* const coarse = coarse_.begin_share(part);
+    F* const coarse = coarse_.begin_share(part);
     for (local_index slice = 0, p = first; p < end; ++slice, p += lane_count) {
-      const floats right = gathered_floats(b, rows_or_first(row + p).data(), factor);
-      const floats solved = (right - lower.times(slice, r)) * inverse(a_.diagonal_at(p));
+      const lanes<F> right = gathered_as<F>(b, rows_or_first(row + p).data(), factor);
+      const lanes<F> solved = (right - lower.times(slice, r)) * inverse(a_.diagonal_at(p));
       solved.store(r + p);
       see(p, solved);
       restrict_slice(part, slice, solved, coarse);
     }
   }
 
-  [[gnu::always_inline]] void restrict_slice(int part, local_index slice, const floats& r,
-                                             float* coarse) const {
+  [[gnu::always_inline]] void restrict_slice(int part, local_index slice, const lanes<F>& r,
+                                             F* coarse) const {
     if (!g_.empty()) g_[part].add_transposed(slice, r, coarse);
   }
 
   /// Collective. Adds up the shares of Gᵀ r, and fetches the ghosts of r.
-  void finish_restriction(float* coarse_b) {
+  void finish_restriction(F* coarse_b) {
     ghosts_.start(r_.data());
     coarse_.restrict_to(coarse_b);
     ghosts_.finish(r_.data());
@@ -102,32 +103,33 @@ class eisenstat_stage final : public cycle_stage<float> {
   /// t = M⁻ᵀ p in one part, where p = `direction(position, (D − H) r + G e, U t, D⁻¹)`. H r is
   /// `known` by position, unless that is null.
   template <class Direction>
-  [[gnu::always_inline]] void solve_backwards(int part, const float* known,
+  [[gnu::always_inline]] void solve_backwards(int part, const F* known,
                                               const Direction& direction) {
-    const triangles_and_halo& a = a_.parts[part];
-    const float* const r = r_.data();
-    float* const t = t_.data();
+    const triangles_and_halo<F>& a = a_.parts[part];
+    const F* const r = r_.data();
+    F* const t = t_.data();
     const auto [first, end] = a_.order->parts[part].positions;
     for (local_index slice = (end - first) / lane_count; slice-- > 0;) {
       const local_index p = first + slice * lane_count;
-      const floats diagonal = a_.diagonal_at(p);
-      floats z = diagonal * floats::at(r + p);
+      const lanes<F> diagonal = a_.diagonal_at(p);
+      lanes<F> z = diagonal * lanes<F>::at(r + p);
       if (!a.halo.is_empty(slice))
-        z = z - (known != nullptr ? floats::at(known + p) : a.halo.times<behind>(slice, r));
-      if (!g_.empty()) z += g_[part].times<behind>(slice, coarse_.correction());
-      const floats above = a.upper.times<behind>(slice, t);
-      const floats reciprocal = inverse(diagonal);
+        z = z -
+            (known != nullptr ? lanes<F>::at(known + p) : a.halo.template times<behind>(slice, r));
+      if (!g_.empty()) z += g_[part].template times<behind>(slice, coarse_.correction());
+      const lanes<F> above = a.upper.template times<behind>(slice, t);
+      const lanes<F> reciprocal = inverse(diagonal);
       ((direction(p, z, above, reciprocal) - above) * reciprocal).store(t + p);
     }
   }
 
-  coloured_matrix a_;
-  std::vector<lane_rows> g_;
-  ghost_link ghosts_;
-  coarse_link coarse_;
-  buffer<float> r_;  // these two by position, with the ghosts
-  buffer<float> t_;
-  float weight_;
+  coloured_matrix<F> a_;
+  std::vector<lane_rows<F>> g_;
+  ghost_link<F> ghosts_;
+  coarse_link<F> coarse_;
+  buffer<F> r_;  // these two by position, with the ghosts
+  buffer<F> t_;
+  F weight_;
 };
 
 }  // namespace sparloom::detail

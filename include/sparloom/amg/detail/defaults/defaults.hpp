@@ -72,7 +72,7 @@ level_form chosen_form(const setup_matrix<T>& a, const near_nullspace<T>& unknow
   using enum level_form;
   if (!std::is_same_v<T, double> || !given.all_built_in || o.family == amg_family::classical ||
       o.sweeps || o.smoother != amg_smoother::automatic || o.sparsify != amg_sparsify::none ||
-      o.precision == amg_precision::full)
+      (o.precision != amg_precision::single && !state_of(a).format.store_single))
     return general;
   const matrix_analysis analysis(a);
   if (unknowns.block_size > 1 || unknowns.modes.cols > 0) {

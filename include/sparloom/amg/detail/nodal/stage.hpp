@@ -165,8 +165,8 @@ class nodal_stage final : public multiplying_stage {
   node_layout layout_;
   std::vector<nodal_triangle<Side>> a_;
   std::vector<block_rows<Side, Modes>> p_;
-  ghost_link ghosts_;
-  coarse_link coarse_;
+  ghost_link<float> ghosts_;
+  coarse_link<float> coarse_;
   buffer<float> x_;  // these two are padded, and have room for the ghosts
   buffer<float> r_;
 };

@@ -9,6 +9,7 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <sparloom/amg/detail/defaults/defaults.hpp>
@@ -112,33 +113,39 @@ class amg_cycle {
     std::shared_ptr<any_smoother<L>> last;  ///< if the last level is only smoothed
   };
 
-  template <Scalar L>
-  static constexpr bool may_have_own_form = std::is_same_v<T, double>&& std::is_same_v<L, float>;
+  static constexpr bool may_have_own_form = std::is_same_v<T, double>;
 
   [[nodiscard]] bool is_general() const { return forms_.form == level_form::general; }
 
-  /// Returns false if single precision will not do, or if nodes leave a large last level.
+  /// Coloured levels are made again in double if float will not do. Nodal ones then return false,
+  /// as they do if they leave a large last level.
   bool set_up_own_form([[maybe_unused]] const setup_matrix<T>& a,
                        [[maybe_unused]] const amg_options& options) {
-    if constexpr (std::is_same_v<T, double>) {
-      if (!forms_.single_scale) return false;
-      const bool coloured = forms_.form == level_form::coloured;
-      const bool cancels = coloured && matrix_analysis(a).rows().positive_off_diagonals();
-      const bool is_first = !apply;
-      if (is_first && coloured) forms_.finest_order = finest_order_of(a);
-      hierarchy<T> h(finest_level(a, forms_), meters_, forms_);
-      h.last().unknowns = *unknowns_;
-      if (is_first) aggregates_ = aggregation_for(h.last(), options.strength);
-      coarsen(h, coarsener_for(forms_, aggregates_, options.strength.has_value()), options);
-      if (!fits_float(h, options) || !(coloured || report.direct_coarse_solve) ||
-          (cancels && h.outline.condition_estimate > largest_cancelling_condition))
-        return false;
-      report.coarsening = aggregates_.describe();
-      report.smoother = coloured ? "coloured Gauss-Seidel, 1 sweep" : "nodal Gauss-Seidel, 1 sweep";
-      finish(h, options);
-      return true;
+    if constexpr (may_have_own_form) {
+      if (forms_.form == level_form::nodal) return forms_.single_scale && try_own_form(a, options);
+      if (!forms_.finest_order) forms_.finest_order = finest_order_of(a);
+      const bool needed_double = apply && !report.single_precision;
+      if (!needed_double && try_own_form(a, options)) return true;
+      forms_.single_scale.reset();
+      return try_own_form(a, options);
     }
     return false;
+  }
+
+  bool try_own_form(const setup_matrix<T>& a,
+                    const amg_options& options) requires may_have_own_form {
+    const bool coloured = forms_.form == level_form::coloured;
+    const bool cancels = coloured && matrix_analysis(a).rows().positive_off_diagonals();
+    hierarchy<T> h(finest_level(a, forms_), meters_, forms_);
+    h.last().unknowns = *unknowns_;
+    if (!aggregates_) aggregates_ = aggregation_for(forms_.form, h.last(), options.strength);
+    coarsen(h, coarsener_for(forms_, *aggregates_, options.strength.has_value()), options);
+    if (forms_.single_scale && !fits_float(h, options, cancels)) return false;
+    if (!coloured && !report.direct_coarse_solve) return false;
+    report.coarsening = aggregates_->describe();
+    report.smoother = coloured ? "coloured Gauss-Seidel, 1 sweep" : "nodal Gauss-Seidel, 1 sweep";
+    finish(h, options);
+    return true;
   }
 
   void coarsen(hierarchy<T>& h, const level_coarsener<T>& method, const amg_options& options) {
@@ -157,9 +164,11 @@ class amg_cycle {
   }
 
   /// Local. A float cycle errs by about ε √κ in the energy norm, which is 0.006 at κ = 10¹⁰.
-  [[nodiscard]] bool fits_float(const hierarchy<T>& h, const amg_options& options) const {
+  [[nodiscard]] bool fits_float(const hierarchy<T>& h, const amg_options& options,
+                                bool cancels = false) const {
+    const double most = cancels ? largest_cancelling_condition : 1e10;
     return forms_.single_scale &&
-           (options.precision == amg_precision::single || h.outline.condition_estimate <= 1e10);
+           (options.precision == amg_precision::single || h.outline.condition_estimate <= most);
   }
 
   void finish(hierarchy<T>& h, const amg_options& options) {
@@ -206,9 +215,10 @@ class amg_cycle {
         return;
       }
       std::unique_ptr<level<T>> from = std::move(h.levels[l]);
-      if constexpr (may_have_own_form<L>) {
+      if constexpr (may_have_own_form) {
         if (const transfer<T>& below = *h.transfers[l]; below.stage)
-          return stages.push_back(below.stage(*from, reported_halo(*from), below));
+          return stages.push_back(std::get<std::shared_ptr<cycle_stage<L>>>(
+              below.stage(*from, reported_halo<L>(*from), below)));
       }
       const network net = from->net;
       const basic_matrix<L> a = matrix_of<L>(*from);
@@ -223,7 +233,7 @@ class amg_cycle {
     const auto cycle = std::make_shared<v_cycle<L>>(stages, coarse, h.meters);
     cycle->traits.fixed &= fixed_smoothers_;
     apply = {};
-    if constexpr (may_have_own_form<L>) {
+    if constexpr (may_have_own_form) {
       if (!is_general() && !stages.empty())
         apply = with_fused_steps(forms_, cycle, *stages[0], h.outline.condition_estimate);
     }
@@ -257,8 +267,9 @@ class amg_cycle {
   }
 
   /// For a level in its own form, which enters the report.
+  template <Scalar L>
   route reported_halo(const level<T>& from) {
-    product_routes routes = state_of(from.matrix).template routes<float>();
+    product_routes routes = state_of(from.matrix).template routes<L>();
     report.levels[from.depth] = description_of(from, routes);
     return std::move(routes.expand);
   }
@@ -302,10 +313,11 @@ class amg_cycle {
       if (!solver) fail("AMG's coarse solver builds no operator");
       return in_precision<L>(solver, 1 / scale_);
     }
-    if constexpr (may_have_own_form<L>) {
-      if (last.coloured) {
-        const auto stage = std::make_shared<eisenstat_stage>(last.net, std::move(*last.coloured),
-                                                             reported_halo(last));
+    if constexpr (may_have_own_form) {
+      if (forms_.form == level_form::coloured) {
+        auto& copy = *std::get<std::shared_ptr<coloured_matrix<L>>>(last.coloured);
+        const auto stage =
+            std::make_shared<eisenstat_stage<L>>(last.net, std::move(copy), reported_halo<L>(last));
         const auto relax = [stage](const L* b, L* x) {
           stage->descend(b, x, nullptr);
           stage->ascend(b, x, nullptr);
@@ -341,7 +353,7 @@ class amg_cycle {
   stored_forms<T> forms_;
   global_index inverted_rows_ = -1;
   double uninterpolated_ = 0;
-  aggregation aggregates_;  // these two for levels in their own form
+  std::optional<aggregation> aggregates_;  // these two for levels in their own form
   std::shared_ptr<const near_nullspace<T>> unknowns_;
   std::vector<std::shared_ptr<transfer<T>>> transfers_;
   smoothed_levels<T> full_;  // only one of these two is in use

@@ -10,6 +10,7 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <sparloom/amg/detail/coloured/slice_writer.hpp>
@@ -116,8 +117,12 @@ level<T> formed_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
     if (forms.form != level_form::general) {
       level<T> made(std::move(a), depth, hermitian, 0, std::move(scale));
       if (forms.form == level_form::coloured) {
-        made.coloured = coloured_form(made.matrix, *forms.single_scale,
-                                      depth == 0 ? forms.finest_order : nullptr);
+        const auto order = depth == 0 ? forms.finest_order : nullptr;
+        if (forms.single_scale) {
+          made.coloured = coloured_form<float>(made.matrix, *forms.single_scale, order);
+        } else {
+          made.coloured = coloured_form<double>(made.matrix, 1.0, order);
+        }
       }
       return made;
     }
@@ -165,11 +170,12 @@ level<T> coarse_level(setup_matrix<T> a, int depth, bool hermitian, buffer<real_
 /// the caller's.
 template <Scalar T>
 void shed_setup_data(level<T>& done) {
-  if (done.coloured) {
-    done.coloured->cancelled = buffer<float>();
-    done.coloured->strongest = buffer<float>();
-    done.coloured->row_sum = buffer<float>();
-  }
+  if constexpr (std::is_same_v<T, double>)
+    std::visit(
+        [](const auto& a) {
+          if (a) a->shed();
+        },
+        done.coloured);
   done.unknowns = {};
   done.diagonal_scale = buffer<real_t<T>>();
   if (done.depth == 0) return;

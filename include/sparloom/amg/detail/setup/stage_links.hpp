@@ -1,6 +1,6 @@
 #pragma once
 
-// The messages of a `cycle_stage` that keeps its vectors in an order of its own, in float.
+// The messages of a `cycle_stage` that keeps its vectors in an order of its own.
 
 #include <algorithm>
 #include <span>
@@ -26,6 +26,7 @@ inline route by_place(route way, std::span<const local_index> place, local_index
 }
 
 /// Brings the ghosts of such a vector. Its functions are collective.
+template <std::floating_point F>
 class ghost_link {
  public:
   /// It borrows `place`, which has the rows and then the ghosts.
@@ -34,33 +35,33 @@ class ghost_link {
       : places_(place.subspan(halo.owned)),
         expand_(net, by_place(halo, place, size), direction::expand) {}
 
-  void start(const float* v) { expand_.start(v); }
+  void start(const F* v) { expand_.start(v); }
 
-  void finish(float* v) {
+  void finish(F* v) {
     expand_.finish_expand();
-    for (const float* next = expand_.wanted(); const local_index at : places_) v[at] = *next++;
+    for (const F* next = expand_.wanted(); const local_index at : places_) v[at] = *next++;
   }
 
-  void fetch(float* v) {
+  void fetch(F* v) {
     start(v);
     finish(v);
   }
 
  private:
   std::span<const local_index> places_;
-  exchange<float> expand_;
+  exchange<F> expand_;
 };
 
 /// Between the columns of a stage's P and the next level's vectors. Each `side` columns are padded
 /// to `stride`.
+template <std::floating_point F>
 class coarse_link {
  public:
   /// Collective. Without a transfer `between`, it carries nothing.
   coarse_link(const network& net, const transfer<double>* between, int parts, int side = 1,
               int stride = 1)
-      : coarse_link(net, between != nullptr
-                             ? routes_of<float>(net, between->p, between->halo, 0).expand
-                             : route{}) {
+      : coarse_link(net, between != nullptr ? routes_of<F>(net, between->p, between->halo, 0).expand
+                                            : route{}) {
     if (between == nullptr) return;
     const std::span<const local_index> slots = between->p.entries.columns;
     const auto size = static_cast<local_index>(slots.size()) / side * stride;
@@ -72,22 +73,22 @@ class coarse_link {
   }
 
   /// Local. Zeros, to which one part adds its share of the restriction.
-  float* begin_share(int part) {
+  F* begin_share(int part) {
     if (shares_.empty()) return nullptr;
-    std::ranges::fill(shares_[part], 0.0F);
+    std::ranges::fill(shares_[part], F{});
     return shares_[part].data();
   }
 
   /// Collective. Adds up the shares of all parts and ranks.
-  void restrict_to(float* coarse_b) {
+  void restrict_to(F* coarse_b) {
     add_shares(std::span(place_).first(owned), coarse_b);
     add_shares(std::span(place_).subspan(owned), fold_.wanted());
     fold_.start();
-    fold_.finish_fold([&](std::size_t c, float sum) { coarse_b[c] += sum; });
+    fold_.finish_fold([&](std::size_t c, F sum) { coarse_b[c] += sum; });
   }
 
   /// Collective. Fills in the `correction`.
-  void fetch(const float* coarse_x) {
+  void fetch(const F* coarse_x) {
     expand_.start(coarse_x);
     parallel_for(owned, threads_, [=, to = correction_.data(), at = place_.data()](local_index c) {
       to[at[c]] = coarse_x[c];
@@ -97,7 +98,7 @@ class coarse_link {
       correction_[place_[c]] = expand_.wanted()[c - owned];
   }
 
-  [[nodiscard]] const float* correction() const { return correction_.data(); }
+  [[nodiscard]] const F* correction() const { return correction_.data(); }
 
   local_index owned;  ///< of the next level's rows
 
@@ -109,21 +110,21 @@ class coarse_link {
         expand_(net, way, direction::expand),
         place_(way.owned + way.wanted) {}
 
-  void add_shares(std::span<const local_index> places, float* sums) const {
+  void add_shares(std::span<const local_index> places, F* sums) const {
     parallel_ranges(std::ssize(places), threads_, [=, this](entry_index begin, entry_index end) {
-      std::fill(sums + begin, sums + end, 0.0F);
-      for (const std::span<const float> share : shares_) {
+      std::fill(sums + begin, sums + end, F{});
+      for (const std::span<const F> share : shares_) {
         for (entry_index c = begin; c < end; ++c) sums[c] += share[places[c]];
       }
     });
   }
 
   int threads_;
-  exchange<float> fold_;
-  exchange<float> expand_;
+  exchange<F> fold_;
+  exchange<F> expand_;
   buffer<local_index> place_;  // of each owned row of the next level, and of each ghost
-  buffer<float> correction_;
-  std::vector<buffer<float>> shares_;
+  buffer<F> correction_;
+  std::vector<buffer<F>> shares_;
 };
 
 }  // namespace sparloom::detail

@@ -29,7 +29,7 @@ struct transfer {
   /// A coarsening with its own form of a level keeps the true P in there, and `p` is only the
   /// `places_of` its columns. It leaves the collective function that makes the level's stage, once,
   /// given the route of its ghosts; and Pᵀ times the `diagonal_scale`.
-  std::function<std::shared_ptr<cycle_stage<float>>(const level<T>&, const route&, const transfer&)>
+  std::function<in_either_precision<cycle_stage>(const level<T>&, const route&, const transfer&)>
       stage{};
   buffer<real_t<T>> restricted_scale{};
 };

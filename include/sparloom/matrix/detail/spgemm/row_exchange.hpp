@@ -79,12 +79,7 @@ arrived_rows<T> fetch_rows(const any_team& team, const route& way, const local_m
 template <Scalar T, class Entries>
 arrived_rows<T> fetch_rows_by(const any_team& team, const route& way, const index_map& cols,
                               const Entries& entries) {
-  std::vector<bool> is_sent(way.owned);
-  for (const stage& s : way.stages) {
-    for (const local_index i : s.moves.send.slots) {
-      if (i < way.owned) is_sent[i] = true;
-    }
-  }
+  const std::vector<bool> is_sent = sent_by(way);
   local_matrix<T> border{cols, cols};
   local_csr<T>& sent = border.entries;
   const auto add = [&](local_index column, T value) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Sliced ELLPACK in float, for rows that are already sorted by length. A slice whose columns lie
-// close together has them as 16-bit offsets, which saves a quarter of the memory traffic.
+// Sliced ELLPACK for rows that are already sorted by length. A slice whose columns lie
+// close together has them as 16-bit offsets, which in float saves a quarter of the memory traffic.
 
 #include <algorithm>
 #include <array>
@@ -11,19 +11,28 @@
 
 #include <sparloom/core/detail/buffer.hpp>
 #include <sparloom/core/error.hpp>
-#include <sparloom/storage/detail/sliced/lanes.hpp>
+#include <sparloom/storage/detail/sliced/terms.hpp>
 
 namespace sparloom::detail {
 
+/// x + base. GCC would otherwise add the base to each offset.
+template <class E>
+[[gnu::always_inline]] inline E* shifted(E* x, local_index base) {
+  x += base;
+  asm("" : "+r"(x));
+  return x;
+}
+
+template <std::floating_point F>
 class lane_rows {
  public:
   /// One entry of each of a slice's rows. A gap is a zero in a column that another row has.
   template <class Index>
   struct [[gnu::may_alias]] entry {
-    std::array<float, lane_count> value;
+    std::array<F, lane_count> value;
     std::array<Index, lane_count> offset;  ///< from the slice's base
 
-    [[nodiscard, gnu::always_inline]] floats values() const { return floats::at(value.data()); }
+    [[nodiscard, gnu::always_inline]] lanes<F> values() const { return lanes<F>::at(value.data()); }
 
     template <class E>
     [[nodiscard, gnu::always_inline]] lanes<E> of(const E* from_base) const {
@@ -52,7 +61,7 @@ class lane_rows {
   }
 
   /// Adds a slice.
-  [[gnu::always_inline]] void append(std::span<const term_lanes> terms) {
+  [[gnu::always_inline]] void append(std::span<const term_lanes<F>> terms) {
     if (terms.empty()) return slices_.push_back({slices_.back().start});
     integers least = integers::all(INT32_MAX);
     integers most{};
@@ -70,8 +79,8 @@ class lane_rows {
 
   /// Calls `f(entry, base)` along the slice, and asks for the entries that lie `Ahead` bytes on. If
   /// that is negative it goes backwards, so that slices in falling order are one stream too.
-  template <int Ahead = 2048, class F>
-  [[gnu::always_inline]] void for_entries(local_index slice, const F& f) const {
+  template <int Ahead = 2048, class Visit>
+  [[gnu::always_inline]] void for_entries(local_index slice, const Visit& f) const {
     const local_index base = slices_[slice].base;
     if (base == wide) return for_entries_of<local_index, Ahead>(slice, 0, f);
     for_entries_of<std::uint16_t, Ahead>(slice, base, f);
@@ -79,33 +88,25 @@ class lane_rows {
 
   /// The slice times x.
   template <int Ahead = 2048>
-  [[nodiscard, gnu::always_inline]] floats times(local_index slice, const float* x) const {
-    floats sum{};
+  [[nodiscard, gnu::always_inline]] lanes<F> times(local_index slice, const F* x) const {
+    lanes<F> sum{};
     for_entries<Ahead>(
         slice, [&](const auto& e, local_index base)
-                   __attribute__((always_inline)) { sum += e.values() * e.of(from(x, base)); });
+                   __attribute__((always_inline)) { sum += e.values() * e.of(shifted(x, base)); });
     return sum;
   }
 
   /// y += the transposed slice times r.
-  [[gnu::always_inline]] void add_transposed(local_index slice, const floats& r, float* y) const {
+  [[gnu::always_inline]] void add_transposed(local_index slice, const lanes<F>& r, F* y) const {
     for_entries(
         slice, [&](const auto& e, local_index base) __attribute__((always_inline)) {
-          const floats terms = e.values() * r;
-          float* const to = from(y, base);
-          const float* const same = from(to, 0);  // or else GCC forms each address first
+          const lanes<F> terms = e.values() * r;
+          F* const to = shifted(y, base);
+          const F* const same = shifted(to, 0);  // or else GCC forms each address first
 #pragma GCC unroll 8
           for (int lane = 0; lane < lane_count; ++lane)
             to[e.offset[lane]] = same[e.offset[lane]] + terms[lane];
         });
-  }
-
-  /// x + base. GCC would otherwise add the base to each offset.
-  template <class E>
-  [[gnu::always_inline]] static E* from(E* x, local_index base) {
-    x += base;
-    asm("" : "+r"(x));
-    return x;
   }
 
  private:
@@ -119,9 +120,9 @@ class lane_rows {
     local_index base = 0;     // or `wide`
   };
 
-  template <class Index, int Ahead, class F>
+  template <class Index, int Ahead, class Visit>
   [[gnu::always_inline]] void for_entries_of(local_index slice, local_index base,
-                                             const F& f) const {
+                                             const Visit& f) const {
     const auto* first =
         reinterpret_cast<const entry<Index>*>(stream_.data() + slices_[slice].start);
     const auto* end =
@@ -134,7 +135,7 @@ class lane_rows {
   }
 
   template <class Index>
-  [[gnu::always_inline]] void write(std::span<const term_lanes> terms, local_index gap,
+  [[gnu::always_inline]] void write(std::span<const term_lanes<F>> terms, local_index gap,
                                     local_index base) {
     const std::size_t start = stream_.size();
     const auto end =

@@ -44,6 +44,7 @@ struct lanes {
   }
 
   [[gnu::always_inline]] E operator[](int lane) const { return v[lane]; }
+  [[gnu::always_inline]] void set(int lane, E e) { v[lane] = e; }
   [[gnu::always_inline]] lanes operator-() const { return {-v}; }
   [[gnu::always_inline]] lanes operator+(const lanes& b) const { return {v + b.v}; }
   [[gnu::always_inline]] lanes operator-(const lanes& b) const { return {v - b.v}; }
@@ -112,20 +113,6 @@ template <class E>
   return {integers::vector{0, 1, 2, 3, 4, 5, 6, 7}};
 }
 
-/// `factor` times x at the indices `j`.
-template <std::floating_point E, class Index>
-[[gnu::always_inline]] inline floats gathered_floats(const E* x, const Index* j, E factor) {
-  if constexpr (std::is_same_v<E, float>) {
-    return floats::gathered(x, j) * factor;
-  } else {
-    const auto half = [=](const Index* k) __attribute__((always_inline)) {
-      const typename lanes<E, 4>::vector wide{x[k[0]], x[k[1]], x[k[2]], x[k[3]]};
-      return __builtin_convertvector(wide * factor, lanes<float, 4>::vector);
-    };
-    return {__builtin_shufflevector(half(j), half(j + 4), 0, 1, 2, 3, 4, 5, 6, 7)};
-  }
-}
-
 /// Lanes that have been stored in these `arrays` are then loaded, which takes half the instructions
 /// of extracting them.
 template <class... Arrays>
@@ -142,36 +129,6 @@ void run_in_lanes(const Kernel& kernel) {
   if (best_instruction_set() != instruction_set::portable) return run_avx2(body);
 #endif
   kernel();
-}
-
-/// One term in each lane. Without one, the column is −1 and the value 0.
-struct term_lanes {
-  integers column;
-  floats value;
-
-  /// Assignment would move it in halves, which stalls the next load.
-  [[gnu::always_inline]] void set(const integers& columns, const floats& values) {
-    column.v = columns.v;
-    value.v = values.v;
-  }
-};
-
-/// Writes each lane's column and value side by side.
-[[gnu::always_inline]] inline void store_pairs(const integers& columns, const floats& values,
-                                               void* to) {
-  const auto bits = (integers::vector)values.v;  // NOLINT: the same bits
-  integers{__builtin_shufflevector(columns.v, bits, 0, 8, 1, 9, 2, 10, 3, 11)}.store(to);
-  integers{__builtin_shufflevector(columns.v, bits, 4, 12, 5, 13, 6, 14, 7, 15)}.store(
-      static_cast<local_index*>(to) + lane_count);
-}
-
-/// Reads them again.
-[[gnu::always_inline]] inline term_lanes pairs_at(const void* from) {
-  const floats first = floats::at(from);
-  const floats second = floats::at(static_cast<const float*>(from) + lane_count);
-  const auto bits = __builtin_shufflevector(first.v, second.v, 0, 2, 4, 6, 8, 10, 12, 14);
-  return {{(integers::vector)bits},  // NOLINT: the same bits
-          {__builtin_shufflevector(first.v, second.v, 1, 3, 5, 7, 9, 11, 13, 15)}};
 }
 
 }  // namespace sparloom::detail
