@@ -85,7 +85,7 @@ std::optional<setup_matrix<T>> shifted_wave(const setup_matrix<T>& a,
 /// bounds how far the space magnifies the rounding of a residual along their gradients.
 template <Scalar T>
 void add_correction(const setup_matrix<T>& a, auxiliary_space<T> space, const factory<T>& solver,
-                    bool massive, double least_shift, std::vector<any_operator<T>>& spaces) {
+                    bool coloured, double least_shift, std::vector<any_operator<T>>& spaces) {
   setup_matrix<T>& nodal = space.nodal;
   // A diagonal entry of the wrong sign shows the error of data with few digits.
   double noise = 16 * std::numeric_limits<real_t<T>>::epsilon();
@@ -115,7 +115,7 @@ void add_correction(const setup_matrix<T>& a, auxiliary_space<T> space, const fa
   }
   // G annihilates the constant, and Π takes it to a gradient, so no smoother vector need be sought.
   pc::amg<T> usual{{.block_size = 1}};
-  if (const bool hermitian = matrix_analysis(nodal).hermitian(); hermitian && massive) {
+  if (const bool hermitian = matrix_analysis(nodal).hermitian(); hermitian && coloured) {
     usual.options.rescale = false;
   } else if (hermitian) {
     usual.options.smoother = amg_smoother::chebyshev;
@@ -174,7 +174,8 @@ any_operator<T> pc::ams<T>::build(const setup_matrix<T>& a, const setup_context<
     const any_smoother<T> smoother(
         b, chebyshev{degree, std::clamp(0.8 / (degree * degree), 0.02, 0.3)});
     std::vector<any_operator<T>> spaces;
-    detail::add_correction(b, std::move(gradients), gradient_space, massive, 0, spaces);
+    // The gradients keep Chebyshev's stronger cycle, which saves a quarter of the iterations.
+    detail::add_correction(b, std::move(gradients), gradient_space, false, 0, spaces);
     for (int d = 0; d < extents.cols; ++d) {
       const setup_matrix<T> pi = detail::nodal_interpolation(g, extents, d);
       // What has less energy than this shift is a gradient, which has its own space.
