@@ -77,9 +77,9 @@ class refinement {
       if (!is_finite(m_.residual)) return status::non_finite;
       const bool judges = first ? meets_rtol() && (!options_.fixed_steps || m_.rest == 0)
                                 : meets_rtol() || ended != status::stopped;
-      if (judges) {
-        if (const auto verdict = judge()) return *verdict;
-      }
+      const std::optional<status> verdict = judges && !abandoned_ ? judge() : std::nullopt;
+      if (abandoned_) return status::stopped;
+      if (verdict) return *verdict;
       if (ended || idle_ > most_idle) break;
       ended = improve();
     }
@@ -227,12 +227,21 @@ class refinement {
     check.rtol = depth;
     check.max_iterations = few_iterations();
     check.fixed_steps = std::nullopt;
-    check.monitor = {};
+    check.monitor = [&](const iteration& now) { return proceeds(now, depth); };
     waypoint<T> unused{earlier()};
     const double left = pass(check, true, d(), unused).relative_residual;
     // One that has gained less than a digit may have missed all of the error.
-    estimate_ = left <= 0.1 ? m_.relative_size(d()) * std::max(left / two_digits, 1.0) : infinity;
+    estimate_ = left <= 0.1 && !abandoned_
+                    ? m_.relative_size(d()) * std::max(left / two_digits, 1.0)
+                    : infinity;
     return left <= depth;
+  }
+
+  /// Asks `system_facts::proceed`, which may prefer another method even to a check.
+  bool proceeds(const iteration& now, double goal) {
+    if (facts_.proceed && !abandoned_)
+      abandoned_ = !facts_.proceed(now, std::max(goal, 4 * epsilon));
+    return !abandoned_;
   }
 
   /// One more pass. It lowers ‖r‖ while that is too large and falls, and otherwise the
@@ -245,17 +254,16 @@ class refinement {
     rest.max_iterations -= iterations_;
     const bool polishes = near_rounding_ && few_iterations() < rest.max_iterations;
     if (polishes) rest.max_iterations = few_iterations();
-    bool abandoned = false;
     const bool in_place = std::exchange(x_is_zero_, false);
     const auto add_to_x = [&](std::span<T> correction) {
       unweigh(correction.data());
       if (!in_place) s_.axpby(real_t<T>{1}, x_.data(), real_t<T>{1}, correction.data());
     };
     rest.monitor = [&](const iteration& now) {
-      abandoned |= facts_.proceed && !facts_.proceed(now, std::max(rest.rtol, 4 * epsilon));
+      const bool goes_on = proceeds(now, rest.rtol);
       return show<T>(options_.monitor, now, iterations_ + now.number,
                      now.relative_residual * before, add_to_x) &&
-             !abandoned;
+             goes_on;
     };
     waypoint<T> from{earlier()};
     const solve_result end = pass(rest, !plain, in_place ? x_.data() : d(), from);
@@ -265,7 +273,7 @@ class refinement {
 
     stretch_.reset();
     estimate_ = infinity;
-    const bool keeps_last = (end.status == status::stopped && !abandoned) ||
+    const bool keeps_last = (end.status == status::stopped && !abandoned_) ||
                             end.status == status::iteration_limit || options_.fixed_steps;
     if (!keeps_last && !(m_.rest <= (plain ? before : std::max(10 * before, facts_.reference)))) {
       in_place ? s_.zero(x_.data()) : s_.copy(d(), x_.data());
@@ -351,6 +359,7 @@ class refinement {
   double outside_ = 0;  // b's part in the nullspace
   bool inconsistent_ = false;
   bool x_is_zero_ = false;
+  bool abandoned_ = false;
   int iterations_ = 0;
   int passes_ = 0;
   double estimate_ = infinity;

@@ -31,7 +31,7 @@ struct system_facts {
   std::span<const int> fields{};  ///< of each row, if there are several
   bool doubtful = false;  ///< whether the last stretch is no proof, so that x is always checked
   bool current = false;   ///< whether the preconditioner was made of these very values
-  /// Sees each iteration of a pass, with the pass's goal, and returns false to stop.
+  /// Sees each iteration of a pass or a check, with its goal, and returns false to stop.
   std::function<bool(const iteration&, double)> proceed{};
 
   /// The solve sets this if it fails although its backward error is at rounding level.
