@@ -29,8 +29,8 @@ class fused_steps {
   virtual sizes step(double alpha) = 0;
   /// x += factor · y, and then y = 0 unless it is `kept`.
   virtual void add_to(double factor, T* x, bool kept) = 0;
-
-  bool adds_locally = true;  ///< whether `add_to` is local, as a monitor needs it to be
+  /// Local. Whether `add_to` is too, as a monitor needs it to be.
+  [[nodiscard]] virtual bool adds_locally() const = 0;
 };
 
 }  // namespace sparloom::detail

@@ -126,6 +126,8 @@ class eisenstat_cycle final : public operator_state<double>, public fused_steps<
     return residual_sizes();
   }
 
+  [[nodiscard]] bool adds_locally() const override { return true; }
+
   void add_to(double factor, double* x, bool kept) override {
     parallel_for(
         rows, team.threads(),

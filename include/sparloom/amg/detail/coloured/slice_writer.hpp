@@ -67,8 +67,8 @@ class slice_writer {
     const entry_index* const offsets = a_.offsets;
     const double* const diagonal = norms_.diagonal.data();
     const double* const row_sum = norms_.row_sum.data();
-    const auto soon = rows_or_first(rows + 2 * lane_count);
-    const auto later = rows_or_first(rows + 4 * lane_count);
+    const auto soon = rows_or_first(rows + entry_index{2} * lane_count);
+    const auto later = rows_or_first(rows + entry_index{4} * lane_count);
 #pragma GCC unroll 8
     for (int lane = 0; lane < lane_count; ++lane) {
       prefetch_ahead(offsets + later[lane], 0);
@@ -83,9 +83,11 @@ class slice_writer {
     const entry_index first = coming_[step % lane_count];
     const std::uintptr_t done = step - step % lane_count;
 #pragma GCC unroll 3
-    for (int line = 0; line < 3; ++line) prefetch_ahead(a.values + first, 8 * done + 64 * line);
+    for (std::uintptr_t line = 0; line < 3; ++line)
+      prefetch_ahead(a.values + first, 8 * done + 64 * line);
 #pragma GCC unroll 2
-    for (int line = 0; line < 2; ++line) prefetch_ahead(a.columns + first, 4 * done + 64 * line);
+    for (std::uintptr_t line = 0; line < 2; ++line)
+      prefetch_ahead(a.columns + first, 4 * done + 64 * line);
   }
 
   /// Goes along the slice's rows side by side, and puts each entry at the end of its lane's list.

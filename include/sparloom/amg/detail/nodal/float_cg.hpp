@@ -81,6 +81,8 @@ class cycle_with_float_cg final : public precision_adaptor<double, float>,
     return {back * energy, back * loops_.dot(r, r), back * 6e-8 * 6e-8 * rounding};
   }
 
+  [[nodiscard]] bool adds_locally() const override { return true; }
+
   void add_to(double factor, double* x, bool kept) override {
     loops_.for_each([=, y = solution_.data(), back = scale_ / unit_](entry_index i) {
       x[i] += factor * (back * y[i]);

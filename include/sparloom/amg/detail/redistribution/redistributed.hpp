@@ -27,7 +27,6 @@ class redistributed final : public operator_state<T>, public fused_steps<T> {
         b_(moves_->to.size()),
         x_(b_.size()) {
     this->traits = m_.traits();
-    this->adds_locally = false;
   }
 
   void apply(const T* r, T* z, double norm) override {
@@ -47,6 +46,8 @@ class redistributed final : public operator_state<T>, public fused_steps<T> {
   double precondition() override { return steps_->precondition(); }
   double direct(double beta) override { return steps_->direct(beta); }
   sizes step(double alpha) override { return steps_->step(alpha); }
+
+  [[nodiscard]] bool adds_locally() const override { return false; }
 
   void add_to(double factor, T* x, bool kept) override {
     std::ranges::fill(x_, T{});

@@ -317,7 +317,7 @@ class refinement {
       system.times_weights(r(), r());
     } else if (facts_.current && method_.m && !options.fixed_steps) {
       system.fused = state_of(method_.m)->fused();
-      if (system.fused != nullptr && !system.fused->adds_locally &&
+      if (system.fused != nullptr && !system.fused->adds_locally() &&
           on_any_rank(s_.team(), static_cast<bool>(options_.monitor)))
         system.fused = nullptr;
     }

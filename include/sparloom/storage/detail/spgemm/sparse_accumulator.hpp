@@ -67,7 +67,7 @@ template <Scalar T, class Value>
 /// Gustavson's sparse accumulator (SPA): sums the terms of one row by column.
 template <Scalar T>
 class sparse_accumulator {
-  enum class mark : std::uint8_t { seen = 0, unseen = 1, starts_run };
+  enum class mark : std::uint8_t { seen = 0, unseen = 1, starts_run = 2 };
 
  public:
   /// The workspace, which each row leaves cleared for the next.
