@@ -285,6 +285,20 @@ TEST_CASE("an update converges like a fresh setup, and refuses another pattern")
   REQUIRE(test::applied(first, m, r) == z);
 }
 
+TEST_CASE("an update refuses rows that have traded the sums of their numbers and first columns") {
+  const sl::self alone(1);
+  const auto with_first_columns = [&](sl::global_index of_5, sl::global_index of_6) {
+    sparse whole{7, 7};
+    for (sl::global_index i = 0; i < 5; ++i) whole.entries.push_back({i, i, 4});
+    whole.entries.insert(
+        whole.entries.end(),
+        {{5, of_5, -1}, {5, 5, 4}, {5, 6, -1}, {6, of_6, -1}, {6, 5, -1}, {6, 6, 4}});
+    return sl::ibee<double>(alone, whole.share(alone));
+  };
+  amg m(with_first_columns(1, 3));
+  CHECK_THROWS_WITH(m.update(with_first_columns(4, 0)), ContainsSubstring("another pattern"));
+}
+
 TEST_CASE("several right-hand sides share a setup, which outlives its matrix") {
   const sparse whole = stretched_grid(40);
   const amg m(spread(whole),

@@ -208,7 +208,7 @@ TEST_CASE("an update goes over to double when the contrast has grown") {
     CHECK(!m.report().single_precision);
     const std::vector<double> exact = test::noise(matrix.rows);
     auto x = a.make_vector();
-    CHECK(sl::cg(a, test::mine(a, matrix.times(exact)), x, m).succeeded());
+    CHECK(sl::cg(a, test::mine(a, matrix.times(exact)), x, m, {.rtol = 1e-10}).succeeded());
     CHECK(test::distance(test::gathered(x), exact) < 1e-4);
   }
 }

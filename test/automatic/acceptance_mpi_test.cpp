@@ -116,6 +116,25 @@ TEST_CASE("a long beam is as right as rounding allows, and that is a success") {
   CHECK(test::distance(x, exact) < std::min(1e-6, 30 * report.error_estimate));
 }
 
+TEST_CASE("a check of the error can be left for another method, and x stays") {
+  const whole matrix = test::whole_gallery("poisson5:30");
+  const sl::bra<double> a(world(), matrix.share(world()));
+  const reals exact = test::noise(matrix.rows);
+  const bool leaves = GENERATE(false, true);
+  int passes = 0;
+  sl::detail::system_facts<double> facts{.doubtful = true};
+  facts.proceed = [&](const sl::iteration& now, double /*goal*/) {
+    passes += now.number == 1 ? 1 : 0;
+    return passes == 1 || !leaves;
+  };
+  reals x = a.make_vector();
+  const sl::krylov<double> cg(sl::krylov_method::cg, a);
+  const sl::solve_result end = cg.solve(test::mine(a, matrix.times(exact)), x, {}, facts);
+  CHECK(end.status == (leaves ? sl::status::stopped : sl::status::converged));
+  CHECK(passes == 2);
+  CHECK(test::distance(test::gathered(x), exact) < 1e-5);
+}
+
 TEST_CASE("a fluid at rest has no velocity") {
   const cavity box(12);
   reals rest(box.matrix.rows);

@@ -1,7 +1,8 @@
 #pragma once
 
-// CG in single precision with reliable updates (Sleijpen and van der Vorst, 1996): the residual is
-// replaced by the true one, in the system's own precision, before rounding leads it astray.
+// CG on a preconditioner's copy of A, with reliable updates (Sleijpen and van der Vorst, 1996): the
+// residual is replaced by the true one, in the system's own precision, before rounding leads it
+// astray.
 
 #include <algorithm>
 #include <cmath>
@@ -21,7 +22,7 @@ class reliable_cg {
   reliable_cg(iteration_control<T>& control, fused_steps<T>& steps, T* r, double& rr)
       : s_(control), steps_(steps), r_(r), rr_(rr) {}
 
-  /// Returns why the pass should end. Otherwise it has converged, or else single precision has
+  /// Returns why the pass should end. Otherwise it has converged, or else the copy has
   /// stopped gaining, and it leaves the true residual.
   std::optional<status> run() {
     const std::optional<status> ended = iterate();
@@ -43,7 +44,7 @@ class reliable_cg {
       restarts |= !unsaved_ && noise_ == 0 && usual > 0 && beta > 1.5 * usual;
       const double pq = s_.reduce(steps_.direct(std::exchange(restarts, false) ? 0 : beta));
       if (const auto reason = s_.interruption()) return reason;
-      // Whether the system or the rounding is to blame, CG in full precision will tell.
+      // Whether the system or the rounding is to blame, plain CG will tell.
       if (!(rz / pq > 0 && beta >= 0)) break;
 
       const auto [energy, size, noise] = s_.reduce(steps_.step(rz / pq));

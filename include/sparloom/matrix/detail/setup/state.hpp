@@ -51,7 +51,7 @@ diagonal_and_l1_norms<T> diagonal_and_l1_norms_of(const local_matrix<T>& a, int 
       at = in.offsets[i];  // and then that of the diagonal
       real_t<T> size = 0;
       T sum{};
-      std::uint64_t of_row = i + 1;
+      std::uint64_t of_row = (i + std::uint64_t{1}) << 32U;
       in.for_row(i, [&](local_index j, T value) {
         at += static_cast<entry_index>(static_cast<unsigned>(j) < static_cast<unsigned>(i));
         size += std::abs(value);

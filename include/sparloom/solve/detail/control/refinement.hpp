@@ -78,7 +78,7 @@ class refinement {
       const bool judges = first ? meets_rtol() && (!options_.fixed_steps || m_.rest == 0)
                                 : meets_rtol() || ended != status::stopped;
       const std::optional<status> verdict = judges && !abandoned_ ? judge() : std::nullopt;
-      if (abandoned_) return status::stopped;
+      if (abandoned_ && (!verdict || verdict == status::stagnation)) return status::stopped;
       if (verdict) return *verdict;
       if (ended || idle_ > most_idle) break;
       ended = improve();
@@ -197,7 +197,7 @@ class refinement {
     return m_.vanished.count() > before;
   }
 
-  /// The error is ‖d‖ / ‖x‖ for a correction d, which is neither counted nor kept.
+  /// The error is ‖d‖ / ‖x‖ for a correction d, which is neither reported nor kept.
   ///
   /// A preconditioner may blow up the rounding of r along a nullspace that is not known. So a large
   /// d is solved for again, from A d, which has next to none of that rounding.
