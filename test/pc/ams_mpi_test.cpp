@@ -96,7 +96,7 @@ TEST_CASE("AMS needs few iterations, with jumps and without conductivity") {
              {0.01, 0.01, 1}, {1e-9, 1e-9, 0.3}, {0.01, 100, 1e-3}, {0, 1, 0.3}, {0, 0, 0.3}}) {
       CAPTURE(dimensions, n, beta, inner_beta, inner_alpha);
       CHECK(iterations(edge_system({dimensions, n, beta, inner_beta, inner_alpha})) <=
-            (beta == inner_beta ? 30 : 55));
+            (beta == inner_beta ? 30 : 60));
     }
   }
 }

@@ -77,9 +77,10 @@ class refinement {
       if (!is_finite(m_.residual)) return status::non_finite;
       const bool judges = first ? meets_rtol() && (!options_.fixed_steps || m_.rest == 0)
                                 : meets_rtol() || ended != status::stopped;
-      const std::optional<status> verdict = judges && !abandoned_ ? judge() : std::nullopt;
-      if (abandoned_ && (!verdict || verdict == status::stagnation)) return status::stopped;
-      if (verdict) return *verdict;
+      if (judges && !abandoned_) {
+        if (const auto verdict = judge()) return *verdict;
+      }
+      if (abandoned_) return status::stopped;
       if (ended || idle_ > most_idle) break;
       ended = improve();
     }
@@ -227,7 +228,8 @@ class refinement {
     check.rtol = depth;
     check.max_iterations = few_iterations();
     check.fixed_steps = std::nullopt;
-    check.monitor = [&](const iteration& now) { return proceeds(now, depth); };
+    // On a right side that is all rounding, any method may stall.
+    check.monitor = [&](const iteration& now) { return near_rounding_ || proceeds(now, depth); };
     waypoint<T> unused{earlier()};
     const double left = pass(check, true, d(), unused).relative_residual;
     // One that has gained less than a digit may have missed all of the error.
