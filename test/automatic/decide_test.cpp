@@ -144,6 +144,8 @@ TEST_CASE("a small system is factored first, and iterated if that fails") {
   plan.steps[0].work = 400;
   CHECK(plan.steps[after(plan, {}).step].kind == pc_kind::direct);
   CHECK(plan.steps[after(plan, {{0, ending::failed}}).step].kind == pc_kind::amg);
+  plan.steps[0].why = choice::reason::least_slow;
+  CHECK(after(plan, {{0, ending::too_slow, 10, 50}, {0, ending::too_slow, 10, 50}}).step == 1);
 }
 
 TEST_CASE("a matrix is factored once its solves have paid for that") {

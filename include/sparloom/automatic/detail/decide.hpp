@@ -189,7 +189,8 @@ inline decision decide(const solve_plan& plan, std::span<const attempt> past) {
   const bool running = last.end == ending::running;
   if (taken.kind == pc_kind::direct && last.end != ending::setup_failed) {
     if (running && last.remaining < taken.work) return {action::proceed};
-    return taken.is_by_choice() ? open.iterative(plan) : decision{action::stop};
+    return taken.is_by_choice() || taken.why == reason::least_slow ? open.iterative(plan)
+                                                                   : decision{action::stop};
   }
   if (last.end == ending::not_definite && last.step + 1 < std::ssize(plan.steps) &&
       plan.steps[last.step + 1].when == condition::cg_failed)
