@@ -107,10 +107,11 @@ TEST_CASE("the iterations hardly depend on the threads") {
   }
 }
 
-TEST_CASE("a large anisotropic problem takes as many iterations on two ranks as on one") {
-  SKIP_UNLESS(world().size() == 2);
-  const int serial = default_iterations(alone(1), "rotated:400:4");
-  REQUIRE(std::abs(default_iterations(world(), "rotated:400:4") - serial) <= 1);
+TEST_CASE("a large anisotropic problem takes as many iterations on any ranks as on one", "[wide]") {
+  SKIP_UNLESS(world().size() > 1);
+  const int serial = world().rank() == 0 ? default_iterations(alone(1), "rotated:400:4") : 0;
+  const int together = default_iterations(world(), "rotated:400:4");
+  REQUIRE(std::abs(together - sl::detail::max_all(world(), serial)) <= 1);
 }
 
 TEST_CASE("the iterations grow by at most 30% when the problem grows tenfold") {

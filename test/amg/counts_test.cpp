@@ -83,8 +83,8 @@ TEST_CASE("the default hierarchy on strips talks to neighbours, and gathers one 
   for (const bench::step& s : run.setup) {
     if (s.what == operation::all_gather) CHECK(s.bytes * s.stride == ranks * sizeof(std::int64_t));
   }
-  CHECK(counts_of(run.setup) == counts{88, 7933, 967});
-  CHECK(counts_of(run.cycle) == counts{3, 744, 72});
+  CHECK(counts_of(run.setup) == counts{89, 8174, 997});
+  CHECK(counts_of(run.cycle) == counts{3, 768, 76});
 }
 
 TEST_CASE("the collectives of a level that has moved are those of its owners") {
@@ -94,8 +94,8 @@ TEST_CASE("the collectives of a level that has moved are those of its owners") {
     if (s.what == operation::exchange || !s.level) continue;
     of_others[*s.level] += s.stride < ranks / run.levels[*s.level].active_ranks ? 1 : 0;
   }
-  // Two checked reductions hand a level over to its sub-team, and five close the setup.
-  CHECK(of_others == std::vector{0, 0, 2, 2, 2, 5});
+  // Two checked reductions hand a level over to its sub-team, and three close the setup.
+  CHECK(of_others == std::vector{0, 0, 2, 2, 2, 2, 3});
 }
 
 TEST_CASE("undoing the signs of the unknowns takes as many collectives on 64 ranks as on 16") {
@@ -124,10 +124,10 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
   const traced joined("rotated:256:8", sl::tap<bench::virtual_p2p>{}, spread);
   for (const sl::amg_level& level : joined.levels)
     CHECK(level.traffic.internode_messages <= nodes * (nodes - 1));
-  CHECK(counts_of(direct.setup) == counts{73, 49084, 10664});
-  CHECK(counts_of(direct.cycle) == counts{3, 4706, 972});
-  CHECK(counts_of(joined.setup) == counts{84, 64847, 6128});
-  CHECK(counts_of(joined.cycle) == counts{3, 4263, 102});
+  CHECK(counts_of(direct.setup) == counts{83, 70180, 20271});
+  CHECK(counts_of(direct.cycle) == counts{3, 7896, 2402});
+  CHECK(counts_of(joined.setup) == counts{96, 82986, 10539});
+  CHECK(counts_of(joined.cycle) == counts{3, 6210, 120});
 
   SECTION("and a model takes it on the levels where it pays") {
     sl::machine costly;
@@ -136,6 +136,6 @@ TEST_CASE("without agglomeration, TAP joins the messages between two nodes") {
     CHECK(chosen.levels.front().traffic == direct.levels.front().traffic);
     CHECK(chosen.levels.back().traffic == joined.levels.back().traffic);
     CHECK(joined.levels.back().traffic != direct.levels.back().traffic);
-    CHECK(counts_of(chosen.setup) == counts{121, 79653, 12440});
+    CHECK(counts_of(chosen.setup) == counts{139, 106881, 22335});
   }
 }

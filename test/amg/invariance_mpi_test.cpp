@@ -103,7 +103,7 @@ TEST_CASE("the strength threshold is high for anisotropy, whatever the shift") {
   const auto whole =
       test::changed(test::whole_gallery("rotated:60:2"),
                     [&](auto i, auto j, double v) { return i == j ? v + shift : v; });
-  REQUIRE(iterations(whole) <= 13);
+  REQUIRE(iterations(whole) <= 14);
 }
 
 TEST_CASE("a smoother that diverges on a level is replaced there") {

@@ -99,8 +99,10 @@ class aggregator {
       if (is_border(i)) return left.push_back(i);
       if (lines_.holds(i) && !lines_.has_root_at(i)) return;
       const verdict found = greedy.judge(i);
-      if (found == verdict::root) greedy.take(i);
-      if (found == verdict::blocked) left.push_back(i);
+      if (found == verdict::never) return;
+      // A line's roots keep their order even at a border, so that the next level has `lines` too.
+      if (found == verdict::root || lines_.holds(i)) return greedy.take(i);
+      left.push_back(i);
     });
     return std::move(greedy.roots);
   }
