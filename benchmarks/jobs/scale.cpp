@@ -100,7 +100,8 @@ std::vector<steps> by_level(const steps& all, std::size_t levels) {
   return parts;
 }
 
-/// The stages of one product with a level's matrix. Only their channels run twice in a cycle.
+/// The stages of one product with a level's matrix, in a general hierarchy. Only their channels
+/// run twice in its cycle.
 steps one_product(const steps& cycle) {
   std::map<const void*, int> runs;
   steps stages;

@@ -3,8 +3,10 @@
 from ..page import Page, ratio
 from ..results import Samples
 from ..session import Session
-from ..virtual import HIERARCHIES, MACHINES, Figures, amg_run, by_name, communication, diffusion_ranks
+from ..virtual import MACHINES, PAPER, Figures, amg_run, by_name, communication, diffusion_ranks
 
+# `sparsify` takes the general hierarchy, and so must its Galerkin run. The default runs beside them.
+SPARSIFIED = {"paper's": PAPER, "general": ["smoother=chebyshev"]}
 SERIES = ["0.01,0.1", "0,0.01,0.1,1", "0.01,0.1,1", "0,0.1,1", "0.1,1"]  # the first is the default
 EXCESSIVE = "1"
 TOLERABLE = 1.2  # times Galerkin's iterations
@@ -18,7 +20,8 @@ def measure(session: Session) -> None:
     runs = []
     for problem in session.problems("rotated:1600:8"):
         ranks = diffusion_ranks(problem)
-        for hierarchy, base in HIERARCHIES.items():
+        runs.append((problem, amg_run("default Galerkin", ranks)))
+        for hierarchy, base in SPARSIFIED.items():
             variants: dict[str, list[str]] = {"Galerkin": [], **{series: hybrid(series) for series in SERIES}}
             runs += [(problem, amg_run(f"{hierarchy} {name}", ranks, settings=base + more))
                      for name, more in variants.items()]
@@ -52,14 +55,14 @@ def judge(page: Page, hierarchy: str, runs: dict[str, Figures]) -> tuple[str, st
 def report(results: Samples, page: Page) -> None:
     rows, panels = [], []
     for problem, samples in results.each("problem").items():
-        for hierarchy in HIERARCHIES:
+        for hierarchy in [*SPARSIFIED, "default"]:
             runs = {name.removeprefix(f"{hierarchy} "): sample for name, sample in by_name(samples).items()
                     if name.startswith(hierarchy)}
             rows += [[problem, hierarchy, name, sample["iterations"], coarse_messages(sample),
                       sum(level["nnz"] for level in sample["levels"][1:]),
                       *(communication(sample["solve"], machine) * 1e3 for machine in MACHINES)]
                      for name, sample in runs.items()]
-            if "Galerkin" in runs:
+            if hierarchy in SPARSIFIED and "Galerkin" in runs:
                 panels.append(judge(page, hierarchy, runs))
     page.text(f"Counted, with the simulated communication of the whole solve. An adaptive solve starts from a "
               f"tolerance of {EXCESSIVE}, and its messages and entries are those at its end.")
