@@ -69,6 +69,12 @@ int default_iterations(const sl::mpi::team& team, const std::string& name) {
 
 sl::mpi::team alone(int threads) { return sl::mpi::team(MPI_COMM_SELF, {.threads = threads}); }
 
+/// Collective. Only rank 0 solves.
+int serial_iterations(const std::string& name) {
+  const int count = world().rank() == 0 ? default_iterations(alone(1), name) : 0;
+  return static_cast<int>(sl::detail::max_all(world(), count));
+}
+
 const std::vector<std::string> model_problems{"poisson7:28",   "jumps:25",      "rotated:120:4",
                                               "rotated:120:8", "elasticity:12", "shuffled"};
 
@@ -78,9 +84,8 @@ TEST_CASE("the iterations hardly depend on the ranks", "[wide]") {
   SKIP_UNLESS(world().size() > 1);
   const std::string name = GENERATE(from_range(model_problems));
   INFO(name);
-  const int serial = world().rank() == 0 ? default_iterations(alone(1), name) : 0;
-  check_alike(static_cast<int>(sl::detail::max_all(world(), serial)),
-              default_iterations(world(), name));
+  const int serial = serial_iterations(name);
+  check_alike(serial, default_iterations(world(), name));
 }
 
 TEST_CASE("chains of strong links are cut in the same places on any ranks", "[wide]") {
@@ -109,9 +114,8 @@ TEST_CASE("the iterations hardly depend on the threads") {
 
 TEST_CASE("a large anisotropic problem takes as many iterations on any ranks as on one", "[wide]") {
   SKIP_UNLESS(world().size() > 1);
-  const int serial = world().rank() == 0 ? default_iterations(alone(1), "rotated:400:4") : 0;
-  const int together = default_iterations(world(), "rotated:400:4");
-  REQUIRE(std::abs(together - sl::detail::max_all(world(), serial)) <= 1);
+  const int serial = serial_iterations("rotated:400:4");
+  REQUIRE(std::abs(default_iterations(world(), "rotated:400:4") - serial) <= 1);
 }
 
 TEST_CASE("the iterations grow by at most 30% when the problem grows tenfold") {
